@@ -1,0 +1,43 @@
+# `make` builds build/bpfprof. `make V=1` shows the commands.
+VERSION := 0.1.0
+BUILD ?= build
+CLANG ?= clang
+PKG_CONFIG ?= pkg-config
+# Debian installs bpftool in sbin, which is not on a user's PATH.
+BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool)
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+
+PACKAGES := libbpf libdw libelf zlib libzstd liblzma ncursesw libevent
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
+HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection -fPIE
+CFLAGS ?= -O2 -g
+SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DBPFPROF_VERSION='"$(VERSION)"' \
+	-Iuser -Iinclude -isystem $(BUILD)/generated $(WARNINGS)
+LINK_FLAGS := -pie -Wl,-z,relro,-z,now,--as-needed
+LIBRARIES = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm -pthread
+
+SOURCES := $(wildcard user/*/*.c)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+
+ifeq ($(V),1)
+step =
+else
+step = @printf '  %-8s %s\n' $(1) $@;
+endif
+
+.DELETE_ON_ERROR:
+.PHONY: all clean
+all: $(BUILD)/bpfprof
+
+$(BUILD)/bpfprof: $(OBJECTS)
+	$(call step,LINK) $(CC) $(CFLAGS) $(LINK_FLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(call step,CC) $(CC) $(SOURCE_FLAGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+clean:
+	rm -rf $(BUILD)
+
+include $(sort $(wildcard scripts/make/*.mk))
+-include $(OBJECTS:.o=.d)

@@ -1,0 +1,130 @@
+"""Reads pprof files into plain objects, sharing no code with bpfprof."""
+import gzip
+from collections import Counter, defaultdict, namedtuple
+from pathlib import Path
+
+from support.tools import go_pprof
+
+Mapping = namedtuple("Mapping", "start limit offset file build_id has_functions")
+Frame = namedtuple("Frame", "name system_name file line start_line address mapping inlined")
+
+
+def _varint(data, at):
+    value = shift = 0
+    while True:
+        value |= (data[at] & 0x7F) << shift
+        at, shift = at + 1, shift + 7
+        if data[at - 1] < 0x80:
+            return value, at
+
+
+class _Message:
+    def __init__(self, data):
+        self.fields = defaultdict(list)
+        at = 0
+        while at < len(data):
+            tag, at = _varint(data, at)
+            value, at = _varint(data, at)
+            if tag & 7 == 2:
+                value, at = data[at:at + value], at + value
+            self.fields[tag >> 3].append(value)
+
+    def __getitem__(self, field):
+        return self.fields[field][-1] if self.fields[field] else 0
+
+    def messages(self, field):
+        return [_Message(data) for data in self.fields[field]]
+
+    def numbers(self, field):
+        for item in self.fields[field]:
+            if isinstance(item, int):
+                yield item
+                continue
+            at = 0
+            while at < len(item):
+                value, at = _varint(item, at)
+                yield value
+
+
+class Sample:
+    """`frames` and `names` run from the leaf to the root."""
+
+    def __init__(self, frames, values, labels):
+        self.frames, self.values, self.labels = frames, values, labels
+        self.count, self.weight = values[0], values[-1]
+        self.names = [frame.name for frame in frames]
+
+    @property
+    def whole(self):
+        return not any(name.startswith("[incomplete") for name in self.names)
+
+    @property
+    def user_frames(self):
+        return [frame for frame in self.frames if frame.address < 1 << 63]
+
+    @property
+    def user_names(self):
+        return [frame.name for frame in self.user_frames]
+
+    def calls(self, *chain):
+        """Whether the stack has these functions next to each other, callers first."""
+        names = self.names[::-1]
+        return any(tuple(names[at:at + len(chain)]) == chain
+                   for at, name in enumerate(names) if name == chain[0])
+
+
+class Profile:
+    def __init__(self, path):
+        self.path = path
+        data = Path(path).read_bytes()
+        top = _Message(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data)
+        text = [item.decode() for item in top.fields[6]]
+        self.sample_types = [(text[item[1]], text[item[2]]) for item in top.messages(1)]
+        self.time, self.duration, self.period = top[9], top[10], top[12]
+        self.comments = [text[index] for index in top.numbers(13)]
+        mappings = {item[1]: Mapping(item[2], item[3], item[4], text[item[5]], text[item[6]],
+                                     bool(item[7])) for item in top.messages(3)}
+        self.mappings = list(mappings.values())
+        functions = {item[1]: item for item in top.messages(5)}
+        locations = {}
+        for item in top.messages(4):
+            lines, place = item.messages(4), (item[3], mappings.get(item[2]))
+            locations[item[1]] = [
+                Frame(*(text[functions[line[1]][field]] for field in (2, 3, 4)), line[2],
+                      functions[line[1]][5], *place, line is not lines[-1]) for line in lines
+            ] or [Frame("", "", "", 0, 0, *place, False)]
+        self.samples = [
+            Sample([frame for index in item.numbers(1) for frame in locations[index]],
+                   list(item.numbers(2)),
+                   {text[label[1]]: text[label[2]] or label[3] for label in item.messages(3)})
+            for item in top.messages(2)]
+
+    def count(self, wanted=lambda sample: True):
+        return sum(sample.count for sample in self.samples if wanted(sample))
+
+    def weight(self, wanted=lambda sample: True):
+        return sum(sample.weight for sample in self.samples if wanted(sample))
+
+    def share(self, wanted, among=lambda sample: True):
+        total = self.weight(among)
+        assert total > 0, f"no such samples among:\n{self.describe()}"
+        return self.weight(lambda sample: among(sample) and wanted(sample)) / total
+
+    def assert_share(self, least, wanted, among=lambda sample: True):
+        share = self.share(wanted, among)
+        assert share >= least, f"only {share:.2%}; the others:\n" + self.describe(
+            lambda sample: among(sample) and not wanted(sample))
+
+    def describe(self, wanted=lambda sample: True):
+        stacks = Counter()
+        for sample in filter(wanted, self.samples):
+            names = sample.names
+            names = names if len(names) < 30 else [*names[:20], "...", *names[-8:]]
+            stacks[" < ".join(names)] += sample.count
+        return "\n".join(f"{count:6} {stack}" for stack, count in stacks.most_common(12))
+
+
+def read_profile(path):
+    """Go's own reader must accept the file too."""
+    go_pprof("-symbolize=none", "-comments", path)
+    return Profile(path)

@@ -1,0 +1,27 @@
+/* Time in nanoseconds. Samples and mapping events use CLOCK_MONOTONIC. */
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+#define MICROSECOND 1000LL
+#define MILLISECOND 1000000LL
+#define SECOND 1000000000LL
+
+static inline int64_t timespec_nanoseconds(struct timespec time)
+{
+    return (int64_t)((uint64_t)time.tv_sec * SECOND + time.tv_nsec);
+}
+
+static inline int64_t clock_read(clockid_t clock)
+{
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return timespec_nanoseconds(now);
+}
+
+/* What to add to a monotonic time to get Unix time. */
+static inline int64_t clock_unix_offset(void)
+{
+    return clock_read(CLOCK_REALTIME) - clock_read(CLOCK_MONOTONIC);
+}

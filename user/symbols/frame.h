@@ -1,0 +1,20 @@
+/* What a source of symbols says about one address: its frames, innermost first. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/vector.h"
+
+/* No string is NULL. They stay valid until the next look-up in the same source. */
+struct symbol_frame {
+    const char *name;
+    const char *system_name;
+    const char *file;
+    uint32_t line;
+    uint32_t column;
+    uint32_t start_line;
+    bool is_hidden;      /* left out of stacks, as Go does with its wrappers... */
+    bool reveals_caller; /* ...unless the frame that it called has this set */
+};
+
+typedef VECTOR(struct symbol_frame) symbol_frames;
