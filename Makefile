@@ -9,11 +9,16 @@ MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 
 PACKAGES := libbpf libdw libelf zlib libzstd liblzma ncursesw libevent
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
-HARDENING := -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection -fPIE
+HARDENING_x86_64 := -fcf-protection
+HARDENING_aarch64 := -mbranch-protection=standard
+# Some compilers define _FORTIFY_SOURCE themselves, and warn when it is defined again.
+HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 -fstack-protector-strong \
+	-fstack-clash-protection -fPIE $(HARDENING_$(MACHINE))
 CFLAGS ?= -O2 -g
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DBPFPROF_VERSION='"$(VERSION)"' \
 	-Iuser -Iinclude -isystem $(BUILD)/generated $(WARNINGS)
-LINK_FLAGS := -pie -Wl,-z,relro,-z,now,--as-needed
+COMPILE = $(CC) $(SOURCE_FLAGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS)
+LINK_FLAGS := -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
 LIBRARIES = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm -pthread
 
 SOURCES := $(wildcard user/*/*.c)
@@ -30,11 +35,11 @@ endif
 all: $(BUILD)/bpfprof
 
 $(BUILD)/bpfprof: $(OBJECTS)
-	$(call step,LINK) $(CC) $(CFLAGS) $(LINK_FLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+	$(call step,LINK) $(CC) $(CFLAGS) -pie $(LINK_FLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
-	$(call step,CC) $(CC) $(SOURCE_FLAGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(call step,CC) $(COMPILE) -MMD -MP -c -o $@ $<
 
 clean:
 	rm -rf $(BUILD)
