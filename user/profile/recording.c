@@ -20,6 +20,7 @@ void recording_destroy(struct recording *recording)
         binary_release(mapping->binary);
     vector_deinit(&recording->processes);
     vector_deinit(&recording->mappings);
+    vector_deinit(&recording->kernel_symbols);
     vector_deinit(&recording->values);
     interner_deinit(&recording->strings);
     interner_deinit(&recording->frames);

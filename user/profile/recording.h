@@ -55,6 +55,13 @@ struct recorded_values {
     int64_t nanoseconds;
 };
 
+/* Kernel code that was loaded during the run, and may be gone before anyone reads kallsyms. */
+struct recorded_kernel_symbol {
+    uint64_t start;
+    uint32_t size;
+    uint32_t name;
+};
+
 struct recording {
     int64_t start; /* CLOCK_MONOTONIC */
     int64_t end;
@@ -64,8 +71,9 @@ struct recording {
     struct interner strings; /* string 0 is "" */
     VECTOR(struct recorded_process) processes;
     VECTOR(struct recorded_mapping) mappings;
-    struct interner frames; /* of recorded_frame */
-    struct interner stacks; /* arrays of frame IDs, leaf first */
+    VECTOR(struct recorded_kernel_symbol) kernel_symbols; /* since the last recording, in order */
+    struct interner frames;                               /* of recorded_frame */
+    struct interner stacks;                               /* arrays of frame IDs, leaf first */
     struct interner label_sets;
     struct interner samples;
     VECTOR(struct recorded_values) values; /* by sample ID */
