@@ -1,0 +1,18 @@
+/* Reading labels as text, whatever their type. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct label_buffer {
+    char digits[24];
+};
+
+/* The value of `key` in a label set, or NULL. A number is spelled into `buffer`. */
+const char *label_value(const struct profile *profile, uint32_t labels, const char *key,
+                        struct label_buffer *buffer);
+
+/* The number under `key`, or 0. */
+int64_t label_number(const struct profile *profile, uint32_t labels, const char *key);
+
+/* Whether the samples come from more than one process. */
+bool labels_span_processes(const struct profile *profile);

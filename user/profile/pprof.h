@@ -1,0 +1,27 @@
+/* pprof's profile.proto, in and out. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/cursor.h"
+#include "base/log.h"
+#include "profile/profile.h"
+
+/* The most that is read, after decompression. */
+#define PROFILE_SIZE_LIMIT ((size_t)1 << 30)
+
+struct pprof_write_options {
+    /* Keep each sample's time as a label. Otherwise samples that differ only in time are merged. */
+    bool timestamps;
+    bool gzip;
+};
+
+/* IDs are 1..n in table order, and every string is valid UTF-8, as profile stores require. */
+int pprof_write(const struct profile *profile, const struct pprof_write_options *options,
+                FILE *stream);
+
+/*
+ * Reads untrusted bytes, gzipped or not, into a profile fresh from profile_init. The caller frees
+ * the profile whatever the result.
+ */
+int pprof_read(struct span bytes, struct profile *profile, struct error *error);
