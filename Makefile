@@ -3,8 +3,11 @@ VERSION := 0.1.0
 BUILD ?= build
 CLANG ?= clang
 PKG_CONFIG ?= pkg-config
-# Debian installs bpftool in sbin, which is not on a user's PATH.
-BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool)
+# Debian keeps bpftool off a user's PATH. Ubuntu puts a wrapper there, which works only when the
+# running kernel's own tools are installed.
+BPFTOOL ?= $(shell for tool in bpftool /usr/sbin/bpftool /usr/lib/linux-tools*/bpftool \
+	/usr/lib/linux-tools/*/bpftool; do $$tool version >/dev/null 2>&1 && break; tool=bpftool; done; \
+	echo $$tool)
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 
 PACKAGES := libbpf libdw libelf zlib libzstd liblzma ncursesw libevent
@@ -23,6 +26,11 @@ LIBRARIES = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm -pthread
 
 SOURCES := $(wildcard user/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+
+# For the unit tests and the fuzzers.
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZED_SOURCES := $(filter-out user/capture/% user/cli/main.c,$(SOURCES)) \
+	$(wildcard tests/unit/support/*.c)
 
 ifeq ($(V),1)
 step =

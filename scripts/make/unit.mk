@@ -1,9 +1,7 @@
 # Unit tests: one cmocka program for each tests/unit/test_*.c, under ASan and UBSan.
-# They link everything but user/capture's users, so they need no privileges.
+# They link everything but user/capture, so they need no privileges.
 SANITIZED := $(BUILD)/sanitized
-SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-SANITIZED_OBJECTS := $(patsubst %.c,$(SANITIZED)/%.o,\
-	$(filter-out user/capture/% user/cli/main.c,$(SOURCES)) $(wildcard tests/unit/support/*.c))
+SANITIZED_OBJECTS := $(SANITIZED_SOURCES:%.c=$(SANITIZED)/%.o)
 UNIT_TESTS := $(patsubst %.c,$(SANITIZED)/%,$(wildcard tests/unit/test_*.c))
 
 $(SANITIZED)/%.o: %.c
@@ -16,8 +14,11 @@ $(SANITIZED)/libbpfprof.a: $(SANITIZED_OBJECTS)
 $(UNIT_TESTS): %: %.o $(SANITIZED)/libbpfprof.a
 	$(call step,LINK) $(CC) $(SANITIZE) -o $@ $^ $(LIBRARIES) -lcmocka
 
-.PHONY: unit-tests
-unit-tests: $(UNIT_TESTS)
-	@set -e; for test in $^; do $$test; done
+.PHONY: unit-test-programs unit-tests $(UNIT_TESTS:=.run)
+unit-test-programs: $(UNIT_TESTS)
+unit-tests: $(UNIT_TESTS:=.run)
+
+$(UNIT_TESTS:=.run): %.run: %
+	@$<
 
 -include $(SANITIZED_OBJECTS:.o=.d) $(UNIT_TESTS:=.d)

@@ -1,0 +1,14 @@
+# `make tidy`: clang-tidy on each C file that changed since it last passed.
+TIDY_SOURCES := $(SOURCES) $(shell find $(wildcard bpf tests) -name '*.c')
+TIDY_FLAGS = $(SOURCE_FLAGS) -Itests/unit
+$(BUILD)/tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
+$(BUILD)/tidy/tests/workloads/%: TIDY_FLAGS = -D_GNU_SOURCE -Wall -Wextra
+
+.PHONY: tidy
+tidy: $(TIDY_SOURCES:%=$(BUILD)/tidy/%.passed)
+
+# The program comes first for its generated headers.
+$(BUILD)/tidy/%.passed: % .clang-tidy $(wildcard user/*/*.h include/*.h bpf/*.h) | $(BUILD)/bpfprof
+	@mkdir -p $(@D)
+	$(call step,TIDY) clang-tidy --quiet $< -- $(TIDY_FLAGS) 2>$@.log || { cat $@.log; exit 1; }
+	@mv $@.log $@
