@@ -1,4 +1,5 @@
-# `make` builds build/bpfprof. `make V=1` shows the commands.
+# `make` builds build/bpfprof. `make V=1` shows the commands. The other targets (static, arm64,
+# install, deb, unit-tests, fuzzers, tidy) are in scripts/make.
 VERSION := 0.1.0
 BUILD ?= build
 CLANG ?= clang
@@ -34,6 +35,8 @@ SANITIZED_SOURCES := $(filter-out user/capture/% user/cli/main.c,$(SOURCES)) \
 
 ifeq ($(V),1)
 step =
+else ifneq ($(findstring s,$(firstword -$(MAKEFLAGS))),)
+step = @
 else
 step = @printf '  %-8s %s\n' $(1) $@;
 endif

@@ -1,18 +1,7 @@
 /* `bpfprof check`: what this host allows, and how to mend what it does not. */
-#include <getopt.h>
-
 #include "cli/commands.h"
+#include "cli/options.h"
 #include "host/host.h"
-
-static const char usage[] =
-    "usage: bpfprof check [--btf FILE] [--force]\n"
-    "\n"
-    "Says what this host allows, and how to mend what it does not. Run it as you would run\n"
-    "'bpfprof record'. The exit status is 0 if sampling works, even with losses.\n"
-    "\n"
-    "      --btf FILE   the kernel's types, for a kernel without /sys/kernel/btf/vmlinux\n"
-    "      --force      accept a kernel that is known to freeze under profilers\n"
-    "  -h, --help       show this text\n";
 
 static enum verdict print_findings(const finding_vector *findings)
 {
@@ -48,36 +37,22 @@ static int check_host(const struct host_request *request)
 
 int check_command(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"btf", required_argument, NULL, 'b'},
-        {"force", no_argument, NULL, 'f'},
-        {"help", no_argument, NULL, 'h'},
+    static const struct option_spec specs[] = {
+        {"btf", 0, "FILE", "the kernel's types, for a kernel that has no BTF of its own",
+         option_set_text, offsetof(struct host_request, btf_path)},
+        {"force", 0, NULL, "accept a kernel that is known to freeze under profilers",
+         option_set_flag, offsetof(struct host_request, force)},
         {0},
     };
     struct host_request request = {0};
-    opterr = 0;
-    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
-        switch (option) {
-        case 'b':
-            request.btf_path = optarg;
-            break;
-        case 'f':
-            request.force = true;
-            break;
-        case 'h':
-            fputs(usage, stdout);
-            return 0;
-        case ':':
-            log_error("%s needs a value", argv[optind - 1]);
-            return EXIT_USAGE;
-        default:
-            log_error("unknown option '%s'; see 'bpfprof check --help'", argv[optind - 1]);
-            return EXIT_USAGE;
-        }
-    }
-    if (optind < argc) {
-        log_error("check takes no argument such as '%s'; see 'bpfprof check --help'", argv[optind]);
-        return EXIT_USAGE;
-    }
-    return check_host(&request);
+    const struct command_line line = {
+        .command = "check",
+        .synopsis = "[OPTION...]",
+        .description =
+            "Says what this host allows, and how to mend what it does not. Run it with the\n"
+            "privileges that you will record with. The exit status is 0 if sampling works.",
+        .groups = (const struct option_group[]){{"Options", specs, &request}, {0}},
+    };
+    int status = options_parse(&line, argc, argv, NULL);
+    return status == OPTIONS_PARSED ? check_host(&request) : status;
 }
