@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <getopt.h>
 #include <limits.h>
-#include <regex.h>
 #include <stdarg.h>
 
 #include "base/duration.h"
 #include "base/vector.h"
 #include "cli/commands.h"
+#include "profile/pattern.h"
 
 enum {
     FIRST_LONG_CODE = 256, /* above every letter */
@@ -80,15 +80,9 @@ int option_set_count(void *field, const char *argument, struct error *error)
 
 int option_set_pattern(void *field, const char *argument, struct error *error)
 {
-    regex_t pattern;
-    int status = regcomp(&pattern, argument, REG_EXTENDED | REG_NOSUB);
-    if (status != 0) {
-        char reason[128];
-        regerror(status, &pattern, reason, sizeof(reason));
-        return error_set(error, -EINVAL, "not a regular expression: %s", reason);
-    }
-    regfree(&pattern);
-    return option_set_text(field, argument, error);
+    CLEANUP(pattern_deinit) struct pattern pattern;
+    int result = pattern_init(&pattern, argument, error);
+    return result < 0 ? result : option_set_text(field, argument, error);
 }
 
 int usage_error(const char *command, const char *format, ...)

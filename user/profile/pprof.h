@@ -10,6 +10,13 @@
 /* The most that is read, after decompression. */
 #define PROFILE_SIZE_LIMIT ((size_t)1 << 30)
 
+/* Real profiles stay well under 200 to 1, and a bomb is near gzip's best, 1,000 to 1. */
+static inline size_t profile_inflation_limit(size_t compressed_size)
+{
+    size_t limit = ((size_t)64 << 20) + compressed_size * 200;
+    return limit < PROFILE_SIZE_LIMIT ? limit : PROFILE_SIZE_LIMIT;
+}
+
 struct pprof_write_options {
     /* Keep each sample's time as a label. Otherwise samples that differ only in time are merged. */
     bool timestamps;

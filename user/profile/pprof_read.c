@@ -343,7 +343,7 @@ int pprof_read(struct span bytes, struct profile *profile, struct error *error)
 {
     AUTO_VECTOR byte_vector plain = {0};
     if (gzip_detect(bytes)) {
-        int result = gzip_read(bytes, PROFILE_SIZE_LIMIT, &plain, error);
+        int result = gzip_read(bytes, profile_inflation_limit(bytes.size), &plain, error);
         if (result < 0)
             return result;
         bytes = (struct span){plain.items, plain.count};

@@ -1,0 +1,164 @@
+#include "profile/filter.h"
+
+#include <sys/param.h>
+
+#include "profile/copy.h"
+#include "profile/labels.h"
+#include "profile/pattern.h"
+#include "profile/values.h"
+
+enum mark {
+    MARK_FOCUSED = 1,
+    MARK_IGNORED = 2,
+};
+
+void profile_filter_deinit(struct profile_filter *filter)
+{
+    vector_deinit(&filter->focus);
+    vector_deinit(&filter->ignore);
+    vector_deinit(&filter->labels);
+}
+
+static int mark_functions(const struct profile *profile, const text_vector *patterns,
+                          enum mark mark, uint8_t *marks, struct error *error)
+{
+    vector_for_each(text, patterns) {
+        CLEANUP(pattern_deinit) struct pattern pattern;
+        int result = pattern_init(&pattern, *text, error);
+        if (result < 0)
+            return result;
+        for (uint32_t id = 0; id < interner_count(&profile->functions); id++) {
+            const struct profile_function *function = profile_function(profile, id);
+            uint32_t name = function->name ? function->name : function->system_name;
+            if (pattern_matches(&pattern, profile_string(profile, name)))
+                marks[id] |= mark;
+        }
+    }
+    return 0;
+}
+
+static bool wants_stack(const struct profile *profile, const struct profile_filter *filter,
+                        const uint8_t *function_marks, uint32_t id)
+{
+    if (!filter->focus.count && !filter->ignore.count)
+        return true;
+    unsigned marks = filter->focus.count ? 0 : MARK_FOCUSED;
+    struct profile_stack stack = profile_stack(profile, id);
+    for (size_t i = 0; i < stack.count; i++) {
+        const struct profile_location *location = profile_location(profile, stack.locations[i]);
+        for (uint32_t line = 0; line < location->line_count; line++)
+            marks |= function_marks[location->lines[line].function];
+    }
+    return marks == MARK_FOCUSED;
+}
+
+static bool has_label(const struct profile *profile, uint32_t labels, const char *condition)
+{
+    const char *equals = strchrnul(condition, '=');
+    AUTO_FREE char *key = must_format("%.*s", (int)(equals - condition), condition);
+    struct label_buffer buffer;
+    const char *value = label_value(profile, labels, key, &buffer);
+    return *equals && strcmp(value ? value : "", equals + 1) == 0;
+}
+
+static bool wants_labels(const struct profile *profile, const struct profile_filter *filter,
+                         uint32_t labels)
+{
+    vector_for_each(condition, &filter->labels) {
+        size_t key_length = strcspn(*condition, "=") + 1;
+        bool is_met = false;
+        vector_for_each(choice, &filter->labels)
+            is_met = is_met || (strncmp(*choice, *condition, key_length) == 0 &&
+                                has_label(profile, labels, *choice));
+        if (!is_met)
+            return false;
+    }
+    return true;
+}
+
+/* Counts stay with a sample's start, so that adjoining ranges add up to the whole. */
+static bool cut_to_range(const struct profile *profile, const struct profile_filter *filter,
+                         uint32_t id, int64_t *time, int64_t *values)
+{
+    if (!*time || (!filter->from && !filter->to))
+        return true;
+    int64_t limit = filter->to ? filter->to : INT64_MAX;
+    bool starts_inside = *time >= filter->from && *time < limit;
+    int64_t length = values_sample_length(profile, id);
+    /* A CPU sample was taken at an instant, and only stands for its period. */
+    if (!length || strcmp(values_type(profile, profile->sample_types.count - 1), "cpu") == 0)
+        return starts_inside;
+
+    int64_t end = *time;
+    value_add(&end, length);
+    *time = MAX(*time, filter->from);
+    end = MIN(end, limit);
+    if (end <= *time)
+        return false;
+    for (size_t column = 0; column < profile->sample_types.count; column++) {
+        if (values_unit(profile, column).dimension == DIMENSION_TIME)
+            values[column] = (int64_t)((__int128)values[column] * (end - *time) / length);
+        else if (!starts_inside)
+            values[column] = 0;
+    }
+    return true;
+}
+
+void profile_time_span(const struct profile *profile, int64_t *start, int64_t *end)
+{
+    *start = *end = MAX(profile->time, 0);
+    if (*start)
+        value_add(end, MAX(profile->duration, 0));
+    for (uint32_t id = 0; id < profile_sample_count(profile); id++) {
+        int64_t time = profile_sample(profile, id)->time;
+        if (time && (!*start || (time < *start && profile->time <= 0)))
+            *start = time;
+        *end = MAX(*end, time);
+    }
+}
+
+static void narrow_header(struct profile *result, const struct profile *source,
+                          const struct profile_filter *filter)
+{
+    int64_t start;
+    int64_t end;
+    profile_time_span(source, &start, &end);
+    result->time = MAX(start, filter->from);
+    result->duration = MAX((filter->to ? MIN(end, filter->to) : end) - result->time, 0);
+}
+
+int profile_filter(struct profile *result, const struct profile *source,
+                   const struct profile_filter *filter, struct error *error)
+{
+    AUTO_FREE uint8_t *marks = must_calloc(interner_count(&source->functions), 1);
+    int status = mark_functions(source, &filter->focus, MARK_FOCUSED, marks, error);
+    if (status == 0)
+        status = mark_functions(source, &filter->ignore, MARK_IGNORED, marks, error);
+    if (status < 0)
+        return status;
+    AUTO_FREE bool *stacks = must_calloc(interner_count(&source->stacks), sizeof(bool));
+    for (uint32_t id = 0; id < interner_count(&source->stacks); id++)
+        stacks[id] = wants_stack(source, filter, marks, id);
+    AUTO_FREE bool *label_sets = must_calloc(interner_count(&source->label_sets), sizeof(bool));
+    for (uint32_t id = 0; id < interner_count(&source->label_sets); id++)
+        label_sets[id] = wants_labels(source, filter, id);
+
+    CLEANUP(copier_deinit) struct profile_copier copier;
+    copier_init(&copier, result, source);
+    copy_header(&copier);
+    if ((filter->from || filter->to) && values_have_time(source))
+        narrow_header(result, source, filter);
+    AUTO_FREE int64_t *values = must_calloc(source->sample_types.count, sizeof(*values));
+    for (uint32_t id = 0; id < profile_sample_count(source); id++) {
+        struct profile_sample sample = *profile_sample(source, id);
+        int64_t time = sample.time;
+        memcpy(values, profile_values(source, id), source->sample_types.count * sizeof(*values));
+        if (!stacks[sample.stack] || !label_sets[sample.labels] ||
+            !cut_to_range(source, filter, id, &time, values))
+            continue;
+        sample = copy_sample(&copier, id);
+        sample.time = filter->drop_time ? 0 : time;
+        profile_add_sample(result, sample, values);
+    }
+    return 0;
+}
