@@ -1,14 +1,25 @@
 /* Hands a profile to the view that each output asks for. */
 #include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
 
 #include "cli/commands.h"
 #include "cli/output_file.h"
 #include "cli/outputs.h"
 #include "profile/group.h"
 #include "profile/labels.h"
+#include "profile/merge.h"
 #include "profile/pprof.h"
 #include "profile/values.h"
 #include "views/folded.h"
+#include "views/svg.h"
+#include "views/text.h"
+#include "views/trace.h"
+
+enum {
+    NARROWEST_PAGE = 60,
+    USUAL_PAGE = 80,
+};
 
 struct job {
     const struct outputs *outputs;
@@ -18,15 +29,6 @@ struct job {
     const struct profile *base;
 };
 
-/* flamegraph.pl calls the numbers samples, so a CPU profile gives its counts unless told not to. */
-static size_t folded_column(const struct job *job)
-{
-    size_t column = values_default_column(job->profile);
-    if (!job->outputs->sample_type && strcmp(values_type(job->profile, column), "cpu") == 0)
-        values_find_column(job->profile, "samples", &column, NULL);
-    return column;
-}
-
 static int write_pprof(const struct job *job, FILE *stream)
 {
     const char *extension = strrchr(job->path, '.');
@@ -34,19 +36,81 @@ static int write_pprof(const struct job *job, FILE *stream)
         .timestamps = job->outputs->timestamps,
         .gzip = !extension || strcmp(extension, ".pb") != 0,
     };
-    return pprof_write(job->profile, &options, stream);
+    if (!job->base)
+        return pprof_write(job->profile, &options, stream);
+    CLEANUP(profile_deinit) struct profile difference;
+    profile_init(&difference);
+    profile_subtract(&difference, job->profile, job->base);
+    return pprof_write(&difference, &options, stream);
 }
 
-static int write_view(FILE *stream, const void *context)
+/* 0 for a file or a pipe, where whole names are worth more. */
+static unsigned page_width(const struct job *job, FILE *stream)
+{
+    struct winsize size;
+    bool is_terminal = ioctl(fileno(stream), TIOCGWINSZ, &size) == 0;
+    unsigned width = is_terminal ? size.ws_col ?: USUAL_PAGE : 0;
+    const char *columns = getenv("COLUMNS");
+    if (columns && output_file_is_stdout(job->path))
+        option_set_count(&width, columns, NULL);
+    return width ? MAX(width, NARROWEST_PAGE) : 0;
+}
+
+static bool wants_color(FILE *stream)
+{
+    const char *no_color = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+    return isatty(fileno(stream)) && !(no_color && *no_color) &&
+           !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+static int write_text(const struct job *job, const struct view *view, FILE *stream)
+{
+    CLEANUP(sources_destroy)
+    struct sources *sources = sources_create(view->profile, &job->outputs->sources);
+    struct text_options options = {
+        .rows = job->outputs->rows,
+        .list = job->outputs->list,
+        .width = page_width(job, stream),
+        .color = wants_color(stream),
+        .sources = sources,
+    };
+    return text_write(view, &options, stream);
+}
+
+static int write_view(const struct job *job, FILE *stream)
+{
+    struct view view = view_of(job->profile);
+    /* flamegraph.pl calls the numbers samples. Waits differ in length, so they give their time. */
+    if (job->format == OUTPUT_FOLDED && !job->outputs->sample_type &&
+        strcmp(values_type(job->profile, view.column), "cpu") == 0)
+        values_find_column(job->profile, "samples", &view.column, NULL);
+
+    CLEANUP(profile_deinit) struct profile pair;
+    profile_init(&pair);
+    if (job->base) {
+        profile_pair(&pair, job->profile, job->base);
+        view.profile = &pair;
+        view.has_base = true;
+        view.base_column = job->profile->sample_types.count + view.column;
+    }
+    if (job->format == OUTPUT_TEXT)
+        return write_text(job, &view, stream);
+    return job->format == OUTPUT_SVG ? svg_write(&view, stream) : folded_write(&view, stream);
+}
+
+static int write_format(FILE *stream, const void *context)
 {
     const struct job *job = context;
     switch (job->format) {
     case OUTPUT_PPROF:
         return write_pprof(job, stream);
-    case OUTPUT_FOLDED:
-        return folded_write(job->profile, folded_column(job), stream);
-    default:
+    case OUTPUT_TRACE:
+        return trace_write(job->profile, stream);
+    case OUTPUT_HTML:
         return -ENOTSUP;
+    default:
+        return write_view(job, stream);
     }
 }
 
@@ -73,11 +137,17 @@ static const struct profile *group(const struct job *job, const struct profile *
 
 static int write_output(struct job job, struct error *error)
 {
+    if (job.format == OUTPUT_TRACE && profile_sample_count(job.profile) &&
+        !values_have_time(job.profile))
+        return error_set(error, -ENODATA,
+                         "cannot write the trace %s: the samples have no time; record with "
+                         "--timestamps",
+                         job.path);
     CLEANUP(profile_deinit) struct profile grouped = {0};
     CLEANUP(profile_deinit) struct profile grouped_base = {0};
     job.base = group(&job, job.base, &grouped_base);
     job.profile = group(&job, job.profile, &grouped);
-    int result = output_file_write(job.path, write_view, &job, error);
+    int result = output_file_write(job.path, write_format, &job, error);
     /* `| head` has seen all that it wants. */
     return result == -EPIPE && output_file_is_stdout(job.path) && job.format != OUTPUT_PPROF
                ? 0

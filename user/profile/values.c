@@ -69,14 +69,6 @@ int64_t values_total(const struct profile *profile, size_t column)
     return total;
 }
 
-int64_t *values_by_stack(const struct profile *profile, size_t column)
-{
-    int64_t *sums = must_calloc(interner_count(&profile->stacks), sizeof(*sums));
-    for (uint32_t id = 0; id < profile_sample_count(profile); id++)
-        value_add(&sums[profile_sample(profile, id)->stack], profile_values(profile, id)[column]);
-    return sums;
-}
-
 int64_t values_sample_length(const struct profile *profile, uint32_t sample)
 {
     struct unit unit = unit_parse(profile_string(profile, profile->period_type.unit));

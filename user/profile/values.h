@@ -20,9 +20,6 @@ int values_find_column(const struct profile *profile, const char *name, size_t *
 
 int64_t values_total(const struct profile *profile, size_t column);
 
-/* The sum for each stack ID. The caller frees it. */
-int64_t *values_by_stack(const struct profile *profile, size_t column);
-
 enum dimension {
     DIMENSION_OTHER,
     DIMENSION_TIME,

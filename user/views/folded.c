@@ -3,12 +3,11 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "profile/values.h"
 #include "views/frames.h"
 
 struct folded_line {
     const char *stack;
-    int64_t value;
+    struct weight weight;
 };
 
 typedef VECTOR(char) line_buffer;
@@ -53,27 +52,32 @@ static int compare_lines(const void *left, const void *right)
                   ((const struct folded_line *)right)->stack);
 }
 
-int folded_write(const struct profile *profile, size_t column, FILE *stream)
+int folded_write(const struct view *view, FILE *stream)
 {
+    const struct profile *profile = view->profile;
     CLEANUP(frames_deinit) struct frames frames;
     frames_init(&frames, profile);
-    AUTO_FREE int64_t *weights = values_by_stack(profile, column);
+    AUTO_FREE struct weight *weights = view_weights_by_stack(view);
     CLEANUP(interner_deinit) struct interner spelled = {0};
     AUTO_VECTOR VECTOR(struct folded_line) lines = {0};
     AUTO_VECTOR shown_stack stack = {0};
     AUTO_VECTOR line_buffer text = {0};
     for (uint32_t id = 0; id < interner_count(&profile->stacks); id++) {
-        if (!weights[id])
+        if (weight_is_zero(weights[id]))
             continue;
         frames_expand(&frames, id, &stack);
         spell_stack(&frames, &stack, &text);
         uint32_t line = interner_add(&spelled, text.items, text.count);
         vector_resize(&lines, interner_count(&spelled));
         lines.items[line].stack = interner_data(&spelled, line);
-        value_add(&lines.items[line].value, weights[id]);
+        weight_add(&lines.items[line].weight, weights[id]);
     }
     vector_sort(&lines, compare_lines);
-    vector_for_each(line, &lines)
-        fprintf(stream, "%s %" PRId64 "\n", line->stack, line->value);
+    vector_for_each(line, &lines) {
+        fputs(line->stack, stream);
+        if (view->has_base)
+            fprintf(stream, " %" PRId64, line->weight.base);
+        fprintf(stream, " %" PRId64 "\n", line->weight.value);
+    }
     return 0;
 }

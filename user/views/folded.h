@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "profile/profile.h"
+#include "views/view.h"
 
-/* `column` indexes the sample types. */
-int folded_write(const struct profile *profile, size_t column, FILE *stream);
+/* With a base, a line has two counts, before and after, as difffolded.pl writes them. */
+int folded_write(const struct view *view, FILE *stream);

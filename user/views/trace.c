@@ -1,0 +1,261 @@
+#include "views/trace.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "profile/labels.h"
+#include "profile/values.h"
+#include "views/frames.h"
+#include "views/json.h"
+
+enum {
+    /* Over fewer periods the counter would show the sampling, and not the load. */
+    PERIODS_PER_STEP = 10,
+    MOST_STEPS = 5000,
+};
+
+struct timed_sample {
+    int64_t pid;
+    int64_t tid;
+    int64_t start; /* since the origin */
+    int64_t end;
+    uint32_t id;
+    bool is_running;
+};
+
+struct slice {
+    const char *name; /* interned, so that the pointers can be compared */
+    const char *category;
+    int64_t start;
+    int64_t end;
+};
+
+typedef VECTOR(struct slice) slice_vector;
+
+struct tracer {
+    const struct profile *profile;
+    FILE *stream;
+    struct frames frames;
+    struct interner state_names;
+    VECTOR(struct timed_sample) samples; /* by process, thread and time */
+    int64_t origin;
+    int64_t period;
+    int64_t step; /* of the counters */
+    bool has_events;
+    /* Of one stretch of a thread's time, parents before their children. */
+    slice_vector slices;
+    VECTOR(size_t) open;
+};
+
+static void tracer_deinit(struct tracer *tracer)
+{
+    frames_deinit(&tracer->frames);
+    interner_deinit(&tracer->state_names);
+    vector_deinit(&tracer->samples);
+    vector_deinit(&tracer->slices);
+    vector_deinit(&tracer->open);
+}
+
+static int compare_samples(const void *first, const void *second)
+{
+    const struct timed_sample *left = first;
+    const struct timed_sample *right = second;
+    int order = COMPARE(left->pid, right->pid);
+    order = order ? order : COMPARE(left->tid, right->tid);
+    order = order ? order : COMPARE(left->start, right->start);
+    return order ? order : COMPARE(left->id, right->id);
+}
+
+static const char *label_of(const struct tracer *tracer, uint32_t sample, const char *key)
+{
+    const struct profile *profile = tracer->profile;
+    const struct profile_label *label =
+        profile_find_label(profile, profile_sample(profile, sample)->labels, key);
+    return label && label->text ? profile_string(profile, label->text) : NULL;
+}
+
+static void collect_samples(struct tracer *tracer)
+{
+    const struct profile *profile = tracer->profile;
+    tracer->origin = profile->time > 0 ? profile->time : INT64_MAX;
+    for (uint32_t id = 0; id < profile_sample_count(profile); id++)
+        if (profile_sample(profile, id)->time)
+            tracer->origin = MIN(tracer->origin, profile_sample(profile, id)->time);
+
+    int64_t last = 0;
+    for (uint32_t id = 0; id < profile_sample_count(profile); id++) {
+        const struct profile_sample *sample = profile_sample(profile, id);
+        if (!sample->time)
+            continue;
+        const char *state = label_of(tracer, id, LABEL_STATE);
+        struct timed_sample timed = {
+            .pid = label_number(profile, sample->labels, LABEL_PID),
+            .tid = label_number(profile, sample->labels, LABEL_TID),
+            .start = sample->time - tracer->origin,
+            .end = MAX(values_sample_length(profile, id), 1),
+            .id = id,
+            .is_running = !state || strcmp(state, "running") == 0,
+        };
+        value_add(&timed.end, timed.start);
+        last = MAX(last, timed.end);
+        vector_push(&tracer->samples, timed);
+    }
+    vector_sort(&tracer->samples, compare_samples);
+    tracer->period = MIN(MAX(profile->period, 0), SECOND);
+    tracer->step = MAX(MAX(tracer->period * PERIODS_PER_STEP, 10 * MILLISECOND), last / MOST_STEPS);
+}
+
+static void begin_event(struct tracer *tracer, char phase, const char *name, int64_t pid)
+{
+    fprintf(tracer->stream, "%s\n{\"ph\":\"%c\",\"name\":", tracer->has_events ? "," : "", phase);
+    tracer->has_events = true;
+    json_write_string(tracer->stream, name);
+    fprintf(tracer->stream, ",\"pid\":%" PRId64, pid);
+}
+
+static void write_time(struct tracer *tracer, const char *key, int64_t nanoseconds)
+{
+    fprintf(tracer->stream, ",\"%s\":%" PRId64 ".%03d", key, (int64_t)(nanoseconds / MICROSECOND),
+            (int)(nanoseconds % MICROSECOND));
+}
+
+static void write_name(struct tracer *tracer, const char *event, const char *key,
+                       const struct timed_sample *sample)
+{
+    const char *name = label_of(tracer, sample->id, key);
+    if (!name)
+        return;
+    begin_event(tracer, 'M', event, sample->pid);
+    fprintf(tracer->stream, ",\"tid\":%" PRId64 ",\"args\":{\"name\":", sample->tid);
+    json_write_string(tracer->stream, name);
+    fputs("}}", tracer->stream);
+}
+
+static void write_slices(struct tracer *tracer, const struct timed_sample *thread)
+{
+    vector_for_each(slice, &tracer->slices) {
+        begin_event(tracer, 'X', slice->name, thread->pid);
+        fprintf(tracer->stream, ",\"tid\":%" PRId64 ",\"cat\":\"%s\"", thread->tid,
+                slice->category);
+        write_time(tracer, "ts", slice->start);
+        write_time(tracer, "dur", slice->end - slice->start);
+        fputc('}', tracer->stream);
+    }
+    tracer->slices.count = tracer->open.count = 0;
+}
+
+/* Lengthens the slice that is open at this depth if it is the same, and else starts another. */
+static void extend(struct tracer *tracer, size_t depth, struct slice slice)
+{
+    if (depth < tracer->open.count) {
+        struct slice *open = &tracer->slices.items[tracer->open.items[depth]];
+        if (open->name == slice.name && open->end == slice.start) {
+            open->end = slice.end;
+            return;
+        }
+    }
+    tracer->open.count = depth;
+    vector_push(&tracer->open, tracer->slices.count);
+    vector_push(&tracer->slices, slice);
+}
+
+static const char *state_name(struct tracer *tracer, uint32_t sample)
+{
+    const char *state = label_of(tracer, sample, LABEL_STATE);
+    const char *wait = label_of(tracer, sample, LABEL_WAIT);
+    if (!state || !wait)
+        return state;
+    AUTO_FREE char *name = must_format("%s (%s)", state, wait);
+    return interner_data(&tracer->state_names, interner_add_text(&tracer->state_names, name));
+}
+
+static void write_thread(struct tracer *tracer, const struct timed_sample *first,
+                         const struct timed_sample *limit)
+{
+    write_name(tracer, "thread_name", LABEL_THREAD, limit - 1);
+    AUTO_VECTOR shown_stack stack = {0};
+    for (const struct timed_sample *sample = first; sample < limit; sample++) {
+        struct slice slice = {state_name(tracer, sample->id), "state", sample->start, sample->end};
+        /* Slices must not overlap, and a timer's jitter is no pause. */
+        int64_t jitter = sample->is_running ? tracer->period / 2 : 0;
+        bool continues = sample + 1 < limit && sample[1].start - sample->end <= jitter;
+        if (continues)
+            slice.end = sample[1].start;
+        if (slice.end == slice.start)
+            continue;
+
+        size_t depth = 0;
+        if (slice.name)
+            extend(tracer, depth++, slice);
+        frames_expand(&tracer->frames, profile_sample(tracer->profile, sample->id)->stack, &stack);
+        for (size_t i = stack.count; i-- > 0;) {
+            slice.name = frames_name(&tracer->frames, stack.items[i].function);
+            slice.category = frame_kind_name(stack.items[i].kind);
+            extend(tracer, depth++, slice);
+        }
+        if (!continues)
+            write_slices(tracer, sample);
+    }
+    write_slices(tracer, first);
+}
+
+static void write_counter(struct tracer *tracer, const struct timed_sample *first,
+                          const struct timed_sample *limit)
+{
+    AUTO_VECTOR VECTOR(int64_t) busy = {0};
+    int64_t step = tracer->step;
+    int64_t first_step = INT64_MAX;
+    for (const struct timed_sample *sample = first; sample < limit; sample++)
+        first_step = MIN(first_step, sample->start / step);
+    for (const struct timed_sample *sample = first; sample < limit; sample++) {
+        for (int64_t at = sample->start; sample->is_running && at < sample->end;) {
+            size_t index = at / step - first_step;
+            int64_t part = MIN(sample->end - at, step - at % step);
+            vector_resize(&busy, MAX(busy.count, index + 2)); /* so that it ends at zero */
+            value_add(&busy.items[index], part);
+            at += part;
+        }
+    }
+    for (size_t i = 0; i < busy.count; i++) {
+        int64_t time;
+        if ((i > 0 && busy.items[i] == busy.items[i - 1]) ||
+            __builtin_mul_overflow(first_step + i, step, &time))
+            continue;
+        begin_event(tracer, 'C', "CPU", first->pid);
+        write_time(tracer, "ts", time);
+        fprintf(tracer->stream, ",\"args\":{\"cores\":%.3f}}",
+                (double)busy.items[i] / (double)step);
+    }
+}
+
+static void write_process(struct tracer *tracer, const struct timed_sample *first,
+                          const struct timed_sample *limit)
+{
+    const struct timed_sample *latest = first;
+    for (const struct timed_sample *sample = first; sample < limit; sample++)
+        latest = sample->start > latest->start ? sample : latest;
+    write_name(tracer, "process_name", LABEL_PROCESS, latest);
+    write_counter(tracer, first, limit);
+    for (const struct timed_sample *end = first; first < limit; first = end) {
+        while (end < limit && end->tid == first->tid)
+            end++;
+        write_thread(tracer, first, end);
+    }
+}
+
+int trace_write(const struct profile *profile, FILE *stream)
+{
+    CLEANUP(tracer_deinit) struct tracer tracer = {.profile = profile, .stream = stream};
+    frames_init(&tracer.frames, profile);
+    collect_samples(&tracer);
+    fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[", stream);
+    const struct timed_sample *samples = tracer.samples.items;
+    for (size_t first = 0, end = 0; first < tracer.samples.count; first = end) {
+        while (end < tracer.samples.count && samples[end].pid == samples[first].pid)
+            end++;
+        write_process(&tracer, samples + first, samples + end);
+    }
+    fputs("\n]}\n", stream);
+    return 0;
+}
