@@ -1,0 +1,128 @@
+/** The timed samples that pass the label filters, by thread, and their sums over slots of time. */
+import { passingSets } from "views/page/selection.js";
+
+/** @import { Label, Model } from "views/page/model.js" */
+/** @import { Matches } from "views/page/search.js" */
+/** @import { State } from "views/page/state.js" */
+
+/** @typedef {{label?: Label, title: string, samples: number[], busy: number}} Lane */
+
+/** What a thread was doing, in the order in which these are stacked. */
+export const STATES = [
+    { label: "", colour: "match", title: "matches the search" },
+    { label: "running", colour: "state-running", title: "running" },
+    { label: "runnable", colour: "state-runnable", title: "waiting for a CPU" },
+    { label: "uninterruptible", colour: "state-uninterruptible", title: "uninterruptible" },
+    { label: "sleeping", colour: "state-sleeping", title: "sleeping" },
+];
+const [MATCHED, RUNNING, SLEEPING] = [0, 1, 4];
+/** The first of these labels that a sample has decides its lane. */
+const LANE_KEYS = ["tid", "thread", "pid", "process"];
+
+export class Activity {
+    /**
+     * @param {Model} model
+     * @param {State["labels"]} filters
+     */
+    constructor(model, filters) {
+        this.model = model;
+        this.recording = model.recordings[0];
+        // Choosing a thread leaves the other lanes in place, so that the next is a click away.
+        const laneKey = LANE_KEYS.find((key) => model.labelIds.has(key)) ?? "";
+        const hasLane = passingSets(
+            model,
+            filters.filter(([key]) => key !== laneKey),
+        );
+        const passing = passingSets(model, filters);
+        this.states = passing.map((_, set) => {
+            const state = model.findLabel(set, "state")?.value;
+            return Math.max(
+                RUNNING,
+                STATES.findIndex(({ label }) => label === state),
+            );
+        });
+        const labels = passing.map((_, set) => model.findLabel(set, laneKey));
+
+        /** @type {Map<Label | undefined, Lane>} */
+        const lanes = new Map();
+        /** @type {number[]} */
+        const samples = [];
+        const { labelSets, times, lengths } = this.recording;
+        labelSets.forEach((set, sample) => {
+            if (!hasLane[set] || isNaN(times[sample])) return;
+            const label = labels[set];
+            let lane = lanes.get(label);
+            if (!lane) lanes.set(label, (lane = { label, title: "", samples: [], busy: 0 }));
+            lane.samples.push(sample);
+            if (this.states[set] !== SLEEPING) lane.busy += lengths[sample];
+            if (passing[set]) samples.push(sample);
+        });
+        this.lanes = [...lanes.values()].sort((left, right) => right.busy - left.busy);
+        for (const lane of this.lanes) lane.title = this.title(lane);
+
+        // Running and sleeping add up to a constant, which would make a flat overview.
+        const stateOf = (/** @type {number} */ sample) => this.states[labelSets[sample]];
+        this.overview = samples.some((sample) => stateOf(sample) === RUNNING)
+            ? samples.filter((sample) => stateOf(sample) !== SLEEPING)
+            : samples;
+    }
+
+    /**
+     * A thread may be renamed or exec, so its lane takes its last name.
+     * @param {Lane} lane
+     */
+    title({ label, samples }) {
+        const { times, labelSets } = this.recording;
+        const last = samples.reduce((best, next) => (times[next] > times[best] ? next : best));
+        const names = ["process", "thread"].map(
+            (key) => this.model.findLabel(labelSets[last], key)?.text,
+        );
+        const shown =
+            this.model.labelIds.get("process")?.size === 1 ? [names[1] ?? names[0]] : names;
+        const name = [...new Set(shown)].filter(Boolean).join(" / ");
+        return name || (label ? label.key : "samples");
+    }
+
+    /**
+     * For each state, the mean number of threads in it during each slot.
+     * @param {number[]} samples
+     * @param {{from: number, step: number, count: number}} slots
+     * @param {Matches | null} matches
+     */
+    sum(samples, { from, step, count }, matches) {
+        const { times, lengths, labelSets, stacks } = this.recording;
+        const sums = STATES.map(() => new Float32Array(count));
+        for (const sample of samples) {
+            const start = Math.max(0, (times[sample] - from) / step);
+            const end = Math.min(count, (times[sample] + lengths[sample] - from) / step);
+            if (end <= start) continue;
+            const state = matches?.stacks[stacks[sample]]
+                ? MATCHED
+                : this.states[labelSets[sample]];
+            for (let slot = Math.floor(start); slot < end; slot++) {
+                sums[state][slot] += Math.min(end, slot + 1) - Math.max(start, slot);
+            }
+        }
+        const totals = new Float32Array(count).map((_, slot) =>
+            sums.reduce((total, values) => total + values[slot], 0),
+        );
+        const peak = totals.reduce((most, total) => Math.max(most, total), 0);
+        return { states: sums, matched: sums[MATCHED], totals, peak };
+    }
+
+    /**
+     * The sample that is under way at a moment, or else the nearest within `reach`.
+     * @param {number[]} samples
+     * @param {number} time
+     * @param {number} reach
+     */
+    sampleAt(samples, time, reach) {
+        const { times, lengths } = this.recording;
+        let found;
+        for (const sample of samples) {
+            const distance = Math.max(times[sample] - time, time - times[sample] - lengths[sample]);
+            if (distance < reach) [found, reach] = [sample, distance];
+        }
+        return found;
+    }
+}

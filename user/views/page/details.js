@@ -1,0 +1,130 @@
+/** The picked function: its callers, its callees, and its cost by source line. */
+import { inspectFunction } from "views/page/analysis.js";
+import { button, element, fill, find, refill } from "views/page/dom.js";
+import { baseName } from "views/page/format.js";
+import { kindName } from "views/page/legend.js";
+import { Cost } from "views/page/selection.js";
+import { costCell, functionName } from "views/page/table.js";
+
+/** @import { Tally } from "views/page/analysis.js" */
+/** @import { Scene } from "views/page/scene.js" */
+
+const MOST_RELATIVES = 50;
+const CONTEXT_LINES = 3;
+
+/** @param {Tally[]} tallies */
+function widest(tallies) {
+    return tallies.reduce((most, { total }) => Math.max(most, Math.abs(total.change)), 0);
+}
+
+/**
+ * @param {Scene} scene
+ * @param {Map<number, Tally>} relatives
+ * @param {number} whole
+ */
+function relativeRows(scene, relatives, whole) {
+    const { selection, store, model } = scene;
+    const sorted = [...relatives].sort(
+        ([, left], [, right]) => Math.abs(right.total.change) - Math.abs(left.total.change),
+    );
+    const rows = sorted.slice(0, MOST_RELATIVES).map(([id, { total }]) => {
+        const pick = () => store.go({ pick: model.names[id] });
+        const link = button("link", pick, ...functionName(scene, id));
+        link.title = model.names[id];
+        return element("tr", "", costCell(selection, total, whole), element("td", "name", link));
+    });
+    const leftOut = sorted.length - rows.length;
+    if (rows.length && !leftOut) return rows;
+    const note = element("td", "faint", leftOut ? `and ${leftOut} lighter` : "none");
+    return [...rows, element("tr", "", element("td", "cost"), note)];
+}
+
+/**
+ * The lines that have a cost, with whatever text the page has near them.
+ * @param {Map<number, Tally>} costs
+ * @param {Map<number, string>} text
+ * @param {number} startLine
+ */
+function linesToShow(costs, text, startLine) {
+    const lines = new Set(costs.keys());
+    for (const line of costs.keys()) {
+        const first = Math.max(line - CONTEXT_LINES, line >= startLine ? startLine : 0);
+        for (let near = first; line && near <= line + CONTEXT_LINES; near++) {
+            if (text.has(near)) lines.add(near);
+        }
+    }
+    if (text.has(startLine)) lines.add(startLine);
+    return [...lines].sort((left, right) => left - right);
+}
+
+/**
+ * @param {Scene} scene
+ * @param {ReturnType<typeof inspectFunction>} inspection
+ */
+function sourceRows({ model, selection }, { files, frames }) {
+    const whole = widest([...files.values()].flatMap((costs) => [...costs.values()]));
+    return [...files].flatMap(([file, costs]) => {
+        const text = model.sources.get(file) ?? new Map();
+        const note = !file ? "No line information" : text.size ? "" : " (source not available)";
+        const heading = element("td", "faint", file + note);
+        heading.colSpan = 4;
+        heading.title = file;
+        const startLine = frames.find((frame) => frame.file === file)?.startLine ?? 0;
+        const lines = file ? linesToShow(costs, text, startLine) : [];
+        const rows = lines.map((line, index) => {
+            const { own, total } = costs.get(line) ?? { own: new Cost(), total: new Cost() };
+            const row = element(
+                "tr",
+                "line",
+                costCell(selection, own, whole),
+                costCell(selection, total, whole),
+                element("td", "number", line ? String(line) : "?"),
+                element("td", "code", text.get(line) ?? ""),
+            );
+            row.classList.toggle("after-gap", text.size > 0 && line > lines[index - 1] + 1);
+            row.classList.toggle("hottest", whole > 0 && Math.abs(total.change) === whole);
+            return row;
+        });
+        return [element("tr", "file", heading), ...rows];
+    });
+}
+
+export class Details {
+    /** @param {Scene} scene */
+    constructor(scene) {
+        this.scene = scene;
+    }
+
+    render() {
+        const { memo, selection, picked } = this.scene;
+        find("details").hidden = picked === undefined;
+        if (picked !== undefined) memo.get("details", [selection, picked], () => this.show(picked));
+    }
+
+    /** @param {number} id */
+    show(id) {
+        const { model, selection } = this.scene;
+        const inspection = inspectFunction(selection, id);
+        const { itself, recursive, callers, callees, frames } = inspection;
+        fill(find("picked-name"), ...functionName(this.scene, id));
+        find("picked-name").title = model.names[id];
+        const places = frames.flatMap((frame) => [kindName(frame), baseName(frame.binary)]);
+        const facts = [
+            `Own ${selection.describe(itself.own)}`,
+            `Total ${selection.describe(itself.total)}`,
+            recursive.lastEntry ? `Recursive in ${selection.describe(recursive.total)}` : "",
+            ...new Set(places),
+        ];
+        find("picked-facts").textContent = facts.filter(Boolean).join(" · ");
+
+        const whole = widest([itself, ...callers.values(), ...callees.values()]);
+        refill(find("callers"), ...relativeRows(this.scene, callers, whole));
+        refill(find("callees"), ...relativeRows(this.scene, callees, whole));
+        fill(find("lines"), ...sourceRows(this.scene, inspection));
+
+        const source = find("source");
+        const hottest = source.querySelector(".hottest");
+        const top = hottest instanceof HTMLElement ? hottest.offsetTop : 0;
+        source.scrollTop = top - source.clientHeight / 2;
+    }
+}

@@ -1,0 +1,163 @@
+/** Lays the flame graph out in rows of boxes, and paints them. */
+import { colour, fitText, FONT, mixedColour } from "views/page/canvas.js";
+import { shortName } from "views/page/format.js";
+import { hashName } from "views/page/tree.js";
+
+/** @import { Scene } from "views/page/scene.js" */
+/** @import { Tree, TreeNode } from "views/page/tree.js" */
+
+/**
+ * A box is a node, or with `rest` the run of siblings that are each too narrow to draw.
+ * @typedef {{node: TreeNode, x: number, width: number, rest?: TreeNode[]}} Box
+ */
+
+export const ROW_HEIGHT = 18;
+const NARROWEST_BOX = 1.5;
+const NARROWEST_LABEL = 26;
+const PADDING = 4;
+/** A diff's colour is full when one side is three times the other. */
+const FULL_CHANGE = 0.5;
+
+/**
+ * @param {Tree} tree
+ * @param {TreeNode} zoomed
+ * @param {number} width
+ */
+export function layOut(tree, zoomed, width) {
+    /** @type {Box[][]} */
+    const rows = [];
+    for (let /** @type {TreeNode | null} */ node = zoomed; node; node = node.parent) {
+        rows[node.depth] = [{ node, x: 0, width }];
+    }
+    const scale = width / zoomed.size;
+    for (;;) {
+        const row = rows[rows.length - 1].flatMap((box) =>
+            box.rest ? [] : childBoxes(tree.children(box.node), box.x, scale),
+        );
+        if (!row.length) return rows;
+        rows.push(row);
+    }
+}
+
+/**
+ * @param {TreeNode[]} children
+ * @param {number} x
+ * @param {number} scale
+ */
+function childBoxes(children, x, scale) {
+    /** @type {Box[]} */
+    const boxes = [];
+    for (const node of children) {
+        const width = node.size * scale;
+        if (width < NARROWEST_BOX) {
+            const rest = children.slice(boxes.length);
+            const size = rest.reduce((sum, sibling) => sum + sibling.size, 0);
+            boxes.push({ node, x, width: size * scale, rest });
+            break;
+        }
+        boxes.push({ node, x, width });
+        x += width;
+    }
+    return boxes;
+}
+
+/**
+ * @param {Scene} scene
+ * @param {TreeNode} node
+ */
+function isMatch({ model, matches }, node) {
+    return !!node.parent && !!matches?.functions[model.frames[node.frame].function];
+}
+
+/**
+ * @param {Scene} scene
+ * @param {Box} box
+ */
+function boxColour(scene, { node, rest }) {
+    if (rest) return colour("frame-rest");
+    if (isMatch(scene, node)) return colour("match");
+    if (scene.model.isDiff) {
+        const change = node.cost.change / node.size;
+        const strength = Math.round(10 * Math.min(1, Math.abs(change) / FULL_CHANGE));
+        return mixedColour(change > 0 ? "more" : "less", 10 * strength, "frame-other");
+    }
+    if (!node.parent) return colour("frame-other");
+    const { kind, inlined } = scene.model.frames[node.frame];
+    const shade = hashName(scene.tree.name(node)) % 4;
+    return mixedColour(`frame-${kind}`, (inlined ? 42 : 100) - 5 * shade, "background");
+}
+
+/**
+ * Marks the part of a run of narrow frames that leads to a match, which would otherwise be unseen.
+ * @param {CanvasRenderingContext2D} context
+ * @param {Scene} scene
+ * @param {Box} box
+ * @param {number} y
+ */
+function paintHiddenMatches(context, { tree, matches }, { x, width, rest = [] }, y) {
+    let [matched, size] = [0, 0];
+    for (const node of rest) {
+        size += node.size;
+        for (const member of node.members) {
+            const entry = tree.entries[member];
+            if (matches?.stacks[entry.stack]) matched += entry.size;
+        }
+    }
+    context.fillStyle = colour("match");
+    if (matched) context.fillRect(x, y, Math.max(0.5, (width * matched) / size), ROW_HEIGHT - 1);
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {Scene} scene
+ * @param {Box} box
+ * @param {number} y
+ */
+function paintLabel(context, { model, tree, selection }, { node, x, width, rest }, y) {
+    const room = width - 2 * PADDING;
+    const name = rest ? `${rest.length} more` : tree.name(node);
+    context.font = !rest && model.frames[node.frame]?.inlined ? `italic ${FONT}` : FONT;
+    context.fillStyle = colour("frame-text");
+    const spare = room - context.measureText(name).width;
+    const text = spare >= 0 ? name : fitText(context, shortName(name), room);
+    context.fillText(text, x + PADDING, y + ROW_HEIGHT / 2);
+    if (rest || spare < 60) return;
+    context.font = FONT;
+    context.textAlign = "right";
+    context.globalAlpha *= 0.7;
+    context.fillText(selection.share(node.cost), x + width - PADDING, y + ROW_HEIGHT / 2);
+    context.textAlign = "left";
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {Scene} scene
+ * @param {Box} box
+ * @param {number} y
+ */
+export function paintBox(context, scene, box, y) {
+    const { node, x, width, rest } = box;
+    const isFaded = scene.matches ? !isMatch(scene, node) : node.depth < scene.zoomed.depth;
+    context.globalAlpha = isFaded ? 0.4 : 1;
+    context.fillStyle = boxColour(scene, box);
+    context.fillRect(x, y, width - Math.min(1, width / 4), ROW_HEIGHT - 1);
+    context.globalAlpha = 1;
+    if (rest && scene.matches) paintHiddenMatches(context, scene, box, y);
+    context.globalAlpha = isFaded ? 0.7 : 1;
+    if (width >= NARROWEST_LABEL) paintLabel(context, scene, box, y);
+    context.globalAlpha = 1;
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {Box} box
+ * @param {number} y
+ * @param {string} colourName
+ * @param {number} thickness
+ */
+export function outlineBox(context, { x, width }, y, colourName, thickness) {
+    context.strokeStyle = colour(colourName);
+    context.lineWidth = thickness;
+    const [across, down] = [Math.max(0, width - 1 - thickness), ROW_HEIGHT - 1 - thickness];
+    context.strokeRect(x + thickness / 2, y + thickness / 2, across, down);
+}

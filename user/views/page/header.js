@@ -1,0 +1,57 @@
+/** What the profile is, in the header and in the About dialog. */
+import { element, fill, find } from "views/page/dom.js";
+import { baseName, formatDate, formatDuration, formatValue } from "views/page/format.js";
+
+/** @import { Model, Recording } from "views/page/model.js" */
+
+/** @param {Recording} recording */
+function describeTime({ start, duration }) {
+    return [duration ? formatDuration(duration) : "", start ? formatDate(start) : ""]
+        .filter(Boolean)
+        .join(" from ");
+}
+
+/**
+ * @param {Recording} recording
+ * @param {string} heading
+ */
+function about(recording, heading) {
+    const { binary, period, periodUnit, comments, types } = recording;
+    const lines = [
+        binary,
+        describeTime(recording),
+        types.map(({ name, unit }) => `${name} (${unit})`).join(", "),
+        period > 1 ? `One sample every ${formatValue(period, periodUnit)}` : "",
+        ...comments,
+    ];
+    const items = lines.filter(Boolean).map((line) => element("li", "", line));
+    return [element("h2", "", heading), element("ul", "", ...items)];
+}
+
+/**
+ * @param {Model} model
+ * @param {string} title
+ */
+export function showHeader({ recordings, labelIds }, title) {
+    const [profile, base] = recordings;
+    const processes = [...(labelIds.get("process")?.keys() ?? [])];
+    const subject = processes.length > 3 ? `${processes.length} processes` : processes.join(", ");
+    const name = title || subject || baseName(profile.binary) || "Profile";
+    document.title = `${name} · bpfprof`;
+    find("title").textContent = name;
+    const against = base ? `compared with ${describeTime(base) || "a base"}` : "";
+    find("when").textContent = [describeTime(profile), against].filter(Boolean).join(", ");
+    fill(
+        find("about"),
+        ...about(profile, "This profile"),
+        ...(base ? about(base, "Its base") : []),
+    );
+}
+
+/** @param {import("views/page/scene.js").Scene} scene */
+export function showTotals({ model, selection, matches }) {
+    const { total, entries } = selection;
+    const text = model.isDiff ? selection.describe(total) : selection.format(total.value);
+    find("total").textContent = text;
+    find("matched").textContent = matches ? `${selection.describe(matches.cost(entries))}` : "";
+}

@@ -1,0 +1,58 @@
+/** Starts the page, and redraws its views whenever a choice changes. */
+import { forgetColours } from "views/page/canvas.js";
+import { Controls } from "views/page/controls.js";
+import { Details } from "views/page/details.js";
+import { element, find } from "views/page/dom.js";
+import { Filters } from "views/page/filters.js";
+import { FlameGraph } from "views/page/flame.js";
+import { showHeader, showTotals } from "views/page/header.js";
+import { load } from "views/page/load.js";
+import { PREFERS_DARK, Scene } from "views/page/scene.js";
+import { Store } from "views/page/state.js";
+import { FunctionTable } from "views/page/table.js";
+import { Timeline } from "views/page/timeline.js";
+import { WaitHistogram } from "views/page/waits.js";
+
+/** @param {Blob} pprof */
+function makeSaver(pprof) {
+    const link = element("a");
+    link.download = "profile.pb.gz";
+    link.href = URL.createObjectURL(pprof);
+    return () => link.click();
+}
+
+async function start() {
+    const { model, title, pprof } = await load();
+    if (!model.types.length) throw new Error("there is no sample type to show");
+    const scene = new Scene(model, new Store());
+    const root = document.documentElement;
+    showHeader(model, title);
+    root.classList.toggle("diff", model.isDiff);
+    find("time").hidden = !model.span;
+    const views = [
+        new Controls(scene, makeSaver(pprof)),
+        new Filters(scene),
+        new WaitHistogram(scene),
+        new Timeline(scene),
+        new FunctionTable(scene),
+        new Details(scene),
+        new FlameGraph(scene),
+    ];
+    const render = () => {
+        if (root.dataset.theme !== scene.theme) forgetColours();
+        const { layout, timeline } = scene.state;
+        Object.assign(root.dataset, { theme: scene.theme, layout, timeline });
+        showTotals(scene);
+        for (const view of views) view.render();
+    };
+    scene.store.onChange = render;
+    PREFERS_DARK.addEventListener("change", render);
+    root.classList.add("ready");
+    render();
+}
+
+start().catch((error) => {
+    document.documentElement.className = "failed";
+    find("message").textContent = `This profile cannot be shown: ${error.message}`;
+    throw error;
+});

@@ -1,0 +1,169 @@
+/**
+ * Everything that the page knows, fixed once it has loaded. A profile and its base share the
+ * tables of functions, frames, stacks and labels. As in pprof, a function is its name.
+ */
+import { formatValue, isTime, unitSize } from "views/page/format.js";
+import { ListInterner } from "views/page/interner.js";
+
+/**
+ * @typedef {object} Place
+ * @property {string} kind
+ * @property {boolean} inlined
+ * @property {string} binary
+ * @property {string} file
+ * @property {number} line
+ * @property {number} startLine
+ *
+ * @typedef {Place & {function: number}} Frame
+ * @typedef {{key: string, value: string, number: number, text: string, frame: number}} Label
+ * @typedef {{name: string, unit: string}} ValueType
+ *
+ * @typedef {object} Recording one pprof file. Its lists have an item for each sample.
+ * @property {ValueType[]} types
+ * @property {string} defaultType
+ * @property {number} period
+ * @property {string} periodUnit
+ * @property {number} start Unix nanoseconds
+ * @property {number} duration
+ * @property {string} binary
+ * @property {string[]} comments
+ * @property {number[]} stacks
+ * @property {number[]} labelSets
+ * @property {number[]} values one for each type, sample after sample
+ * @property {number[]} times nanoseconds from the start, or NaN
+ * @property {number[]} lengths nanoseconds
+ */
+
+export const WAIT_LENGTH = "wait_length";
+const NOWHERE = { kind: "other", inlined: false, binary: "", file: "", line: 0, startLine: 0 };
+
+export class Model {
+    constructor() {
+        /** @type {string[]} */
+        this.names = [];
+        /** @type {Map<string, number>} */
+        this.functionIds = new Map();
+        /** @type {Frame[]} */
+        this.frames = [];
+        /** @type {Map<string, number>} */
+        this.frameIds = new Map();
+        /** @type {number[]} each function's first frame */
+        this.firstFrames = [];
+        /** Lists of frames, root first. */
+        this.stacks = new ListInterner();
+        /** The function of each item of `stacks`. */
+        this.stackFunctions = new Int32Array();
+        /** @type {Label[]} */
+        this.labels = [];
+        /** @type {Map<string, Map<string, number>>} by key, then by value */
+        this.labelIds = new Map();
+        this.labelSets = new ListInterner();
+        /** @type {Recording[]} the profile, then its base if it has one */
+        this.recordings = [];
+        /** @type {ValueType[]} those that every recording has */
+        this.types = [];
+        /** @type {Map<string, Map<number, string>>} by file, then by line */
+        this.sources = new Map();
+        /** Nanoseconds that the timeline covers, or 0 when there is none. */
+        this.span = 0;
+    }
+
+    get isDiff() {
+        return this.recordings.length > 1;
+    }
+
+    /**
+     * @param {string} name
+     * @param {Place} place
+     */
+    addFrame(name, place) {
+        let id = this.functionIds.get(name);
+        if (id === undefined) this.functionIds.set(name, (id = this.names.push(name) - 1));
+        const key = `${id} ${place.kind} ${place.inlined} ${place.line} ${place.file}`;
+        let frame = this.frameIds.get(key);
+        if (frame === undefined) {
+            frame = this.frames.push({ function: id, ...place }) - 1;
+            this.frameIds.set(key, frame);
+            this.firstFrames[id] ??= frame;
+        }
+        return frame;
+    }
+
+    /**
+     * A label has a frame too, which stands for it when the flame graph is split by its key.
+     * @param {string} key
+     * @param {string | number} content
+     * @param {string} unit
+     */
+    addLabel(key, content, unit) {
+        const ids = this.labelIds.get(key) ?? new Map();
+        this.labelIds.set(key, ids);
+        const value = String(content);
+        if (!ids.has(value)) {
+            const number = typeof content === "number" ? content : NaN;
+            const shownUnit = key === WAIT_LENGTH ? "nanoseconds" : key === "bytes" ? key : unit;
+            const isAmount = shownUnit === "bytes" || isTime(shownUnit);
+            const text = isAmount && !isNaN(number) ? formatValue(number, shownUnit) : value;
+            const frame = this.addFrame(`${key}: ${text}`, NOWHERE);
+            ids.set(value, this.labels.push({ key, value, number, text, frame }) - 1);
+        }
+        return ids.get(value);
+    }
+
+    /**
+     * @param {number} labelSet
+     * @param {string} key
+     * @returns {Label | undefined}
+     */
+    findLabel(labelSet, key) {
+        for (const id of this.labelSets.get(labelSet)) {
+            if (this.labels[id].key === key) return this.labels[id];
+        }
+        return undefined;
+    }
+
+    /** @param {number} id a function */
+    frameOf(id) {
+        return this.frames[this.firstFrames[id]];
+    }
+
+    /** @param {Recording[]} recordings */
+    finish(recordings) {
+        this.recordings = recordings;
+        this.types = recordings[0].types.filter(({ name }) =>
+            recordings.every(({ types }) => types.some((type) => type.name === name)),
+        );
+        if (recordings.map(measureTimes).every(Boolean)) {
+            this.span = Math.max(...recordings.map(({ duration }) => duration));
+        }
+        const functions = Int32Array.from(this.frames, (frame) => frame.function);
+        const { items, starts, count } = this.stacks;
+        this.stackFunctions = new Int32Array(starts[count]);
+        for (let at = 0; at < starts[count]; at++) this.stackFunctions[at] = functions[items[at]];
+    }
+}
+
+/**
+ * Makes times relative to the start, and gives each sample its length.
+ * @param {Recording} recording
+ * @returns {boolean} whether any sample has a time
+ */
+function measureTimes(recording) {
+    const { types, values, times, period, periodUnit } = recording;
+    const column = types.findIndex(({ unit }) => isTime(unit));
+    const size = column < 0 ? 0 : unitSize(types[column].unit);
+    const fallback = isTime(periodUnit) ? period * unitSize(periodUnit) : 0;
+    let [first, last] = [Infinity, -Infinity];
+    recording.lengths = times.map((time, sample) => {
+        const length = Math.max(1, size ? size * values[sample * types.length + column] : fallback);
+        if (time < first) first = time;
+        if (time + length > last) last = time + length;
+        return length;
+    });
+    if (first === Infinity) return false;
+    const start = Math.min(recording.start || first, first);
+    recording.duration = Math.max(last - start, recording.start + recording.duration - start, 1e3);
+    recording.start = start;
+    recording.times = times.map((time) => time - start);
+    return true;
+}

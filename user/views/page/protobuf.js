@@ -1,0 +1,80 @@
+/** Reads protocol buffers. The bytes come from bpfprof's own writer. */
+
+const WIRE_BYTES = 2;
+const TWO_TO_THE_32 = 2 ** 32;
+
+export class Message {
+    /**
+     * @param {Uint8Array} bytes
+     * @param {number} at
+     * @param {number} end
+     */
+    constructor(bytes, at = 0, end = bytes.length) {
+        this.bytes = bytes;
+        this.at = at;
+        this.end = end;
+        this.wireType = 0;
+    }
+
+    /** The number of the next field, or 0 at the end. */
+    nextField() {
+        if (this.at >= this.end) return 0;
+        const tag = this.number();
+        this.wireType = tag & 7;
+        return tag >> 3;
+    }
+
+    /** A signed 64-bit integer, rounded if it is past 2^53. */
+    number() {
+        let low = 0;
+        let high = 0;
+        for (let shift = 0; ; shift += 7) {
+            const byte = this.bytes[this.at++];
+            const bits = byte & 0x7f;
+            if (shift < 32) low |= bits << shift;
+            if (shift === 28) high = bits >> 4;
+            if (shift > 32) high |= bits << (shift - 32);
+            if (!(byte & 0x80)) return shift < 28 ? low : high * TWO_TO_THE_32 + (low >>> 0);
+        }
+    }
+
+    /** An unsigned 64-bit integer, exactly. */
+    address() {
+        let value = 0n;
+        for (let shift = 0n; ; shift += 7n) {
+            const byte = this.bytes[this.at++];
+            value |= BigInt(byte & 0x7f) << shift;
+            if (!(byte & 0x80)) return value;
+        }
+    }
+
+    /**
+     * Appends a repeated field, packed or not.
+     * @param {number[]} list
+     */
+    numbers(list) {
+        const length = this.wireType === WIRE_BYTES ? this.number() : 1;
+        for (const end = this.at + length; this.at < end;) list.push(this.number());
+    }
+
+    message() {
+        const length = this.number();
+        this.at += length;
+        return new Message(this.bytes, this.at - length, this.at);
+    }
+
+    skip() {
+        const value = this.number();
+        if (this.wireType === WIRE_BYTES) this.at += value;
+    }
+
+    /** For a message of plain numbers: its first fields, by field number. */
+    record() {
+        const fields = [0, 0, 0, 0, 0, 0, 0];
+        for (let field; (field = this.nextField());) {
+            if (this.wireType === WIRE_BYTES) this.skip();
+            else fields[field] = this.number();
+        }
+        return fields;
+    }
+}

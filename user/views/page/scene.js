@@ -1,0 +1,130 @@
+/** What follows from the model and the user's choices. Each part is redone only when it must be. */
+import { Activity } from "views/page/activity.js";
+import { tallyFunctions } from "views/page/analysis.js";
+import { Matches } from "views/page/search.js";
+import { Selection } from "views/page/selection.js";
+import { Tree } from "views/page/tree.js";
+
+export const PREFERS_DARK = matchMedia("(prefers-color-scheme: dark)");
+
+/** Keeps a result for as long as its inputs stay the same. */
+class Memo {
+    constructor() {
+        /** @type {Map<string, {inputs: unknown[], result: unknown}>} */
+        this.kept = new Map();
+    }
+
+    /**
+     * @template Result
+     * @param {string} name
+     * @param {unknown[]} inputs
+     * @param {() => Result} compute
+     */
+    get(name, inputs, compute) {
+        let kept = this.kept.get(name);
+        if (!kept || kept.inputs.some((input, index) => input !== inputs[index])) {
+            this.kept.set(name, (kept = { inputs, result: compute() }));
+        }
+        return /** @type {Result} */ (kept.result);
+    }
+}
+
+export class Scene {
+    /**
+     * @param {import("views/page/model.js").Model} model
+     * @param {import("views/page/state.js").Store} store
+     */
+    constructor(model, store) {
+        this.model = model;
+        this.store = store;
+        this.memo = new Memo();
+    }
+
+    get state() {
+        return this.store.state;
+    }
+
+    get selection() {
+        const { type, labels, range, split, scaled } = this.state;
+        const inputs = [type, String(labels), String(range), split, scaled];
+        return this.memo.get("selection", inputs, () => new Selection(this.model, this.state));
+    }
+
+    get tree() {
+        const { selection } = this;
+        const { inverted } = this.state;
+        const focus = this.model.functionIds.get(this.state.focus);
+        const build = () => new Tree(selection, inverted, focus);
+        return this.memo.get("tree", [selection, inverted, focus], build);
+    }
+
+    get zoomed() {
+        const { tree, state } = this;
+        return this.memo.get("zoomed", [tree, state.zoom], () => tree.follow(state.zoom));
+    }
+
+    get matches() {
+        const { search } = this.state;
+        return search
+            ? this.memo.get("matches", [search], () => new Matches(this.model, search))
+            : null;
+    }
+
+    get activity() {
+        const { labels } = this.state;
+        return this.memo.get("activity", [String(labels)], () => new Activity(this.model, labels));
+    }
+
+    /** The nanoseconds that the timeline shows, from and to. */
+    get window() {
+        const { window } = this.state;
+        return window.length ? window.map((seconds) => seconds * 1e9) : [0, this.model.span];
+    }
+
+    get theme() {
+        const { theme } = this.state;
+        if (theme === "light" || theme === "dark") return theme;
+        return PREFERS_DARK.matches ? "dark" : "light";
+    }
+
+    /** The rows of the function table, in order. */
+    get functions() {
+        const { selection, matches } = this;
+        const { sort, ascending } = this.state;
+        const all = this.memo.get("tallies", [selection], () => tallyFunctions(selection));
+        return this.memo.get("functions", [all, matches, sort, ascending], () => {
+            const rows = all.filter(({ id }) => !matches || matches.functions[id]);
+            rows.sort(comparison(this.model.names, sort));
+            return ascending ? rows.reverse() : rows;
+        });
+    }
+
+    /** The function whose details are shown: until the user picks one, the table's first. */
+    get picked() {
+        return this.model.functionIds.get(this.state.pick) ?? this.functions.at(0)?.id;
+    }
+}
+
+/** @typedef {ReturnType<typeof tallyFunctions>[number]} FunctionRow */
+
+/** @type {Map<string, (row: FunctionRow) => number>} */
+const SORT_KEYS = new Map([
+    ["total", (row) => Math.abs(row.total.change)],
+    ["base", (row) => row.total.base],
+    ["now", (row) => row.total.value],
+    ["name", () => 0],
+]);
+
+/**
+ * Greatest first, and in a diff the greatest change either way.
+ * @param {string[]} names
+ * @param {string} sort
+ * @returns {(left: FunctionRow, right: FunctionRow) => number}
+ */
+function comparison(names, sort) {
+    const key = SORT_KEYS.get(sort) ?? ((row) => Math.abs(row.own.change));
+    return (left, right) =>
+        key(right) - key(left) ||
+        (sort === "name" ? 0 : right.total.size - left.total.size) ||
+        (names[left.id] < names[right.id] ? -1 : 1);
+}

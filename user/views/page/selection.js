@@ -1,0 +1,181 @@
+/** The samples that pass the filters, summed by stack. Every figure on the page comes from here. */
+import { formatShare, formatValue, isTime, unitSize, withSign } from "views/page/format.js";
+
+/** @import { Model, Recording, ValueType } from "views/page/model.js" */
+/** @import { State } from "views/page/state.js" */
+
+/** A weight in the profile, and the same thing's weight in the base. */
+export class Cost {
+    value = 0;
+    base = 0;
+
+    /** @param {Cost} other */
+    add(other) {
+        this.value += other.value;
+        this.base += other.base;
+    }
+
+    /** Without a base, this is the value. */
+    get change() {
+        return this.value - this.base;
+    }
+
+    get size() {
+        return Math.abs(this.value) + Math.abs(this.base);
+    }
+}
+
+/** One stack's cost. It is `stacks.items` from `start` up to `end`. */
+export class Entry extends Cost {
+    /**
+     * @param {Model} model
+     * @param {number} stack
+     * @param {number} group the frame of its label when the graph is split, or -1
+     */
+    constructor(model, stack, group) {
+        super();
+        this.stack = stack;
+        this.start = model.stacks.starts[stack];
+        this.end = model.stacks.starts[stack + 1];
+        this.group = group;
+    }
+}
+
+/**
+ * Which label sets pass the filters.
+ * @param {Model} model
+ * @param {State["labels"]} filters
+ */
+export function passingSets(model, filters) {
+    const wanted = filters.map(([key, value]) => model.labelIds.get(key)?.get(value) ?? -1);
+    return Array.from({ length: model.labelSets.count }, (_, set) =>
+        wanted.every((id) => model.labelSets.get(set).includes(id)),
+    );
+}
+
+/**
+ * Each sample's weight within a range. Time is cut at the range's edges; anything else counts
+ * where it starts.
+ * @param {Recording} recording
+ * @param {ValueType} type
+ * @param {number[]} range
+ */
+function weigh({ types, values, times, lengths }, type, range) {
+    const column = types.findIndex(({ name }) => name === type.name);
+    const scale = unitSize(types[column].unit) / unitSize(type.unit);
+    const [from, to] = range.map((seconds) => seconds * 1e9);
+    const divisible = isTime(type.unit);
+    return times.map((time, sample) => {
+        const weight = scale * values[sample * types.length + column];
+        if (!range.length) return weight;
+        if (!(time < to && time + lengths[sample] > from)) return 0;
+        if (!divisible) return time >= from ? weight : 0;
+        const overlap = Math.min(to, time + lengths[sample]) - Math.max(from, time);
+        return (weight * overlap) / lengths[sample];
+    });
+}
+
+export class Selection {
+    /**
+     * @param {Model} model
+     * @param {State} state
+     */
+    constructor(model, state) {
+        this.model = model;
+        this.filters = state.labels;
+        const named = (/** @type {string} */ name) => model.types.find((it) => it.name === name);
+        this.type =
+            named(state.type) ??
+            named(model.recordings[0].defaultType) ??
+            model.types[model.types.length - 1];
+        /** @type {Entry[]} */
+        this.entries = [];
+        /** The profile's weight by label set: within the range, but before the label filters. */
+        this.setWeights = new Float64Array(model.labelSets.count);
+        this.total = new Cost();
+
+        this.gather(state);
+        for (const entry of this.entries) this.total.add(entry);
+        if (state.scaled && this.total.base) this.scaleBase(this.total.value / this.total.base);
+    }
+
+    /** @param {State} state */
+    gather({ range, labels, split }) {
+        const { model } = this;
+        const passing = passingSets(model, labels);
+        const groups = passing.map((_, set) => model.findLabel(set, split)?.frame ?? -1);
+        /** @type {Map<number, Entry>} */
+        const entries = new Map();
+        model.recordings.forEach((recording, isBase) => {
+            weigh(recording, this.type, model.span ? range : []).forEach((weight, sample) => {
+                const set = recording.labelSets[sample];
+                if (!isBase) this.setWeights[set] += weight;
+                if (!weight || !passing[set]) return;
+                const stack = recording.stacks[sample];
+                const key = stack + (groups[set] + 1) * model.stacks.count;
+                let entry = entries.get(key);
+                if (!entry) entries.set(key, (entry = new Entry(model, stack, groups[set])));
+                if (isBase) entry.base += weight;
+                else entry.value += weight;
+            });
+        });
+        this.entries = [...entries.values()];
+    }
+
+    /** @param {number} factor */
+    scaleBase(factor) {
+        for (const entry of this.entries) entry.base *= factor;
+        this.total.base = this.total.value;
+    }
+
+    /**
+     * The weight of each value of a label, under every filter but the label's own.
+     * @param {string} key
+     */
+    weightsByLabel(key) {
+        const others = this.filters.filter(([other]) => other !== key);
+        /** @type {Map<import("views/page/model.js").Label, number>} */
+        const weights = new Map();
+        let total = 0;
+        passingSets(this.model, others).forEach((passes, set) => {
+            if (!passes) return;
+            total += this.setWeights[set];
+            const label = this.model.findLabel(set, key);
+            if (label) weights.set(label, (weights.get(label) ?? 0) + this.setWeights[set]);
+        });
+        return { weights, total };
+    }
+
+    /** @param {number} value */
+    format(value) {
+        return formatValue(value, this.type.unit);
+    }
+
+    /**
+     * A cost's amount: in a diff, how much it changed.
+     * @param {Cost} cost
+     */
+    amount({ change }) {
+        return this.model.isDiff ? withSign(change, this.format(change)) : this.format(change);
+    }
+
+    /**
+     * A cost's share of the total: in a diff, its change as a share of the base's total.
+     * @param {Cost} cost
+     */
+    share({ change }) {
+        const text = formatShare(change, this.whole);
+        return this.model.isDiff ? withSign(change, text) : text;
+    }
+
+    get whole() {
+        return this.total.base || this.total.value;
+    }
+
+    /** @param {Cost} cost */
+    describe(cost) {
+        const text = `${this.amount(cost)} (${this.share(cost)})`;
+        if (!this.model.isDiff) return text;
+        return `${this.format(cost.base)} → ${this.format(cost.value)}, ${text}`;
+    }
+}
