@@ -79,9 +79,9 @@ function boxColour(scene, { node, rest }) {
     if (scene.model.isDiff) {
         const change = node.cost.change / node.size;
         const strength = Math.round(10 * Math.min(1, Math.abs(change) / FULL_CHANGE));
-        return mixedColour(change > 0 ? "more" : "less", 10 * strength, "frame-other");
+        return mixedColour(change > 0 ? "more" : "less", 10 * strength, "frame-note");
     }
-    if (!node.parent) return colour("frame-other");
+    if (!node.parent) return colour("frame-note");
     const { kind, inlined } = scene.model.frames[node.frame];
     const shade = hashName(scene.tree.name(node)) % 4;
     return mixedColour(`frame-${kind}`, (inlined ? 42 : 100) - 5 * shade, "background");

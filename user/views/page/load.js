@@ -8,13 +8,12 @@ import { readPprof } from "views/page/pprof.js";
  * @typedef {object} Contents
  * @property {string} title
  * @property {string} sampleType
- * @property {{pprof: string, kinds: string[]}[]} profiles the profile, then its base
- * @property {{file: string, lines: [number, string][]}[]} sources
+ * @property {import("views/page/pprof.js").Naming[]} profiles the profile, then its base
  */
 
-/** @param {string} text */
-function decodeBase64(text) {
-    const characters = atob(text);
+/** @param {string} id */
+function readData(id) {
+    const characters = atob(find(id).textContent);
     const bytes = new Uint8Array(characters.length);
     for (let index = 0; index < bytes.length; index++) bytes[index] = characters.charCodeAt(index);
     return new Blob([bytes]);
@@ -26,22 +25,14 @@ async function decompress(file) {
     return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
-/** @param {string} line */
-function sourceLine(line) {
-    return line.split("\t").map(printable).join("\t");
-}
-
 export async function load() {
     /** @type {Contents} */
-    const { title, sampleType, profiles, sources } = JSON.parse(find("contents").textContent);
-    const files = profiles.map(({ pprof }) => decodeBase64(pprof));
+    const contents = JSON.parse(new TextDecoder().decode(await decompress(readData("contents"))));
+    const { title, sampleType, profiles } = contents;
+    const files = profiles.map((_, index) => readData(index ? "base" : "profile"));
     const messages = await Promise.all(files.map(decompress));
     const model = new Model();
-    model.finish(messages.map((bytes, index) => readPprof(model, bytes, profiles[index].kinds)));
+    model.finish(messages.map((bytes, index) => readPprof(model, bytes, profiles[index])));
     if (sampleType) model.recordings[0].defaultType = printable(sampleType);
-    for (const { file, lines } of sources) {
-        const text = new Map(lines.map(([number, line]) => [number, sourceLine(line)]));
-        model.sources.set(printable(file), text);
-    }
     return { model, title: printable(title), pprof: files[0] };
 }

@@ -35,7 +35,7 @@ import { ListInterner } from "views/page/interner.js";
  */
 
 export const WAIT_LENGTH = "wait_length";
-const NOWHERE = { kind: "other", inlined: false, binary: "", file: "", line: 0, startLine: 0 };
+const NOWHERE = { kind: "note", inlined: false, binary: "", file: "", line: 0, startLine: 0 };
 
 export class Model {
     constructor() {
@@ -96,18 +96,21 @@ export class Model {
      * @param {string} unit
      */
     addLabel(key, content, unit) {
+        /** @type {Map<string, number>} */
         const ids = this.labelIds.get(key) ?? new Map();
         this.labelIds.set(key, ids);
         const value = String(content);
-        if (!ids.has(value)) {
+        let id = ids.get(value);
+        if (id === undefined) {
             const number = typeof content === "number" ? content : NaN;
             const shownUnit = key === WAIT_LENGTH ? "nanoseconds" : key === "bytes" ? key : unit;
             const isAmount = shownUnit === "bytes" || isTime(shownUnit);
             const text = isAmount && !isNaN(number) ? formatValue(number, shownUnit) : value;
             const frame = this.addFrame(`${key}: ${text}`, NOWHERE);
-            ids.set(value, this.labels.push({ key, value, number, text, frame }) - 1);
+            id = this.labels.push({ key, value, number, text, frame }) - 1;
+            ids.set(value, id);
         }
-        return ids.get(value);
+        return id;
     }
 
     /**

@@ -1,15 +1,23 @@
-/** Adds the contents of a pprof file to the model. */
-import { baseName, printable } from "views/page/format.js";
+/** Adds the samples of a pprof file to the model. */
+import { printable } from "views/page/format.js";
 import { Message } from "views/page/protobuf.js";
 
 /** @import { Model, Recording } from "views/page/model.js" */
+
+/**
+ * What html.c adds to a pprof file, so that frames have the same names and kinds as in the other
+ * views. A file is an index of the pprof file's strings.
+ * @typedef {[function: number, file: number, line: number, startLine: number]} NamedFrame
+ * @typedef {object} Naming
+ * @property {[name: string, binary: string][]} functions
+ * @property {[kind: string, ...frames: NamedFrame[]][]} locations
+ * @property {[file: number, line: number, text: string][]} sources
+ */
 
 const PROFILE = {
     sampleType: 1,
     sample: 2,
     mapping: 3,
-    location: 4,
-    function: 5,
     string: 6,
     time: 9,
     duration: 10,
@@ -19,15 +27,21 @@ const PROFILE = {
     defaultSampleType: 14,
 };
 const SAMPLE = { location: 1, value: 2, label: 3 };
-const LOCATION = { id: 1, mapping: 2, address: 3, line: 4 };
+const INCOMPLETE_PREFIX = "[incomplete: ";
 const TIMESTAMP_LABEL = "timestamp";
+
+/** @param {string} line */
+function sourceLine(line) {
+    return line.split("\t").map(printable).join("\t");
+}
 
 class Reader {
     /**
      * @param {Model} model
      * @param {Uint8Array} bytes
+     * @param {Naming} naming
      */
-    constructor(model, bytes) {
+    constructor(model, bytes, naming) {
         this.model = model;
         /** @type {Message[][]} */
         this.messages = [];
@@ -39,10 +53,7 @@ class Reader {
         this.strings = this.all(PROFILE.string).map(({ at, end }) =>
             printable(decoder.decode(bytes.subarray(at, end))),
         );
-        this.mappings = this.recordsById(PROFILE.mapping);
-        this.functions = this.recordsById(PROFILE.function);
-        /** @type {number[][]} each location's frames, innermost first */
-        this.locations = [];
+        this.locations = this.addLocations(naming);
         /** @type {Map<number, number>[]} by key, then by value */
         this.labelIds = [];
     }
@@ -72,12 +83,6 @@ class Reader {
     }
 
     /** @param {number} field */
-    recordsById(field) {
-        const records = this.all(field).map((message) => message.record());
-        return new Map(records.map((record) => [record[1], record]));
-    }
-
-    /** @param {number} field */
     valueTypes(field) {
         return this.all(field).map((message) => {
             const [, name, unit] = message.record();
@@ -85,39 +90,29 @@ class Reader {
         });
     }
 
-    /** @param {number} mapping */
-    binary(mapping) {
-        const [, , , , , file] = this.mappings.get(mapping) ?? [];
-        return this.strings[file ?? 0];
+    /**
+     * @param {Naming} naming
+     * @returns {number[][]} each location's frames, innermost first
+     */
+    addLocations({ functions, locations }) {
+        const names = functions.map((texts) => texts.map(printable));
+        return locations.map(([physical, ...frames]) =>
+            frames.map(([id, file, line, startLine], index) => {
+                const [name, binary] = names[id];
+                const kind = name.startsWith(INCOMPLETE_PREFIX) ? "incomplete" : physical;
+                const inlined = index < frames.length - 1;
+                const place = { kind, inlined, binary, file: this.strings[file], line, startLine };
+                return this.model.addFrame(name, place);
+            }),
+        );
     }
 
-    /**
-     * @param {Message} location
-     * @param {string} kind
-     */
-    readLocation(location, kind) {
-        let [id, binary, address] = [0, "", 0n];
-        const lines = [];
-        for (let field; (field = location.nextField());) {
-            if (field === LOCATION.id) id = location.number();
-            else if (field === LOCATION.mapping) binary = this.binary(location.number());
-            else if (field === LOCATION.address) address = location.address();
-            else if (field === LOCATION.line) lines.push(location.message().record());
-            else location.skip();
+    /** @param {Naming} naming */
+    addSources({ sources }) {
+        for (const [file, line, text] of sources) {
+            const lines = this.model.sources.get(this.strings[file]) ?? new Map();
+            this.model.sources.set(this.strings[file], lines.set(line, sourceLine(text)));
         }
-        if (!lines.length) lines.push([0, 0, 0]);
-        const nameless = binary ? `[${baseName(binary)}]` : `0x${address.toString(16)}`;
-        this.locations[id] = lines.map(([, functionId, line], index) => {
-            const [, , name = 0, , file = 0, startLine = 0] = this.functions.get(functionId) ?? [];
-            return this.model.addFrame(this.strings[name] || nameless, {
-                kind,
-                inlined: index < lines.length - 1,
-                binary,
-                file: this.strings[file],
-                line,
-                startLine,
-            });
-        });
     }
 
     /** @param {number[]} record */
@@ -150,7 +145,7 @@ class Reader {
                 }
             }
             for (let index = locations.length - 1; index >= 0; index--) {
-                const inlined = this.locations[locations[index]];
+                const inlined = this.locations[locations[index] - 1];
                 for (let line = inlined.length - 1; line >= 0; line--) frames.push(inlined[line]);
             }
             recording.stacks.push(this.model.stacks.add(frames));
@@ -163,14 +158,13 @@ class Reader {
 /**
  * @param {Model} model
  * @param {Uint8Array} bytes
- * @param {string[]} kinds of each location, in the file's order
+ * @param {Naming} naming
  * @returns {Recording}
  */
-export function readPprof(model, bytes, kinds) {
-    const reader = new Reader(model, bytes);
-    reader.all(PROFILE.location).forEach((location, index) => {
-        reader.readLocation(location, kinds[index]);
-    });
+export function readPprof(model, bytes, naming) {
+    const reader = new Reader(model, bytes, naming);
+    const [, , , , , mainBinary = 0] = reader.all(PROFILE.mapping)[0]?.record() ?? [];
+    reader.addSources(naming);
     const recording = {
         types: reader.valueTypes(PROFILE.sampleType),
         defaultType: reader.strings[reader.number(PROFILE.defaultSampleType)],
@@ -178,7 +172,7 @@ export function readPprof(model, bytes, kinds) {
         periodUnit: reader.valueTypes(PROFILE.periodType)[0]?.unit ?? "",
         start: reader.number(PROFILE.time),
         duration: reader.number(PROFILE.duration),
-        binary: reader.binary(1),
+        binary: reader.strings[mainBinary],
         comments: (reader.numbers[PROFILE.comment] ?? []).map((index) => reader.strings[index]),
         stacks: [],
         labelSets: [],

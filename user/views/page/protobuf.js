@@ -38,16 +38,6 @@ export class Message {
         }
     }
 
-    /** An unsigned 64-bit integer, exactly. */
-    address() {
-        let value = 0n;
-        for (let shift = 0n; ; shift += 7n) {
-            const byte = this.bytes[this.at++];
-            value |= BigInt(byte & 0x7f) << shift;
-            if (!(byte & 0x80)) return value;
-        }
-    }
-
     /**
      * Appends a repeated field, packed or not.
      * @param {number[]} list

@@ -42,6 +42,8 @@ export class FunctionTable {
         this.body = find("function-rows");
         /** @type {FunctionRow[] | null} */
         this.shown = null;
+        /** @type {number | undefined} */
+        this.lastPicked = undefined;
         this.widest = { own: 0, total: 0 };
         this.scroller.addEventListener("scroll", () => {
             const { scrollTop, scrollHeight, clientHeight } = this.scroller;
