@@ -2,4 +2,4 @@
 ASSET_FILES := $(wildcard $(addprefix user/*/*/*.,js css html))
 ASSET_OBJECTS := $(patsubst %.c,%.o,$(wildcard user/*/*_assets.c))
 
-$(addprefix $(BUILD)/,$(ASSET_OBJECTS) $(addprefix sanitized/,$(ASSET_OBJECTS))): $(ASSET_FILES)
+$(foreach flavour,/ /sanitized/ /fuzz/,$(addprefix $(BUILD)$(flavour),$(ASSET_OBJECTS))): $(ASSET_FILES)

@@ -41,9 +41,9 @@ static void write_functions(const struct frames *frames, FILE *json)
 {
     for (uint32_t id = 0; id < frames_function_count(frames); id++) {
         fputs(id ? ",[" : "[", json);
-        json_write_string(frames_name(frames, id), json);
+        json_write_string(json, frames_name(frames, id));
         fputc(',', json);
-        json_write_string(frames_function(frames, id)->binary, json);
+        json_write_string(json, frames_function(frames, id)->binary);
         fputc(']', json);
     }
 }
@@ -105,7 +105,7 @@ static void write_sources(const struct frames *frames, struct sources *sources, 
         char text[LONGEST_SOURCE_LINE + 1];
         snprintf(text, sizeof(text), "%s", sources_line(sources, place->file, place->line) ?: "");
         fprintf(json, "%s[%u,%u,", previous ? "," : "", place->file, place->line);
-        json_write_string(text, json);
+        json_write_string(json, text);
         fputc(']', json);
         previous = place;
     }
@@ -131,9 +131,9 @@ static void write_contents(const struct profile *profile, const struct profile *
                            const struct html_options *options, FILE *json)
 {
     fputs("{\"title\":", json);
-    json_write_string(options->title ?: "", json);
+    json_write_string(json, options->title ?: "");
     fputs(",\"sampleType\":", json);
-    json_write_string(options->sample_type ?: "", json);
+    json_write_string(json, options->sample_type ?: "");
     fputs(",\"profiles\":[", json);
     write_naming(profile, options->sources, json);
     if (base) {

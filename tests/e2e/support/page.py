@@ -4,6 +4,8 @@ from urllib.parse import parse_qsl, urlsplit
 
 from selenium.webdriver.support.select import Select
 
+from support.tools import BPFPROF, run
+
 # The page's geometry, in pixels.
 FRAME_HEIGHT = 18
 GUTTER = 170
@@ -86,3 +88,12 @@ class Page:
             const copy = new OffscreenCanvas(1, 1).getContext("2d");
             copy.drawImage(canvas, Math.round(box.left - x), Math.round(box.top - y));
             return [...copy.getImageData(0, 0, 1, 1).data.slice(0, 3)];""", point))
+
+
+def write_page(folder, profile, *options, base=None):
+    """Has `bpfprof report` turn a MadeProfile into a page."""
+    if base:
+        options += ("--base", base.write(folder / "base.pb.gz"))
+    run(BPFPROF, "report", profile.write(folder / "made.pb.gz"), "-o", folder / "page.html",
+        *options)
+    return folder / "page.html"
