@@ -22,7 +22,7 @@ def test_a_name_stays_text_everywhere(show, browser, name, shown):
     profile.add(["main"], 10, 30, process=name, thread="plain", tid=2)
     page = show(profile)
 
-    assert browser.text("#title") == shown and shown in browser.texts("#about li")
+    assert browser.text("#title").endswith(f" of {shown}") and shown in browser.texts("#about li")
     assert browser.texts("#type option") == ["samples", shown]
     assert page.frame(0.5, 2)[0] == shown
     assert page.tooltip_at(page.lane_point(-0.1, 0))[0] == f"{shown} (tid 1)"
@@ -37,7 +37,7 @@ def test_a_name_stays_text_everywhere(show, browser, name, shown):
     page = Page(browser)
     assert browser.text("#picked-name") == shown and page.total == "30.0 ms"
     assert page.frame(0.5, 1)[0] == f"{MARKUP}: {shown}"
-    assert not browser.all("img") and browser.driver.title == f"{shown} · bpfprof"
+    assert not browser.all("img") and browser.driver.title == browser.text("#title")
 
 
 def test_source_text_and_links_stay_text(show, browser, tmp_path):

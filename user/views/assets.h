@@ -10,7 +10,7 @@
 #include <stdio.h>
 
 /* What a page may load: nothing but itself, and answers from the server that sent it. */
-#define ASSETS_POLICY \
+#define ASSETS_POLICY                                                                   \
     "default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'; " \
     "img-src data:; connect-src 'self'; base-uri 'none'"
 
@@ -23,14 +23,13 @@ struct asset {
  * Defines `const struct asset name`, with the file's text. The compiler does not report the file
  * as a dependency: scripts/make/page.mk does.
  */
-#define ASSET_DEFINE(name, path)                    \
-    __asm__(".pushsection .rodata\n"                \
-            "asset_text_" #name ":\n"               \
-            ".incbin \"user/" path "\"\n"           \
-            ".byte 0\n"                             \
-            ".popsection\n");                       \
-    extern const char asset_text_##name[]           \
-        __attribute__((visibility("hidden")));      \
+#define ASSET_DEFINE(name, path)                                                 \
+    __asm__(".pushsection .rodata\n"                                             \
+            "asset_text_" #name ":\n"                                            \
+            ".incbin \"user/" path "\"\n"                                        \
+            ".byte 0\n"                                                          \
+            ".popsection\n");                                                    \
+    extern const char asset_text_##name[] __attribute__((visibility("hidden"))); \
     const struct asset name = {path, asset_text_##name}
 
 /*

@@ -7,6 +7,7 @@
 #include "views/frames.h"
 #include "views/json.h"
 #include "views/page_assets.h"
+#include "views/view.h"
 
 enum {
     CONTEXT_LINES = 3, /* as in page/details.js */
@@ -130,10 +131,10 @@ static void write_naming(const struct profile *profile, struct sources *sources,
 static void write_contents(const struct profile *profile, const struct profile *base,
                            const struct html_options *options, FILE *json)
 {
+    struct view view = view_of(profile);
+    AUTO_FREE char *title = view_title(&view);
     fputs("{\"title\":", json);
-    json_write_string(json, options->title ?: "");
-    fputs(",\"sampleType\":", json);
-    json_write_string(json, options->sample_type ?: "");
+    json_write_string(json, options->title ?: title);
     fputs(",\"profiles\":[", json);
     write_naming(profile, options->sources, json);
     if (base) {

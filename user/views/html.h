@@ -7,8 +7,7 @@
 #include "views/source.h"
 
 struct html_options {
-    const char *title;       /* NULL: the names of the processes, or the main binary's */
-    const char *sample_type; /* the one shown at first; NULL: the profile's default */
+    const char *title;       /* NULL: as in the other views */
     struct sources *sources; /* for the profile, not its base; NULL: no source text */
 };
 

@@ -1,6 +1,6 @@
 /** What the profile is, in the header and in the About dialog. */
 import { element, fill, find } from "views/page/dom.js";
-import { baseName, formatDate, formatDuration, formatValue } from "views/page/format.js";
+import { formatDate, formatDuration, formatValue } from "views/page/format.js";
 
 /** @import { Model, Recording } from "views/page/model.js" */
 
@@ -32,13 +32,10 @@ function about(recording, heading) {
  * @param {Model} model
  * @param {string} title
  */
-export function showHeader({ recordings, labelIds }, title) {
+export function showHeader({ recordings }, title) {
     const [profile, base] = recordings;
-    const processes = [...(labelIds.get("process")?.keys() ?? [])];
-    const subject = processes.length > 3 ? `${processes.length} processes` : processes.join(", ");
-    const name = title || subject || baseName(profile.binary) || "Profile";
-    document.title = `${name} · bpfprof`;
-    find("title").textContent = name;
+    document.title = title;
+    find("title").textContent = title;
     const against = base ? `compared with ${describeTime(base) || "a base"}` : "";
     find("when").textContent = [describeTime(profile), against].filter(Boolean).join(", ");
     fill(

@@ -7,7 +7,6 @@ import { readPprof } from "views/page/pprof.js";
 /**
  * @typedef {object} Contents
  * @property {string} title
- * @property {string} sampleType
  * @property {import("views/page/pprof.js").Naming[]} profiles the profile, then its base
  */
 
@@ -28,11 +27,10 @@ async function decompress(file) {
 export async function load() {
     /** @type {Contents} */
     const contents = JSON.parse(new TextDecoder().decode(await decompress(readData("contents"))));
-    const { title, sampleType, profiles } = contents;
+    const { title, profiles } = contents;
     const files = profiles.map((_, index) => readData(index ? "base" : "profile"));
     const messages = await Promise.all(files.map(decompress));
     const model = new Model();
     model.finish(messages.map((bytes, index) => readPprof(model, bytes, profiles[index])));
-    if (sampleType) model.recordings[0].defaultType = printable(sampleType);
     return { model, title: printable(title), pprof: files[0] };
 }
