@@ -1,0 +1,59 @@
+"""Many cases in one boot: each is a shell script that runs in a folder of its own."""
+import json
+import re
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from guest import boot, kernel_folder, static_bpfprof
+from support.profiles import read_profile
+
+# Emulated CPUs are slow, and sampling must leave the workloads some time.
+RATE = 199
+PRELUDE = f"""set -e
+RECORD='bpfprof record -F {RATE} -o cpu.pb.gz --stats stats.json'
+until_true() {{ until "$@" >/dev/null 2>&1; do sleep 0.1; done; }}
+"""
+
+
+class Case:
+    def __init__(self, folder):
+        self.folder = folder
+        self.status = int((folder / "status").read_text())
+        self.output = (folder / "output").read_text(errors="replace")
+
+    def profile(self):
+        assert self.status == 0, self.output
+        profile = read_profile(self.folder / "cpu.pb.gz")
+        profile.stats = json.loads((self.folder / "stats.json").read_text())
+        return profile
+
+    def assert_refused(self, *words):
+        """One line that has the words, and no profile."""
+        assert self.status == 1 and self.output.count("\n") == 1, self.output
+        assert all(word in self.output for word in words), self.output
+        assert not (self.folder / "cpu.pb.gz").exists()
+
+
+def require_kernel(kernel):
+    if not kernel_folder(kernel).exists() or not static_bpfprof(kernel).exists():
+        pytest.skip(f"Linux {kernel} or its static bpfprof is missing: run scripts/test")
+
+
+def run_cases(kernel, scripts, folder, files, **options):
+    """Returns a Case for each name in `scripts`. The kernel must not complain."""
+    require_kernel(kernel)
+    with tempfile.TemporaryDirectory() as scratch:
+        files = dict(files)
+        for name, script in scripts.items():
+            files[f"/cases/{name}"] = Path(scratch, name)
+            files[f"/cases/{name}"].write_text(PRELUDE + script)
+        result = boot(kernel, f"""
+            for name in {' '.join(scripts)}; do
+                mkdir -m 777 /out/$name && cd /out/$name
+                timeout -s KILL 180 sh /cases/$name >output 2>&1
+                echo $? >status
+            done""", folder, files, **options)
+    assert not re.search(r"BUG:|WARNING: CPU|Oops", result.kernel_log), result.kernel_log[-6000:]
+    return {name: Case(result.folder / name) for name in scripts}
