@@ -20,6 +20,35 @@ static bool read_id(const char *variable, unsigned *id)
     return true;
 }
 
+#ifdef BPFPROF_STATIC
+/* The name service would load the host's modules into a libc that they were not built for. */
+static struct passwd *find_entry(uid_t uid, struct passwd *storage, char *strings, size_t size)
+{
+    AUTO_FCLOSE FILE *file = fopen("/etc/passwd", "re");
+    struct passwd *entry = NULL;
+    while (file && fgetpwent_r(file, storage, strings, size, &entry) == 0)
+        if (entry->pw_uid == uid)
+            return entry;
+    return NULL;
+}
+
+static void find_groups(struct invoking_user *user)
+{
+    vector_push(&user->groups, user->gid);
+    AUTO_FCLOSE FILE *file = fopen("/etc/group", "re");
+    for (const struct group *group; file && (group = fgetgrent(file));)
+        for (char **member = group->gr_mem; *member; member++)
+            if (strcmp(*member, user->name) == 0 && group->gr_gid != user->gid)
+                vector_push(&user->groups, group->gr_gid);
+}
+#else
+static struct passwd *find_entry(uid_t uid, struct passwd *storage, char *strings, size_t size)
+{
+    struct passwd *entry = NULL;
+    getpwuid_r(uid, storage, strings, size, &entry);
+    return entry;
+}
+
 static void find_groups(struct invoking_user *user)
 {
     int count = 32;
@@ -29,6 +58,7 @@ static void find_groups(struct invoking_user *user)
            (size_t)count > user->groups.count);
     vector_resize(&user->groups, count);
 }
+#endif
 
 void invoking_user_init(struct invoking_user *user)
 {
@@ -38,9 +68,8 @@ void invoking_user_init(struct invoking_user *user)
     user->through_sudo = true;
 
     struct passwd storage;
-    struct passwd *entry = NULL;
     char strings[16384];
-    getpwuid_r(user->uid, &storage, strings, sizeof(strings), &entry);
+    const struct passwd *entry = find_entry(user->uid, &storage, strings, sizeof(strings));
     if (!read_id("SUDO_GID", &user->gid))
         user->gid = entry ? entry->pw_gid : user->uid;
     if (!entry) {

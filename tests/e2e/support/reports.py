@@ -1,0 +1,40 @@
+"""Runs `bpfprof report`, and reads its text and folded output."""
+import os
+import re
+
+from support.tools import BPFPROF, run
+
+_AMOUNT = r"[-+]?[\d.]+[A-Za-z]*"
+_FUNCTION_ROW = re.compile(rf"\s*({_AMOUNT}) +\S+ +({_AMOUNT}) +\S+  (.+?)( \(inlined\))?(  .*)?")
+
+
+def plain_environment(**changes):
+    """Without what would change the text's width or colours."""
+    kept = {key: value for key, value in os.environ.items() if key not in ("COLUMNS", "NO_COLOR")}
+    return {**kept, **changes}
+
+
+def report(*arguments, **options):
+    options.setdefault("env", plain_environment())
+    return run(BPFPROF, "report", *arguments, **options)
+
+
+def folded(*arguments, **options):
+    """From each stack to its count."""
+    lines = report(*arguments, "--format", "folded", **options).stdout.splitlines()
+    return {stack: int(count) for stack, count in (line.rsplit(" ", 1) for line in lines)}
+
+
+def table(text, last_heading):
+    """The rows of the first table whose headings include `last_heading`."""
+    for block in text.split("\n\n")[1:]:
+        headings, *rows = block.splitlines()
+        if last_heading in headings:
+            return rows
+    raise AssertionError(f"no table of {last_heading} in:\n{text}")
+
+
+def function_rows(text):
+    """From each function's name to its own and total amounts, in the order shown."""
+    rows = (_FUNCTION_ROW.fullmatch(row) for row in table(text, "Function"))
+    return {row[3]: (row[1], row[2]) for row in rows if row}

@@ -1,0 +1,241 @@
+"""The text, SVG and trace views, on profiles whose contents are known exactly."""
+import fcntl
+import json
+import os
+import pty
+import re
+import struct
+import subprocess
+import termios
+from xml.etree import ElementTree
+
+import pytest
+from support.made_profile import MILLISECOND, Call, MadeProfile
+from support.profiles import read_profile
+from support.reports import function_rows, plain_environment, report, table
+from support.tools import BPFPROF
+
+SVG = "{http://www.w3.org/2000/svg}"
+WAITS = (("waits", "count"), ("off_cpu", "nanoseconds"))
+
+
+def words(rows):
+    return [" ".join(row.split()) for row in rows]
+
+
+def on_terminal(columns, *arguments, status=0, **environment):
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
+    with subprocess.Popen([BPFPROF, "report", *arguments], stdout=theirs, stderr=theirs,
+                          env=plain_environment(TERM="xterm", **environment)) as process:
+        os.close(theirs)
+        output = b""
+        with open(ours, "rb", buffering=0) as terminal, pytest.raises(OSError):
+            while True:
+                output += terminal.read(4096)
+    assert process.returncode == status
+    return output.decode()
+
+
+@pytest.fixture
+def project(tmp_path):
+    """A profile made elsewhere, and its source in another place."""
+    (tmp_path / "src").mkdir()
+    (tmp_path / "src" / "work.c").write_text(
+        "int work(void)\r\n{\r\n\tprepare();\r\n\tgrind();\r\n\treturn 0;\r\n}\r\n")
+    path = "/build/project/src/work.c"
+    return (MadeProfile()
+            .add(["main", Call("work", path, 4, start_line=1)], 75)
+            .add(["main", Call("work", path, 3, start_line=1), "prepare"], 25)
+            .write(tmp_path / "project.pb.gz"))
+
+
+def test_functions_then_lines_with_moved_source(project, tmp_path):
+    text = report(project, "--source-path", tmp_path).stdout
+    assert list(function_rows(text).items()) == [
+        ("work", ("75ms", "100ms")), ("prepare", ("25ms", "25ms")), ("main", ("0", "100ms"))]
+    assert words(table(text, "Line")) == ["75ms 75.0% work.c:4 work", "| grind();"]
+    assert "Process" not in text
+    assert "--source-path" in report(project).stdout
+
+
+def test_list_annotates_a_function(project, tmp_path):
+    text = report(project, "--list", "^wo", "--source-path", f"{tmp_path}/src:/").stdout
+    assert words(text.splitlines()[-6:]) == [
+        "1 int work(void)", "2 {", "0 0.0% 25ms 25.0% 3 prepare();",
+        "75ms 75.0% 75ms 75.0% 4 grind();", "5 return 0;", "6 }"]
+    assert "No function with samples matches 'nope'" in report(project, "--list", "nope").stdout
+
+
+@pytest.fixture
+def many(tmp_path):
+    made = MadeProfile()
+    for index in range(1, 61):
+        name = f"f{index}_std::vector<{'std::pair<int, long>, ' * 9}int>::push_back(int)"
+        made.add([Call(name, "/src/" + "long" * 20 + ".cc", index)], index,
+                 process=f"p{index % 2}", pid=100 + index % 2)
+    return made.write(tmp_path / "many.pb.gz")
+
+
+def test_rows_and_processes(many):
+    text = report(many).stdout
+    assert (len(function_rows(text)), len(table(text, "Line"))) == (40, 20)
+    assert words(table(text, "Function"))[-1] == "210ms 11.5% in 20 more (see -n)"
+    assert words(table(text, "Process")) == ["930ms 50.8% 100 p0", "900ms 49.2% 101 p1"]
+    assert text.index("Process") < text.index("Function")
+    text = report(many, "-n", 3).stdout
+    assert (len(function_rows(text)), len(table(text, "Line"))) == (3, 3)
+
+
+@pytest.mark.parametrize("columns", [60, 80, 132])
+def test_text_fits_the_terminal(many, columns):
+    for arguments in [many], [many, "--base", many], [many, "--list", "f60"]:
+        plain = on_terminal(columns, *arguments, NO_COLOR="1")
+        assert "\033" not in plain and max(map(len, plain.splitlines())) <= columns
+        colored = on_terminal(columns, *arguments)
+        assert colored != plain == re.sub(r"\033\[\d+m", "", colored)
+    assert "push_back(int)" in on_terminal(columns, many)
+
+
+def test_no_gzip_on_a_terminal(many):
+    assert "terminal" in on_terminal(80, many, "--format", "pprof", status=2)
+
+
+def test_text_against_a_base(project, tmp_path):
+    base = MadeProfile().add(["main", "work"], 25).add(["main", "gone"], 100).write(tmp_path / "b")
+    text = report(project, "--base", base).stdout
+    assert "Total 100ms, against 125ms in the base: -25ms (-20.0%)" in text
+    assert words(table(text, "Function"))[:2] == [
+        "-100ms -80.0% 100ms 0 -100ms -80.0% gone program",
+        "+50ms +40.0% 25ms 75ms +75ms +60.0% work program"]
+
+
+def test_text_of_waits(tmp_path):
+    made = (MadeProfile(WAITS)
+            .add_values(["a"], (3, 6_000_000), state="sleeping", wait="lock", wait_length=1 << 20)
+            .add_values(["b"], (1, 3_000_000), state="sleeping", wait="lock", wait_length=1 << 21)
+            .add_values(["c"], (9, 1_000_000), state="runnable", wait_length=1 << 19))
+    text = report(made.write(tmp_path / "waits")).stdout
+    assert words(table(text, "State")) == [
+        "9ms 90.0% sleeping lock", "1ms 10.0% runnable (for a CPU)"]
+    assert words(table(text, "Wait length")) == [
+        "1ms 10.0% 9 524.29us to 1.05ms " + "#" * 5, "6ms 60.0% 3 1.05ms to 2.10ms " + "#" * 30,
+        "3ms 30.0% 1 2.10ms to 4.19ms " + "#" * 15]
+
+
+def boxes(svg):
+    root = ElementTree.fromstring(svg)
+    return {group.find(SVG + "title").text: group.find(SVG + "rect").attrib
+            for group in root.iter(SVG + "g")}
+
+
+def test_svg_is_heaviest_first(tmp_path):
+    made = MadeProfile().add(["main", "light"], 25).add(
+        ["main", Call("heavy", binary="[kernel.kallsyms]_text")], 75)
+    drawn = boxes(report(made.write(tmp_path / "p"), "--format", "svg").stdout)
+    main, heavy, light = (drawn[title] for title in (
+        "main (100ms, 100.0%)", "heavy (75ms, 75.0%)", "light (25ms, 25.0%)"))
+    assert heavy["x"] == main["x"] and int(heavy["y"]) == int(light["y"]) < int(main["y"])
+    assert float(light["x"]) - float(heavy["x"]) == pytest.approx(3 * float(light["width"]), abs=2)
+    assert bytes.fromhex(heavy["fill"][1:])[2] > 200 > bytes.fromhex(light["fill"][1:])[2]
+
+
+def test_svg_against_a_base(project, tmp_path):
+    base = MadeProfile().add(["main", "work", "prepare"], 100).write(tmp_path / "base")
+    drawn = boxes(report(project, "--base", base, "--format", "svg").stdout)
+    red, _, blue = bytes.fromhex(drawn["prepare (25ms, 25.0%; -75ms against the base)"]["fill"][1:])
+    assert blue > red
+
+
+def trace(path, *arguments):
+    return json.loads(report(path, "--format", "trace", *arguments).stdout)["traceEvents"]
+
+
+def slices(events, tid):
+    return [(event["name"], event["ts"] / 1000, event["dur"] / 1000)
+            for event in events if event["ph"] == "X" and event["tid"] == tid]
+
+
+def test_trace_nests_stacks_and_counts_cpus(tmp_path):
+    made = MadeProfile(period=10 * MILLISECOND)
+    first, second = ({"process": "app", "pid": 7, "thread": f"t{tid}", "tid": tid} for tid in (7, 8))
+    for at, leaf in (0, "a"), (11, "a"), (19, "b"), (100, "b"):
+        made.add(["main", leaf], 10, at=at, **first)
+    path = made.add(["start"], 10, at=5, **second).write(tmp_path / "timed")
+    events = trace(path)
+    assert slices(events, 7) == [
+        ("main", 0, 29), ("a", 0, 19), ("b", 19, 10), ("main", 100, 10), ("b", 100, 10)]
+    assert slices(events, 8) == [("start", 5, 10)]
+    assert [(event["name"], event["args"]["name"]) for event in events if event["ph"] == "M"] == [
+        ("process_name", "app"), ("thread_name", "t7"), ("thread_name", "t8")]
+    assert [(event["pid"], event["ts"], event["args"]["cores"]) for event in events
+            if event["ph"] == "C"] == [(7, 0, 0.4), (7, 100_000, 0.1), (7, 200_000, 0)]
+    assert slices(trace(path, "--from", "15ms", "--to", "50ms"), 7) == [
+        ("main", 4, 10), ("b", 4, 10)]
+
+
+def test_trace_shows_states(tmp_path):
+    made = (MadeProfile((("samples", "count"), ("wall", "nanoseconds")))
+            .add(["main"], 10, at=0, tid=1, state="running")
+            .add(["main", "futex"], 90, at=10, tid=1, state="sleeping", wait="lock"))
+    events = trace(made.write(tmp_path / "wall"))
+    assert slices(events, 1) == [("running", 0, 10), ("main", 0, 10), ("sleeping (lock)", 10, 90),
+                                 ("main", 10, 90), ("futex", 10, 90)]
+    assert [event["args"]["cores"] for event in events if event["ph"] == "C"] == [1, 0]
+
+
+def test_hostile_names_stay_text(tmp_path):
+    markup = '</script><img onerror="x">&'
+    name = f"{markup};\n\r\033]0;x\a\x9b\u202e\uffff".encode() + b"\xff 12"
+    made = MadeProfile(comments=[name], types=((name, name), ("cpu", "nanoseconds")))
+    for pid in 1, 2:
+        made.add([Call(name, name, 1, name)], 10, at=1, process=name, thread=name, pid=pid, tid=pid,
+                 state=name, wait=name, container=name)
+    path = made.write(tmp_path / "hostile")
+
+    def output(*arguments):
+        text = report(path, *arguments, text=False).stdout.decode()
+        assert not re.search("[\0-\t\x0b-\x1f\x7f-\x9f]", text)
+        return text
+
+    for arguments in (), ("--list", "img"), ("--sample-type", "0"):
+        assert all(line.count("\u202e") == 0 for line in output(*arguments).split("\n"))
+        assert markup + ";??" in output(*arguments)
+    assert re.fullmatch(r"[^;\n]*img[^;\n]*;[^;\n]*img[^;\n]*_12 2\n", output("--format", "folded"))
+    svg = output("--format", "svg")
+    assert {element.tag for element in ElementTree.fromstring(svg).iter()} == {
+        SVG + tag for tag in ("svg", "g", "title", "rect", "text")}
+    assert sum(title.startswith(markup) for title in boxes(svg)) >= 1
+    readable = name.decode(errors="replace")
+    assert json.loads(output("--format", "trace"))["traceEvents"][-1]["name"] == readable
+    report(path, "-o", tmp_path / "copy.pb.gz")
+    assert read_profile(tmp_path / "copy.pb.gz").samples[0].names == [readable]
+
+
+def test_an_empty_profile_in_every_view(tmp_path):
+    path = MadeProfile().write(tmp_path / "empty")
+    assert "no samples" in report(path).stdout
+    assert report(path, "--format", "folded").stdout == "" and trace(path) == []
+    assert list(boxes(report(path, "--format", "svg").stdout)) == ["all (0, -)"]
+
+
+def test_a_named_file_is_shown_only_where_allowed(tmp_path):
+    allowed = tmp_path / "allowed"
+    allowed.mkdir()
+    for path in tmp_path / "secret.c", allowed / ".env", allowed / "open.c":
+        path.write_text(f"contents of {path.name}\n")
+    (allowed / "link.c").symlink_to(tmp_path / "secret.c")
+    os.mkfifo(allowed / "pipe.c")
+    made = MadeProfile()
+    for name in (f"{tmp_path}/secret.c", "secret.c", "../secret.c", f"{allowed}/../secret.c",
+                 f"{allowed}/link.c", f"{allowed}/.env", f"{allowed}/pipe.c", f"{allowed}/open.c"):
+        made.add([Call("f", name, 1, str(BPFPROF))], 1)
+    path = made.write(tmp_path / "foreign")
+
+    def shown(*arguments):
+        text = "".join(report(path, *arguments, *view, cwd=tmp_path).stdout
+                       for view in ((), ("--list", "f")))
+        return set(re.findall(r"contents of (\S+)", text))
+
+    assert shown() == set()
+    assert shown("--source-path", allowed) == {"open.c"}

@@ -1,0 +1,15 @@
+/* The input is a pprof file, gzipped or not. */
+#include "every_view.h"
+#include "profile/pprof.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    profile_init(&profile);
+    struct error error;
+    if (pprof_read((struct span){data, size}, &profile, &error) == 0)
+        show_every_view(&profile);
+    return 0;
+}
