@@ -10,7 +10,7 @@ import termios
 from xml.etree import ElementTree
 
 import pytest
-from support.made_profile import MILLISECOND, Call, MadeProfile
+from support.made_profile import Call, MadeProfile
 from support.profiles import read_profile
 from support.reports import function_rows, plain_environment, report, table
 from support.tools import BPFPROF
@@ -157,7 +157,7 @@ def slices(events, tid):
 
 
 def test_trace_nests_stacks_and_counts_cpus(tmp_path):
-    made = MadeProfile(period=10 * MILLISECOND)
+    made = MadeProfile()
     first, second = ({"process": "app", "pid": 7, "thread": f"t{tid}", "tid": tid} for tid in (7, 8))
     for at, leaf in (0, "a"), (11, "a"), (19, "b"), (100, "b"):
         made.add(["main", leaf], 10, at=at, **first)
@@ -234,7 +234,7 @@ def test_a_named_file_is_shown_only_where_allowed(tmp_path):
 
     def shown(*arguments):
         text = "".join(report(path, *arguments, *view, cwd=tmp_path).stdout
-                       for view in ((), ("--list", "f")))
+                       for view in ((), ("--list", "f"), ("--format", "html")))
         return set(re.findall(r"contents of (\S+)", text))
 
     assert shown() == set()

@@ -12,6 +12,7 @@
 #include "profile/pprof.h"
 #include "profile/values.h"
 #include "views/folded.h"
+#include "views/html.h"
 #include "views/svg.h"
 #include "views/text.h"
 #include "views/trace.h"
@@ -78,6 +79,13 @@ static int write_text(const struct job *job, const struct view *view, FILE *stre
     return text_write(view, &options, stream);
 }
 
+static int write_html(const struct job *job, FILE *stream)
+{
+    CLEANUP(sources_destroy)
+    struct sources *sources = sources_create(job->profile, &job->outputs->sources);
+    return html_write(job->profile, job->base, &(struct html_options){.sources = sources}, stream);
+}
+
 static int write_view(const struct job *job, FILE *stream)
 {
     struct view view = view_of(job->profile);
@@ -108,7 +116,7 @@ static int write_format(FILE *stream, const void *context)
     case OUTPUT_TRACE:
         return trace_write(job->profile, stream);
     case OUTPUT_HTML:
-        return -ENOTSUP;
+        return write_html(job, stream);
     default:
         return write_view(job, stream);
     }

@@ -84,6 +84,7 @@ static void collect_samples(struct tracer *tracer)
             tracer->origin = MIN(tracer->origin, profile_sample(profile, id)->time);
 
     int64_t last = 0;
+    int64_t shortest = SECOND;
     for (uint32_t id = 0; id < profile_sample_count(profile); id++) {
         const struct profile_sample *sample = profile_sample(profile, id);
         if (!sample->time)
@@ -97,12 +98,13 @@ static void collect_samples(struct tracer *tracer)
             .id = id,
             .is_running = !state || strcmp(state, "running") == 0,
         };
+        shortest = MIN(shortest, timed.end);
         value_add(&timed.end, timed.start);
         last = MAX(last, timed.end);
         vector_push(&tracer->samples, timed);
     }
     vector_sort(&tracer->samples, compare_samples);
-    tracer->period = MIN(MAX(profile->period, 0), SECOND);
+    tracer->period = profile->period > 0 ? MIN(profile->period, SECOND) : shortest;
     tracer->step = MAX(MAX(tracer->period * PERIODS_PER_STEP, 10 * MILLISECOND), last / MOST_STEPS);
 }
 
