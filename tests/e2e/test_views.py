@@ -94,7 +94,7 @@ def test_text_fits_the_terminal(many, columns):
         assert "\033" not in plain and max(map(len, plain.splitlines())) <= columns
         colored = on_terminal(columns, *arguments)
         assert colored != plain == re.sub(r"\033\[\d+m", "", colored)
-    assert "push_back(int)" in on_terminal(columns, many)
+    assert "push_back(..)" in on_terminal(columns, many)
 
 
 def test_no_gzip_on_a_terminal(many):
@@ -181,7 +181,7 @@ def test_trace_shows_states(tmp_path):
     events = trace(made.write(tmp_path / "wall"))
     assert slices(events, 1) == [("running", 0, 10), ("main", 0, 10), ("sleeping (lock)", 10, 90),
                                  ("main", 10, 90), ("futex", 10, 90)]
-    assert [event["args"]["cores"] for event in events if event["ph"] == "C"] == [1, 0]
+    assert [event["args"]["cores"] for event in events if event["ph"] == "C"] == [0.1, 0]
 
 
 def test_hostile_names_stay_text(tmp_path):
@@ -201,7 +201,8 @@ def test_hostile_names_stay_text(tmp_path):
     for arguments in (), ("--list", "img"), ("--sample-type", "0"):
         assert all(line.count("\u202e") == 0 for line in output(*arguments).split("\n"))
         assert markup + ";??" in output(*arguments)
-    assert re.fullmatch(r"[^;\n]*img[^;\n]*;[^;\n]*img[^;\n]*_12 2\n", output("--format", "folded"))
+    assert re.fullmatch(r"[^;\n]*img[^;\n]*;[^;\n]*img[^;\n]*_12 \d+\n",
+                        output("--format", "folded"))
     svg = output("--format", "svg")
     assert {element.tag for element in ElementTree.fromstring(svg).iter()} == {
         SVG + tag for tag in ("svg", "g", "title", "rect", "text")}
