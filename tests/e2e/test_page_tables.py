@@ -73,8 +73,8 @@ def test_filters_by_process_thread_and_label_combine(show, browser):
     page.choose("[name=process]", "store (50.0%)")
     assert page.functions == {"query": ["500 ms 100.0%"] * 2}
     assert browser.texts("[name=tid] option") == ["all", "21 sql (60.0%)", "22 sql (40.0%)"]
-    page.choose("[name=tenant]", "a")
-    assert page.total == "300 ms"
+    page.choose("[name=tenant]", "a (")
+    assert (page.total, browser.text("#part")) == ("300 ms", "(30.0% of 1.00 s)")
     page.choose("[name=process]", "all")
     assert list(page.functions) == ["serve", "query"]
     page.choose("[name=thread]", "http")

@@ -69,7 +69,8 @@ def test_keys_move_the_range_and_the_timeline_zooms_to_it(show, browser):
     browser.press(Keys.RIGHT, holding=Keys.SHIFT)
     assert page.state["range"] == "0.4_0.8" and page.total == "500 ms"
     browser.press("z")
-    assert page.tooltip_at(page.lane_point(0.375, 1))[0].startswith("clock (tid 2) at 0.55")
+    assert page.tooltip_at(page.lane_point(0.375, 1))[0].startswith("clock (tid 2) at 0.5")
+    assert page.tooltip_at(page.lane_point(0.375, 1))[2] == "tick"
     browser.press(Keys.ESCAPE)
     assert page.state == {}
 

@@ -26,9 +26,11 @@ export class FlameGraph {
         this.width = 0;
         /** @type {TreeNode} where the keyboard is */
         this.cursor = scene.zoomed;
+        /** @type {Box | undefined} where the pointer is */
+        this.hovered = undefined;
 
         this.canvas.addEventListener("pointermove", (event) => this.hover(event));
-        this.canvas.addEventListener("pointerleave", hideTooltip);
+        this.canvas.addEventListener("pointerleave", () => this.pointAt(undefined));
         this.canvas.addEventListener("click", (event) => {
             const box = this.boxAt(event);
             if (box) this.choose(box.node, !event.shiftKey);
@@ -46,6 +48,7 @@ export class FlameGraph {
         if (!width) return;
         if (zoomed !== this.zoomed || width !== this.width) {
             this.rows = tree.root.size ? layOut(tree, zoomed, width) : [];
+            this.hovered = undefined;
             find("flame-extent").style.height = `${this.rows.length * ROW_HEIGHT}px`;
             find("flame-empty").hidden = this.rows.length > 0;
         }
@@ -62,7 +65,8 @@ export class FlameGraph {
         const { scrollTop, clientHeight } = scroller;
         const height = Math.min(clientHeight, this.rows.length * ROW_HEIGHT);
         const context = prepareCanvas(this.canvas, this.width, height);
-        const picked = scene.model.functionIds.get(scene.state.pick) ?? -1;
+        const picked = scene.model.functionIds.get(scene.state.pick);
+        const marked = [picked, this.functionOf(this.hovered)].filter((id) => id !== undefined);
         const cursor = scroller.matches(":focus-visible") ? this.cursor : null;
         const first = Math.floor(scrollTop / ROW_HEIGHT);
         for (const row of this.rows.slice(first, first + Math.ceil(height / ROW_HEIGHT) + 1)) {
@@ -70,7 +74,7 @@ export class FlameGraph {
                 const y = box.node.depth * ROW_HEIGHT - scrollTop;
                 paintBox(context, scene, box, y);
                 if (box.node === cursor) outlineBox(context, box, y, "accent", 2.5);
-                else if (!box.rest && scene.model.frames[box.node.frame]?.function === picked) {
+                else if (box === this.hovered || marked.includes(this.functionOf(box) ?? -1)) {
                     outlineBox(context, box, y, "text", 1);
                 }
             }
@@ -87,9 +91,23 @@ export class FlameGraph {
     /** @param {MouseEvent} event */
     hover(event) {
         const box = this.boxAt(event);
-        this.canvas.style.cursor = box ? "pointer" : "";
-        if (!box) return hideTooltip();
+        this.pointAt(box);
+        if (!box) return;
         showTooltip(event, box.rest ? this.describeRest(box.rest) : this.describe(box.node));
+    }
+
+    /** @param {Box | undefined} box */
+    pointAt(box) {
+        if (!box) hideTooltip();
+        if (box === this.hovered) return;
+        this.hovered = box;
+        this.canvas.style.cursor = box ? "pointer" : "";
+        this.paint();
+    }
+
+    /** @param {Box | undefined} box */
+    functionOf(box) {
+        return box && !box.rest ? this.scene.model.frames[box.node.frame]?.function : undefined;
     }
 
     /** @param {TreeNode[]} nodes */

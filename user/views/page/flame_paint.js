@@ -1,6 +1,6 @@
 /** Lays the flame graph out in rows of boxes, and paints them. */
-import { colour, fitText, FONT, mixedColour } from "views/page/canvas.js";
-import { shortName } from "views/page/format.js";
+import { colour, fitText, FONT, mixedColour, resolveColour } from "views/page/canvas.js";
+import { shortestName, shortName } from "views/page/format.js";
 import { hashName } from "views/page/tree.js";
 
 /** @import { Scene } from "views/page/scene.js" */
@@ -82,9 +82,13 @@ function boxColour(scene, { node, rest }) {
         return mixedColour(change > 0 ? "more" : "less", 10 * strength, "frame-note");
     }
     if (!node.parent) return colour("frame-note");
-    const { kind, inlined } = scene.model.frames[node.frame];
-    const shade = hashName(scene.tree.name(node)) % 4;
-    return mixedColour(`frame-${kind}`, (inlined ? 42 : 100) - 5 * shade, "background");
+    const { kind, inlined, file, binary } = scene.model.frames[node.frame];
+    // Neighbours from one package, file or binary share a hue, and differ a little in strength.
+    const family = kind === "go" ? file.slice(0, file.lastIndexOf("/")) : file || binary;
+    const turn = 5 * ((hashName(family) % 7) - 3);
+    const strength = (inlined ? 48 : 100) - 6 * (hashName(scene.tree.name(node)) % 3);
+    const hue = `oklch(from var(--frame-${kind}) l c calc(h + ${turn}))`;
+    return resolveColour(`color-mix(in srgb, ${hue} ${strength}%, var(--background))`);
 }
 
 /**
@@ -109,6 +113,17 @@ function paintHiddenMatches(context, { tree, matches }, { x, width, rest = [] },
 
 /**
  * @param {CanvasRenderingContext2D} context
+ * @param {string} name
+ * @param {number} room
+ */
+function shorten(context, name, room) {
+    const short = shortName(name);
+    if (context.measureText(short).width <= room) return short;
+    return fitText(context, shortestName(name), room);
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context
  * @param {Scene} scene
  * @param {Box} box
  * @param {number} y
@@ -119,7 +134,7 @@ function paintLabel(context, { model, tree, selection }, { node, x, width, rest 
     context.font = !rest && model.frames[node.frame]?.inlined ? `italic ${FONT}` : FONT;
     context.fillStyle = colour("frame-text");
     const spare = room - context.measureText(name).width;
-    const text = spare >= 0 ? name : fitText(context, shortName(name), room);
+    const text = spare >= 0 ? name : shorten(context, name, room);
     context.fillText(text, x + PADDING, y + ROW_HEIGHT / 2);
     if (rest || spare < 60) return;
     context.font = FONT;

@@ -30,6 +30,7 @@ const UNITS = new Map([
     ["megabytes", { steps: BYTE_STEPS, size: 2 ** 20 }],
 ]);
 const WHOLE_NUMBERS = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+const LONGEST_PARSED_NAME = 4000;
 /** Seconds are easier to compare than minutes, so they last for longer. */
 const MOST_SECONDS = 1000e9;
 
@@ -52,11 +53,11 @@ export function formatValue(value, unit) {
     if (value < 0) return `−${formatValue(-value, unit)}`;
     const known = UNITS.get(unit);
     if (!known || value === 0) return WHOLE_NUMBERS.format(value);
-    const amount = value * known.size;
+    const amount = Number((value * known.size).toPrecision(12));
     const steps = isTime(unit) && amount < MOST_SECONDS ? TIME_STEPS.slice(2) : known.steps;
     const [size, suffix] = steps.find(([step]) => amount >= step) ?? steps[steps.length - 1];
     const scaled = amount / size;
-    const digits = scaled >= 100 || size === 1 ? 0 : scaled >= 10 ? 1 : 2;
+    const digits = scaled >= 99.95 || size === 1 ? 0 : scaled >= 9.995 ? 1 : 2;
     return `${scaled.toFixed(digits)} ${suffix}`;
 }
 
@@ -109,18 +110,35 @@ export function printable(text) {
     });
 }
 
+/** @param {string} name */
+export function withoutImportPath(name) {
+    return name.replace(/^([\w.-]+\/)+(?=[\w%-]+\.[A-Za-z_(]\S*$)(?!.*\+0x)/, "");
+}
+
 /**
  * A name for a narrow space: without Go's import path, or C++'s arguments.
  * @param {string} name
  */
 export function shortName(name) {
-    let short = name.replace(/^[\w.-]+(\/[\w.-]+)*\/(?=[\w%-]+\.)/, "");
+    if (name.length > LONGEST_PARSED_NAME) return name.slice(0, LONGEST_PARSED_NAME);
+    let short = withoutImportPath(name).replaceAll("(anonymous namespace)::", "");
     if (!/::|\w\(.*\)$/.test(short)) return short;
     for (let before = ""; before !== short;) {
         before = short;
         short = short.replace(/(?<=\w)(<[^<>]*>|\([^()]*\)( const)?)/g, "");
     }
     return short;
+}
+
+/**
+ * A short name without its package, namespace or class.
+ * @param {string} name
+ */
+export function shortestName(name) {
+    const short = shortName(name);
+    if (short.includes("::")) return short.slice(short.lastIndexOf("::") + 2);
+    // GCC's clones, such as "walk.isra.0", and addresses in libraries only look like Go's names.
+    return short.replace(/^\w+\.(?!(?:isra|part|constprop|cold|lto_priv|so)\b)(\(.*?\)\.)?/, "");
 }
 
 /** @param {string} path */

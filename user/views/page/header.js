@@ -1,14 +1,13 @@
 /** What the profile is, in the header and in the About dialog. */
 import { element, fill, find } from "views/page/dom.js";
-import { formatDate, formatDuration, formatValue } from "views/page/format.js";
+import { formatDate, formatDuration, formatShare, formatValue } from "views/page/format.js";
 
 /** @import { Model, Recording } from "views/page/model.js" */
 
 /** @param {Recording} recording */
 function describeTime({ start, duration }) {
-    return [duration ? formatDuration(duration) : "", start ? formatDate(start) : ""]
-        .filter(Boolean)
-        .join(" from ");
+    const length = duration ? `for ${formatDuration(duration)}` : "";
+    return [start ? formatDate(start) : "", length].filter(Boolean).join(" ");
 }
 
 /**
@@ -47,8 +46,11 @@ export function showHeader({ recordings }, title) {
 
 /** @param {import("views/page/scene.js").Scene} scene */
 export function showTotals({ model, selection, matches }) {
-    const { total, entries } = selection;
+    const { total, entries, unfiltered } = selection;
     const text = model.isDiff ? selection.describe(total) : selection.format(total.value);
     find("total").textContent = text;
-    find("matched").textContent = matches ? `${selection.describe(matches.cost(entries))}` : "";
+    const isPart = !model.isDiff && Math.abs(total.value / unfiltered - 1) > 1e-9;
+    const share = `${formatShare(total.value, unfiltered)} of ${selection.format(unfiltered)}`;
+    find("part").textContent = isPart ? `(${share})` : "";
+    find("matched").textContent = matches ? selection.describe(matches.cost(entries)) : "";
 }

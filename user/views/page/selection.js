@@ -93,6 +93,10 @@ export class Selection {
         /** The profile's weight by label set: within the range, but before the label filters. */
         this.setWeights = new Float64Array(model.labelSets.count);
         this.total = new Cost();
+        this.unfiltered = weigh(model.recordings[0], this.type, []).reduce(
+            (sum, it) => sum + it,
+            0,
+        );
 
         this.gather(state);
         for (const entry of this.entries) this.total.add(entry);

@@ -1,6 +1,6 @@
 /** The sortable table of functions. It grows as it is scrolled. */
 import { button, element, fill, find, refill, withBar } from "views/page/dom.js";
-import { baseName, clamp } from "views/page/format.js";
+import { baseName, clamp, withoutImportPath } from "views/page/format.js";
 import { swatch } from "views/page/legend.js";
 
 /** @import { FunctionRow, Scene } from "views/page/scene.js" */
@@ -31,7 +31,7 @@ export function costCell(selection, cost, widest) {
  * @param {number} id a function
  */
 export function functionName({ model }, id) {
-    return [swatch(`frame-${model.frameOf(id).kind}`), model.names[id]];
+    return [swatch(`frame-${model.frameOf(id).kind}`), withoutImportPath(model.names[id])];
 }
 
 export class FunctionTable {
