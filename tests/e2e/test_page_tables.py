@@ -44,6 +44,15 @@ def test_callers_and_callees_count_a_recursive_stack_once(show, browser):
     assert page.relatives("callees") == {}
 
 
+def test_a_long_list_of_callers_opens_on_request(show, browser):
+    profile = MadeProfile()
+    for index in range(40):
+        profile.add([f"caller{index}", "allocate"], 100 - index)
+    page = show(profile)
+    browser.click("#callers button", "28 more")
+    assert list(page.relatives("callers")) == [f"caller{index}" for index in range(40)]
+
+
 def test_lines_have_their_cost_and_only_allowed_text(show, browser, tmp_path):
     source = tmp_path / "source" / "work.c"
     source.parent.mkdir()

@@ -64,7 +64,8 @@ def test_the_heat_map_shows_what_recurs_and_selects_within_a_second(show, browse
 
 def test_keys_move_the_range_and_the_timeline_zooms_to_it(show, browser):
     page = show(phases())
-    browser.click("[data-action=fold]")
+    page.act("fold")
+    assert not browser.find("#timeline").is_displayed()
     browser.press("l", Keys.TAB, Keys.RIGHT * 3)
     browser.press(Keys.RIGHT, holding=Keys.SHIFT)
     assert page.state["range"] == "0.4_0.8" and page.total == "500 ms"

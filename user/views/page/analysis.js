@@ -44,10 +44,25 @@ export function tallyFunctions({ model, entries }) {
 }
 
 /**
+ * Visits each place where a function is in a stack.
+ * @param {Selection} selection
+ * @param {number} id
+ * @param {(entry: Entry, at: number) => void} visit
+ */
+function forEachCall({ model, entries }, id, visit) {
+    const functions = model.stackFunctions;
+    for (const entry of entries) {
+        const { start, end } = entry;
+        for (let at = start; at < end; at++) if (functions[at] === id) visit(entry, at);
+    }
+}
+
+/**
  * @param {Selection} selection
  * @param {number} id a function
  */
-export function inspectFunction({ model, entries }, id) {
+export function inspectFunction(selection, id) {
+    const { model } = selection;
     const functions = model.stackFunctions;
     const result = {
         itself: new Tally(),
@@ -69,24 +84,20 @@ export function inspectFunction({ model, entries }, id) {
         lines.set(frame, tally);
         return tally;
     };
-    for (const entry of entries) {
-        const { start, end } = entry;
-        for (let at = start; at < end; at++) {
-            if (functions[at] !== id) continue;
-            const line = lines.get(model.stacks.items[at]) ?? lineOf(model.stacks.items[at]);
-            line.count(entry);
-            if (result.itself.lastEntry === entry) result.recursive.count(entry);
-            result.itself.count(entry);
-            if (at > start && functions[at - 1] !== id) {
-                tallyOf(result.callers, functions[at - 1]).count(entry);
-            }
-            if (at === end - 1) {
-                result.itself.own.add(entry);
-                line.own.add(entry);
-            } else if (functions[at + 1] !== id) {
-                tallyOf(result.callees, functions[at + 1]).count(entry);
-            }
+    forEachCall(selection, id, (entry, at) => {
+        const line = lines.get(model.stacks.items[at]) ?? lineOf(model.stacks.items[at]);
+        line.count(entry);
+        if (result.itself.lastEntry === entry) result.recursive.count(entry);
+        result.itself.count(entry);
+        if (at > entry.start && functions[at - 1] !== id) {
+            tallyOf(result.callers, functions[at - 1]).count(entry);
         }
-    }
+        if (at === entry.end - 1) {
+            result.itself.own.add(entry);
+            line.own.add(entry);
+        } else if (functions[at + 1] !== id) {
+            tallyOf(result.callees, functions[at + 1]).count(entry);
+        }
+    });
     return { ...result, frames: [...lines.keys()].map((frame) => model.frames[frame]) };
 }

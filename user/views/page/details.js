@@ -9,7 +9,7 @@ import { costCell, functionName } from "views/page/table.js";
 /** @import { Tally } from "views/page/analysis.js" */
 /** @import { Scene } from "views/page/scene.js" */
 
-const MOST_RELATIVES = 50;
+const FIRST_RELATIVES = 12;
 const CONTEXT_LINES = 3;
 
 /** @param {Tally[]} tallies */
@@ -19,24 +19,28 @@ function widest(tallies) {
 
 /**
  * @param {Scene} scene
+ * @param {HTMLElement} table
  * @param {Map<number, Tally>} relatives
  * @param {number} whole
  */
-function relativeRows(scene, relatives, whole) {
+function showRelatives(scene, table, relatives, whole, count = FIRST_RELATIVES) {
     const { selection, store, model } = scene;
     const sorted = [...relatives].sort(
-        ([, left], [, right]) => Math.abs(right.total.change) - Math.abs(left.total.change),
+        (left, right) => Math.abs(right[1].total.change) - Math.abs(left[1].total.change),
     );
-    const rows = sorted.slice(0, MOST_RELATIVES).map(([id, { total }]) => {
+    const rows = sorted.slice(0, count).map(([id, { total }]) => {
         const pick = () => store.go({ pick: model.names[id] });
         const link = button("link", pick, ...functionName(scene, id));
         link.title = model.names[id];
         return element("tr", "", costCell(selection, total, whole), element("td", "name", link));
     });
     const leftOut = sorted.length - rows.length;
-    if (rows.length && !leftOut) return rows;
-    const note = element("td", "faint", leftOut ? `and ${leftOut} lighter` : "none");
-    return [...rows, element("tr", "", element("td", "cost"), note)];
+    if (leftOut || !rows.length) {
+        const showMore = () => showRelatives(scene, table, relatives, whole, 10 * count);
+        const note = leftOut ? button("link", showMore, `${leftOut} more…`) : "none";
+        rows.push(element("tr", "", element("td", "cost"), element("td", "faint", note)));
+    }
+    refill(table, ...rows);
 }
 
 /**
@@ -118,11 +122,13 @@ export class Details {
         find("picked-facts").textContent = facts.filter(Boolean).join(" · ");
 
         const whole = widest([itself, ...callers.values(), ...callees.values()]);
-        refill(find("callers"), ...relativeRows(this.scene, callers, whole));
-        refill(find("callees"), ...relativeRows(this.scene, callees, whole));
+        for (const [name, relatives] of Object.entries({ callers, callees })) {
+            showRelatives(this.scene, find(name), relatives, whole);
+        }
         fill(find("lines"), ...sourceRows(this.scene, inspection));
 
         const source = find("source");
+        for (const list of document.querySelectorAll(".relatives")) list.scrollTop = 0;
         const hottest = source.querySelector(".hottest");
         const top = hottest instanceof HTMLElement ? hottest.offsetTop : 0;
         source.scrollTop = top - source.clientHeight / 2;

@@ -1,7 +1,11 @@
-/** Gives each distinct list of integers a small ID. All lists share one array. */
+/**
+ * Gives each distinct list of integers a small ID. All lists share one array, at whose end the
+ * next list is built: `push` its items, then `finish` it.
+ */
 export class ListInterner {
     constructor() {
         this.items = new Int32Array(1024);
+        this.used = 0;
         /** List `id` runs from starts[id] up to starts[id + 1]. */
         this.starts = [0];
         /** @type {Map<number, number>} */
@@ -17,46 +21,51 @@ export class ListInterner {
         return this.items.subarray(this.starts[id], this.starts[id + 1]);
     }
 
-    /** @param {number[]} list */
-    add(list) {
-        let hash = list.length;
-        for (let index = 0; index < list.length; index++) {
-            hash = Math.imul(hash ^ list[index], 0x9e3779b1);
+    /** @param {number} item */
+    push(item) {
+        if (this.used === this.items.length) {
+            const grown = new Int32Array(2 * this.used);
+            grown.set(this.items);
+            this.items = grown;
+        }
+        this.items[this.used++] = item;
+    }
+
+    /** Reverses the list that is being built. */
+    reverse() {
+        this.items.subarray(this.starts[this.count], this.used).reverse();
+    }
+
+    finish() {
+        const { items, used } = this;
+        const start = this.starts[this.count];
+        let hash = used - start;
+        for (let at = start; at < used; at++) {
+            hash = Math.imul(hash ^ items[at], 0x9e3779b1);
             hash ^= hash >>> 15;
         }
         // Engines keep 30-bit integers unboxed. A collision moves on to the next hash.
         for (hash >>>= 2; ; hash++) {
             const id = this.idsByHash.get(hash);
             if (id === undefined) break;
-            if (this.equals(id, list)) return id;
+            if (this.isBeingBuilt(id)) {
+                this.used = start;
+                return id;
+            }
         }
         this.idsByHash.set(hash, this.count);
-        this.append(list);
+        this.starts.push(used);
         return this.count - 1;
     }
 
-    /**
-     * @param {number} id
-     * @param {number[]} list
-     */
-    equals(id, list) {
-        const start = this.starts[id];
-        if (this.starts[id + 1] - start !== list.length) return false;
-        for (let index = 0; index < list.length; index++) {
-            if (this.items[start + index] !== list[index]) return false;
+    /** @param {number} id */
+    isBeingBuilt(id) {
+        const { items, starts, used } = this;
+        const distance = starts[this.count] - starts[id];
+        if (starts[id + 1] + distance !== used) return false;
+        for (let at = starts[id]; at < starts[id + 1]; at++) {
+            if (items[at] !== items[at + distance]) return false;
         }
         return true;
-    }
-
-    /** @param {number[]} list */
-    append(list) {
-        const start = this.starts[this.count];
-        if (start + list.length > this.items.length) {
-            const grown = new Int32Array(2 * (start + list.length));
-            grown.set(this.items);
-            this.items = grown;
-        }
-        this.items.set(list, start);
-        this.starts.push(start + list.length);
     }
 }

@@ -28,7 +28,7 @@ async function start() {
     const root = document.documentElement;
     showHeader(model, title);
     root.classList.toggle("diff", model.isDiff);
-    find("time").hidden = !model.span;
+    find("time").hidden = find("time-tools").hidden = !model.span;
     const views = [
         new Controls(scene, makeSaver(pprof)),
         new Filters(scene),

@@ -140,9 +140,10 @@ export class Model {
             this.span = Math.max(...recordings.map(({ duration }) => duration));
         }
         const functions = Int32Array.from(this.frames, (frame) => frame.function);
-        const { items, starts, count } = this.stacks;
-        this.stackFunctions = new Int32Array(starts[count]);
-        for (let at = 0; at < starts[count]; at++) this.stackFunctions[at] = functions[items[at]];
+        const { items, used } = this.stacks;
+        const stackFunctions = new Int32Array(used);
+        for (let at = 0; at < used; at++) stackFunctions[at] = functions[items[at]];
+        this.stackFunctions = stackFunctions;
     }
 }
 

@@ -67,7 +67,7 @@ class Reader {
             if (field <= PROFILE.string || field === PROFILE.periodType) {
                 (this.messages[field] ??= []).push(profile.message());
             } else {
-                profile.numbers((this.numbers[field] ??= []));
+                profile.appendNumbers((this.numbers[field] ??= []));
             }
         }
     }
@@ -91,20 +91,25 @@ class Reader {
     }
 
     /**
+     * Returns the frames of all locations in one list, each location's innermost first.
      * @param {Naming} naming
-     * @returns {number[][]} each location's frames, innermost first
      */
     addLocations({ functions, locations }) {
         const names = functions.map((texts) => texts.map(printable));
-        return locations.map(([physical, ...frames]) =>
-            frames.map(([id, file, line, startLine], index) => {
+        /** @type {number[]} */
+        const frames = [];
+        const starts = [0];
+        for (const [physical, ...lines] of locations) {
+            lines.forEach(([id, file, line, startLine], index) => {
                 const [name, binary] = names[id];
                 const kind = name.startsWith(INCOMPLETE_PREFIX) ? "incomplete" : physical;
-                const inlined = index < frames.length - 1;
+                const inlined = index < lines.length - 1;
                 const place = { kind, inlined, binary, file: this.strings[file], line, startLine };
-                return this.model.addFrame(name, place);
-            }),
-        );
+                frames.push(this.model.addFrame(name, place));
+            });
+            starts.push(frames.length);
+        }
+        return { frames, starts };
     }
 
     /** @param {Naming} naming */
@@ -127,30 +132,38 @@ class Reader {
         return id;
     }
 
-    /** @param {Recording} recording */
-    readSamples(recording) {
-        /** @type {number[][]} */
-        const [locations, frames, labels] = [[], [], []];
-        for (const sample of this.all(PROFILE.sample)) {
-            let time = NaN;
-            locations.length = frames.length = labels.length = 0;
-            for (let field; (field = sample.nextField());) {
-                if (field === SAMPLE.location) sample.numbers(locations);
-                else if (field === SAMPLE.value) sample.numbers(recording.values);
-                else {
-                    const label = sample.message().record();
-                    const [, key, text, number] = label;
-                    if (!text && this.strings[key] === TIMESTAMP_LABEL) time = number;
-                    else labels.push(this.labelId(label));
-                }
+    /**
+     * @param {Message} sample
+     * @param {Recording} recording
+     */
+    readSample(sample, recording) {
+        const { stacks, labelSets } = this.model;
+        let time = NaN;
+        for (let field; (field = sample.nextField());) {
+            if (field === SAMPLE.location) {
+                this.readStack(sample);
+            } else if (field === SAMPLE.value) {
+                sample.appendNumbers(recording.values);
+            } else {
+                const label = sample.message().record();
+                const [, key, text, number] = label;
+                if (!text && this.strings[key] === TIMESTAMP_LABEL) time = number;
+                else labelSets.push(this.labelId(label));
             }
-            for (let index = locations.length - 1; index >= 0; index--) {
-                const inlined = this.locations[locations[index] - 1];
-                for (let line = inlined.length - 1; line >= 0; line--) frames.push(inlined[line]);
-            }
-            recording.stacks.push(this.model.stacks.add(frames));
-            recording.labelSets.push(this.model.labelSets.add(labels));
-            recording.times.push(time);
+        }
+        stacks.reverse();
+        recording.stacks.push(stacks.finish());
+        recording.labelSets.push(labelSets.finish());
+        recording.times.push(time);
+    }
+
+    /** @param {Message} sample */
+    readStack(sample) {
+        const { frames, starts } = this.locations;
+        const { stacks } = this.model;
+        for (const end = sample.numbersEnd(); sample.at < end;) {
+            const id = sample.number();
+            for (let at = starts[id - 1]; at < starts[id]; at++) stacks.push(frames[at]);
         }
     }
 }
@@ -180,6 +193,6 @@ export function readPprof(model, bytes, naming) {
         times: [],
         lengths: [],
     };
-    reader.readSamples(recording);
+    for (const sample of reader.all(PROFILE.sample)) reader.readSample(sample, recording);
     return recording;
 }

@@ -38,13 +38,15 @@ export class Message {
         }
     }
 
-    /**
-     * Appends a repeated field, packed or not.
-     * @param {number[]} list
-     */
-    numbers(list) {
+    /** Where the numbers of a repeated field end, whether it is packed or not. */
+    numbersEnd() {
         const length = this.wireType === WIRE_BYTES ? this.number() : 1;
-        for (const end = this.at + length; this.at < end;) list.push(this.number());
+        return this.at + length;
+    }
+
+    /** @param {number[]} list */
+    appendNumbers(list) {
+        for (const end = this.numbersEnd(); this.at < end;) list.push(this.number());
     }
 
     message() {

@@ -35,16 +35,6 @@ export class TreeNode {
         /** @type {TreeNode[] | null} */
         this.children = null;
     }
-
-    /**
-     * @param {number} member
-     * @param {Entry} entry
-     */
-    take(member, entry) {
-        this.members.push(member);
-        this.cost.add(entry);
-        this.size += entry.size;
-    }
 }
 
 export class Tree {
@@ -61,7 +51,11 @@ export class Tree {
         /** Where each entry's walk starts in `stacks.items`, and how many frames it has. */
         this.origins = new Int32Array(entries.length);
         this.lengths = new Int32Array(entries.length);
+        /** Each entry's value and base. Walks read these faster than they do objects. */
+        this.costs = new Float64Array(2 * entries.length);
         entries.forEach((entry, member) => {
+            this.costs[2 * member] = entry.value;
+            this.costs[2 * member + 1] = entry.base;
             let origin = inverted ? entry.end - 1 : entry.start;
             if (focus !== undefined) {
                 origin = entry.start;
@@ -70,8 +64,23 @@ export class Tree {
             }
             this.origins[member] = origin;
             this.lengths[member] = inverted ? origin - entry.start + 1 : entry.end - origin;
-            this.root.take(member, entry);
+            this.root.members.push(member);
         });
+        this.weigh(this.root);
+    }
+
+    /** @param {TreeNode} node */
+    weigh(node) {
+        const { costs } = this;
+        let [value, base, size] = [0, 0, 0];
+        for (const member of node.members) {
+            value += costs[2 * member];
+            base += costs[2 * member + 1];
+            size += Math.abs(costs[2 * member]) + Math.abs(costs[2 * member + 1]);
+        }
+        node.cost.value = value;
+        node.cost.base = base;
+        node.size = size;
     }
 
     /**
@@ -79,29 +88,37 @@ export class Tree {
      * @param {TreeNode} node
      */
     children(node) {
-        if (node.children) return node.children;
-        const { stacks, stackFunctions, frames } = this.model;
-        /** @type {Map<number, TreeNode>} */
-        const children = new Map();
-        const step = this.inverted ? -node.next : node.next;
-        for (const member of node.members) {
-            const entry = this.entries[member];
-            const isGroup = node === this.root && entry.group >= 0;
-            if (!isGroup && node.next >= this.lengths[member]) continue;
-            const at = this.origins[member] + step;
-            const id = isGroup ? frames[entry.group].function : stackFunctions[at];
-            let child = children.get(id);
-            if (!child) {
-                const frame = isGroup ? entry.group : stacks.items[at];
-                children.set(id, (child = new TreeNode(node, frame, isGroup ? 0 : node.next + 1)));
-            }
-            child.take(member, entry);
-        }
-        node.children = [...children.values()].sort(
+        return (node.children ??= this.branch(node).sort(
             (left, right) =>
                 right.size - left.size || (this.name(left) < this.name(right) ? -1 : 1),
-        );
-        return node.children;
+        ));
+    }
+
+    /** @param {TreeNode} node */
+    branch(node) {
+        const { stacks, stackFunctions, frames } = this.model;
+        const { origins, lengths } = this;
+        const step = this.inverted ? -node.next : node.next;
+        /** @type {Map<number, TreeNode>} */
+        const children = new Map();
+        let child = node;
+        let childId = -1;
+        for (const member of node.members) {
+            const group = node.parent ? -1 : this.entries[member].group;
+            if (group < 0 && node.next >= lengths[member]) continue;
+            const at = origins[member] + step;
+            const id = group < 0 ? stackFunctions[at] : frames[group].function;
+            if (id !== childId) {
+                const frame = group < 0 ? stacks.items[at] : group;
+                child =
+                    children.get(id) ?? new TreeNode(node, frame, group < 0 ? node.next + 1 : 0);
+                if (!child.members.length) children.set(id, child);
+                childId = id;
+            }
+            child.members.push(member);
+        }
+        for (const each of children.values()) this.weigh(each);
+        return [...children.values()];
     }
 
     /** @param {TreeNode} node */
