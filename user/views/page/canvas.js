@@ -50,12 +50,14 @@ export const FONT = "12px system-ui, sans-serif";
  * @param {number} height
  */
 export function prepareCanvas(canvas, width, height) {
-    canvas.width = Math.round(width * devicePixelRatio);
-    canvas.height = Math.round(height * devicePixelRatio);
+    const [across, down] = [width, height].map((size) => Math.round(size * devicePixelRatio));
+    if (canvas.width !== across) canvas.width = across;
+    if (canvas.height !== down) canvas.height = down;
     canvas.style.width = `${width}px`;
     canvas.style.height = `${height}px`;
     const context = canvas.getContext("2d");
     if (!context) throw new Error("this browser cannot draw on a canvas");
+    context.reset();
     context.scale(devicePixelRatio, devicePixelRatio);
     context.font = FONT;
     context.textBaseline = "middle";

@@ -4,7 +4,7 @@
  */
 import { Cost } from "views/page/selection.js";
 
-/** @import { Entry, Selection } from "views/page/selection.js" */
+/** @import { Selection } from "views/page/selection.js" */
 
 /** @param {string} name */
 export function hashName(name) {
