@@ -1,0 +1,177 @@
+#include "symbols/advice.h"
+
+#include "base/text.h"
+#include "binary/debug_files.h"
+
+enum {
+    MOST_COMPLAINTS = 1024,
+    MOST_LINES = 3,
+    LEAST_PERCENT = 5,
+    LEAST_SAMPLES = 5,
+    FRAMES_NEAR_LEAF = 2,
+};
+
+static const struct runtime {
+    const char *file_prefix;
+    const char *name;
+    const char *fix;
+} runtimes[] = {
+    {"libjvm.so", "Java",
+     "run it with -XX:+PreserveFramePointer, and run 'jcmd PID Compiler.perfmap' before the "
+     "recording ends"},
+    {"node", "Node", "run it with --perf-basic-prof, or with --perf-prof for lines too"},
+    {"libnode.so", "Node", "run it with --perf-basic-prof, or with --perf-prof for lines too"},
+    {"libcoreclr.so", ".NET", "run it with DOTNET_PerfMapEnabled=1"},
+    {"beam.smp", "Erlang", "run it with +JPperf true"},
+};
+
+static void free_lines(struct advice *advice)
+{
+    vector_for_each(line, &advice->lines)
+        free((char *)*line);
+    vector_deinit(&advice->lines);
+}
+
+void advice_deinit(struct advice *advice)
+{
+    free_lines(advice);
+    interner_deinit(&advice->complaints);
+    vector_deinit(&advice->counts);
+}
+
+uint32_t frame_to_blame(const uint32_t *frames, const bool *is_named, size_t count)
+{
+    size_t first = count;
+    size_t unnamed = 0;
+    for (size_t i = count; i-- > 0;) {
+        first = is_named[i] ? first : i;
+        unnamed += !is_named[i];
+    }
+    bool is_near_leaf = first < FRAMES_NEAR_LEAF && (first == 0 || unnamed > 1);
+    return unnamed && (is_near_leaf || 2 * unnamed > count) ? frames[first] : NOBODY_TO_BLAME;
+}
+
+static void add_complaint(struct advice *advice, const char *text, int64_t count)
+{
+    uint32_t id;
+    if (!interner_find(&advice->complaints, text, strlen(text), &id)) {
+        /* One that comes late must be weighty to get in, which keeps the table small. */
+        if (advice->counts.count >= MOST_COMPLAINTS && count * 100 < advice->sample_count)
+            return;
+        id = interner_add_text(&advice->complaints, text);
+        vector_push(&advice->counts, 0);
+    }
+    advice->counts.items[id] += count;
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static const char *path_of(const struct recording *recording, uint32_t mapping)
+{
+    return interner_data(&recording->strings, recording->mappings.items[mapping].path);
+}
+
+static const struct runtime *find_runtime(const struct recording *recording, uint32_t mapping)
+{
+    for (size_t i = 0; mapping < recording->mappings.count && i < ARRAY_COUNT(runtimes); i++)
+        if (starts_with(path_base_name(path_of(recording, mapping)), runtimes[i].file_prefix))
+            return &runtimes[i];
+    return NULL;
+}
+
+static char *complain_of_generated_code(const struct recording *recording, uint32_t stack)
+{
+    const uint32_t *frames = interner_data(&recording->stacks, stack);
+    const struct runtime *runtime = NULL;
+    for (size_t i = 0; !runtime && i < interner_size(&recording->stacks, stack) / 4; i++) {
+        const struct recorded_frame *frame = interner_data(&recording->frames, frames[i]);
+        runtime = find_runtime(recording, frame->mapping);
+    }
+    /* Without frame pointers the stack ends in the generated code, short of its runtime. */
+    for (size_t i = 0; !runtime && i < recording->mappings.count; i++)
+        runtime = find_runtime(recording, i);
+    if (runtime)
+        return must_format("code that %s generated: %s", runtime->name, runtime->fix);
+    return must_strdup("generated code: have its runtime write a perf map or a jitdump (Node: "
+                       "--perf-basic-prof; Java: jcmd PID Compiler.perfmap; .NET: "
+                       "DOTNET_PerfMapEnabled=1)");
+}
+
+static bool is_packaged(const char *path)
+{
+    return (starts_with(path, "/usr/") && !starts_with(path, "/usr/local/")) ||
+           starts_with(path, "/lib") || starts_with(path, "/bin/") || starts_with(path, "/sbin/");
+}
+
+static char *complain_of_file(const char *path, const struct binary *binary, bool has_debuginfod)
+{
+    const char *or_download = has_debuginfod ? "" : ", or use --debuginfod";
+    const char *name = path_base_name(path);
+    if (!binary)
+        return must_format("%s, which was gone, unreadable or damaged when it was opened", path);
+    if (!binary_is_intact(binary))
+        return must_format("%s, which was overwritten during the run", path);
+    if (strcmp(path, MAPPING_VDSO) == 0)
+        return must_format("the vDSO: install the kernel's debug package%s", or_download);
+    if (!binary->build_id[0])
+        return must_format("%s, which has no build ID: deploy it unstripped, or link it with "
+                           "--build-id and keep its debug file",
+                           path);
+    if (!is_packaged(path))
+        return must_format("%s: deploy it unstripped, or give --debug-dir a directory with its "
+                           "debug file (build ID %s), now or to 'bpfprof symbolize'",
+                           path, binary->build_id);
+    if (starts_with(name, "libc.so") || starts_with(name, "libm.so") ||
+        starts_with(name, "ld-linux"))
+        return must_format("%s: install libc6-dbg (on Fedora, glibc-debuginfo)%s", path,
+                           or_download);
+    return must_format("%s: install the debug package (-dbgsym, -dbg or -debuginfo) of the "
+                       "package that has it%s",
+                       path, or_download);
+}
+
+void advice_blame_mapping(struct advice *advice, const struct recording *recording,
+                          uint32_t mapping, uint32_t stack, int64_t count, bool has_debuginfod)
+{
+    const struct recorded_mapping *blamed = &recording->mappings.items[mapping];
+    AUTO_FREE char *text = blamed->is_generated ? complain_of_generated_code(recording, stack)
+                                                : complain_of_file(path_of(recording, mapping),
+                                                                   blamed->binary, has_debuginfod);
+    add_complaint(advice, text, count);
+}
+
+void advice_blame_hidden_kernel(struct advice *advice, int64_t count)
+{
+    add_complaint(advice,
+                  "the kernel, which hides its addresses: set kernel.kptr_restrict to 1 or 0, and "
+                  "run with CAP_SYSLOG",
+                  count);
+}
+
+const text_vector *advice_lines(struct advice *advice)
+{
+    free_lines(advice);
+    uint32_t chosen[MOST_LINES];
+    for (size_t rank = 0; rank < MOST_LINES; rank++) {
+        int64_t most = 0;
+        for (uint32_t id = 0; id < advice->counts.count; id++) {
+            bool is_taken = false;
+            for (size_t i = 0; i < rank; i++)
+                is_taken |= chosen[i] == id;
+            if (is_taken || advice->counts.items[id] <= most)
+                continue;
+            most = advice->counts.items[id];
+            chosen[rank] = id;
+        }
+        if (most < LEAST_SAMPLES || most * 100 < advice->sample_count * LEAST_PERCENT)
+            break;
+        char *line = must_format("%.0f%% of samples lack names in %s",
+                                 100.0 * (double)most / (double)advice->sample_count,
+                                 (const char *)interner_data(&advice->complaints, chosen[rank]));
+        vector_push(&advice->lines, text_make_printable(line));
+    }
+    return &advice->lines;
+}

@@ -1,0 +1,229 @@
+#include "symbols/namer.h"
+
+#include <errno.h>
+
+#include "symbols/advice.h"
+#include "symbols/kernel_symbols.h"
+#include "symbols/user_frames.h"
+
+struct namer {
+    enum naming_level level;
+    bool has_debuginfod;
+    struct symbolizer *symbolizer;
+    struct kernel_symbols *kernel;
+    struct jit_cache jit;
+    struct advice advice;
+};
+
+struct blame {
+    int64_t count;
+    uint32_t stack;
+};
+
+struct built_stack {
+    uint32_t id;
+    uint32_t blamed_frame;
+};
+
+/* What one call of namer_add works with. */
+struct pass {
+    struct namer *namer;
+    const struct recording *recording;
+    struct profile *profile;
+    struct placement *placements; /* by frame */
+    uint32_t *processes;          /* by stack: who generated code in it, or NO_PROCESS */
+    uint32_t *label_sets;         /* the profile's ID plus 1 */
+    struct blame *blames;         /* by mapping */
+    int64_t kernel_count;
+    struct generated_frames generated;
+    struct table stacks; /* a pair of recorded stacks, to a built_stack */
+    struct stack_builder builder;
+    VECTOR(bool) is_named;
+};
+
+struct namer *namer_create(const struct naming_options *options)
+{
+    struct namer *namer = must_calloc(1, sizeof(*namer));
+    namer->level = options->level;
+    namer->has_debuginfod = options->use_debuginfod;
+    namer->symbolizer = symbolizer_create(options);
+    namer->kernel = kernel_symbols_create(options->level);
+    return namer;
+}
+
+void namer_destroy(struct namer *namer)
+{
+    if (!namer)
+        return;
+    kernel_symbols_destroy(namer->kernel);
+    symbolizer_destroy(namer->symbolizer);
+    jit_cache_deinit(&namer->jit);
+    advice_deinit(&namer->advice);
+    free(namer);
+}
+
+const text_vector *namer_advice(struct namer *namer)
+{
+    return advice_lines(&namer->advice);
+}
+
+static struct profile_stack recorded_stack(const struct recording *recording, uint32_t id)
+{
+    return (struct profile_stack){interner_data(&recording->stacks, id),
+                                  interner_size(&recording->stacks, id) / sizeof(uint32_t)};
+}
+
+static uint32_t copy_text(const struct pass *pass, uint32_t id)
+{
+    return profile_add_string(pass->profile, interner_data(&pass->recording->strings, id));
+}
+
+static uint32_t add_labels(struct pass *pass, uint32_t id)
+{
+    if (!pass->label_sets[id]) {
+        const struct interner *sets = &pass->recording->label_sets;
+        AUTO_VECTOR VECTOR(struct profile_label) labels = {0};
+        vector_append(&labels, interner_data(sets, id),
+                      interner_size(sets, id) / sizeof(struct profile_label));
+        vector_for_each(label, &labels) {
+            label->key = copy_text(pass, label->key);
+            label->text = copy_text(pass, label->text);
+            label->unit = copy_text(pass, label->unit);
+        }
+        pass->label_sets[id] = profile_add_labels(pass->profile, labels.items, labels.count) + 1;
+    }
+    return pass->label_sets[id] - 1;
+}
+
+static struct built_stack build_stack(struct pass *pass, const struct recorded_sample *sample)
+{
+    struct profile_stack kernel = recorded_stack(pass->recording, sample->kernel_stack);
+    if (kernel.count && kernel_symbols_are_hidden(pass->namer->kernel))
+        kernel.count = 1;
+    for (size_t i = 0; i < kernel.count; i++)
+        stack_builder_add(&pass->builder, pass->placements[kernel.locations[i]]);
+
+    struct profile_stack user = recorded_stack(pass->recording, sample->user_stack);
+    bool has_generated_code = pass->processes[sample->user_stack] != NO_PROCESS;
+    pass->is_named.count = 0;
+    for (size_t i = 0; i < user.count; i++) {
+        uint32_t frame = user.locations[i];
+        struct placement placement =
+            has_generated_code && generating_process(pass->recording, frame) != NO_PROCESS
+                ? place_generated_frame(&pass->generated, frame, sample->time)
+                : pass->placements[frame];
+        stack_builder_add(&pass->builder, placement);
+        vector_push(&pass->is_named, placement.is_named);
+    }
+    return (struct built_stack){stack_builder_finish(&pass->builder, pass->profile),
+                                frame_to_blame(user.locations, pass->is_named.items, user.count)};
+}
+
+static struct built_stack find_stack(struct pass *pass, const struct recorded_sample *sample)
+{
+    if (sample->time && pass->processes[sample->user_stack] != NO_PROCESS)
+        return build_stack(pass, sample);
+    uint64_t key = (uint64_t)sample->kernel_stack << 32 | sample->user_stack;
+    const struct table_entry *known = table_find(&pass->stacks, key);
+    if (known)
+        return (struct built_stack){known->value >> 32, known->value};
+    struct built_stack stack = build_stack(pass, sample);
+    table_insert(&pass->stacks, key)->value = (uint64_t)stack.id << 32 | stack.blamed_frame;
+    return stack;
+}
+
+static void add_sample(struct pass *pass, uint32_t id)
+{
+    const struct recording *recording = pass->recording;
+    const struct recorded_sample *sample = interner_data(&recording->samples, id);
+    struct recorded_values values = recording->values.items[id];
+    struct built_stack stack = find_stack(pass, sample);
+    int64_t time = recording->is_timed && sample->time ? sample->time + recording->unix_offset : 0;
+    profile_add_sample(pass->profile,
+                       (struct profile_sample){stack.id, add_labels(pass, sample->labels), time},
+                       (const int64_t[]){values.count, values.nanoseconds});
+
+    pass->namer->advice.sample_count += values.count;
+    if (recorded_stack(recording, sample->kernel_stack).count)
+        pass->kernel_count += values.count;
+    if (stack.blamed_frame == NOBODY_TO_BLAME)
+        return;
+    const struct recorded_frame *frame = interner_data(&recording->frames, stack.blamed_frame);
+    if (frame->mapping < recording->mappings.count) {
+        pass->blames[frame->mapping].count += values.count;
+        pass->blames[frame->mapping].stack = sample->user_stack;
+    }
+}
+
+static void find_generating_processes(struct pass *pass)
+{
+    for (uint32_t id = 0; id < interner_count(&pass->recording->stacks); id++) {
+        struct profile_stack stack = recorded_stack(pass->recording, id);
+        pass->processes[id] = NO_PROCESS;
+        for (size_t i = 0; i < stack.count && pass->processes[id] == NO_PROCESS; i++)
+            pass->processes[id] = generating_process(pass->recording, stack.locations[i]);
+    }
+}
+
+/* Samples in generated code go last, process by process, so that each map is opened once. */
+static void add_samples(struct pass *pass)
+{
+    find_generating_processes(pass);
+    AUTO_VECTOR u64_vector later = {0};
+    for (uint32_t id = 0; id < interner_count(&pass->recording->samples); id++) {
+        const struct recorded_sample *sample = interner_data(&pass->recording->samples, id);
+        uint64_t process = pass->processes[sample->user_stack];
+        if (process == NO_PROCESS)
+            add_sample(pass, id);
+        else
+            vector_push(&later, process << 32 | id);
+    }
+    vector_sort(&later, compare_numbers);
+    vector_for_each(entry, &later)
+        add_sample(pass, (uint32_t)*entry);
+}
+
+static void note_blame(const struct pass *pass)
+{
+    struct namer *namer = pass->namer;
+    if (namer->level == NAMING_NONE)
+        return;
+    for (size_t i = 0; i < pass->recording->mappings.count; i++)
+        if (pass->blames[i].count)
+            advice_blame_mapping(&namer->advice, pass->recording, i, pass->blames[i].stack,
+                                 pass->blames[i].count, namer->has_debuginfod);
+    if (kernel_symbols_are_hidden(namer->kernel))
+        advice_blame_hidden_kernel(&namer->advice, pass->kernel_count);
+}
+
+int namer_add(struct namer *namer, const struct recording *recording, struct profile *profile)
+{
+    if (profile->sample_types.count != 2)
+        return -EINVAL;
+    struct pass pass = {
+        .namer = namer,
+        .recording = recording,
+        .profile = profile,
+        .placements = must_calloc(interner_count(&recording->frames), sizeof(struct placement)),
+        .processes = must_calloc(interner_count(&recording->stacks), sizeof(uint32_t)),
+        .label_sets = must_calloc(interner_count(&recording->label_sets), sizeof(uint32_t)),
+        .blames = must_calloc(recording->mappings.count, sizeof(struct blame)),
+        .generated = {recording, profile,
+                      .cache = namer->level == NAMING_NONE ? NULL : &namer->jit},
+    };
+    symbolizer_expire(namer->symbolizer);
+    place_file_frames(namer->symbolizer, recording, profile, pass.placements);
+    kernel_symbols_place(namer->kernel, namer->symbolizer, recording, profile, pass.placements);
+    add_samples(&pass);
+    note_blame(&pass);
+
+    generated_frames_deinit(&pass.generated);
+    table_deinit(&pass.stacks);
+    vector_deinit(&pass.builder.locations);
+    vector_deinit(&pass.is_named);
+    free(pass.placements);
+    free(pass.processes);
+    free(pass.label_sets);
+    free(pass.blames);
+    return 0;
+}

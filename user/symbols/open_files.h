@@ -1,0 +1,29 @@
+/* The few binaries whose symbols are kept open between recordings. All zeroes is an empty set. */
+#pragma once
+
+#include "symbols/file_symbols.h"
+
+enum {
+    OPEN_FILES_MAX_COUNT = 16,
+    OPEN_FILES_MAX_MEMORY = 12 << 20,
+};
+
+struct open_file {
+    struct binary *binary;
+    struct file_symbols *symbols;
+    int64_t cost; /* the most CPU time that one batch of look-ups took */
+    int64_t credit;
+};
+
+struct open_files {
+    VECTOR(struct open_file) files;
+    int64_t last_evicted_credit;
+};
+
+/* Valid until the next call on the set. */
+struct open_file *open_files_get(struct open_files *set, struct binary *binary,
+                                 enum naming_level level, struct debug_finder *finder);
+/* Ends a batch of look-ups that took `cost`, and brings the set back within its limits. */
+void open_files_put(struct open_files *set, struct open_file *file, int64_t cost);
+void open_files_close(struct open_files *set, struct open_file *file);
+void open_files_deinit(struct open_files *set);

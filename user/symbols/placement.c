@@ -1,0 +1,59 @@
+#include "symbols/placement.h"
+
+static struct profile_line add_line(struct profile *profile, const struct symbol_frame *frame)
+{
+    struct profile_function function = {.start_line = frame->start_line};
+    function.name = profile_add_string(profile, frame->name);
+    function.system_name = profile_add_string(profile, frame->system_name);
+    function.file = profile_add_string(profile, frame->file);
+    return (struct profile_line){profile_add_function(profile, &function), frame->line,
+                                 frame->column};
+}
+
+static uint32_t add_location(struct profile *profile, uint32_t mapping, uint64_t address,
+                             const symbol_frames *frames, bool is_revealed)
+{
+    AUTO_VECTOR VECTOR(struct profile_line) lines = {0};
+    vector_for_each(frame, frames) {
+        if (!frame->is_hidden || is_revealed)
+            vector_push(&lines, add_line(profile, frame));
+        is_revealed = frame->reveals_caller;
+    }
+    return lines.count ? profile_add_location(profile, mapping, address, lines.items, lines.count)
+                       : NO_LOCATION;
+}
+
+struct placement place_frames(struct profile *profile, uint32_t mapping, uint64_t address,
+                              const symbol_frames *frames, bool is_named)
+{
+    struct placement placement =
+        place_location(add_location(profile, mapping, address, frames, false), is_named);
+    if (!frames->count)
+        return placement;
+    if (frames->items[0].is_hidden)
+        placement.revealed_location = add_location(profile, mapping, address, frames, true);
+    placement.reveals_caller = frames->items[frames->count - 1].reveals_caller;
+    return placement;
+}
+
+struct placement place_name(struct profile *profile, uint32_t mapping, uint64_t address,
+                            const char *name, bool is_named)
+{
+    struct profile_line line =
+        add_line(profile, &(struct symbol_frame){.name = name, .system_name = "", .file = ""});
+    return place_location(profile_add_location(profile, mapping, address, &line, 1), is_named);
+}
+
+void stack_builder_add(struct stack_builder *builder, struct placement placement)
+{
+    uint32_t location = builder->reveals_next ? placement.revealed_location : placement.location;
+    if (location != NO_LOCATION)
+        vector_push(&builder->locations, location);
+    builder->reveals_next = placement.reveals_caller;
+}
+
+uint32_t stack_builder_finish(struct stack_builder *builder, struct profile *profile)
+{
+    builder->reveals_next = false;
+    return profile_add_stack(profile, builder->locations.items, TAKE(builder->locations.count, 0));
+}
