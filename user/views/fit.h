@@ -3,6 +3,9 @@
 
 #include <stddef.h>
 
+/* Follows the name of a function that is always inlined, where there is room. */
+#define INLINED_MARK " (inlined)"
+
 /* The columns that printable UTF-8 takes up. It does not depend on the locale. */
 size_t fit_width(const char *text);
 

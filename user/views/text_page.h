@@ -4,8 +4,6 @@
 #include "views/text.h"
 #include "views/totals.h"
 
-#define INLINED_MARK " (inlined)"
-
 enum {
     DEFAULT_FUNCTIONS = 40
 };
