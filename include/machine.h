@@ -7,6 +7,7 @@
 #define REGISTER_COUNT 16
 #define REGISTER_FP 6
 #define REGISTER_SP 7
+#define CALL_PUSHES 8
 /* Where the kernel puts a signal's context, from the trampoline's stack pointer, and what is in it.
  */
 #define SIGNAL_CONTEXT_OFFSET 0
@@ -23,6 +24,7 @@
 #define REGISTER_FP 29
 #define REGISTER_LINK 30
 #define REGISTER_SP 31
+#define CALL_PUSHES 0
 #define SIGNAL_CONTEXT_OFFSET 128
 #define SIGNAL_CONTEXT_FP 416
 #define SIGNAL_CONTEXT_LINK 424
@@ -39,3 +41,37 @@
 
 /* The stack_t in a ucontext_t. */
 #define SIGNAL_CONTEXT_STACK 16
+
+/* How far generated code has got with its frame, judged by the next eight bytes of instructions. */
+enum frame_progress {
+    FRAME_IS_SET,    /* the frame pointer is this function's */
+    FRAME_IS_ABSENT, /* on entry, or about to return */
+    FRAME_IS_PUSHED, /* the caller's frame pointer is saved, but still in the register */
+};
+
+static inline __attribute__((always_inline)) enum frame_progress
+frame_progress(unsigned long long code)
+{
+#ifdef MACHINE_X86_64
+    unsigned first = code & 0xff;
+    unsigned three = code & 0xffffff;
+    /* push rbp; ret; ret n */
+    if (first == 0x55 || first == 0xc3 || first == 0xc2)
+        return FRAME_IS_ABSENT;
+    /* HotSpot: a stack probe before push rbp; the poll after pop rbp; its branch before ret */
+    if ((code & 0xff00000000ffffffULL) == 0x5500000000248489ULL || three == 0xa73b49 ||
+        (code & 0xff00000000ffffULL) == 0xc300000000870fULL)
+        return FRAME_IS_ABSENT;
+    /* both encodings of mov rbp, rsp */
+    return three == 0xe58948 || three == 0xec8b48 ? FRAME_IS_PUSHED : FRAME_IS_SET;
+#else
+    unsigned first = code;
+    /* ret; stp x29, x30, [sp, #n]!; mov x29, sp */
+    if (first == 0xd65f03c0 || (first & 0xffc07fff) == 0xa9807bfd)
+        return FRAME_IS_ABSENT;
+    return first == 0x910003fd ? FRAME_IS_PUSHED : FRAME_IS_SET;
+#endif
+}
+
+/* A frame pointer further than this from the stack pointer is taken for something else. */
+#define MAX_FRAME_POINTER_DISTANCE (1 << 20)

@@ -13,9 +13,14 @@ void log_set_level(enum log_level level)
     shown_level = level;
 }
 
+bool log_shows(enum log_level level)
+{
+    return level <= shown_level;
+}
+
 void log_message(enum log_level level, const char *format, ...)
 {
-    if (level > shown_level)
+    if (!log_shows(level))
         return;
     char message[2048];
     va_list arguments;

@@ -1,0 +1,123 @@
+/*
+ * What the BPF programs are told, and the records that they send back.
+ *
+ * A sample may be preceded by attachments, which have the same `slot` and `time`.
+ */
+#pragma once
+
+#include "golang_contract.h"
+#include "machine.h"
+
+#define MAX_KERNEL_FRAMES 127
+#define MAX_USER_FRAMES 1024
+#define MAX_STACK_COPY (256 * 1024)
+#define COPY_PAGE_SIZE 4096
+#define TASK_NAME_SIZE 16
+#define MAX_FILTERS 8
+#define MAX_PID (1 << 22)
+
+enum id_filter {
+    FILTER_NO_IDS,
+    FILTER_PIDS,
+    FILTER_TIDS,
+};
+
+/* Fixed before loading, so that the verifier drops what is not used. */
+struct settings {
+    __u64 cgroups[MAX_FILTERS];
+    __u64 names[MAX_FILTERS][TASK_NAME_SIZE / 8];
+    __u32 cgroup_count;
+    __u32 name_count;
+    __u32 pid_namespace; /* its inode, or 0 for the machine's own */
+    __u32 id_filter;
+    __u32 follows_children;
+    __u32 wants_user_stack;
+    __u32 wants_kernel_stack;
+    __u32 cache_mask;
+    __u32 sent_mask;
+    __u32 ring_size;
+};
+
+/* A slot is a CPU and a kind of program, since one kind can interrupt another. */
+enum slot_kind {
+    SLOT_CLOCK,
+    SLOT_KINDS,
+};
+
+/* One cache line for each slot. */
+struct counters {
+    __u64 taken;
+    __u64 lost;     /* no room in the ring */
+    __u64 run_time; /* nanoseconds */
+    __u64 padding[5];
+};
+
+enum record_type {
+    RECORD_SAMPLE,
+    RECORD_MISS,
+    RECORD_MEMORY,
+    RECORD_LABELS,
+    RECORD_CPUS_CHANGED,
+};
+
+struct record_header {
+    __u32 type;
+    __u32 slot;
+    __u64 time; /* CLOCK_MONOTONIC */
+};
+
+enum walk_outcome {
+    WALK_GOES_ON,
+    WALK_NO_USER_STACK, /* a kernel thread, or a process in exec or exit */
+    WALK_WHOLE,
+    WALK_MISSED, /* the miss and the memory are attached, if there was room */
+    WALK_TOO_DEEP,
+    WALK_NO_FRAME_POINTER,
+    WALK_32_BIT,
+};
+
+/*
+ * Frames follow only the first time that a stack's ID is sent, or if it has none: the kernel's,
+ * then the user's, leaf first. A user frame is already the address to look up.
+ */
+struct sample_record {
+    struct record_header header;
+    __u32 pid; /* in the profiler's namespace */
+    __u32 tid;
+    __u64 cgroup;
+    __u64 process_name[TASK_NAME_SIZE / 8];
+    __u64 thread_name[TASK_NAME_SIZE / 8];
+    __u64 kernel_stack;
+    __u64 user_stack;
+    __u64 space_version; /* the tables that the user frames were found with */
+    __u16 kernel_frame_count;
+    __u16 user_frame_count;
+    __u8 outcome;
+    __u8 padding[3];
+};
+
+/* The frame that a walk has reached. */
+struct walk_position {
+    __u64 address; /* the PC if `is_exact`, or else the return address minus 1 */
+    __u32 is_exact;
+    __u32 known; /* a bit for each register */
+    __u64 registers[REGISTER_COUNT];
+    struct go_walk go;
+};
+
+/* Where the general walker takes over. That frame is not among the sample's. */
+struct miss_record {
+    struct record_header header;
+    __u64 start_time;
+    __u64 exec_count;
+    __u64 thread_pointer;
+    __u64 leaf_code;   /* the eight bytes at the leaf's PC */
+    __u64 is_copy_cut; /* for lack of room in the ring */
+    struct walk_position position;
+};
+
+/* The bytes follow. For RECORD_LABELS they are pairs of NUL-terminated keys and values. */
+struct bytes_record {
+    struct record_header header;
+    __u64 address;
+};

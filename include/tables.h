@@ -1,0 +1,122 @@
+/*
+ * The tables that user space fills and the BPF walker reads.
+ *
+ * An address leads to a mapping of the process's `space`, from there to a 64 KiB `chunk` of one
+ * file's code, to a `row` of the chunk, and to a `rule`. The rule cache short-cuts all of that.
+ */
+#pragma once
+
+#include "golang_contract.h"
+#include "machine.h"
+
+enum rule_kind {
+    RULE_MISSING,       /* not installed yet */
+    RULE_GENERAL,       /* only the general walker can take this step */
+    RULE_UNDESCRIBED,   /* no unwind data: user space may infer a rule, and put it in the cache */
+    RULE_ROOT,          /* the thread's first frame */
+    RULE_SIGNAL,        /* the trampoline that a signal handler returns to */
+    RULE_FRAME_POINTER, /* generated code */
+    RULE_OFFSETS,       /* the usual: a CFA, and what was saved near it */
+    RULE_GO,            /* this and all above are Go's stack switches */
+};
+
+enum rule_flag {
+    RULE_CFA_IS_LOADED = 1,    /* CFA = *(register + cfa_offset) + cfa_addend */
+    RULE_FP_AT_CFA = 2,        /* the caller's frame pointer is at CFA + fp_offset... */
+    RULE_FP_AT_FP = 4,         /* ...or at this frame's + fp_offset... */
+    RULE_FP_IS_LOST = 8,       /* ...or cannot be told; with none of these, it is unchanged */
+    RULE_RETURN_IN_LINK = 16,  /* not at CFA + return_offset */
+    RULE_CALLER_IS_EXACT = 32, /* the "return address" is an instruction that was interrupted */
+};
+
+struct rule {
+    __u8 kind;
+    __u8 flags;
+    __u8 cfa_register;
+    __u8 cfa_addend;
+    __s32 cfa_offset;
+    __s32 fp_offset;
+    __s32 return_offset;
+};
+
+/* What RULE_FRAME_POINTER comes to. */
+static inline __attribute__((always_inline)) struct rule
+frame_pointer_rule(enum frame_progress progress)
+{
+    struct rule rule = {RULE_OFFSETS, RULE_FP_AT_CFA, REGISTER_FP, 0, 16, -16, -8};
+    if (progress != FRAME_IS_SET)
+        rule.cfa_register = REGISTER_SP;
+    if (progress == FRAME_IS_ABSENT) {
+        rule.flags = CALL_PUSHES ? 0 : RULE_RETURN_IN_LINK;
+        rule.cfa_offset = CALL_PUSHES;
+    }
+    return rule;
+}
+
+/* Each kind below RULE_OFFSETS is also the index of the rule of that kind. */
+#define MAX_RULES 16384
+
+#define CHUNK_SHIFT 16
+#define CHUNK_SIZE (1ULL << CHUNK_SHIFT)
+
+/* A row holds from its offset in the chunk to the next row's. The first is at offset 0. */
+#define ROW(offset, rule) ((__u32)(offset) << 16 | (rule))
+#define ROW_OFFSET(row) ((row) >> 16)
+#define ROW_RULE(row) ((row)&0xffff)
+
+#define CHUNK_KEY(file, address) mix(file, (address) >> CHUNK_SHIFT)
+
+/*
+ * Where a chunk is in the pool of 64-bit words: its key, then two rows to a word. The key is
+ * cleared before the words are reused, so a reader that finds it there afterwards read true rows.
+ */
+struct chunk {
+    __u32 first_word;
+    __u32 row_count;
+};
+
+#define MAX_SPACE_MAPPINGS 64
+#define NO_FILE 0
+
+struct space_mapping {
+    __u64 start;
+    __u64 end;
+    __u64 bias;
+    /* Eight bytes that show that this file is still the one mapped here. Address 0 for none. */
+    __u64 signature_address;
+    __u64 signature;
+    __u64 file; /* a hash of its identity, or NO_FILE for generated code */
+};
+
+/*
+ * The mappings of one process that its stacks have passed through. They are only ever appended.
+ * Any other change gives the space a new `version`, never used before and 0 meanwhile, which voids
+ * the cached rules, the stack IDs and the walks in progress.
+ */
+struct space {
+    __u64 version;
+    __u64 start_time;
+    __u64 exec_count;
+    __u64 mapping_count;
+    struct go_process go;
+    struct space_mapping mappings[MAX_SPACE_MAPPINGS];
+};
+
+/* A cache entry is one word, so it cannot tear: the hash's top bits, a mapping and a rule. */
+#define CACHE_TAG_SHIFT 20
+#define CACHE_MAPPING_SHIFT 14
+#define CACHE_ENTRY(hash, mapping, rule)                                                      \
+    ((hash) >> CACHE_TAG_SHIFT << CACHE_TAG_SHIFT | (__u64)(mapping) << CACHE_MAPPING_SHIFT | \
+     (rule))
+
+static inline __attribute__((always_inline)) __u64 mix(__u64 hash, __u64 value)
+{
+    hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
+    return hash ^ (hash >> 32);
+}
+
+/* The low bits pick the cache's slot. */
+static inline __attribute__((always_inline)) __u64 cache_hash(__u64 version, __u64 address)
+{
+    return mix(version, address);
+}

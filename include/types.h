@@ -1,0 +1,7 @@
+#pragma once
+
+#ifdef __bpf__
+#include "kernel.h"
+#else
+#include <linux/types.h>
+#endif

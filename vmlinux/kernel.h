@@ -1,0 +1,119 @@
+/*
+ * The few kernel types that the BPF programs read. CO-RE finds each field by name in the running
+ * kernel's BTF, so neither their order nor the fields left out matter.
+ */
+#pragma once
+
+typedef unsigned char __u8;
+typedef unsigned short __u16;
+typedef unsigned int __u32;
+typedef unsigned long long __u64;
+typedef signed char __s8;
+typedef short __s16;
+typedef int __s32;
+typedef long long __s64;
+typedef __u16 __be16;
+typedef __u32 __be32;
+typedef __u32 __wsum;
+
+enum {
+    BPF_MAP_TYPE_HASH = 1,
+    BPF_MAP_TYPE_ARRAY = 2,
+    BPF_MAP_TYPE_RINGBUF = 27,
+    BPF_F_MMAPABLE = 1 << 10,
+    BPF_RB_NO_WAKEUP = 1,
+    BPF_RB_FORCE_WAKEUP = 2,
+    BPF_RB_AVAIL_DATA = 0,
+    PF_KTHREAD = 0x00200000,
+    THREAD_SIZE = 16384,
+};
+
+enum bpf_func_id {
+    BPF_FUNC_task_pt_regs = 175,
+};
+
+#if defined(__TARGET_ARCH_x86)
+#include "x86_64.h"
+#else
+#include "arm64.h"
+#endif
+
+/* The kernel rewrites reads of a program's context by offset, so these are not relocated. */
+struct bpf_perf_event_data {
+    struct saved_registers registers;
+};
+
+struct bpf_raw_tracepoint_args {
+    __u64 args[0];
+};
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct pt_regs {
+    unsigned long sp;
+};
+
+struct ns_common {
+    unsigned int inum;
+};
+
+struct pid_namespace {
+    struct ns_common ns;
+};
+
+struct upid {
+    int nr;
+    struct pid_namespace *ns;
+};
+
+struct pid {
+    unsigned int level;
+    struct upid numbers[1];
+};
+
+struct kernfs_node {
+    __u64 id;
+};
+
+struct cgroup_subsys_state {
+    struct cgroup *cgroup;
+    struct cgroup_subsys_state *parent;
+};
+
+struct cgroup {
+    struct cgroup_subsys_state self;
+    struct kernfs_node *kn;
+};
+
+struct css_set {
+    struct cgroup *dfl_cgrp;
+};
+
+struct mm_struct {
+    unsigned long start_code;
+    unsigned long start_stack;
+};
+
+struct vm_struct {
+    unsigned int nr_pages;
+};
+
+struct task_struct {
+    void *stack;
+    struct vm_struct *stack_vm_area;
+    unsigned int flags;
+    struct mm_struct *mm;
+    int pid;
+    int tgid;
+    struct task_struct *group_leader;
+    struct pid *thread_pid;
+    __u64 start_time;
+    __u64 self_exec_id;
+    char comm[16];
+    unsigned long sas_ss_sp;
+    unsigned long sas_ss_size;
+    struct css_set *cgroups;
+    struct thread_struct thread;
+};
+
+#pragma clang attribute pop
