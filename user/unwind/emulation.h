@@ -1,0 +1,71 @@
+/*
+ * Runs code forward on symbols instead of numbers, to see what it does to the stack on its way to
+ * returning. Only the stack pointer, the frame pointer and the link register are followed.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum symbolic_base {
+    BASE_UNKNOWN,
+    BASE_SP, /* each as it was at the start */
+    BASE_FP,
+    BASE_LINK,
+};
+
+/* base + offset, or the word that was there at the start. */
+struct symbolic {
+    enum symbolic_base base;
+    bool is_loaded;
+    int64_t offset;
+};
+
+/* The last place where a followed register was stored. */
+struct spill {
+    struct symbolic place;
+    struct symbolic value;
+};
+
+struct emulation {
+    uint64_t address;
+    struct symbolic sp;
+    struct symbolic fp;
+    struct symbolic link;
+    struct spill fp_spill;
+    struct spill link_spill;
+    struct symbolic sp_at_call; /* of the last call passed */
+};
+
+enum instruction_effect {
+    EFFECT_NONE,
+    EFFECT_BRANCH, /* to the target, or on */
+    EFFECT_JUMP,
+    EFFECT_RETURN, /* or a tail call */
+    EFFECT_DEAD_END,
+};
+
+static inline struct symbolic symbolic_add(struct symbolic value, int64_t offset)
+{
+    if (value.is_loaded || value.base == BASE_UNKNOWN)
+        return (struct symbolic){0};
+    return (struct symbolic){value.base, false, value.offset + offset};
+}
+
+static inline bool symbolic_equal(struct symbolic left, struct symbolic right)
+{
+    return left.base != BASE_UNKNOWN && left.base == right.base &&
+           left.is_loaded == right.is_loaded && left.offset == right.offset;
+}
+
+static inline struct symbolic emulation_load(const struct emulation *emulation,
+                                             struct symbolic place)
+{
+    if (symbolic_equal(place, emulation->fp_spill.place))
+        return emulation->fp_spill.value;
+    if (symbolic_equal(place, emulation->link_spill.place))
+        return emulation->link_spill.value;
+    place = symbolic_add(place, 0);
+    place.is_loaded = true;
+    return place;
+}

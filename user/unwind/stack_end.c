@@ -1,0 +1,24 @@
+#include "unwind/stack_end.h"
+
+const char *stack_end_reason(enum stack_end end)
+{
+    static const char *const reasons[STACK_END_COUNT] = {
+        [STACK_GOES_ON] = "",
+        [STACK_WHOLE] = "",
+        [STACK_TOO_DEEP] = "deeper than 1024 frames",
+        [STACK_NO_UNWIND_DATA] = "no unwind data",
+        [STACK_NO_FRAME_POINTER] = "generated code without a frame pointer",
+        [STACK_BAD_RULE] = "unusable unwind rule",
+        [STACK_NOT_CODE] = "return address is not code",
+        [STACK_SWITCHED] = "stack switch",
+        [STACK_PAGE_ABSENT] = "stack page not in memory",
+        [STACK_PAST_COPY] = "stack larger than the copy",
+        [STACK_RING_FULL] = "no room to copy the stack",
+        [STACK_FILE_UNREADABLE] = "mapped file could not be read",
+        [STACK_MAPPINGS_UNKNOWN] = "mappings unknown",
+        [STACK_MAPPING_CHANGED] = "mapping changed",
+        [STACK_32_BIT] = "32-bit process",
+        [STACK_KERNEL_TOO_DEEP] = "kernel stack too deep",
+    };
+    return reasons[end];
+}

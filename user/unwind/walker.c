@@ -1,0 +1,231 @@
+#include "unwind/walker.h"
+
+#include "base/hash.h"
+#include "unwind/arch.h"
+#include "unwind/inference.h"
+
+enum {
+    CACHED_STEPS = 2048,
+    /* Start-up code that has no unwind data is this close to the ELF entry point. */
+    ENTRY_STUB_SIZE = 96,
+};
+
+enum step_source {
+    FROM_CFI,
+    FROM_RULE,
+    FROM_INFERENCE,
+    FROM_NOTHING,
+};
+
+/* How to step from one address. A row points into its file, which is why the key is the file's. */
+struct step {
+    const struct unwind_file *file;
+    uint64_t binary_id;
+    uint64_t address;
+    bool is_exact;
+    enum step_source source;
+    struct rule rule;
+    struct cfi_row row;
+};
+
+struct walker {
+    struct step cache[CACHED_STEPS];
+};
+
+struct walker *walker_create(void)
+{
+    return must_calloc(1, sizeof(struct walker));
+}
+
+void walker_destroy(struct walker *walker)
+{
+    free(walker);
+}
+
+static void copy_rule(uint64_t start, uint64_t end, const struct rule *rule, void *copy)
+{
+    (void)start;
+    (void)end;
+    *(struct rule *)copy = *rule;
+}
+
+static bool infer(struct unwind_file *file, struct step *step)
+{
+    const struct binary *binary = file->binary;
+    uint64_t pc = step->address + !step->is_exact;
+    uint64_t target;
+    bool is_after_call = !step->is_exact && arch_follows_call(binary, pc, &target);
+    if (arch_is_signal_return(binary, pc)) {
+        step->rule.kind = RULE_SIGNAL;
+        return true;
+    }
+    if (infer_rule(binary, file->cfi, pc, is_after_call, &step->rule) &&
+        !arch_is_thread_start(binary, pc) && step->address - binary->entry >= ENTRY_STUB_SIZE)
+        return true;
+    step->rule = (struct rule){.kind = RULE_ROOT};
+    return (binary->entry && step->address - binary->entry < ENTRY_STUB_SIZE) ||
+           arch_is_thread_start(binary, pc);
+}
+
+static const struct step *find_step(struct walker *walker, struct unwind_file *file,
+                                    uint64_t address, bool is_exact)
+{
+    uint64_t id = file->binary->id;
+    struct step *step = &walker->cache[hash_combine(id << 40, address) % CACHED_STEPS];
+    if (step->file == file && step->binary_id == id && step->address == address &&
+        step->is_exact == is_exact)
+        return step;
+    step->file = file;
+    step->binary_id = id;
+    step->address = address;
+    step->is_exact = is_exact;
+    step->rule = (struct rule){.kind = RULE_MISSING};
+    if (file->go)
+        go_rules_visit(file->go, address, address + 1, copy_rule, &step->rule);
+
+    if (step->rule.kind != RULE_MISSING) {
+        step->source = FROM_RULE;
+    } else if (!cfi_row_at(file->cfi, address, &step->row)) {
+        step->source = infer(file, step) ? FROM_INFERENCE : FROM_NOTHING;
+    } else if (step->row.is_signal_frame) {
+        /* arm64's trampoline, where it has rules at all, leaves most registers out. */
+        step->rule.kind = RULE_SIGNAL;
+        step->source = FROM_RULE;
+    } else {
+        step->source = FROM_CFI;
+    }
+    return step;
+}
+
+static enum stack_end step_by_rule(const struct walk_request *request, struct unwind_file *file,
+                                   const struct rule *rule, struct walk_position *position)
+{
+    if (rule->kind == RULE_OFFSETS)
+        return position_step_by_rule(position, rule, request->snapshot);
+    if (rule->kind == RULE_SIGNAL)
+        return position_step_through_context(
+            position, position->registers[REGISTER_SP] + SIGNAL_CONTEXT_OFFSET, request->snapshot);
+    if (rule->kind >= RULE_GO)
+        return go_rules_step(file->go, rule, request->miss, request->snapshot, position);
+    return rule->kind == RULE_ROOT ? STACK_WHOLE : STACK_NO_UNWIND_DATA;
+}
+
+static enum stack_end step_by_frame_pointer(const struct walk_request *request,
+                                            enum frame_progress progress,
+                                            struct walk_position *position)
+{
+    uint64_t fp;
+    if (progress == FRAME_IS_SET &&
+        (!position_get(position, REGISTER_FP, &fp) || fp % 8 ||
+         fp - position->registers[REGISTER_SP] > MAX_FRAME_POINTER_DISTANCE))
+        return STACK_NO_FRAME_POINTER;
+    struct rule rule = frame_pointer_rule(progress);
+    return position_step_by_rule(position, &rule, request->snapshot);
+}
+
+/*
+ * Whether a guessed step reached something that can have called undescribed code. A stale frame
+ * pointer leads to a true call too, but as a rule to one of a function that has unwind data.
+ */
+static bool is_likely_caller(const struct walk_request *request, const struct walk_position *caller,
+                             bool may_be_stale)
+{
+    struct code_region region;
+    if (request->find_code(caller->address, &region, request->context) != STACK_GOES_ON)
+        return false;
+    if (!region.file)
+        return true;
+    uint64_t return_address = caller->address + 1 - region.bias;
+    uint64_t target;
+    uint64_t unused;
+    if (!arch_follows_call(region.file->binary, return_address, &target))
+        return arch_is_signal_return(region.file->binary, return_address);
+    return !may_be_stale || !target || !cfi_function_at(region.file->cfi, target, &unused, &unused);
+}
+
+static enum stack_end step_by_guess(const struct walk_request *request, struct unwind_file *file,
+                                    const struct step *step, struct walk_position *position,
+                                    struct walked_frame *frame)
+{
+    struct walk_position caller = *position;
+    enum stack_end end = STACK_NO_UNWIND_DATA;
+    if (step->source == FROM_INFERENCE)
+        end = step_by_rule(request, file, &step->rule, &caller);
+    if (end == STACK_WHOLE ||
+        (end == STACK_GOES_ON && (caller.is_exact || is_likely_caller(request, &caller, false)))) {
+        frame->inferred = step->rule;
+        *position = caller;
+        return end;
+    }
+
+    /* makecontext has a coroutine "return" to the first instruction of a function. */
+    uint64_t start;
+    uint64_t unused;
+    if (!position->is_exact && cfi_function_at(file->cfi, step->address + 1, &start, &unused) &&
+        !arch_follows_call(file->binary, step->address + 1, &unused)) {
+        frame->address++;
+        return STACK_SWITCHED;
+    }
+
+    caller = *position;
+    if (step_by_frame_pointer(request, FRAME_IS_SET, &caller) != STACK_GOES_ON ||
+        !is_likely_caller(request, &caller, true))
+        return STACK_NO_UNWIND_DATA;
+    frame->inferred.kind = RULE_FRAME_POINTER;
+    *position = caller;
+    return STACK_GOES_ON;
+}
+
+static enum stack_end step_in(struct walker *walker, const struct walk_request *request,
+                              const struct code_region *region, bool is_leaf,
+                              struct walk_position *position, struct walked_frame *frame)
+{
+    if (!region->file) {
+        bool has_code = position->is_exact && position->address == request->miss->position.address;
+        return step_by_frame_pointer(
+            request, frame_progress(has_code ? request->miss->leaf_code : 0), position);
+    }
+    const struct step *step =
+        find_step(walker, region->file, position->address - region->bias, position->is_exact);
+    if (step->source == FROM_CFI)
+        return position_step_by_row(position, &step->row, request->snapshot);
+    /* No call came before the trampoline's first instruction. */
+    if (step->rule.kind == RULE_SIGNAL && !is_leaf && !position->is_exact)
+        frame->address++;
+    if (step->source == FROM_RULE)
+        return step_by_rule(request, region->file, &step->rule, position);
+    return step_by_guess(request, region->file, step, position, frame);
+}
+
+static enum stack_end explain_failed_read(const struct walk_request *request)
+{
+    if (request->miss->is_copy_cut)
+        return STACK_RING_FULL;
+    uint64_t distance =
+        request->snapshot->failed_address - request->miss->position.registers[REGISTER_SP];
+    if (distance >= MAX_STACK_COPY - COPY_PAGE_SIZE)
+        return distance < 64ULL * MAX_STACK_COPY ? STACK_PAST_COPY : STACK_SWITCHED;
+    return STACK_PAGE_ABSENT;
+}
+
+enum stack_end walker_finish(struct walker *walker, const struct walk_request *request,
+                             walked_frames *frames)
+{
+    struct walk_position position = request->miss->position;
+    enum stack_end end = STACK_GOES_ON;
+    for (frames->count = 0; end == STACK_GOES_ON;) {
+        size_t depth = request->depth + frames->count;
+        if (depth >= MAX_USER_FRAMES)
+            return STACK_TOO_DEEP;
+        struct code_region region;
+        struct walked_frame frame = {.address = position.address, .rule_address = position.address};
+        end = request->find_code(position.address, &region, request->context);
+        /* The leaf is true wherever it is. A caller that is not in any code is not. */
+        if (end == STACK_NOT_CODE && depth > 0)
+            break;
+        if (end == STACK_GOES_ON)
+            end = step_in(walker, request, &region, depth == 0, &position, &frame);
+        vector_push(frames, frame);
+    }
+    return end == STACK_PAGE_ABSENT ? explain_failed_read(request) : end;
+}
