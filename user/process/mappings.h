@@ -1,0 +1,72 @@
+/*
+ * The executable mappings of one address space, over time.
+ *
+ * The kernel reports what is mapped but not what is unmapped. So a mapping holds until another
+ * takes its place, and is then kept for as long as earlier samples may still arrive.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/vector.h"
+
+#define FOREVER INT64_MAX
+
+/* As a line of /proc/PID/maps or a perf event has it. */
+struct mapping_report {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset;
+    dev_t device;
+    uint64_t inode;
+    uint64_t generation; /* 0 when not known */
+    const char *path;
+};
+
+/* What one mmap call mapped. Its pieces and its forks share it. */
+struct mapped_file {
+    int references;
+    dev_t device;
+    uint64_t inode;
+    uint64_t generation;
+    int64_t seen_at; /* CLOCK_MONOTONIC; it was mapped by then */
+    bool is_program;
+    bool is_not_elf;
+    pid_t unreadable_for; /* the last process through which it could not be opened */
+    uint64_t identity;    /* of the file that was opened for it, or 0 */
+    char path[];
+};
+
+struct mapping {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset;
+    int64_t from;
+    int64_t until;
+    struct mapped_file *file; /* NULL for anonymous memory */
+};
+
+struct mappings {
+    VECTOR(struct mapping) current; /* in order, and apart */
+    VECTOR(struct mapping) replaced;
+    int64_t replaced_at; /* the last time that any was */
+};
+
+void mappings_deinit(struct mappings *mappings);
+void mappings_inherit(struct mappings *child, const struct mappings *parent);
+
+/* A new reference, or NULL if the report is of anonymous memory. */
+struct mapped_file *mapped_file_create(const struct mapping_report *report, int64_t time);
+
+/* Takes over the mapping's reference to its file. */
+void mappings_add(struct mappings *mappings, struct mapping mapping);
+
+/* Whether anything is or was mapped in the range. */
+bool mappings_overlap(const struct mappings *mappings, uint64_t start, uint64_t end);
+
+/* Valid until the next change. */
+const struct mapping *mappings_find(const struct mappings *mappings, uint64_t address,
+                                    int64_t time);
+
+void mappings_forget_before(struct mappings *mappings, int64_t time);

@@ -1,0 +1,163 @@
+#include "process/processes.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+
+static void destroy_chain(struct process *process)
+{
+    while (process) {
+        struct process *earlier = process->earlier;
+        mappings_deinit(&process->mappings);
+        root_release(process->root);
+        free(process->jitdump_path);
+        free(process);
+        process = earlier;
+    }
+}
+
+void processes_deinit(struct processes *processes)
+{
+    table_for_each(entry, &processes->latest)
+        destroy_chain(entry->pointer);
+    table_deinit(&processes->latest);
+}
+
+static struct process *begin(struct processes *processes, pid_t pid, int64_t time)
+{
+    struct table_entry *entry = table_insert(&processes->latest, pid);
+    struct process *process = must_calloc(1, sizeof(*process));
+    *process = (struct process){
+        .serial = ++processes->last_serial,
+        .pid = pid,
+        .since = time,
+        .until = FOREVER,
+        .earlier = entry->pointer,
+        .is_unread = true,
+    };
+    if (process->earlier)
+        process->earlier->until = MIN(process->earlier->until, time);
+    entry->pointer = process;
+    return process;
+}
+
+struct process *processes_find(struct processes *processes, pid_t pid, int64_t time)
+{
+    struct process *process = table_get_pointer(&processes->latest, pid);
+    if (time >= processes->known_since && (!process || time >= process->until))
+        return begin(processes, pid, MAX(processes->known_since, process ? process->until : 0));
+    while (process && process->since > time)
+        process = process->earlier;
+    return process && time < process->until ? process : NULL;
+}
+
+void processes_note_fork(struct processes *processes, pid_t parent_pid, pid_t child_pid,
+                         int64_t time)
+{
+    if (time < processes->known_since)
+        return;
+    const struct process *parent = parent_pid ? processes_find(processes, parent_pid, time) : NULL;
+    struct process *child = begin(processes, child_pid, time);
+    child->parent = parent_pid;
+    if (parent && !parent->is_unread) {
+        mappings_inherit(&child->mappings, &parent->mappings);
+        child->is_unread = false;
+    }
+}
+
+void processes_note_exec(struct processes *processes, pid_t pid, int64_t time)
+{
+    if (time < processes->known_since)
+        return;
+    struct process *process = begin(processes, pid, time);
+    process->parent = process->earlier ? process->earlier->parent : 0;
+    process->is_unread = false;
+    process->awaits_program = true;
+}
+
+static void add_mapping(struct process *process, const struct mapping_report *report, int64_t from,
+                        int64_t seen_at)
+{
+    struct mapped_file *file = mapped_file_create(report, seen_at);
+    /* A runtime maps its jitdump file only so that profilers find it. */
+    if (file && fnmatch("*/jit-[0-9]*.dump", file->path, 0) == 0) {
+        free(process->jitdump_path);
+        process->jitdump_path = must_strdup(file->path);
+    }
+    if (file)
+        file->is_program = TAKE(process->awaits_program, false);
+    mappings_add(&process->mappings,
+                 (struct mapping){report->start, report->end, report->offset, from, FOREVER, file});
+}
+
+struct process *processes_note_mapping(struct processes *processes, pid_t pid, int64_t time,
+                                       const struct mapping_report *report)
+{
+    struct process *process =
+        time < processes->known_since ? NULL : processes_find(processes, pid, time);
+    if (!process)
+        return NULL;
+    add_mapping(process, report, time, time);
+    return process->mappings.replaced_at == time ? process : NULL;
+}
+
+void processes_note_loss(struct processes *processes, int64_t from, int64_t until)
+{
+    table_for_each(entry, &processes->latest) {
+        struct process *process = entry->pointer;
+        process->until = MIN(process->until, MAX(from, process->since));
+    }
+    processes->known_since = until;
+}
+
+void process_read(struct process *process, void (*catch_up)(void *context), void *context)
+{
+    if (!process->is_unread || process->until != FOREVER)
+        return;
+    char program[PATH_MAX];
+    pid_t task = procfs_find_live_thread(process->pid, program);
+    AUTO_VECTOR byte_vector contents = {0};
+    if (!task || procfs_read(task, "maps", &contents) < 0 || !contents.count)
+        return;
+    int64_t now = clock_read(CLOCK_MONOTONIC);
+    catch_up(context);
+    if (process->until != FOREVER)
+        return;
+
+    struct mapping_report report;
+    for (char *text = (char *)contents.items; procfs_next_mapping(&text, &report);) {
+        /* What an event has reported keeps the time of that event. Anonymous memory has none. */
+        const struct mapping *reported = mappings_find(&process->mappings, report.start, now);
+        bool is_file = report.inode || *report.path == '/';
+        if (mappings_overlap(&process->mappings, report.start, report.end) &&
+            (is_file || (reported && reported->file)))
+            continue;
+        process->awaits_program = strcmp(report.path, program) == 0;
+        add_mapping(process, &report, process->since, now);
+    }
+    process->awaits_program = false;
+    process->is_unread = false;
+}
+
+void processes_prune(struct processes *processes, int64_t horizon)
+{
+    AUTO_VECTOR pid_vector finished = {0};
+    table_for_each(entry, &processes->latest) {
+        struct process *process = entry->pointer;
+        if (process->until == FOREVER && getpgid(process->pid) < 0 && errno == ESRCH)
+            process->until = clock_read(CLOCK_MONOTONIC);
+        if (process->until < horizon)
+            vector_push(&finished, process->pid);
+        for (; process; process = process->earlier) {
+            mappings_forget_before(&process->mappings, horizon);
+            if (process->earlier && process->earlier->until < horizon)
+                destroy_chain(TAKE(process->earlier, NULL));
+        }
+    }
+    vector_for_each(pid, &finished) {
+        destroy_chain(table_get_pointer(&processes->latest, *pid));
+        table_remove(&processes->latest, *pid);
+    }
+}

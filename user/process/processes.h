@@ -1,0 +1,60 @@
+/*
+ * Which program each PID was running, with which mappings, at each moment.
+ *
+ * Events must be applied in the order of their times, but questions may be about any recent moment.
+ * A process whose beginning was not seen is "unread" until /proc has filled in what came before.
+ */
+#pragma once
+
+#include "base/table.h"
+#include "binary/root.h"
+#include "process/procfs.h"
+
+/* One program under one PID: it ends at the next exec. */
+struct process {
+    uint64_t serial;
+    pid_t pid;
+    pid_t parent;
+    int64_t since;
+    int64_t until;
+    struct process *earlier; /* with the same PID */
+    bool is_unread;
+    bool awaits_program; /* the first file that exec maps is the program */
+    bool has_checked_remapped_text;
+    struct mappings mappings;
+    char *jitdump_path;
+
+    /* Read when its generated code is first seen, and kept for after it exits. */
+    bool has_owner;
+    struct task_status status;
+    int64_t start_time;
+    struct root *root;
+};
+
+struct processes {
+    struct table latest; /* by PID */
+    uint64_t last_serial;
+    int64_t known_since; /* no event has been lost since then */
+};
+
+void processes_deinit(struct processes *processes);
+
+void processes_note_fork(struct processes *processes, pid_t parent, pid_t child, int64_t time);
+void processes_note_exec(struct processes *processes, pid_t pid, int64_t time);
+/* Returns the process if the mapping took another's place, and otherwise NULL. */
+struct process *processes_note_mapping(struct processes *processes, pid_t pid, int64_t time,
+                                       const struct mapping_report *report);
+/* Nothing is known of the time between, and every process is unread after it. */
+void processes_note_loss(struct processes *processes, int64_t from, int64_t until);
+
+/* NULL for a time when events were lost. Valid until the next processes_prune. */
+struct process *processes_find(struct processes *processes, pid_t pid, int64_t time);
+
+/*
+ * Reads an unread process. `catch_up` must apply all the events up to now: they tell whether what
+ * was read is still of this process, and which of it came later.
+ */
+void process_read(struct process *process, void (*catch_up)(void *context), void *context);
+
+/* Ends the processes that are gone, and drops what no sample after `horizon` can need. */
+void processes_prune(struct processes *processes, int64_t horizon);

@@ -1,0 +1,143 @@
+#include "process/procfs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <sys/sysmacros.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+enum {
+    MAX_FILE_SIZE = 256 << 20
+};
+
+static int list_numbers(const char *path, pid_vector *numbers)
+{
+    numbers->count = 0;
+    DIR *directory = opendir(path);
+    if (!directory)
+        return -errno;
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
+            vector_push(numbers, strtol(entry->d_name, NULL, 10));
+    closedir(directory);
+    return 0;
+}
+
+int procfs_list_processes(pid_vector *pids)
+{
+    return list_numbers("/proc", pids);
+}
+
+int procfs_list_threads(pid_t pid, pid_vector *tids)
+{
+    char path[64];
+    snprintf(path, sizeof(path), "/proc/%d/task", pid);
+    return list_numbers(path, tids);
+}
+
+int procfs_read(pid_t task, const char *name, byte_vector *contents)
+{
+    char path[64];
+    snprintf(path, sizeof(path), "/proc/%d/%s", task, name);
+    return file_read_path(path, MAX_FILE_SIZE, contents);
+}
+
+/* The name on the first line has its newlines escaped, so it cannot pass for a field. */
+static const char *find_field(const char *text, const char *label)
+{
+    const char *line = strstr(text, label);
+    return line ? line + strlen(label) : "";
+}
+
+int procfs_read_status(pid_t task, struct task_status *status)
+{
+    AUTO_VECTOR byte_vector contents = {0};
+    int result = procfs_read(task, "status", &contents);
+    if (result < 0)
+        return result;
+    const char *text = (const char *)contents.items;
+    *status = (struct task_status){
+        .state = *find_field(text, "\nState:\t"),
+        .pid = strtol(find_field(text, "\nTgid:"), NULL, 10),
+        .parent = strtol(find_field(text, "\nPPid:"), NULL, 10),
+    };
+    char *rest;
+    strtoul(find_field(text, "\nUid:"), &rest, 10);
+    status->user = strtoul(rest, NULL, 10); /* the effective one */
+    status->inner_pid = status->pid;
+    for (const char *at = find_field(text, "\nNStgid:"); *at == '\t'; at = rest == at ? "" : rest)
+        status->inner_pid = strtol(at, &rest, 10);
+    return 0;
+}
+
+int64_t procfs_start_time(pid_t pid)
+{
+    AUTO_VECTOR byte_vector contents = {0};
+    if (procfs_read(pid, "stat", &contents) < 0)
+        return 0;
+    /* It is field 22, and the name, which may hold anything, is field 2. */
+    const char *at = strrchr((const char *)contents.items, ')');
+    for (int field = 2; at && field < 22; field++)
+        at = strchr(at + 1, ' ');
+    if (!at)
+        return 0;
+    int64_t since_boot = strtoll(at, NULL, 10) * (SECOND / sysconf(_SC_CLK_TCK));
+    return clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) + since_boot;
+}
+
+static bool read_program(pid_t task, char program[PATH_MAX])
+{
+    char path[64];
+    snprintf(path, sizeof(path), "/proc/%d/exe", task);
+    ssize_t length = readlink(path, program, PATH_MAX - 1);
+    program[length > 0 ? length : 0] = '\0';
+    return length > 0;
+}
+
+pid_t procfs_find_live_thread(pid_t pid, char program[PATH_MAX])
+{
+    if (read_program(pid, program))
+        return pid;
+    AUTO_VECTOR pid_vector tids = {0};
+    procfs_list_threads(pid, &tids);
+    vector_for_each(tid, &tids)
+        if (*tid != pid && read_program(*tid, program))
+            return *tid;
+    return 0;
+}
+
+static bool take_number(char **at, int base, char separator, uint64_t *number)
+{
+    char *end;
+    *number = strtoull(*at, &end, base);
+    if (end == *at || (*end != separator && *end))
+        return false;
+    *at = *end ? end + 1 : end;
+    return true;
+}
+
+static bool parse_line(char *at, struct mapping_report *report)
+{
+    uint64_t major;
+    uint64_t minor;
+    *report = (struct mapping_report){0};
+    if (!take_number(&at, 16, '-', &report->start) || !take_number(&at, 16, ' ', &report->end) ||
+        strnlen(at, 5) < 5 || at[2] != 'x')
+        return false;
+    at += 5;
+    if (!take_number(&at, 16, ' ', &report->offset) || !take_number(&at, 16, ':', &major) ||
+        !take_number(&at, 16, ' ', &minor) || !take_number(&at, 10, ' ', &report->inode))
+        return false;
+    report->device = makedev(major, minor);
+    report->path = at + strspn(at, " ");
+    return report->start < report->end;
+}
+
+bool procfs_next_mapping(char **text, struct mapping_report *report)
+{
+    for (char *line; (line = strsep(text, "\n"));)
+        if (parse_line(line, report))
+            return true;
+    return false;
+}
