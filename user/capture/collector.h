@@ -1,0 +1,50 @@
+/*
+ * Turns the kernel's samples into a recording: resolves each against the mappings of its moment,
+ * finishes those that missed, and gives the kernel what they lacked.
+ */
+#pragma once
+
+#include "capture/builder.h"
+#include "capture/ring.h"
+#include "capture/row_pool.h"
+#include "capture/spaces.h"
+#include "capture/stats.h"
+#include "capture/task_events.h"
+#include "unwind/walker.h"
+
+struct collector {
+    const struct capture_options *options;
+    struct sampler *sampler;
+    struct cpu_events *cpus;
+    struct task_events events;
+    struct processes processes;
+    struct code_files files;
+    struct row_pool pool;
+    struct spaces spaces;
+    struct known_stacks stacks;
+    struct walker *walker;
+    walked_frames walked;
+    byte_vector program_labels;
+    struct builder builder;
+    struct capture_stats stats;
+    int64_t awaited_exec_time;
+    int64_t tidied_at;
+    bool must_read_targets;
+};
+
+void collector_init(struct collector *collector, const struct capture_options *options,
+                    struct sampler *sampler, struct cpu_events *cpus);
+/* Frees all but the builder and the stats. May be repeated. */
+void collector_release_tables(struct collector *collector);
+
+/* Applies the task events up to now. */
+void collector_catch_up(struct collector *collector);
+void collector_note_gap(struct collector *collector, int64_t from, int64_t until);
+/* Reads the mappings of every running target, since it may be gone before its sample is read. */
+void collector_read_targets(struct collector *collector);
+
+/* The task events up to the sample's time must have been applied. */
+void collector_add_sample(struct collector *collector, struct raw_sample *sample);
+
+/* Drops what no sample after `horizon` can need. */
+void collector_tidy(struct collector *collector, int64_t horizon);

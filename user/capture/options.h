@@ -1,0 +1,29 @@
+/* What to sample, and how. */
+#pragma once
+
+#include "process/cpu_list.h"
+#include "process/procfs.h"
+
+/* A task is a target if it passes every filter that is set. */
+struct capture_targets {
+    pid_vector pids;
+    pid_vector tids;
+    bool follows_children;
+    text_vector cgroups;
+    text_vector names;
+    bool has_cpus;
+    struct cpu_list cpus;
+    bool includes_idle;
+    pid_t awaited_exec; /* a process of ours, which becomes a target when it execs */
+};
+
+struct capture_options {
+    struct capture_targets targets;
+    unsigned rate;
+    int64_t duration; /* 0 for no limit */
+    bool user_only;
+    bool kernel_only;
+    bool is_timed;
+    const char *btf_path;
+    bool has_small_tables; /* so that tests can see eviction at work */
+};

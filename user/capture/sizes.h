@@ -1,0 +1,20 @@
+/* How large the rings and tables are, for a number of CPUs and a rate. */
+#pragma once
+
+#include "capture/options.h"
+
+struct sizes {
+    uint32_t cpus;       /* possible ones */
+    uint32_t ring;       /* bytes */
+    uint32_t event_ring; /* bytes, for each CPU */
+    uint32_t spaces;
+    uint32_t pool_words;
+    uint32_t chunks;
+    uint32_t rules;
+    uint32_t cache_entries;
+    uint32_t sent_entries;
+    uint32_t stack_bytes; /* of frames that user space keeps by ID, before it starts afresh */
+    uint32_t code_files;
+};
+
+int sizes_choose(const struct capture_options *options, struct sizes *sizes);

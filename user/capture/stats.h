@@ -1,0 +1,31 @@
+/* How a run has gone so far. Every sample is counted in `samples` or in one of the losses. */
+#pragma once
+
+#include <stdint.h>
+
+#include "unwind/stack_end.h"
+
+struct capture_stats {
+    int64_t duration;
+    uint64_t samples;
+    uint64_t by_end[STACK_END_COUNT];
+    uint64_t finished_in_user_space;
+
+    uint64_t lost_to_full_ring;
+    uint64_t lost_to_unknown_stack;
+    uint64_t throttles; /* times that the kernel paused a clock, which then took no samples */
+    uint64_t lost_task_events; /* those that the kernel has counted so far */
+    uint64_t task_event_gaps;  /* after each, every process is read anew */
+
+    uint64_t bpf_time; /* nanoseconds */
+    uint64_t map_bytes;
+    uint64_t chunk_fills;
+    uint64_t chunk_evictions;
+    uint64_t space_evictions;
+    uint64_t file_evictions;
+};
+
+static inline uint64_t capture_stats_lost(const struct capture_stats *stats)
+{
+    return stats->lost_to_full_ring + stats->lost_to_unknown_stack;
+}
