@@ -33,7 +33,8 @@ export class FlameGraph {
         this.canvas.addEventListener("pointerleave", () => this.pointAt(undefined));
         this.canvas.addEventListener("click", (event) => {
             const box = this.boxAt(event);
-            if (box) this.choose(box.node, !event.shiftKey);
+            // After a double click's first half, another frame is under the pointer.
+            if (box && event.detail < 2) this.choose(box.node, !event.shiftKey);
         });
         this.scroller.addEventListener("keydown", (event) => this.press(event));
         for (const type of ["scroll", "focus", "blur"]) {

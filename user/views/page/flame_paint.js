@@ -8,7 +8,13 @@ import { hashName } from "views/page/tree.js";
 
 /**
  * A box is a node, or with `rest` the run of siblings that are each too narrow to draw.
- * @typedef {{node: TreeNode, x: number, width: number, rest?: TreeNode[]}} Box
+ * @typedef {object} Box
+ * @property {TreeNode} node
+ * @property {number} x
+ * @property {number} width
+ * @property {TreeNode[]} [rest]
+ * @property {import("views/page/search.js").Matches} [search] what `matchedSize` was found for
+ * @property {number} [matchedSize]
  */
 
 export const ROW_HEIGHT = 18;
@@ -39,6 +45,11 @@ export function layOut(tree, zoomed, width) {
     }
 }
 
+/** @param {TreeNode[]} nodes */
+function totalSize(nodes) {
+    return nodes.reduce((sum, node) => sum + node.size, 0);
+}
+
 /**
  * @param {TreeNode[]} children
  * @param {number} x
@@ -51,8 +62,7 @@ function childBoxes(children, x, scale) {
         const width = node.size * scale;
         if (width < NARROWEST_BOX) {
             const rest = children.slice(boxes.length);
-            const size = rest.reduce((sum, sibling) => sum + sibling.size, 0);
-            boxes.push({ node, x, width: size * scale, rest });
+            boxes.push({ node, x, width: totalSize(rest) * scale, rest });
             break;
         }
         boxes.push({ node, x, width });
@@ -98,17 +108,19 @@ function boxColour(scene, { node, rest }) {
  * @param {Box} box
  * @param {number} y
  */
-function paintHiddenMatches(context, { tree, matches }, { x, width, rest = [] }, y) {
-    let [matched, size] = [0, 0];
-    for (const node of rest) {
-        size += node.size;
-        for (const member of node.members) {
-            const entry = tree.entries[member];
-            if (matches?.stacks[entry.stack]) matched += entry.size;
-        }
+function paintHiddenMatches(context, { tree, matches }, box, y) {
+    if (!box.rest || !matches) return;
+    if (box.search !== matches) {
+        box.search = matches;
+        box.matchedSize = box.rest.reduce(
+            (sum, node) => sum + tree.sizeLeadingTo(node, matches),
+            0,
+        );
     }
+    if (!box.matchedSize) return;
+    const width = Math.max(0.5, (box.matchedSize * box.width) / totalSize(box.rest));
     context.fillStyle = colour("match");
-    if (matched) context.fillRect(x, y, Math.max(0.5, (width * matched) / size), ROW_HEIGHT - 1);
+    context.fillRect(box.x, y, width, ROW_HEIGHT - 1);
 }
 
 /**
@@ -151,13 +163,13 @@ function paintLabel(context, { model, tree, selection }, { node, x, width, rest 
  * @param {number} y
  */
 export function paintBox(context, scene, box, y) {
-    const { node, x, width, rest } = box;
+    const { node, x, width } = box;
     const isFaded = scene.matches ? !isMatch(scene, node) : node.depth < scene.zoomed.depth;
     context.globalAlpha = isFaded ? 0.4 : 1;
     context.fillStyle = boxColour(scene, box);
     context.fillRect(x, y, width - Math.min(1, width / 4), ROW_HEIGHT - 1);
     context.globalAlpha = 1;
-    if (rest && scene.matches) paintHiddenMatches(context, scene, box, y);
+    paintHiddenMatches(context, scene, box, y);
     context.globalAlpha = isFaded ? 0.7 : 1;
     if (width >= NARROWEST_LABEL) paintLabel(context, scene, box, y);
     context.globalAlpha = 1;

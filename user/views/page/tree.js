@@ -139,6 +139,25 @@ export class Tree {
     }
 
     /**
+     * The size of the stacks that have a match at a node or beyond it.
+     * @param {TreeNode} node
+     * @param {import("views/page/search.js").Matches} matches
+     */
+    sizeLeadingTo(node, matches) {
+        let size = 0;
+        for (const member of node.members) {
+            if (!matches.stacks[this.entries[member].stack]) continue;
+            for (let step = Math.max(0, node.next - 1); step < this.lengths[member]; step++) {
+                const at = this.origins[member] + (this.inverted ? -step : step);
+                if (!matches.functions[this.model.stackFunctions[at]]) continue;
+                size += this.entries[member].size;
+                break;
+            }
+        }
+        return size;
+    }
+
+    /**
      * A path made of hashes of names: short, and still good when filters change the tree.
      * @param {TreeNode} node
      */
