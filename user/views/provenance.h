@@ -1,6 +1,7 @@
 /*
  * Whether a file that a profile names really is source of the profiled program. The witness is the
- * binary on this machine, which the author of a profile does not control.
+ * binary on this machine, which the author of a profile does not control: its own debug data must
+ * give that file for the same address.
  */
 #pragma once
 
@@ -9,8 +10,9 @@
 
 struct provenance {
     const struct profile *profile;
-    struct table locations; /* from a file to a location that mentions it */
-    struct table witnesses; /* from a mapping to its binary, opened */
+    struct table mentions;  /* from a file and an ordinal to a location that mentions the file */
+    struct table witnesses; /* from a mapped file to its binary, opened */
+    struct debug_finder *finder;
 };
 
 void provenance_init(struct provenance *provenance, const struct profile *profile);

@@ -207,6 +207,8 @@ static void press_command(struct top *top, int key)
 enum top_request top_press(struct top *top, int key)
 {
     key = key == KEY_ENTER || key == '\r' ? '\n' : key;
+    if (key == CONTROL('C'))
+        return TOP_QUIT;
     *top->message = '\0';
     if (TAKE(top->shows_help, false) || press_to_move(top, key))
         return TOP_CARRY_ON;

@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <termios.h>
 
 #include "base/file.h"
 #include "views/top_draw.h"
@@ -39,6 +40,17 @@ static SCREEN *open_terminal(void)
     return NULL;
 }
 
+/* As a key, Ctrl-C quits `top` in every state, and a launched command does not hear of it first. */
+static void make_interrupt_a_key(void)
+{
+    struct termios modes;
+    if (tcgetattr(STDIN_FILENO, &modes) < 0)
+        return;
+    modes.c_cc[VINTR] = modes.c_cc[VQUIT] = _POSIX_VDISABLE;
+    tcsetattr(STDIN_FILENO, TCSANOW, &modes);
+    def_prog_mode();
+}
+
 int top_screen_create(struct top_screen **result, struct error *error)
 {
     setlocale(LC_CTYPE, "");
@@ -55,6 +67,7 @@ int top_screen_create(struct top_screen **result, struct error *error)
     screen->abilities.unicode = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
     cbreak();
     noecho();
+    make_interrupt_a_key();
     keypad(stdscr, TRUE);
     nodelay(stdscr, TRUE);
     set_escdelay(ESCAPE_DELAY_MILLISECONDS);
@@ -109,6 +122,9 @@ static void show_held_message(struct top_screen *screen, struct top *top)
     const char *line = strrchr(text, '\n') ? strrchr(text, '\n') + 1 : text;
     line += strncmp(line, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0;
     snprintf(top->message, sizeof(top->message), "%s", line);
+    /* A launched command writes here too, perhaps without end. */
+    if (size > MOST_HELD_BYTES && ftruncate(screen->held, 0) == 0)
+        screen->held_size = lseek(screen->held, 0, SEEK_SET);
 }
 
 void top_screen_draw(struct top_screen *screen, struct top *top)
