@@ -107,11 +107,11 @@ GLOBAL int walk_user_stack(__u32 slot)
     walk->window_size = 0;
 
     const struct space *space = find_space(walk);
-    go_begin(slot, walk, space);
+    go_begin(walk, space);
     int outcome = space ? walk_all_frames(slot) : WALK_MISSED;
     if (space && READ_ONCE(space->version) != walk->sample.space_version)
         outcome = give_to_general_walker(walk);
-    go_send_labels(slot, walk, space);
+    go_send_labels(slot);
     if (outcome == WALK_MISSED)
         send_miss(slot);
     return outcome;

@@ -4,9 +4,7 @@
  */
 #pragma once
 
-#ifndef __bpf__
-#include <linux/types.h>
-#endif
+#include "types.h"
 
 /* The same in every release, and checked against each binary's type descriptions. */
 #define GO_G_STACK_LOW 0

@@ -1,19 +1,41 @@
 /* The part of the contract that concerns Go's runtime. */
 #pragma once
 
-#include "types.h"
+#include "go_abi.h"
+
+/* A goroutine's further labels are left out, and longer keys and values are cut. */
+#define GO_MAX_LABELS 16
+#define GO_MAX_LABEL_KEY 64
+#define GO_MAX_LABEL_VALUE 128
 
 /* Where a process's runtime keeps things. All zeroes in a process that has no Go. */
 struct go_process {
-    __u64 is_present;
+    __s64 tls_offset;         /* of the current g, from the thread pointer... */
+    __u64 tls_offset_address; /* ...unless this is set, and the offset is stored here */
+    struct go_layout layout;
 };
 
-/* What one walk has learnt about the runtime so far. All zeroes at the leaf. */
+/*
+ * Where a thread's other stacks go on. BPF fills it in at the first switch or at a miss, so the
+ * general walker needs no more than the stacks themselves. All zeroes at the leaf.
+ */
 struct go_walk {
-    __u64 unused;
+    __u32 is_known;
+    __u32 is_in_scheduler; /* the goroutine, if any, is not the one that came to this stack */
+    __u64 system_sp;       /* where the system stack was left for the innermost call into Go */
+    __u64 stack_low;       /* the rest are the goroutine's, and 0 if the thread has none */
+    __u64 stack_high;
+    __u64 saved_sp;
+    __u64 saved_pc;
+    __u64 saved_link;
 };
 
-/* The BPF side's working space. */
+/* What BPF keeps to itself during one sample. */
 struct go_scratch {
-    __u64 unused;
+    struct go_process process;
+    __u64 has_searched;
+    __u64 g0; /* 0 if the thread is not Go's */
+    __u64 goroutine;
+    __u64 label_count;
+    __u64 label_bytes;
 };

@@ -18,10 +18,12 @@ void go_rules_visit(struct go_rules *go, uint64_t start, uint64_t end, rule_visi
 void go_rules_describe(struct go_rules *go, uint64_t bias, struct go_process *process);
 
 /* The general walker's step over a rule of kind RULE_GO or above. */
-enum stack_end go_rules_step(struct go_rules *go, const struct rule *rule,
-                             const struct miss_record *miss, struct snapshot *snapshot,
+enum stack_end go_rules_step(const struct rule *rule, struct snapshot *snapshot,
                              struct walk_position *position);
 
-/* Labels of a sample whose process had no space yet, as pairs of NUL-terminated strings. */
-void go_rules_labels(struct go_rules *go, const struct miss_record *miss, struct snapshot *snapshot,
-                     byte_vector *labels);
+/* Adds nothing: labels are read only in BPF, and only once the process has a space. */
+static inline void go_rules_labels(struct go_rules *go, const struct miss_record *miss,
+                                   struct snapshot *snapshot, byte_vector *labels)
+{
+    (void)go, (void)miss, (void)snapshot, (void)labels;
+}

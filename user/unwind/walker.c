@@ -97,8 +97,8 @@ static const struct step *find_step(struct walker *walker, struct unwind_file *f
     return step;
 }
 
-static enum stack_end step_by_rule(const struct walk_request *request, struct unwind_file *file,
-                                   const struct rule *rule, struct walk_position *position)
+static enum stack_end step_by_rule(const struct walk_request *request, const struct rule *rule,
+                                   struct walk_position *position)
 {
     if (rule->kind == RULE_OFFSETS)
         return position_step_by_rule(position, rule, request->snapshot);
@@ -106,7 +106,7 @@ static enum stack_end step_by_rule(const struct walk_request *request, struct un
         return position_step_through_context(
             position, position->registers[REGISTER_SP] + SIGNAL_CONTEXT_OFFSET, request->snapshot);
     if (rule->kind >= RULE_GO)
-        return go_rules_step(file->go, rule, request->miss, request->snapshot, position);
+        return go_rules_step(rule, request->snapshot, position);
     return rule->kind == RULE_ROOT ? STACK_WHOLE : STACK_NO_UNWIND_DATA;
 }
 
@@ -150,7 +150,7 @@ static enum stack_end step_by_guess(const struct walk_request *request, struct u
     struct walk_position caller = *position;
     enum stack_end end = STACK_NO_UNWIND_DATA;
     if (step->source == FROM_INFERENCE)
-        end = step_by_rule(request, file, &step->rule, &caller);
+        end = step_by_rule(request, &step->rule, &caller);
     if (end == STACK_WHOLE ||
         (end == STACK_GOES_ON && (caller.is_exact || is_likely_caller(request, &caller, false)))) {
         frame->inferred = step->rule;
@@ -193,7 +193,7 @@ static enum stack_end step_in(struct walker *walker, const struct walk_request *
     if (step->rule.kind == RULE_SIGNAL && !is_leaf && !position->is_exact)
         frame->address++;
     if (step->source == FROM_RULE)
-        return step_by_rule(request, region->file, &step->rule, position);
+        return step_by_rule(request, &step->rule, position);
     return step_by_guess(request, region->file, step, position, frame);
 }
 
