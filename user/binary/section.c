@@ -105,6 +105,8 @@ static int prepare_to_inflate(struct section *section)
         must_calloc(howmany(block_count(section), section->checkpoint_stride), sizeof(z_stream));
     section->checkpoints[0].next_in = section->stored.data;
     section->checkpoint_count = inflateInit(&section->checkpoints[0]) == Z_OK;
+    /* The checksum comes at the end of the stream, long after what it covers has been used. */
+    inflateValidate(&section->checkpoints[0], 0);
     return section->checkpoint_count ? 0 : -ENOMEM;
 }
 

@@ -15,8 +15,8 @@ struct alias {
 static inline bool alias_is_better(struct alias left, struct alias right)
 {
     const long differences[] = {
-        left.is_obsolete - right.is_obsolete,
         left.is_local - right.is_local,
+        left.is_obsolete - right.is_obsolete,
         (long)strspn(left.name, "_") - (long)strspn(right.name, "_"),
         left.is_weak - right.is_weak,
         (long)strlen(left.name) - (long)strlen(right.name),

@@ -180,12 +180,13 @@ static struct alias alias_of(const struct kallsyms *symbols, const struct indexe
 {
     const char *name = (const char *)symbols->names.items + (range->value >> 32);
     char type = (char)(range->value & 0xff);
+    bool is_marker = strstr(name, "_text_start") || strstr(name, "_text_end") ||
+                     strcmp(name, "_text") == 0 || strcmp(name, "_stext") == 0;
     return (struct alias){
         .name = name,
-        .is_local = type == 't',
+        .is_local = type == 't' || is_marker,
         .is_weak = (type | 0x20) == 'w',
-        .is_obsolete = strstr(name, "_text_start") || strstr(name, "_text_end") ||
-                       strcmp(name, "_text") == 0 || strcmp(name, "_stext") == 0,
+        .is_obsolete = is_marker,
     };
 }
 
