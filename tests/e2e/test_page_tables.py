@@ -126,6 +126,11 @@ def test_a_diff_shows_what_grew_shrank_and_vanished(show, browser):
     assert page.functions["same"][0] == "−200 ms −20.0%"
 
 
+def test_a_stored_difference_opens_as_a_diff(show):
+    page = show(MadeProfile().add(["grew"], 30).add(["grew"], -10, **{"pprof::base": "true"}))
+    assert page.total == "10.0 ms → 30.0 ms, +20.0 ms (+200.0%)"
+
+
 def test_the_saved_file_is_the_whole_profile(show, browser, tmp_path):
     page = show(two_servers().add(["late"], 5, at=7))
     page.choose("[name=process]", "web")

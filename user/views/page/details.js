@@ -1,8 +1,7 @@
 /** The picked function: its callers, its callees, and its cost by source line. */
 import { inspectFunction } from "views/page/analysis.js";
 import { button, element, fill, find, refill } from "views/page/dom.js";
-import { baseName } from "views/page/format.js";
-import { kindName } from "views/page/legend.js";
+import { describePlace } from "views/page/legend.js";
 import { Cost } from "views/page/selection.js";
 import { costCell, functionName } from "views/page/table.js";
 
@@ -112,12 +111,15 @@ export class Details {
         const { itself, recursive, callers, callees, frames } = inspection;
         fill(find("picked-name"), ...functionName(this.scene, id));
         find("picked-name").title = model.names[id];
-        const places = frames.flatMap((frame) => [kindName(frame), baseName(frame.binary)]);
+        const places = frames.flatMap(describePlace);
+        const hasLines = frames.some(({ file }) => file);
+        find("details").classList.toggle("no-lines", !hasLines);
         const facts = [
             `Own ${selection.describe(itself.own)}`,
             `Total ${selection.describe(itself.total)}`,
             recursive.lastEntry ? `Recursive in ${selection.describe(recursive.total)}` : "",
             ...new Set(places),
+            hasLines ? "" : "no line information",
         ];
         find("picked-facts").textContent = facts.filter(Boolean).join(" · ");
 

@@ -3,7 +3,7 @@ import { pointerIn, prepareCanvas } from "views/page/canvas.js";
 import { find, findAs } from "views/page/dom.js";
 import { layOut, outlineBox, paintBox, ROW_HEIGHT } from "views/page/flame_paint.js";
 import { baseName, clamp, formatShare } from "views/page/format.js";
-import { kindName } from "views/page/legend.js";
+import { describePlace } from "views/page/legend.js";
 import { Cost } from "views/page/selection.js";
 import { hideTooltip, showTooltip } from "views/page/tooltip.js";
 
@@ -132,7 +132,7 @@ export class FlameGraph {
             lines.push(`${formatShare(node.size, zoomed.size)} of the zoomed frame`);
         }
         const frame = model.frames[node.frame];
-        const place = [kindName(frame), baseName(frame.binary), baseName(frame.file)];
+        const place = [...describePlace(frame), baseName(frame.file)];
         return [...lines, place.filter(Boolean).join(" · ")];
     }
 

@@ -96,7 +96,7 @@ function boxColour(scene, { node, rest }) {
     // Neighbours from one package, file or binary share a hue, and differ a little in strength.
     const family = kind === "go" ? file.slice(0, file.lastIndexOf("/")) : file || binary;
     const turn = 5 * ((hashName(family) % 7) - 3);
-    const strength = (inlined ? 48 : 100) - 6 * (hashName(scene.tree.name(node)) % 3);
+    const strength = (inlined ? 54 : 100) - 6 * (hashName(scene.tree.name(node)) % 3);
     const hue = `oklch(from var(--frame-${kind}) l c calc(h + ${turn}))`;
     return resolveColour(`color-mix(in srgb, ${hue} ${strength}%, var(--background))`);
 }

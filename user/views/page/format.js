@@ -112,7 +112,7 @@ export function printable(text) {
 
 /** @param {string} name */
 export function withoutImportPath(name) {
-    return name.replace(/^([\w.-]+\/)+(?=[\w%-]+\.[A-Za-z_(]\S*$)(?!.*\+0x)/, "");
+    return name.replace(/^([\w.~-]+\/)+(?=[\w%-]+\.[A-Za-z_(])/, "");
 }
 
 /**

@@ -12,8 +12,9 @@ const KIND_NAMES = new Map([
 ]);
 
 /** @param {Frame} frame */
-export function kindName({ kind, inlined }) {
-    return (KIND_NAMES.get(kind) ?? "") + (inlined ? ", inlined" : "");
+export function describePlace({ kind, inlined, binary }) {
+    const name = (KIND_NAMES.get(kind) ?? "") + (inlined ? ", inlined" : "");
+    return [name, binary === "[kernel]" ? "" : binary];
 }
 
 /** @param {string} colourName a variable of theme.css */
@@ -41,6 +42,6 @@ export function flameLegend({ frames, isDiff }) {
     const inlined = frames.find((frame) => frame.inlined);
     if (!inlined) return items;
     const pale = swatch(`frame-${inlined.kind}`);
-    pale.style.opacity = "0.4";
+    pale.style.opacity = "0.5";
     return [...items, element("em", "", pale, "inlined")];
 }

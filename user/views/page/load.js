@@ -10,6 +10,8 @@ import { readPprof } from "views/page/pprof.js";
  * @property {import("views/page/pprof.js").Naming[]} profiles the profile, then its base
  */
 
+const BASE_LABEL = "pprof::base";
+
 /** @param {string} id */
 function readData(id) {
     const characters = atob(find(id).textContent);
@@ -24,6 +26,29 @@ async function decompress(file) {
     return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
+/**
+ * A stored difference holds its base's samples, negated and labelled.
+ * @param {Model} model
+ * @param {import("views/page/model.js").Recording} recording
+ */
+function separateBase(model, recording) {
+    if (!model.labelIds.delete(BASE_LABEL)) return [recording];
+    const inBase = recording.labelSets.map((set) => !!model.findLabel(set, BASE_LABEL));
+    const columns = recording.types.length;
+    return [false, true].map((isBase) => {
+        const keep = (/** @type {number[]} */ list, width = 1) =>
+            list.filter((_, index) => inBase[Math.floor(index / width)] === isBase);
+        return {
+            ...recording,
+            ...(isBase && { start: 0, duration: 0, comments: [] }),
+            stacks: keep(recording.stacks),
+            labelSets: keep(recording.labelSets),
+            times: keep(recording.times),
+            values: keep(recording.values, columns).map((value) => (isBase ? 0 - value : value)),
+        };
+    });
+}
+
 export async function load() {
     /** @type {Contents} */
     const contents = JSON.parse(new TextDecoder().decode(await decompress(readData("contents"))));
@@ -31,6 +56,7 @@ export async function load() {
     const files = profiles.map((_, index) => readData(index ? "base" : "profile"));
     const messages = await Promise.all(files.map(decompress));
     const model = new Model();
-    model.finish(messages.map((bytes, index) => readPprof(model, bytes, profiles[index])));
+    const recordings = messages.map((bytes, index) => readPprof(model, bytes, profiles[index]));
+    model.finish(recordings.length > 1 ? recordings : separateBase(model, recordings[0]));
     return { model, title: printable(title), pprof: files[0] };
 }

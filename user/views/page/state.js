@@ -91,8 +91,9 @@ export class Store {
      */
     adjust(change) {
         this.state = { ...this.state, ...change };
-        history.replaceState(null, "", formatUrl(this.state));
         this.onChange();
+        // Last, because Safari throws when a held key calls this too often.
+        history.replaceState(null, "", formatUrl(this.state));
     }
 
     /** @param {string} key */
