@@ -156,7 +156,8 @@ def test_frames_too_narrow_to_draw_are_still_accounted_for(show, browser):
                             for across in (0.25, 0.8, 0.9))
     assert matched == first != last
     browser.press(Keys.ESCAPE, "/", "main")
-    assert page.colour_at(page.frame_point(0.8, 2)) == last
+    assert page.colour_at(page.frame_point(0.8, 2)) == page.colour_at(page.frame_point(0.9, 2))
+    assert page.colour_at(page.frame_point(0.8, 2)) != matched
 
 
 def test_an_empty_profile_says_so(show, browser):

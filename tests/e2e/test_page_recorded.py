@@ -1,11 +1,10 @@
 """The page for real profiles, checked against other readers of the same data."""
-import re
-
 import pytest
 
 from support.page import Page
 from support.recording import record
-from support.tools import BPFPROF, compile_workload, go_pprof, run
+from support.tools import BPFPROF, WORKLOADS, compile_workload, run
+from test_report import pprof_top
 
 
 @pytest.fixture(scope="module")
@@ -25,17 +24,13 @@ def test_a_recording_has_stacks_source_and_time(browser, shapes, tmp_path):
     assert 0 < int(page.total.replace(",", "")) < profile.count()
 
 
-def test_figures_for_a_go_heap_profile_match_pprof(browser, tmp_path):
-    (tmp_path / "a.go").write_text("package a\nfunc Sum(a, b int) int { return a + b }\n")
-    run("go", "tool", "compile", "-p", "a", "-memprofile", "heap", "-memprofilerate", "4096", "a.go",
-        cwd=tmp_path)
-    top = go_pprof("-top", "-nodefraction=0", "-sample_index=alloc_objects", tmp_path / "heap")
-    expected = {name: [int(own), int(total)] for own, total, name in re.findall(
-        r"^ *(\d+) +\S+% +\S+% +(\d+) +\S+% +(.*?)(?: \((?:partial-)?inline\))?$", top, re.M)}
-    run(BPFPROF, "report", "heap", "--sample-type", "alloc_objects", "-o", "heap.html", cwd=tmp_path)
-    page = Page(browser, tmp_path / "heap.html", "layout=functions")
+def test_figures_for_a_go_profile_match_pprof(browser, tmp_path):
+    run("go", "run", WORKLOADS / "go_profiles" / "main.go", tmp_path)
+    expected = pprof_top("-sample_index=samples", tmp_path / "cpu.pb.gz")
+    run(BPFPROF, "report", tmp_path / "cpu.pb.gz", "-o", tmp_path / "cpu.html")
+    page = Page(browser, tmp_path / "cpu.html", "type=samples")
     names = browser.script("return [...document.querySelectorAll('#function-rows .name')]"
                            ".map((cell) => cell.title)")
-    shown = {name: [int((cell or "0").split()[0].replace(",", "")) for cell in row[:2]]
+    shown = {name: tuple((cell or "0").split()[0] for cell in row[:2])
              for name, row in zip(names, page.rows("#function-rows"))}
-    assert len(shown) > 30 and shown == {name: expected[name] for name in shown}
+    assert "main.descend" in shown and shown == {name: expected[name] for name in shown}

@@ -52,7 +52,8 @@ def test_lanes_show_when_each_thread_ran_and_lead_to_it(show, browser):
 def test_the_heat_map_shows_what_recurs_and_selects_within_a_second(show, browser):
     page = show(phases())
     page.act("heat")
-    ticks, quiet = ({page.colour_at(page.heat_point(across, row)) for across in (0.1, 0.4, 0.6, 0.9)}
+    seconds = (0.1, 0.4, 0.6, 0.9)
+    ticks, quiet = ({page.colour_at(page.heat_point(across, row)) for across in seconds}
                     for row in (27, 10))
     assert len(ticks) == len(quiet) == 1 and ticks != quiet
     assert page.tooltip_at(page.heat_point(0.6, 25))[:2] == [

@@ -104,7 +104,10 @@ class Browser:
 
     def click_at(self, point, holding=None):
         actions = self._pointer_at(point)
-        (actions.key_down(holding).click().key_up(holding) if holding else actions.click()).perform()
+        if holding:
+            actions.key_down(holding).click().key_up(holding).perform()
+        else:
+            actions.click().perform()
 
     def double_click_at(self, point):
         self._pointer_at(point).double_click().perform()
