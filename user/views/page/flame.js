@@ -76,7 +76,7 @@ export class FlameGraph {
                 paintBox(context, scene, box, y);
                 if (box.node === cursor) outlineBox(context, box, y, "accent", 2.5);
                 else if (box === this.hovered || marked.includes(this.functionOf(box) ?? -1)) {
-                    outlineBox(context, box, y, "text", 1);
+                    outlineBox(context, box, y, box === this.hovered ? "text" : "faint", 1);
                 }
             }
         }

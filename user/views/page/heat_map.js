@@ -27,8 +27,9 @@ export class HeatMap {
         this.columns = Math.ceil((end - from) / this.columnTime);
         this.slots = { from, step: this.columnTime / ROWS, count: this.columns * ROWS };
         this.end = scene.model.span;
-        this.sums = scene.activity.sum(scene.activity.overview, this.slots, scene.matches);
-        this.values = scene.matches ? this.sums.matched : this.sums.totals;
+        const sums = scene.activity.sum(scene.activity.overview, this.slots, scene.matches);
+        this.values = scene.matches ? sums.matched : sums.totals;
+        this.peak = this.values.reduce((most, value) => Math.max(most, value), 0);
         this.hot = scene.matches ? "match" : "heat";
     }
 
@@ -50,9 +51,15 @@ export class HeatMap {
             const middle = from + (slot + 0.5) * step;
             const isOutside = range.length && (middle < range[0] || middle > range[1]);
             const top = AXIS_HEIGHT + (slot % ROWS) * CELL_HEIGHT;
-            context.globalAlpha = isOutside ? 0.25 : 1;
-            context.fillStyle = shades[value ? Math.ceil((SHADES * value) / this.sums.peak) : 0];
+            context.globalAlpha = isOutside ? 0.3 : 1;
+            context.fillStyle = shades[value ? Math.ceil((SHADES * value) / this.peak) : 0];
             context.fillRect(GUTTER + left, top, right - left - gap, CELL_HEIGHT);
+            if (!range.length || isOutside) return;
+            context.fillStyle = colour("accent");
+            if (middle - step < range[0]) context.fillRect(GUTTER + left, top, right - left, 1);
+            if (middle + step > range[1]) {
+                context.fillRect(GUTTER + left, top + CELL_HEIGHT - 1, right - left, 1);
+            }
         });
         context.globalAlpha = 1;
         paintAxis(context, from, this.columnTime / columnWidth, this.width, this.columnTime);

@@ -109,7 +109,7 @@ export class FunctionTable {
             costCell(selection, total, this.widest.total),
             ...sides.map((value) => element("td", "cost", selection.format(value))),
             name,
-            element("td", "faint", baseName(file) || binary),
+            element("td", "faint by-place", baseName(file) || binary),
         );
         row.addEventListener("click", () => store.go({ pick: model.names[id] }));
         return row;
