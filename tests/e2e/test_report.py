@@ -232,7 +232,7 @@ def test_a_program_or_a_missing_file(tmp_path):
     ("x --group-by proces", "expected a list"), ("x --from soon", "since the start"),
     ("x --from 2s --to 1s", "must come before"), ("x --base y -o t.json", "trace"),
     ("x --list f -o a.svg", "needs a text output"), ("x -o a.txt -o a.txt", "twice"),
-    ("x --timestamps=yes", "takes no value")])
+    ("x -o flame.png", "the formats are"), ("x --timestamps=yes", "takes no value")])
 def test_bad_usage(arguments, message, tmp_path):
     stderr = report(*arguments.split(), status=2, cwd=tmp_path).stderr
     assert message in stderr and stderr.count("\n") == 1

@@ -64,7 +64,7 @@ def test_list_annotates_a_function(project, tmp_path):
     assert words(text.splitlines()[-6:]) == [
         "1 int work(void)", "2 {", "0 0.0% 25ms 25.0% 3 prepare();",
         "75ms 75.0% 75ms 75.0% 4 grind();", "5 return 0;", "6 }"]
-    assert "No function with samples matches 'nope'" in report(project, "--list", "nope").stdout
+    assert "matches no function" in report(project, "--list", "nope", status=1).stderr
 
 
 @pytest.fixture
@@ -108,6 +108,8 @@ def test_text_against_a_base(project, tmp_path):
     assert words(table(text, "Function"))[:2] == [
         "-100ms -80.0% 100ms 0 -100ms -80.0% gone program",
         "+50ms +40.0% 25ms 75ms +75ms +60.0% work program"]
+    report(project, "--base", base, "-o", tmp_path / "change.pb.gz")
+    assert report(tmp_path / "change.pb.gz").stdout == text
 
 
 def test_text_of_waits(tmp_path):
@@ -121,6 +123,18 @@ def test_text_of_waits(tmp_path):
     assert words(table(text, "Wait length")) == [
         "1ms 10.0% 9 524.29us to 1.05ms " + "#" * 5, "6ms 60.0% 3 1.05ms to 2.10ms " + "#" * 30,
         "3ms 30.0% 1 2.10ms to 4.19ms " + "#" * 15]
+
+
+def test_waits_are_told_apart_by_who_called_the_library(tmp_path):
+    blocked = [Call("pthread_mutex_lock", binary="/lib/libc.so.6"),
+               Call("futex_wait", binary="/lib/libc.so.6"),
+               Call("schedule", binary="[kernel.kallsyms]_text")]
+    made = (MadeProfile(WAITS)
+            .add(["main", Call("debit", "/src/bank.c", 9), *blocked], 30, wait="lock")
+            .add(["main", Call("credit", "/src/bank.c", 20), *blocked], 10, wait="lock"))
+    assert words(table(report(made.write(tmp_path / "waits")).stdout, "Called from")) == [
+        "30ms 75.0% lock debit bank.c:9 > pthread_mutex_lock",
+        "10ms 25.0% lock credit bank.c:20 > pthread_mutex_lock"]
 
 
 def boxes(svg):

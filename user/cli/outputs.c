@@ -135,6 +135,31 @@ static const char *default_path(const struct outputs *outputs)
     return formats[outputs->format == OUTPUT_BY_NAME ? OUTPUT_PPROF : outputs->format].default_path;
 }
 
+/* Any other name gets pprof, but these promise something else. */
+static bool has_foreign_extension(const char *path)
+{
+    static const char *const endings[] = {".png",    ".jpg",     ".gif",    ".pdf",
+                                          ".dot",    ".csv",     ".md",     ".folded.gz",
+                                          ".txt.gz", ".html.gz", ".svg.gz", ".json.gz"};
+    for (size_t i = 0; i < ARRAY_COUNT(endings); i++)
+        if (strlen(path) > strlen(endings[i]) &&
+            strcasecmp(path + strlen(path) - strlen(endings[i]), endings[i]) == 0)
+            return true;
+    return false;
+}
+
+static void check_source_paths(const struct outputs *outputs)
+{
+    vector_for_each(list, &outputs->sources.directories) {
+        AUTO_FREE char *copy = must_strdup(*list);
+        for (char *rest = copy; rest;) {
+            const char *directory = strsep(&rest, ":");
+            if (*directory && access(directory, X_OK) < 0)
+                log_warning("--source-path %s: %m", directory);
+        }
+    }
+}
+
 int outputs_check(struct outputs *outputs, const char *command)
 {
     if (!outputs->paths.count)
@@ -144,6 +169,10 @@ int outputs_check(struct outputs *outputs, const char *command)
         for (const char **earlier = outputs->paths.items; earlier < path; earlier++)
             if (strcmp(*earlier, *path) == 0)
                 return usage_error(command, "-o %s is given twice", *path);
+        if (outputs->format == OUTPUT_BY_NAME && has_foreign_extension(*path))
+            return usage_error(
+                command, "-o %s: the formats are .pb.gz, .html, .svg, .txt, .folded and .json",
+                *path);
         enum output_format format = outputs_format(outputs, *path);
         has_text |= format == OUTPUT_TEXT;
         if (format == OUTPUT_PPROF && output_file_is_terminal(*path))
@@ -152,6 +181,7 @@ int outputs_check(struct outputs *outputs, const char *command)
     }
     if (outputs->list && !has_text)
         return usage_error(command, "--list needs a text output, such as -o list.txt");
+    check_source_paths(outputs);
     vector_for_each(path, &outputs->paths) {
         struct error error;
         if (output_file_check(*path, &error) < 0) {

@@ -9,9 +9,11 @@
 #include "profile/group.h"
 #include "profile/labels.h"
 #include "profile/merge.h"
+#include "profile/pattern.h"
 #include "profile/pprof.h"
 #include "profile/values.h"
 #include "views/folded.h"
+#include "views/frames.h"
 #include "views/html.h"
 #include "views/svg.h"
 #include "views/text.h"
@@ -143,19 +145,43 @@ static const struct profile *group(const struct job *job, const struct profile *
     return grouped;
 }
 
-static int write_output(struct job job, struct error *error)
+static bool has_function(const struct profile *profile, const char *text)
 {
-    if (job.format == OUTPUT_TRACE && profile_sample_count(job.profile) &&
-        !values_have_time(job.profile))
+    CLEANUP(pattern_deinit) struct pattern pattern;
+    pattern_init(&pattern, text, NULL);
+    CLEANUP(frames_deinit) struct frames frames;
+    frames_init(&frames, profile);
+    for (uint32_t function = 0; function < frames_function_count(&frames); function++)
+        if (pattern_matches(&pattern, frames_name(&frames, function)))
+            return true;
+    return false;
+}
+
+static int check_contents(const struct job *job, struct error *error)
+{
+    if (job->format == OUTPUT_TRACE && profile_sample_count(job->profile) &&
+        !values_have_time(job->profile))
         return error_set(error, -ENODATA,
                          "cannot write the trace %s: the samples have no time; record with "
                          "--timestamps",
-                         job.path);
+                         job->path);
+    const char *list = job->outputs->list;
+    if (job->format == OUTPUT_TEXT && list && !has_function(job->profile, list) &&
+        !(job->base && has_function(job->base, list)))
+        return error_set(error, -ENOENT, "--list '%s' matches no function that has samples", list);
+    return 0;
+}
+
+static int write_output(struct job job, struct error *error)
+{
+    int result = check_contents(&job, error);
+    if (result < 0)
+        return result;
     CLEANUP(profile_deinit) struct profile grouped = {0};
     CLEANUP(profile_deinit) struct profile grouped_base = {0};
     job.base = group(&job, job.base, &grouped_base);
     job.profile = group(&job, job.profile, &grouped);
-    int result = output_file_write(job.path, write_format, &job, error);
+    result = output_file_write(job.path, write_format, &job, error);
     /* `| head` has seen all that it wants. */
     return result == -EPIPE && output_file_is_stdout(job.path) && job.format != OUTPUT_PPROF
                ? 0

@@ -146,19 +146,11 @@ static int choose_sample_type(const struct report *report, struct profile *profi
     return result;
 }
 
-static bool has_label_key(const struct profile *profile, const char *key)
-{
-    for (uint32_t id = 0; id < interner_count(&profile->label_sets); id++)
-        if (profile_find_label(profile, id, key))
-            return true;
-    return false;
-}
-
 static void explain_nothing_left(const struct report *report, const struct profile *whole)
 {
     vector_for_each(condition, &report->filter.labels) {
         AUTO_FREE char *key = must_format("%.*s", (int)strcspn(*condition, "="), *condition);
-        if (!has_label_key(whole, key)) {
+        if (!labels_have_key(whole, key)) {
             log_warning("no samples match: none has a label '%s'", key);
             return;
         }
@@ -234,8 +226,9 @@ static int run(const struct report *report)
                   error.message);
         return EXIT_FAILED;
     }
+    has_base = has_base || profile_take_base(&profile, &base);
     vector_for_each(key, &report->outputs.group_by)
-        if (profile_sample_count(&profile) && !has_label_key(&profile, *key))
+        if (profile_sample_count(&profile) && !labels_have_key(&profile, *key))
             log_warning("no sample has a label '%s' to group by", *key);
     return outputs_write(&report->outputs, &profile, has_base ? &base : NULL);
 }

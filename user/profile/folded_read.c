@@ -11,12 +11,16 @@ enum {
 struct reader {
     struct profile *profile;
     bool is_differential;
-    u32_vector stack; /* root first, until the line ends */
+    struct interner spellings; /* of frames, with their suffixes */
+    u32_vector locations;      /* by spelling */
+    u32_vector stack;          /* root first, until the line ends */
     VECTOR(struct profile_line) lines;
 };
 
 static void reader_deinit(struct reader *reader)
 {
+    interner_deinit(&reader->spellings);
+    vector_deinit(&reader->locations);
     vector_deinit(&reader->stack);
     vector_deinit(&reader->lines);
 }
@@ -110,10 +114,8 @@ static uint32_t add_mapping(struct profile *profile, const char *file)
     return profile_add_mapping(profile, &mapping);
 }
 
-static void add_frame(struct reader *reader, struct span name)
+static uint32_t add_location(struct profile *profile, struct span name)
 {
-    struct profile *profile = reader->profile;
-    bool is_inlined = take_suffix(&name, "_[i]") && reader->stack.count;
     uint32_t mapping = 0;
     if (take_suffix(&name, "_[k]"))
         mapping = add_mapping(profile, MAPPING_KERNEL);
@@ -121,24 +123,37 @@ static void add_frame(struct reader *reader, struct span name)
         mapping = add_mapping(profile, MAPPING_JIT);
     else if (starts_with(name, INCOMPLETE_PREFIX))
         mapping = PROFILE_NO_MAPPING;
-
     struct profile_function function = {
         .name = name.size ? interner_add(&profile->strings, name.data, name.size)
                           : profile_add_string(profile, "[unknown]")};
+    struct profile_line line = {.function = profile_add_function(profile, &function)};
+    return profile_add_location(profile, mapping, 0, &line, 1);
+}
+
+/* pprof keeps an inlined call in its caller's location. */
+static void inline_last_frame(struct reader *reader)
+{
+    uint32_t *last = &reader->stack.items[reader->stack.count - 1];
+    const struct profile_location *caller = profile_location(reader->profile, last[-1]);
+    if (caller->line_count >= MOST_INLINED)
+        return;
     reader->lines.count = 0;
-    vector_push(&reader->lines,
-                (struct profile_line){.function = profile_add_function(profile, &function)});
-    if (is_inlined) {
-        const struct profile_location *caller =
-            profile_location(profile, reader->stack.items[reader->stack.count - 1]);
-        if (caller->line_count < MOST_INLINED) {
-            vector_append(&reader->lines, caller->lines, caller->line_count);
-            mapping = caller->mapping;
-            reader->stack.count--;
-        }
-    }
-    vector_push(&reader->stack, profile_add_location(profile, mapping, 0, reader->lines.items,
-                                                     reader->lines.count));
+    vector_push(&reader->lines, profile_location(reader->profile, *last)->lines[0]);
+    vector_append(&reader->lines, caller->lines, caller->line_count);
+    last[-1] = profile_add_location(reader->profile, caller->mapping, 0, reader->lines.items,
+                                    reader->lines.count);
+    reader->stack.count--;
+}
+
+static void add_frame(struct reader *reader, struct span text)
+{
+    uint32_t spelling = interner_add(&reader->spellings, text.data, text.size);
+    bool is_inlined = take_suffix(&text, "_[i]");
+    if (spelling == reader->locations.count)
+        vector_push(&reader->locations, add_location(reader->profile, trim(text)));
+    vector_push(&reader->stack, reader->locations.items[spelling]);
+    if (is_inlined && reader->stack.count > 1)
+        inline_last_frame(reader);
 }
 
 static int add_stack(struct reader *reader, struct span frames, const int64_t *values)
@@ -149,7 +164,7 @@ static int add_stack(struct reader *reader, struct span frames, const int64_t *v
             return -E2BIG;
         const uint8_t *end = memchr(frames.data, ';', frames.size);
         size_t length = end ? (size_t)(end - frames.data) : frames.size;
-        add_frame(reader, trim(span_slice(frames, 0, length)));
+        add_frame(reader, span_slice(frames, 0, length));
         frames = span_from(frames, length + 1);
     }
     uint32_t *locations = reader->stack.items;

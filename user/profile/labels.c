@@ -20,6 +20,14 @@ int64_t label_number(const struct profile *profile, uint32_t labels, const char 
     return label ? label->number : 0;
 }
 
+bool labels_have_key(const struct profile *profile, const char *key)
+{
+    for (uint32_t id = 0; id < interner_count(&profile->label_sets); id++)
+        if (profile_find_label(profile, id, key))
+            return true;
+    return false;
+}
+
 bool labels_span_processes(const struct profile *profile)
 {
     /* A process that calls exec changes its name, so the name decides only without a PID. */

@@ -14,5 +14,7 @@ const char *label_value(const struct profile *profile, uint32_t labels, const ch
 /* The number under `key`, or 0. */
 int64_t label_number(const struct profile *profile, uint32_t labels, const char *key);
 
+bool labels_have_key(const struct profile *profile, const char *key);
+
 /* Whether the samples come from more than one process. */
 bool labels_span_processes(const struct profile *profile);

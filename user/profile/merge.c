@@ -4,7 +4,10 @@
 #include <sys/param.h>
 
 #include "profile/copy.h"
+#include "profile/labels.h"
 #include "profile/values.h"
+
+#define LABEL_BASE "pprof::base"
 
 enum {
     MOST_COMMENTS = 32
@@ -205,7 +208,7 @@ void profile_subtract(struct profile *result, const struct profile *profile,
                       const struct profile *base)
 {
     profile_merge(result, profile, NULL);
-    struct profile_label mark = {.key = profile_add_string(result, "pprof::base")};
+    struct profile_label mark = {.key = profile_add_string(result, LABEL_BASE)};
     mark.text = profile_add_string(result, "true");
 
     CLEANUP(copier_deinit) struct profile_copier copier;
@@ -223,4 +226,41 @@ void profile_subtract(struct profile *result, const struct profile *profile,
             values[i] = scaled(profile_values(base, id)[i], -1);
         profile_add_sample(result, sample, values);
     }
+}
+
+static void add_to_base(struct profile_copier *copier, uint32_t id, int64_t *values)
+{
+    struct profile *base = copier->to;
+    struct profile_sample sample = copy_sample(copier, id);
+    const struct profile_label *mark = profile_find_label(base, sample.labels, LABEL_BASE);
+    struct profile_labels marked = profile_labels(base, sample.labels);
+    AUTO_VECTOR VECTOR(struct profile_label) labels = {0};
+    vector_append(&labels, marked.items, marked.count);
+    vector_remove(&labels, mark - marked.items, 1);
+    sample.labels = profile_add_labels(base, labels.items, labels.count);
+    for (size_t i = 0; i < base->sample_types.count; i++)
+        values[i] = scaled(profile_values(copier->from, id)[i], -1);
+    profile_add_sample(base, sample, values);
+}
+
+bool profile_take_base(struct profile *profile, struct profile *base)
+{
+    if (!labels_have_key(profile, LABEL_BASE))
+        return false;
+    CLEANUP(profile_deinit) struct profile difference = *profile;
+    profile_init(profile);
+    CLEANUP(copier_deinit) struct profile_copier copier;
+    CLEANUP(copier_deinit) struct profile_copier base_copier;
+    copier_init(&copier, profile, &difference);
+    copier_init(&base_copier, base, &difference);
+    copy_header(&copier);
+    copy_header(&base_copier);
+    AUTO_FREE int64_t *values = must_calloc(base->sample_types.count, sizeof(*values));
+    for (uint32_t id = 0; id < profile_sample_count(&difference); id++) {
+        if (profile_find_label(&difference, profile_sample(&difference, id)->labels, LABEL_BASE))
+            add_to_base(&base_copier, id, values);
+        else
+            profile_add_sample(profile, copy_sample(&copier, id), profile_values(&difference, id));
+    }
+    return true;
 }

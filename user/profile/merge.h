@@ -22,3 +22,7 @@ void profile_pair(struct profile *result, const struct profile *profile,
 /* The base's samples are negated and labelled, as `pprof -diff_base -proto` writes them. */
 void profile_subtract(struct profile *result, const struct profile *profile,
                       const struct profile *base);
+
+/* The reverse: moves such samples into the fresh `base`. False, with no change, if there are none.
+ */
+bool profile_take_base(struct profile *profile, struct profile *base);

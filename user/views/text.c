@@ -53,6 +53,21 @@ static void write_total(struct text_page *page)
                    count, load);
 }
 
+/* Time and its count tell one story, but a heap profile's columns tell several. */
+static void write_other_types(struct text_page *page)
+{
+    const struct view *view = &page->totals->view;
+    size_t count =
+        view->has_base ? view->base_column - view->column : view->profile->sample_types.count;
+    char others[256] = "";
+    for (size_t column = 0, used = 0; column < count && used < sizeof(others); column++)
+        if (column != view->column)
+            used += snprintf(others + used, sizeof(others) - used, "%s%s", used ? ", " : "",
+                             values_type(view->profile, column));
+    if (count > 2)
+        page_paragraph(page, STYLE_DIM, "--sample-type can also show %s", others);
+}
+
 static void write_notes(struct text_page *page)
 {
     const struct totals *totals = page->totals;
@@ -213,6 +228,7 @@ int text_write(const struct view *view, const struct text_options *options, FILE
     struct text_page page = {.stream = stream, .options = options, .totals = &totals};
     write_title(&page);
     write_total(&page);
+    write_other_types(&page);
     write_notes(&page);
     if (options->list) {
         text_write_listing(&page);
@@ -220,6 +236,7 @@ int text_write(const struct view *view, const struct text_options *options, FILE
         page_paragraph(&page, STYLE_PLAIN, "There are no samples to show.");
     } else {
         text_write_labels(&page);
+        text_write_wait_sites(&page);
         write_functions(&page);
         write_lines(&page);
     }

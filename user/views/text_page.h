@@ -48,4 +48,5 @@ void page_before_after_heading(struct text_page *page);
 void page_function(struct text_page *page, uint32_t function, size_t width);
 
 void text_write_labels(struct text_page *page);
+void text_write_wait_sites(struct text_page *page);
 void text_write_listing(struct text_page *page);

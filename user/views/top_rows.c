@@ -246,7 +246,7 @@ static void take_snapshot(struct top *top)
 static void restore_cursor(struct top *top)
 {
     struct top_place *place = top_place(top);
-    for (size_t i = 0; i < top->rows.count; i++)
+    for (size_t i = 0; place->followed && i < top->rows.count; i++)
         if (top->rows.items[i].key == place->followed)
             place->cursor = i;
     place->cursor = MIN(place->cursor, MAX(top->rows.count, 1) - 1);
