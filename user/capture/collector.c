@@ -25,7 +25,6 @@ void collector_init(struct collector *collector, const struct capture_options *o
 void collector_release_tables(struct collector *collector)
 {
     vector_deinit(&collector->walked);
-    vector_deinit(&collector->program_labels);
     walker_destroy(TAKE(collector->walker, NULL));
     known_stacks_deinit(&collector->stacks);
     spaces_deinit(&collector->spaces);

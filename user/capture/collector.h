@@ -24,7 +24,6 @@ struct collector {
     struct known_stacks stacks;
     struct walker *walker;
     walked_frames walked;
-    byte_vector program_labels;
     struct builder builder;
     struct capture_stats stats;
     int64_t awaited_exec_time;

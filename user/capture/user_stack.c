@@ -8,7 +8,6 @@ struct resolver {
     struct raw_sample *sample;
     int64_t time;
     struct code code; /* the last found: neighbouring frames are mostly in one mapping */
-    struct go_rules *go;
 };
 
 static const struct code *find_code(struct resolver *resolver, uint64_t address)
@@ -21,8 +20,6 @@ static const struct code *find_code(struct resolver *resolver, uint64_t address)
     if (!code_files_find_code(&resolver->collector->files, resolver->process, address,
                               resolver->time, code))
         return NULL;
-    if (code->file && code->file->unwind->go)
-        resolver->go = code->file->unwind->go;
     return code;
 }
 
@@ -89,12 +86,6 @@ static enum stack_end finish_miss(struct resolver *resolver, size_t depth)
             add_frame(resolver, code, frame->address);
         if (code)
             feed_kernel(resolver, code, frame);
-    }
-    if (resolver->go && !sample->labels.size) {
-        collector->program_labels.count = 0;
-        go_rules_labels(resolver->go, sample->miss, &sample->snapshot, &collector->program_labels);
-        sample->labels =
-            (struct span){collector->program_labels.items, collector->program_labels.count};
     }
     return end;
 }

@@ -23,6 +23,7 @@ struct session {
     int64_t deadline;
     int64_t unix_offset;
     bool is_over;
+    bool was_signalled;
     size_t exited_targets; /* they are waited for one after another */
     int target_exit;       /* a pidfd of the next, or -1 */
 };
@@ -112,6 +113,7 @@ static bool take_signal(struct session *session)
     struct signalfd_siginfo info;
     if (read(session->signals, &info, sizeof(info)) != sizeof(info))
         return false;
+    session->was_signalled = true;
     /* The terminal's signals have reached the command too. */
     if (info.ssi_code == SI_KERNEL && info.ssi_signo == SIGINT)
         session->launch.ending_signal = SIGINT;
@@ -182,6 +184,11 @@ void session_stop(struct session *session)
     recorder_stop(session->recorder);
     if (is_running && !session->launch.ending_signal)
         launch_end(&session->launch, SIGTERM);
+}
+
+bool session_was_signalled(const struct session *session)
+{
+    return session->was_signalled;
 }
 
 struct capture_stats session_stats(struct session *session)

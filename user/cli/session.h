@@ -45,6 +45,9 @@ void session_collect(struct session *session, struct profile *profile);
 /* Ends sampling, and asks a launched command that is still running to exit. */
 void session_stop(struct session *session);
 
+/* Whether a signal has come, as opposed to the end of the duration or of the targets. */
+bool session_was_signalled(const struct session *session);
+
 struct capture_stats session_stats(struct session *session);
 const text_vector *session_advice(struct session *session);
 

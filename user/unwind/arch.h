@@ -33,6 +33,9 @@ bool arch_is_thread_start(const struct binary *binary, uint64_t return_address);
 /* Whether a call ends at the address. `target` is 0 if the call is indirect, or to a PLT stub. */
 bool arch_follows_call(const struct binary *binary, uint64_t return_address, uint64_t *target);
 
-/* Applies the instruction at the start of `code`, and moves `address` past it. */
+/* Whether the address follows something with which a function can end. */
+bool arch_may_start_function(const struct binary *binary, uint64_t address);
+
+/* Applies the instruction at the start of `code`, and moves the emulation's address past it. */
 enum instruction_effect arch_emulate(struct emulation *emulation, struct span code,
                                      uint64_t *target);

@@ -57,6 +57,14 @@ bool arch_follows_call(const struct binary *binary, uint64_t return_address, uin
     return is_direct_call(call) || is_indirect_call(call);
 }
 
+bool arch_may_start_function(const struct binary *binary, uint64_t address)
+{
+    /* b or bl; ret, br or blr; nop or padding */
+    uint32_t before = instruction_at(binary, address - 4);
+    return address % 4 == 0 &&
+           ((before >> 26 & 0x1f) == 5 || before >> 25 == 0x6b || before == 0xd503201f || !before);
+}
+
 static struct symbolic *followed(struct emulation *emulation, unsigned number)
 {
     return number == REGISTER_SP     ? &emulation->sp

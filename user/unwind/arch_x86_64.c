@@ -70,6 +70,17 @@ bool arch_follows_call(const struct binary *binary, uint64_t return_address, uin
     return false;
 }
 
+bool arch_may_start_function(const struct binary *binary, uint64_t address)
+{
+    struct span before = span_slice(binary_bytes_at(binary, address - 5), 0, 5);
+    if (!before.data)
+        return false;
+    /* ret, int3 or nop; a short or an indirect jump; a call or a jump; the end of padding */
+    const uint8_t *bytes = before.data;
+    return bytes[4] == 0xc3 || bytes[4] == 0xcc || bytes[4] == 0x90 || bytes[3] == 0xeb ||
+           bytes[3] == 0xff || (bytes[0] & 0xfe) == 0xe8 || (bytes[4] == 0 && address % 16 == 0);
+}
+
 static struct symbolic read_register(const struct emulation *emulation, unsigned number)
 {
     return number == X86_RSP   ? emulation->sp

@@ -20,10 +20,3 @@ void go_rules_describe(struct go_rules *go, uint64_t bias, struct go_process *pr
 /* The general walker's step over a rule of kind RULE_GO or above. */
 enum stack_end go_rules_step(const struct rule *rule, struct snapshot *snapshot,
                              struct walk_position *position);
-
-/* Adds nothing: labels are read only in BPF, and only once the process has a space. */
-static inline void go_rules_labels(struct go_rules *go, const struct miss_record *miss,
-                                   struct snapshot *snapshot, byte_vector *labels)
-{
-    (void)go, (void)miss, (void)snapshot, (void)labels;
-}
