@@ -148,6 +148,9 @@ enum instruction_effect arch_emulate(struct emulation *emulation, struct span co
         emulation->link = (struct symbolic){0};
         return EFFECT_NONE;
     }
+    /* br x17; nop; nop ends the PLT's first entry, which has pushed a pair for the resolver. */
+    if (instruction == 0xd61f0220 && cursor_u64(&cursor) == 0xd503201fd503201fULL)
+        emulation->sp = symbolic_add(emulation->sp, 16);
     /* ret and its authenticating forms; br x16 or x17, which end PLT stubs and tail calls */
     if ((instruction & 0xffff0000) == 0xd65f0000 || (instruction & 0xffffffdf) == 0xd61f0200)
         return EFFECT_RETURN;

@@ -1,5 +1,7 @@
 #include "unwind/unwind_file.h"
 
+#include "unwind/errata.h"
+
 struct unwind_file *unwind_file_create(struct binary *binary)
 {
     struct unwind_file *file = must_calloc(1, sizeof(*file));
@@ -40,9 +42,12 @@ static void pass_on(uint64_t start, uint64_t end, const struct rule *rule, void 
     }
 }
 
-static void pass_on_row(const struct cfi_row *row, void *coverage)
+static void pass_on_row(const struct cfi_row *row, void *context)
 {
-    rules_from_row(row, pass_on, coverage);
+    struct coverage *coverage = context;
+    struct cfi_row corrected = *row;
+    errata_correct(coverage->file->binary, &corrected);
+    rules_from_row(&corrected, pass_on, coverage);
 }
 
 static void pass_on_after_cfi(uint64_t start, uint64_t end, const struct rule *rule, void *context)

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "unwind/arch.h"
+#include "unwind/errata.h"
 #include "unwind/inference.h"
 
 enum {
@@ -92,6 +93,7 @@ static const struct step *find_step(struct walker *walker, struct unwind_file *f
         step->rule.kind = RULE_SIGNAL;
         step->source = FROM_RULE;
     } else {
+        errata_correct(file->binary, &step->row);
         step->source = FROM_CFI;
     }
     return step;
