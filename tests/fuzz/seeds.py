@@ -3,6 +3,7 @@ import gzip
 import tempfile
 from pathlib import Path
 
+import symbol_seeds
 from support.tools import BPFPROF, run
 
 
@@ -38,7 +39,8 @@ def times(scratch):
                 b"2026-03-01T14:05:00.25Z", b"2026-03-01 14:05+02:00", b"2024-02-29")
 
 
-SEEDS = {generate.__name__: generate for generate in (pclntab, pprof, folded, times)}
+SEEDS = {generate.__name__: generate for generate in (
+    pclntab, pprof, folded, times, *symbol_seeds.SEEDS)}
 
 
 def write_seeds(target, folder):

@@ -133,7 +133,8 @@ TEST(accepts_an_old_version_whose_features_work)
 
 TEST(counts_descriptors_for_every_cpu)
 {
-    assert_finding(JUDGE(facts.online_cpus = 512), VERDICT_LOSS, "1024 open files", "ulimit -Hn");
+    assert_finding(JUDGE(facts.online_cpus = 480), VERDICT_LOSS, "1024 open files", "ulimit -Hn");
+    assert_finding(JUDGE(facts.online_cpus = 512), VERDICT_REFUSED, "too low", "ulimit -Hn");
 }
 
 int main(void)

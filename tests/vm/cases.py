@@ -1,4 +1,5 @@
 """Many cases in one boot: each is a shell script that runs in a folder of its own."""
+import inspect
 import json
 import re
 import tempfile
@@ -6,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from guest import boot, kernel_folder, static_bpfprof
+from guest import boot, is_arm64, kernel_folder, static_bpfprof
 from support.profiles import read_profile
+from support.tools import compile_workload
 
 # Emulated CPUs are slow, and sampling must leave the workloads some time.
 RATE = 199
@@ -39,6 +41,24 @@ class Case:
 def require_kernel(kernel):
     if not kernel_folder(kernel).exists() or not static_bpfprof(kernel).exists():
         pytest.skip(f"Linux {kernel} or its static bpfprof is missing: run scripts/test")
+
+
+def guest_workloads(kernel, folder):
+    """On arm64, return addresses are signed."""
+    require_kernel(kernel)
+    compiler, flags = (("aarch64-linux-gnu-gcc", ["-mbranch-protection=standard"])
+                       if is_arm64(kernel) else ("gcc", []))
+    extra_flags = {"shapes": [], "leaves": ["-fno-pic", "-no-pie", "-Wl,-z,lazy"]}
+    return {f"/bin/{name}": compile_workload(f"{name}.c", folder / name, *flags, *extra,
+                                             compiler=compiler)
+            for name, extra in extra_flags.items()}
+
+
+def each_kernel(*kernels):
+    """Parameters for a fixture that boots: a kernel's tests go to one worker."""
+    module = Path(inspect.stack()[1].filename).stem
+    return [pytest.param(kernel, marks=pytest.mark.xdist_group(f"{module}-{kernel}"))
+            for kernel in kernels]
 
 
 def run_cases(kernel, scripts, folder, files, **options):

@@ -1,21 +1,42 @@
 /* `bpfprof check`: what this host allows, and how to mend what it does not. */
+#include <sys/param.h>
+
+#include "capture/recorder.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "host/host.h"
 
-static enum verdict print_findings(const finding_vector *findings)
+static enum verdict worst_verdict(const finding_vector *findings)
+{
+    enum verdict worst = VERDICT_FINE;
+    vector_for_each(finding, findings)
+        worst = MAX(worst, finding->verdict);
+    return worst;
+}
+
+static void print_findings(const finding_vector *findings)
 {
     static const char *const labels[] = {
         [VERDICT_FINE] = "ok", [VERDICT_LOSS] = "warn", [VERDICT_REFUSED] = "FAIL"};
-    enum verdict worst = VERDICT_FINE;
     vector_for_each(finding, findings) {
         printf("%-5s %-13s %s\n", labels[finding->verdict], finding->topic, finding->cause);
         if (finding->fix)
             printf("%-19s fix: %s\n", "", finding->fix);
-        if (finding->verdict > worst)
-            worst = finding->verdict;
     }
-    return worst;
+}
+
+/* The last word is the verifier's. */
+static struct finding try_sampler(const struct host_request *request)
+{
+    struct finding finding = {.topic = "sampler", .cause = "the kernel accepts the BPF programs"};
+    struct capture_options options = {.rate = 99, .btf_path = request->btf_path};
+    struct error error;
+    if (recorder_probe(&options, &error) < 0) {
+        finding.verdict = VERDICT_REFUSED;
+        snprintf(finding.cause, sizeof(finding.cause), "%.*s", (int)sizeof(finding.cause) - 1,
+                 error.message);
+    }
+    return finding;
 }
 
 static int check_host(const struct host_request *request)
@@ -25,12 +46,12 @@ static int check_host(const struct host_request *request)
         [VERDICT_LOSS] = "bpfprof can sample here, with the warnings above.",
         [VERDICT_REFUSED] = "bpfprof cannot sample here.",
     };
-    struct host_facts facts;
     AUTO_VECTOR finding_vector findings = {0};
-    host_raise_limits();
-    host_facts_read(&facts);
-    host_judge(&facts, request, &findings);
-    enum verdict worst = print_findings(&findings);
+    host_examine(request, &findings);
+    if (worst_verdict(&findings) != VERDICT_REFUSED)
+        vector_push(&findings, try_sampler(request));
+    print_findings(&findings);
+    enum verdict worst = worst_verdict(&findings);
     printf("\n%s\n", conclusions[worst]);
     return worst == VERDICT_REFUSED ? EXIT_FAILED : 0;
 }

@@ -1,7 +1,9 @@
 #include "host/facts.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/bpf.h>
+#include <linux/btf.h>
 #include <linux/capability.h>
 #include <linux/perf_event.h>
 #include <string.h>
@@ -10,7 +12,7 @@
 #include <sys/syscall.h>
 
 #include "base/file.h"
-#include "base/memory.h"
+#include "binary/binary.h"
 
 /* The kernel gives its first namespaces these inode numbers. */
 #define FIRST_PID_NAMESPACE 0xEFFFFFFCU
@@ -52,6 +54,20 @@ static enum lockdown read_lockdown(void)
     return strstr(line, "lockdown=integrity") ? LOCKDOWN_INTEGRITY : LOCKDOWN_NONE;
 }
 
+static int check_btf_file(const char *path)
+{
+    uint16_t magic = 0;
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0 || read(file, &magic, sizeof(magic)) < 0)
+        return -errno;
+    if (magic == BTF_MAGIC)
+        return 0;
+    AUTO_BINARY struct binary *binary = NULL;
+    if (binary_create(TAKE(file, -1), path, NULL, &binary) < 0)
+        return -ENODATA;
+    return binary_find_section(binary, ".BTF") ? 0 : -ENODATA;
+}
+
 static int probe_bpf(void)
 {
     union bpf_attr attributes;
@@ -89,7 +105,7 @@ static rlim_t read_limit(int resource)
     return limit.rlim_cur;
 }
 
-void host_facts_read(struct host_facts *facts)
+void host_facts_read(const char *btf_path, struct host_facts *facts)
 {
     *facts = (struct host_facts){
         .kernel = kernel_version_running(),
@@ -99,6 +115,7 @@ void host_facts_read(struct host_facts *facts)
         .under_seccomp = prctl(PR_GET_SECCOMP) > 0,
         .has_own_proc = has_own_proc(),
         .has_btf = access("/sys/kernel/btf/vmlinux", R_OK) == 0,
+        .btf_file_error = btf_path ? check_btf_file(btf_path) : 0,
         .lockdown = read_lockdown(),
         .bpf_error = probe_bpf(),
         .perf_error = probe_perf(),

@@ -23,6 +23,7 @@ struct host_facts {
     bool under_seccomp;
     bool has_own_proc; /* /proc is mounted, and numbers processes as this process does */
     bool has_btf;
+    int btf_file_error; /* -ENODATA if the file that the user gave holds no BTF */
     enum lockdown lockdown;
     int bpf_error;  /* from creating a ring buffer: 0 or a negative errno */
     int perf_error; /* from opening a cpu-clock event */
@@ -34,7 +35,8 @@ struct host_facts {
     rlim_t memlock_limit;
 };
 
-void host_facts_read(struct host_facts *facts);
+/* `btf_path` may be NULL. */
+void host_facts_read(const char *btf_path, struct host_facts *facts);
 
 /* Raises the limits on descriptors and locked memory as far as this process may. */
 void host_raise_limits(void);

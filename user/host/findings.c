@@ -11,9 +11,11 @@
     "raise the hard limit (ulimit -Hl unlimited, or LimitMEMLOCK=infinity in a systemd " \
     "unit), or grant CAP_SYS_RESOURCE"
 
-/* Descriptors for the maps and a few dozen mapped files, and then for each CPU's events. */
-#define SPARE_DESCRIPTORS 128
-#define DESCRIPTORS_PER_CPU 3
+enum {
+    DESCRIPTORS_PER_CPU = 2,
+    DESCRIPTORS_FOR_SAMPLER = 32,
+    DESCRIPTORS_FOR_BINARIES = 96,
+};
 
 __attribute__((format(printf, 3, 4))) static struct finding
 found(enum verdict verdict, const char *fix, const char *format, ...)
@@ -93,6 +95,12 @@ static struct finding memlock_too_low(const struct host_facts *facts)
                  (unsigned long long)facts->memlock_limit / 1024);
 }
 
+static struct finding too_few_descriptors(const struct host_facts *facts)
+{
+    return found(VERDICT_REFUSED, FIX_DESCRIPTORS, "the limit of %llu open files is too low",
+                 (unsigned long long)facts->descriptor_limit);
+}
+
 static struct finding judge_denial(const struct host_facts *facts, const char *call, int code)
 {
     if (facts->under_seccomp)
@@ -134,6 +142,11 @@ static struct finding judge_perf(const struct host_facts *facts)
 
 static struct finding judge_btf(const struct host_facts *facts, const struct host_request *request)
 {
+    if (request->btf_path && facts->btf_file_error)
+        return found(VERDICT_REFUSED, "give --btf this kernel's raw BTF, or a vmlinux that has it",
+                     "cannot read BTF from %.160s (%s)", request->btf_path,
+                     facts->btf_file_error == -ENODATA ? "it has none"
+                                                       : strerror(-facts->btf_file_error));
     if (request->btf_path)
         return fine("from %s", request->btf_path);
     if (facts->has_btf)
@@ -174,7 +187,10 @@ static struct finding judge_kernel_names(const struct host_facts *facts)
 static struct finding judge_limits(const struct host_facts *facts)
 {
     unsigned long long limit = facts->descriptor_limit;
-    if (limit < SPARE_DESCRIPTORS + DESCRIPTORS_PER_CPU * (rlim_t)facts->online_cpus)
+    rlim_t least = DESCRIPTORS_FOR_SAMPLER + DESCRIPTORS_PER_CPU * (rlim_t)facts->online_cpus;
+    if (limit < least)
+        return too_few_descriptors(facts);
+    if (limit < least + DESCRIPTORS_FOR_BINARIES)
         return found(
             VERDICT_LOSS, FIX_DESCRIPTORS,
             "with a limit of %llu open files, some binaries may lack names and whole stacks",
@@ -210,9 +226,7 @@ void host_judge(const struct host_facts *facts, const struct host_request *reque
 bool host_judge_failure(const struct host_facts *facts, int code, struct finding *finding)
 {
     if (code == -EMFILE)
-        *finding =
-            found(VERDICT_REFUSED, FIX_DESCRIPTORS, "the limit of %llu open files is too low",
-                  (unsigned long long)facts->descriptor_limit);
+        *finding = too_few_descriptors(facts);
     else if (code == -EPERM && maps_count_as_locked(facts))
         *finding = memlock_too_low(facts);
     else if (kernel_version_before(facts->kernel, 5, 10))

@@ -4,6 +4,9 @@
 #include "base/log.h"
 #include "host/findings.h"
 
+/* Raises this process's limits, and judges the host. */
+void host_examine(const struct host_request *request, finding_vector *findings);
+
 /*
  * Call before loading BPF. Refuses a host where sampling cannot work or is not safe, and warns of
  * what will be missing. It raises this process's limits, so fork a command to launch before it.

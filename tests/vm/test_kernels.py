@@ -1,0 +1,138 @@
+"""The same programs, whose true stacks are known, on every supported kernel and processor."""
+import re
+
+import pytest
+
+from cases import each_kernel, guest_workloads, run_cases
+from guest import KERNELS, is_arm64
+
+# What a whole stack of each scene reads from main on, callers first. "..." is any library's frames.
+SHAPES = {
+    "callback": "callback ... compare",
+    "deep": "deep" + " descend" * 1000 + " leaf",
+    "realigned": "realigned realigned_frame leaf",
+    "signalled": "signalled ... handler leaf",
+    "last_call": "last_call never_returns leaf",
+    "vdso": "vdso ...",
+    "system_call": "system_call read",
+}
+LEAVES = {
+    "plain": "plain frameless",
+    "interrupted": "interrupted waits_for_signal ... handler",
+    "through_plt": "through_plt getpagesize@plt",
+}
+
+# Starting the profiler is slow here, so one run records every scene, each under its own name.
+CASES = {
+    "scenes": f"""
+        cat >/tmp/scenes <<'END'
+            play() {{ ln -s /bin/$1 /tmp/$2; /tmp/$2 $2 400; }}
+            for scene in {' '.join(SHAPES)} threaded; do play shapes $scene; done
+            for scene in {' '.join(LEAVES)}; do play leaves $scene; done
+            LD_BIND_NOT=1 play leaves binding
+            for round in $(seq 25); do shapes steady 15; done\nEND
+        $RECORD -- sh -e /tmp/scenes""",
+    "attached": """
+        shapes steady 600000 & target=$!
+        leaves plain 600000 & other=$!
+        trap 'kill $target $other' EXIT
+        echo $target >pid
+        $RECORD -p $target -d 2s""",
+    "whole_machine": """
+        shapes steady 600000 & first=$!
+        unshare -pf --mount-proc leaves plain 600000 & second=$!
+        trap 'kill -9 $first $(cat /proc/$second/task/$second/children)' EXIT
+        $RECORD -a -d 2s""",
+    "check": "bpfprof check",
+}
+
+
+@pytest.fixture(scope="module", params=each_kernel(*KERNELS))
+def kernel(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def cases(kernel, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(kernel)
+    return run_cases(kernel, CASES, folder / "out", guest_workloads(kernel, folder))
+
+
+@pytest.fixture(scope="module")
+def scenes(cases):
+    return cases["scenes"].profile()
+
+
+def physical_names(sample):
+    return [frame.name for frame in reversed(sample.user_frames) if not frame.inlined]
+
+
+def assert_stacks(profile, process, truth):
+    """Of the samples that reached the last function of `truth`, or else its first."""
+    words = truth.split()
+    pattern = re.compile(r"_start __libc_start_main \S+ main "
+                         + re.escape(truth).replace(r"\.\.\.", r"\S+( \S+)*") + "( |$)")
+
+    def is_in_scene(sample):
+        names = physical_names(sample)
+        return sample.labels["process"] == process and (
+            words[-1] in names or words[-1] == "..." and any("clock" in name for name in names))
+
+    assert profile.count(is_in_scene) >= 5, profile.describe(
+        lambda sample: sample.labels["process"] == process)
+    profile.assert_share(
+        0.99, lambda sample: sample.whole and pattern.match(" ".join(physical_names(sample))),
+        among=is_in_scene)
+
+
+@pytest.mark.parametrize("scene", [*SHAPES, *LEAVES])
+def test_stacks_are_whole_and_right(scenes, scene):
+    assert_stacks(scenes, scene, (SHAPES | LEAVES)[scene])
+
+
+def test_kernel_frames_are_named_and_on_top(scenes, kernel):
+    entry = "__arm64_sys_read" if is_arm64(kernel) else "ksys_read"
+    scenes.assert_share(0.99, lambda sample: entry in sample.names and "system_call" in sample.names
+                        and sample.names.index(entry) < sample.names.index("read"),
+                        among=lambda sample: "urandom_read_iter" in sample.names
+                        or "get_random_bytes_user" in sample.names)
+
+
+def test_a_thread_is_unwound_to_its_start(scenes):
+    scenes.assert_share(0.99, lambda sample: sample.whole and sample.calls("thread_main", "leaf"),
+                        among=lambda sample: sample.labels["process"] == "threaded"
+                        and "leaf" in sample.names)
+
+
+def test_lazy_binding_has_its_caller_once(scenes):
+    scenes.assert_share(
+        0.99, lambda sample: sample.whole and sample.names.count("binding") == 1,
+        among=lambda sample: "binding" in sample.names
+        and "ld-linux" in sample.user_frames[0].mapping.file)
+
+
+def test_brief_processes_are_whole_from_their_first_instruction(scenes):
+    assert_stacks(scenes, "shapes", "steady" + " descend" * 26 + " leaf")
+    assert len({sample.labels["pid"] for sample in scenes.samples
+                if sample.labels["process"] == "shapes"}) >= 20
+    scenes.assert_share(0.97, lambda sample: sample.whole,
+                        among=lambda sample: sample.labels["process"] == "shapes"
+                        and not any("busybox" in name for name in sample.names))
+
+
+def test_a_running_process_is_unwound_in_the_kernel(cases):
+    profile = cases["attached"].profile()
+    pid = int((cases["attached"].folder / "pid").read_text())
+    assert {sample.labels["pid"] for sample in profile.samples} == {pid}
+    assert_stacks(profile, "shapes", "steady" + " descend" * 26 + " leaf")
+    assert profile.stats["finished_in_kernel_share"] > 0.5 and profile.stats["lost"] == 0
+
+
+def test_the_whole_machine_includes_other_namespaces(cases):
+    profile = cases["whole_machine"].profile()
+    assert_stacks(profile, "shapes", "steady" + " descend" * 26 + " leaf")
+    assert_stacks(profile, "leaves", LEAVES["plain"])
+
+
+def test_check_finds_nothing_to_mend(cases):
+    assert cases["check"].status == 0 and "fix:" not in cases["check"].output
