@@ -1,10 +1,40 @@
 """Each target's first inputs, made from real programs and files. SEEDS needs an entry a target."""
 import gzip
+import re
 import tempfile
 from pathlib import Path
 
 import symbol_seeds
-from support.tools import BPFPROF, run
+from support.tools import BPFPROF, WORKLOADS, run
+
+
+def cfi(scratch):
+    """Small libraries with each kind of unwind data, and with none."""
+    for flags in (["-g0"], ["-g0", "-Wl,--no-eh-frame-hdr"], ["-fno-asynchronous-unwind-tables"],
+                  ["-g0", "-fno-asynchronous-unwind-tables"], ["-g0", "-fexceptions", "-O0"]):
+        run("gcc", *symbol_seeds.SMALL, "-D_GNU_SOURCE", *flags, WORKLOADS / "shapes.c", "-o",
+            scratch / "library")
+        run("strip", "--keep-section=.debug_frame", scratch / "library")
+        yield (scratch / "library").read_bytes()
+
+
+def expression(scratch):
+    """Those of the C library and OpenSSL: DW_CFA_def_cfa_expression, a length, and a register."""
+    yield bytes.fromhex("770880003f1a3b2a332422")  # the linker's, for the PLT
+    found = set()
+    for library in re.findall(r"/\S*lib(?:c|crypto)\.so\S*", run("ldd", "/usr/bin/openssl").stdout):
+        run("objcopy", "-O", "binary", "--only-section=.eh_frame", library, scratch / "frames")
+        frames = (scratch / "frames").read_bytes()
+        found |= {frames[match.start(2):][:match[1][0]]
+                  for match in re.finditer(rb"\x0f([\x02-\x10])([\x70-\x7f])", frames)}
+    yield from sorted(found)
+
+
+def maps(scratch):
+    yield run("cat", "/proc/self/maps").stdout.encode()
+    yield b"1000-9000 rwxp 00000000 00:00 0 \n2000-3000 r-xp 00001000 00:01 7 /memfd:a (deleted)\n"
+    yield Path("/sys/devices/system/cpu/online").read_bytes()
+    yield b"/system.slice/docker-" + b"0123456789abcdef" * 4 + b".scope"
 
 
 def pclntab(scratch):
@@ -40,7 +70,7 @@ def times(scratch):
 
 
 SEEDS = {generate.__name__: generate for generate in (
-    pclntab, pprof, folded, times, *symbol_seeds.SEEDS)}
+    cfi, expression, maps, pclntab, pprof, folded, times, *symbol_seeds.SEEDS)}
 
 
 def write_seeds(target, folder):
