@@ -9,6 +9,7 @@ enum {
     LEAST_PERCENT = 5,
     LEAST_SAMPLES = 5,
     FRAMES_NEAR_LEAF = 2,
+    START_UP_FRAMES = 3,
 };
 
 static const struct runtime {
@@ -47,8 +48,10 @@ uint32_t frame_to_blame(const uint32_t *frames, const bool *is_named, size_t cou
         first = is_named[i] ? first : i;
         unnamed += !is_named[i];
     }
-    bool is_near_leaf = first < FRAMES_NEAR_LEAF && (first == 0 || unnamed > 1);
-    return unnamed && (is_near_leaf || 2 * unnamed > count) ? frames[first] : NOBODY_TO_BLAME;
+    bool is_start_up = first > 0 && first + START_UP_FRAMES >= count;
+    return unnamed && !is_start_up && (first < FRAMES_NEAR_LEAF || 2 * unnamed > count)
+               ? frames[first]
+               : NOBODY_TO_BLAME;
 }
 
 static void add_complaint(struct advice *advice, const char *text, int64_t count)

@@ -18,8 +18,8 @@ struct advice {
 void advice_deinit(struct advice *advice);
 
 /*
- * Which frame of a user stack, if any, makes it hard to read. An unnamed frame far from the leaf,
- * such as the C library's start-up code, does not. `is_named` runs along the stack.
+ * Which frame of a user stack, if any, makes it hard to read. A few unnamed frames far from the
+ * leaf do not, nor does the C library's start-up code. `is_named` runs along the stack.
  */
 uint32_t frame_to_blame(const uint32_t *frames, const bool *is_named, size_t count);
 

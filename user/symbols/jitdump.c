@@ -99,14 +99,19 @@ static void read_move(struct jitdump *dump, struct cursor *cursor, int64_t time,
     add_stay(dump, code, size);
 }
 
+static bool is_full(const struct jitdump *dump)
+{
+    return dump->record_count >= JITDUMP_MAX_RECORDS || dump->stays.count >= JITDUMP_MAX_FUNCTIONS;
+}
+
 void jitdump_update(struct jitdump *dump, int descriptor)
 {
     struct stat status;
     if (fstat(descriptor, &status) < 0 || (!dump->read_size && !read_header(dump, descriptor)))
         return;
-    uint64_t file_size = MIN((uint64_t)status.st_size, JITDUMP_MAX_SIZE);
+    uint64_t file_size = status.st_size;
     CLEANUP(table_deinit) struct table latest = {0}; /* start address to index in `stays` */
-    for (; dump->record_count < JITDUMP_MAX_RECORDS; dump->record_count++) {
+    for (; !is_full(dump); dump->record_count++) {
         uint8_t buffer[LONGEST_FIXED_PART];
         struct cursor cursor = read_at(descriptor, dump->read_size, buffer, sizeof(buffer));
         uint32_t type = cursor_u32(&cursor);
@@ -147,6 +152,10 @@ size_t jitdump_memory(const struct jitdump *dump)
 const struct jitted_code *jitdump_find(struct jitdump *dump, uint64_t address, int64_t time)
 {
     time = time && dump->has_usable_times ? time : 0;
+    /* What was left unread may have replaced any of the code. */
+    if (is_full(dump) && dump->stays.count &&
+        (!time || time > dump->stays.items[dump->stays.count - 1].from))
+        return NULL;
     const struct jitted_code *latest = NULL;
     range_index_for_each(range, &dump->code, address) {
         const struct jitted_code *code = &dump->stays.items[range->value];

@@ -8,10 +8,9 @@
 #include "binary/range_index.h"
 #include "symbols/frame.h"
 
-#define JITDUMP_MAX_SIZE (16ULL << 30)
-
 enum {
     JITDUMP_MAX_RECORDS = 1 << 22,
+    JITDUMP_MAX_FUNCTIONS = 1 << 20,
     JITDUMP_MAX_NAME = 1024,
     JITDUMP_MAX_LINES_SIZE = 16 << 20, /* of one function's record */
 };

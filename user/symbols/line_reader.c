@@ -33,7 +33,7 @@ char *line_reader_next(struct line_reader *reader)
         reader->start = 0;
         reader->end = held;
         uint64_t offset = reader->next_offset + skipped + held;
-        if (offset >= reader->limit)
+        if (offset >= reader->limit || skipped > LINE_READER_MAX_SKIPPED)
             return NULL;
         ssize_t got = pread(reader->descriptor, reader->buffer + held,
                             MIN(LINE_READER_SIZE - held, reader->limit - offset), offset);

@@ -6,7 +6,8 @@
 #include <stdint.h>
 
 enum {
-    LINE_READER_SIZE = 32 * 1024 /* a longer line is skipped */
+    LINE_READER_SIZE = 32 * 1024,      /* a longer line reads as an empty one */
+    LINE_READER_MAX_SKIPPED = 1 << 20, /* and one longer than this ends the file */
 };
 
 struct line_reader {

@@ -105,18 +105,22 @@ static struct built_stack build_stack(struct pass *pass, const struct recorded_s
 
     struct profile_stack user = recorded_stack(pass->recording, sample->user_stack);
     bool has_generated_code = pass->processes[sample->user_stack] != NO_PROCESS;
+    uint32_t blamed = NOBODY_TO_BLAME;
     pass->is_named.count = 0;
     for (size_t i = 0; i < user.count; i++) {
         uint32_t frame = user.locations[i];
-        struct placement placement =
-            has_generated_code && generating_process(pass->recording, frame) != NO_PROCESS
-                ? place_generated_frame(&pass->generated, frame, sample->time)
-                : pass->placements[frame];
+        struct placement placement = pass->placements[frame];
+        if (has_generated_code && generating_process(pass->recording, frame) != NO_PROCESS) {
+            placement = place_generated_frame(&pass->generated, frame, sample->time);
+            blamed = placement.is_named ? blamed : frame;
+        }
         stack_builder_add(&pass->builder, placement);
         vector_push(&pass->is_named, placement.is_named);
     }
-    return (struct built_stack){stack_builder_finish(&pass->builder, pass->profile),
-                                frame_to_blame(user.locations, pass->is_named.items, user.count)};
+    /* Generated code is the user's own program, however far from the leaf it is. */
+    if (blamed == NOBODY_TO_BLAME)
+        blamed = frame_to_blame(user.locations, pass->is_named.items, user.count);
+    return (struct built_stack){stack_builder_finish(&pass->builder, pass->profile), blamed};
 }
 
 static struct built_stack find_stack(struct pass *pass, const struct recorded_sample *sample)

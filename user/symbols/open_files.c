@@ -26,6 +26,16 @@ static size_t total_memory(const struct open_files *set)
     return total;
 }
 
+/* One large program must not push out everything else, nor be indexed again and again. */
+static bool is_over_limits(const struct open_files *set)
+{
+    size_t largest = 0;
+    vector_for_each(file, &set->files)
+        largest = MAX(largest, file_symbols_memory(file->symbols));
+    return set->files.count > OPEN_FILES_MAX_COUNT ||
+           total_memory(set) > OPEN_FILES_MAX_MEMORY + MIN(largest, OPEN_FILES_LARGE_FILE_MEMORY);
+}
+
 /*
  * Recordings visit their files in a cycle, which would defeat least-recently-used eviction. So the
  * file that is cheapest to open again goes first, and credit that is not renewed loses its worth.
@@ -48,9 +58,9 @@ void open_files_put(struct open_files *set, struct open_file *file, int64_t cost
     vector_for_each(other, &set->files)
         if (total_memory(set) > OPEN_FILES_MAX_MEMORY)
             file_symbols_trim(other->symbols, true);
-    /* One file may stay whatever its size, or a large program would be indexed again and again. */
-    while (set->files.count > OPEN_FILES_MAX_COUNT ||
-           (set->files.count > 1 && total_memory(set) > OPEN_FILES_MAX_MEMORY))
+    if (file_symbols_memory(file->symbols) > OPEN_FILES_MAX_MEMORY + OPEN_FILES_LARGE_FILE_MEMORY)
+        open_files_close(set, file);
+    while (is_over_limits(set))
         evict_one(set);
 }
 

@@ -7,10 +7,11 @@
 
 #include "binary/range_index.h"
 
-#define PERF_MAP_MAX_SIZE (1ULL << 30)
-
+/* Past these the oldest lines are left out. The newest must count, or names would be stale. */
 enum {
-    PERF_MAP_MAX_NAME = 1024
+    PERF_MAP_MAX_READ = 256 << 20,
+    PERF_MAP_MAX_LINES = 1 << 20,
+    PERF_MAP_MAX_NAME = 1024,
 };
 
 /* All zeroes is an empty one. */

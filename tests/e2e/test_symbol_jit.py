@@ -1,0 +1,162 @@
+"""Names for generated code, from real runtimes and from a toy one whose code is known."""
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import chain
+from support.recording import record
+from support.tools import compile_workload, run, running
+
+CONTAINER = ("unshare", "--pid", "--fork", "--mount")
+GOOD_MAP = "50000000 1000 planted\n"
+
+
+@pytest.fixture(scope="module")
+def generator(tmp_path_factory):
+    return compile_workload("symbols/generator.c", tmp_path_factory.mktemp("jit") / "generator",
+                            "-static")
+
+
+@pytest.fixture
+def root(generator, tmp_path):
+    """A container's files. The generator is process 1 in it."""
+    folder = tmp_path / "root"
+    for place in (folder, folder / "tmp"):
+        place.mkdir()
+        place.chmod(0o777)
+    shutil.copy(generator, folder)
+    return folder
+
+
+def sample_in(root, mode, *options, user="0:0", under=()):
+    return record(root.parent, *options, "--", *CONTAINER, "chroot", f"--userspec={user}", root,
+                  "/generator", mode, 70, under=under)
+
+
+def generated_callers(profile):
+    """For each phase, the generated frames that called it. All must lead on to main."""
+    found = {}
+    for sample in profile.samples:
+        for index, name in enumerate(sample.names):
+            if name.startswith("phase_"):
+                assert sample.names[index + 2:index + 4] == ["enter", "main"] and sample.whole
+                frame = sample.frames[index + 1]
+                assert frame.mapping.file == "[jit]"
+                found.setdefault(name, set()).add((frame.name, frame.file, frame.line))
+    return found
+
+
+def test_jitdump_follows_code_that_is_replaced_and_moved(root):
+    assert generated_callers(sample_in(root, "dump")) == {
+        "phase_one": {("first", "script.toy", 11)},
+        "phase_two": {("second", "script.toy", 22)},
+        "phase_three": {("second", "script.toy", 22)}}
+
+
+def test_perf_map_in_a_container_of_another_user(root):
+    callers = generated_callers(sample_in(root, "map", user="1234:1234"))
+    assert (root / "tmp/perf-1.map").stat().st_uid == 1234
+    assert callers["phase_two"] == {("second", "", 0)}
+    assert all(name.startswith("[jit]+0x") for name, _, _ in callers["phase_three"])
+
+
+def plant_strangers_map(path):
+    path.write_text(GOOD_MAP)
+    os.chown(path, 4321, 4321)
+
+
+def plant_old_map(path):
+    path.write_text(GOOD_MAP)
+    os.utime(path, (0, 0))
+
+
+def plant_link(path):
+    path.with_name("other").write_text(GOOD_MAP)
+    path.symlink_to("other")
+
+
+def plant_link_out_of_the_container(path):
+    outside = path.parents[2] / path.name
+    outside.write_text(GOOD_MAP)
+    path.symlink_to(outside)
+
+
+def plant_endless_line(path):
+    with open(path, "wb") as file:
+        file.truncate(1 << 40)
+
+
+@pytest.mark.parametrize("plant, warning", [
+    (plant_strangers_map, "its owner is neither"),
+    (plant_old_map, "older than the process"),
+    (plant_link, "symbolic link"),
+    (plant_link_out_of_the_container, ""),
+    (os.mkfifo, "not a regular file"),
+    (lambda path: os.mknod(path, 0o20666, os.makedev(1, 5)), "not a regular file"),
+    (plant_endless_line, "")], ids="stranger old link escape fifo device endless".split())
+def test_untrustworthy_map_costs_only_its_names(plant, warning, root):
+    plant(root / "tmp/perf-1.map")
+    profile = sample_in(root, "none", user="1234:1234", under=("prlimit", f"--data={512 << 20}"))
+    callers = generated_callers(profile)
+    assert len(callers) == 3
+    assert all(name.startswith("[jit]+0x") for each in callers.values() for name, _, _ in each)
+    assert warning in profile.stderr
+    assert "generated code: have its runtime write a perf map" in profile.stderr
+
+
+def test_map_that_root_wrote_is_used(root):
+    (root / "tmp/perf-1.map").write_text(GOOD_MAP)
+    os.utime(root / "tmp/perf-1.map", (2 ** 31 - 1,) * 2)
+    assert generated_callers(sample_in(root, "none", user="1234:1234"))["phase_one"] == {
+        ("planted", "", 0)}
+
+
+def sample_node(folder, *flags):
+    profile = record(folder, "--", "node", "--no-turbo-inlining", *flags, chain.FOLDER / "hot.js",
+                     cwd=folder)
+    Path(f"/tmp/perf-{profile.samples[0].labels['pid']}.map").unlink(missing_ok=True)
+    return profile
+
+
+def in_inner_loop(sample):
+    return "innerLoop" in "".join(sample.user_names[:1])
+
+
+@pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
+def test_node(flag, tmp_path):
+    profile = sample_node(tmp_path, flag, "--interpreted-frames-native-stack")
+    assert profile.share(in_inner_loop) > 0.4, profile.describe()
+    profile.assert_share(0.95, lambda sample: sample.whole and "outerLoop" in sample.user_names[1]
+                         and "node::Start" in sample.names, in_inner_loop)
+    if flag == "--perf-prof":
+        lines = (chain.FOLDER / "hot.js").read_text().splitlines()
+        hot = next(number for number, line in enumerate(lines, 1) if "the hot line" in line)
+        profile.assert_share(0.9, lambda sample: sample.user_frames[0].file.endswith("hot.js")
+                             and sample.user_frames[0].line in (hot - 1, hot), in_inner_loop)
+
+
+def test_node_without_a_map_is_told_which_flag(tmp_path):
+    assert "code that Node generated: run it with --perf-basic-prof" in sample_node(tmp_path).stderr
+
+
+def test_java(tmp_path):
+    run("javac", "-J-Xshare:auto", "-J-XX:TieredStopAtLevel=1", "-d", tmp_path,
+        chain.FOLDER / "Hot.java")
+    with running("java", "-XX:+PreserveFramePointer", "-Xbatch", "-XX:CompileCommand=quiet",
+                 "-XX:CompileCommand=dontinline,Hot::*", "-cp", tmp_path, "Hot",
+                 stdout=subprocess.PIPE) as java:
+        try:
+            assert java.stdout.readline() == b"ready\n"
+            before = record(tmp_path, "--symbols=names", "-p", java.pid, "-d", "300ms")
+            run("jcmd", java.pid, "Compiler.perfmap")
+            profile = record(tmp_path, "--symbols=names", "-p", java.pid, "-d", "700ms")
+        finally:
+            for leftover in (f"/tmp/perf-{java.pid}.map", f"/tmp/.java_pid{java.pid}"):
+                Path(leftover).unlink(missing_ok=True)
+    assert "code that Java generated" in before.stderr and "Compiler.perfmap" in before.stderr
+    assert profile.share(in_inner_loop) > 0.7, profile.describe()
+    profile.assert_share(0.95, lambda sample: sample.whole and "JavaMain" in sample.names
+                         and sample.user_names[1] == "void Hot.outerLoop(int)", in_inner_loop)

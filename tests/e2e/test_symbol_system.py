@@ -1,0 +1,121 @@
+"""Names for the kernel and the vDSO, debug files in containers, and advice when names are lacking."""
+import re
+import shutil
+import struct
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import chain
+from support.recording import record
+from support.symbols import build_id, symbolize_file
+from support.tools import compile_workload, run, running
+
+SYSTEM_CALLS = ("dd", "if=/dev/zero", "of=/dev/null", "bs=256k", "count=20000")
+CLOCK_READER = """#include <time.h>
+int main(void) {
+    struct timespec now;
+    for (int i = 0; i < 4000000; i++)
+        clock_gettime(CLOCK_MONOTONIC, &now);
+}"""
+
+
+@pytest.fixture(scope="module")
+def spinner(tmp_path_factory):
+    return compile_workload("symbols/bpf_spinner.c", tmp_path_factory.mktemp("bpf") / "spinner")
+
+
+def assert_spinner_is_named(profile):
+    profile.assert_share(0.6, lambda sample: re.fullmatch(r"bpf_prog_\w+_spinner", sample.names[0])
+                         and sample.frames[0].mapping.file == "[bpf]")
+
+
+def test_bpf_program_that_comes_and_goes_during_the_run(spinner, tmp_path):
+    assert_spinner_is_named(record(tmp_path, "--", spinner))
+
+
+def test_bpf_program_loaded_before_the_run(spinner, tmp_path):
+    with running(spinner, "forever", stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        assert_spinner_is_named(record(tmp_path, "-p", process.pid, "-d", "400ms"))
+
+
+def kernel_build_id():
+    notes = Path("/sys/kernel/notes").read_bytes()
+    start = notes.index(struct.pack("<III4s", 4, 20, 3, b"GNU")) + 16
+    return notes[start:start + 20].hex()
+
+
+def write_vmlinux(folder):
+    """Stands in for a debug package: it puts vfs_read on line 42, and is linked elsewhere."""
+    rows = [line.split() for line in Path("/proc/kallsyms").read_text().splitlines()]
+    addresses = {row[2]: int(row[0], 16) for row in rows}
+    start = addresses["vfs_read"]
+    size = min(address for address in addresses.values() if address > start) - start
+    text = addresses.get("_text", addresses["_stext"] - 0x10000)
+    (folder / "read.c").write_text(f"""#line 42
+        __attribute__((section(".text.read"))) void vfs_read(void) {{ asm(".skip {size}"); }}""")
+    (folder / "layout").write_text(f"""SECTIONS {{ . = 0x1000000; .text : {{
+        _text = .; _stext = . + {addresses["_stext"] - text};
+        . += {start - text}; *(.text.read) }} }}""")
+    run("gcc", "-g", "-O1", "-falign-functions=1", "-nostdlib", "-static", "read.c", "-o", "vmlinux",
+        f"-Wl,-T,layout,--build-id=0x{kernel_build_id()}", cwd=folder)
+
+
+def test_kernel_lines_from_a_vmlinux_at_once_or_later(tmp_path):
+    debug = tmp_path / "debug"
+    debug.mkdir()
+    write_vmlinux(debug)
+    at_once = record(tmp_path, "--debug-dir", debug, "--", *SYSTEM_CALLS)
+    plain = record(tmp_path, "--", *SYSTEM_CALLS)
+    kernel = next(each for each in plain.mappings if each.file == "[kernel.kallsyms]_text")
+    assert kernel.build_id == kernel_build_id()
+    for stacks in ([sample.frames for sample in at_once.samples],
+                   symbolize_file(plain.path, "--debug-dir", debug)):
+        frames = [frame for stack in stacks for frame in stack]
+        assert {(Path(frame.file).name, frame.line) for frame in frames
+                if frame.name == "vfs_read"} == {("read.c", 42)}
+        assert any(frame.name == "ksys_read" for frame in frames)
+
+
+def test_vdso(tmp_path):
+    run("gcc", "-O2", "-xc", "-", "-o", tmp_path / "clocks", input=CLOCK_READER)
+    profile = record(tmp_path, "--user-only", "--", tmp_path / "clocks")
+    profile.assert_share(0.9, lambda sample: sample.names[0].endswith("clock_gettime"),
+                         lambda sample: sample.frames[0].mapping.file == "[vdso]")
+
+
+@pytest.fixture(scope="module")
+def static_chain(tmp_path_factory):
+    return chain.build(tmp_path_factory.mktemp("static"), "-static")
+
+
+@pytest.mark.parametrize("place", ["build-id", "link", "link-out"])
+def test_debug_file_in_a_containers_root(place, static_chain, tmp_path):
+    root = tmp_path / "root"
+    (root / "app").mkdir(parents=True)
+    program = Path(shutil.copy(static_chain, root / "app"))
+    debug_file = {"build-id": chain.by_build_id(root / "usr/lib/debug", program),
+                  "link": root / "usr/lib/debug/app/chain.debug",
+                  "link-out": tmp_path / "chain.debug"}[place]
+    chain.strip(program, debug_file, link=place != "build-id")
+    if place == "link-out":
+        (root / "app/chain.debug").symlink_to(debug_file)
+    profile = record(tmp_path, "--", "unshare", "--mount", "--pid", "--fork", "chroot", root,
+                     "/app/chain", chain.ROUNDS)
+    if place == "link-out":
+        profile.assert_share(0.7, lambda sample: sample.names[0].startswith("chain+0x"))
+    else:
+        chain.assert_full_frames(profile)
+        assert "lack names" not in profile.stderr
+
+
+def test_summary_names_the_file_and_the_fix(static_chain, tmp_path):
+    program = Path(shutil.copy(static_chain, tmp_path))
+    run("strip", program)
+    profile = record(tmp_path, "--", program, chain.ROUNDS)
+    assert re.search(rf"\d+% of samples lack names in {program}: .*--debug-dir.*{build_id(program)}",
+                     profile.stderr)
+    packaged = record(tmp_path, "--", "gzip", "-9", "--stdout", "--keep", program)
+    assert re.search(r"lack names in \S+/gzip: install the debug package", packaged.stderr)
