@@ -124,5 +124,6 @@ def test_pipes_and_devices_are_written_in_place(tmp_path):
 
 def test_a_reader_that_leaves_costs_nothing(tmp_path):
     done = run("bash", "-o", "pipefail", "-c",
-               f"{BPFPROF} report - --format folded -o - -o all | head -1", input=LARGE, cwd=tmp_path)
+               f"{BPFPROF} report - --format folded -o - -o all | head -1", input=LARGE,
+               cwd=tmp_path)
     assert done.stderr == "" and (tmp_path / "all").read_text() == LARGE

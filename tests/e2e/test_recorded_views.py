@@ -37,7 +37,8 @@ def test_a_stored_profile_gives_the_same_view(recorded, kind):
 
 def test_the_picture_and_the_trace_hold_the_work(recorded):
     folder, profile = recorded
-    assert "heavy_leaf" in (element.text for element in ElementTree.parse(folder / "live.svg").iter())
+    picture = ElementTree.parse(folder / "live.svg")
+    assert "heavy_leaf" in (element.text for element in picture.iter())
     events = json.loads((folder / "live.json").read_text())["traceEvents"]
     open_until = []
     for event in (event for event in events if event["ph"] == "X"):

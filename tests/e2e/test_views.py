@@ -172,7 +172,7 @@ def slices(events, tid):
 
 def test_trace_nests_stacks_and_counts_cpus(tmp_path):
     made = MadeProfile()
-    first, second = ({"process": "app", "pid": 7, "thread": f"t{tid}", "tid": tid} for tid in (7, 8))
+    first, second = (dict(process="app", pid=7, thread=f"t{tid}", tid=tid) for tid in (7, 8))
     for at, leaf in (0, "a"), (11, "a"), (19, "b"), (100, "b"):
         made.add(["main", leaf], 10, at=at, **first)
     path = made.add(["start"], 10, at=5, **second).write(tmp_path / "timed")

@@ -138,7 +138,7 @@ static const struct profile *group(const struct job *job, const struct profile *
         keys = by_process;
         count = 1;
     }
-    if (!profile || !count)
+    if (!count)
         return profile;
     profile_init(grouped);
     profile_group(grouped, profile, keys, count);
@@ -179,7 +179,7 @@ static int write_output(struct job job, struct error *error)
         return result;
     CLEANUP(profile_deinit) struct profile grouped = {0};
     CLEANUP(profile_deinit) struct profile grouped_base = {0};
-    job.base = group(&job, job.base, &grouped_base);
+    job.base = job.base ? group(&job, job.base, &grouped_base) : NULL;
     job.profile = group(&job, job.profile, &grouped);
     result = output_file_write(job.path, write_format, &job, error);
     /* `| head` has seen all that it wants. */

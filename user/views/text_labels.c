@@ -94,7 +94,7 @@ struct histogram {
 static struct histogram count_waits(const struct view *view)
 {
     const struct profile *profile = view->profile;
-    size_t waits_column;
+    size_t waits_column = 0;
     struct histogram histogram = {
         .first = BUCKETS,
         .has_waits =

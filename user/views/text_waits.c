@@ -83,8 +83,8 @@ static void count_sites(const struct totals *totals, site_totals *rows)
         struct site site = find_site(&totals->frames, &stack);
         site.reason = wait->text;
         uint32_t row = interner_add(&sites, &site, sizeof(site));
-        if (row == rows->count)
-            vector_push(rows, (struct site_total){.site = site});
+        vector_resize(rows, interner_count(&sites));
+        rows->items[row].site = site;
         weight_add(&rows->items[row].weight, view_weight(&totals->view, id));
     }
     vector_sort(rows, compare_sites);
