@@ -27,8 +27,8 @@ struct go_bucket {
     __u64 overflow;
 };
 
-/* Enough for GO_MAX_LABELS, however they hash. */
-#define GO_MAX_BUCKETS 4
+/* Enough to find GO_MAX_LABELS in a map of that size or any larger, however they hash. */
+#define GO_MAX_BUCKETS 16
 #define GO_MAX_CHAINED_BUCKETS 2
 
 #define GO_MAX_LABEL_SIZE (GO_MAX_LABEL_KEY + GO_MAX_LABEL_VALUE + 2)
@@ -73,6 +73,9 @@ GLOBAL int go_append_label(__u32 slot, __u64 key, __u64 value)
 
 GLOBAL int go_append_bucket(__u32 slot, __u64 address)
 {
+    const struct walk *walk = walk_of(slot);
+    if (!walk || walk->go.label_count >= GO_MAX_LABELS)
+        return 0;
     __u64 hashes = go_read(address, 0);
     __u64 key = address + __builtin_offsetof(struct go_bucket, keys);
     __u64 value = address + __builtin_offsetof(struct go_bucket, values);
@@ -83,7 +86,7 @@ GLOBAL int go_append_bucket(__u32 slot, __u64 address)
     return 0;
 }
 
-/* A map this small finishes growing in the insertion that starts it, so it has no old buckets. */
+/* A map within the limit finishes growing in one insertion, so old buckets need no reading. */
 GLOBAL int go_append_map(__u32 slot, __u64 address)
 {
     struct go_map map = {};

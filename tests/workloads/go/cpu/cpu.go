@@ -3,6 +3,7 @@ package cpu
 
 import (
 	"os"
+	"sort"
 	"strconv"
 	"syscall"
 	"time"
@@ -38,6 +39,7 @@ func RunScenes(scenes map[string]func()) {
 		for name := range scenes {
 			names = append(names, name)
 		}
+		sort.Strings(names)
 	}
 	for _, name := range names {
 		for budget := Start(); budget.Remains(); {

@@ -1,0 +1,49 @@
+"""Go toolchains, and the programs of tests/workloads/go built with them."""
+import os
+from collections import namedtuple
+
+import pytest
+
+from support.tools import CACHE, WORKLOADS, run
+
+SOURCES = WORKLOADS / "go"
+SYSTEM = "system"
+NEWEST = "1.26.3"
+STRIPPED = "-ldflags=-s -w"
+
+Toolchain = namedtuple("Toolchain", "go environment release")
+
+
+def toolchain(version, **settings):
+    """`version` is SYSTEM, or one that scripts/fetch-go installs."""
+    environment = {**os.environ, "GOTOOLCHAIN": "local", "GOPROXY": "off", "CGO_ENABLED": "0",
+                   "GOFLAGS": "", **settings}
+    environment.pop("GOROOT", None)
+    go = "go"
+    if version != SYSTEM:
+        root = CACHE / f"go-{version}" / "go"
+        if not root.is_dir():
+            pytest.skip(f"Go {version} is missing: run scripts/fetch-go {version}")
+        go, environment["GOROOT"] = root / "bin" / "go", str(root)
+    release = int(run(go, "version", env=environment).stdout.split()[2].split(".")[1])
+    # Git refuses a checkout that belongs to another user, as it does under sudo.
+    if release >= 18:
+        environment["GOFLAGS"] = "-buildvcs=false"
+    return Toolchain(go, environment, release)
+
+
+def build_go(version, name, output, *flags, arm64=False, cgo=False):
+    """Returns the finished command, whose stderr has the compiler's diagnostics."""
+    settings = {"GOARCH": "arm64"} if arm64 else {}
+    if cgo or name == "cgo":
+        settings |= {"CGO_ENABLED": "1", "CC": "aarch64-linux-gnu-gcc" if arm64 else "gcc"}
+    tools = toolchain(version, **settings)
+    return run(tools.go, "build", "-o", output, *flags, cwd=SOURCES / name, env=tools.environment,
+               timeout=600)
+
+
+def line_of(file, marker):
+    """The number of the one line of a workload that has this text."""
+    lines = (SOURCES / file).read_text().splitlines()
+    [number] = [number for number, line in enumerate(lines, 1) if marker in line]
+    return number

@@ -1,0 +1,178 @@
+"""What a true profile of each scene of the Go workloads looks like, on any machine and release."""
+
+MAIN = ("runtime.main", "main.main", "workloads/cpu.RunScenes")
+
+# The first frame of a goroutine, of the scheduler, or of a thread that C started.
+ROOTS = {
+    "runtime.main", "runtime.mcall", "runtime.morestack", "runtime.mstart", "runtime.rt0_go",
+    "runtime.clone", "runtime.gogo", "gogo", "runtime.gcBgMarkWorker", "runtime.bgsweep",
+    "runtime.bgscavenge", "runtime.forcegchelper", "runtime.runfinq", "runtime.runFinalizers",
+    "runtime.updateMaxProcsGoroutine", "main.grow", "main.yield",
+    "runtime.goexit1",
+}
+
+
+def path(sample):
+    """User frames from the root."""
+    return tuple(sample.user_names[::-1])
+
+
+def has(*names):
+    return lambda sample: all(name in sample.names for name in names)
+
+
+def leaf_is(name):
+    return lambda sample: sample.user_names[:1] == [name]
+
+
+def starts(*names):
+    return lambda sample: sample.whole and path(sample)[:len(names)] == names
+
+
+def assert_all(profile, among, wanted, least=0.99):
+    """A stack that is not whole may be wanting, a little. A whole one may never be wrong."""
+    profile.assert_share(least, wanted, among)
+    wrong = profile.describe(lambda sample: among(sample) and sample.whole and not wanted(sample))
+    assert not wrong, f"whole, but wrong:\n{wrong}"
+
+
+def is_go_code(sample):
+    return any(name.startswith(("runtime.", "main.")) for name in sample.user_names)
+
+
+def check_roots(profile):
+    profile.assert_share(0.99, lambda sample: sample.whole)
+    assert_all(profile, is_go_code, lambda sample: sample.whole and (
+        path(sample)[0] in ROOTS or path(sample)[0].startswith("runtime.gcenable")))
+
+
+def check_leaf(profile):
+    callers = ("main.leafScene", "main.pair.work", "main.recurse", "main.afterFault", "main.with",
+               "main.generic[")
+    assert_all(profile, leaf_is("main.leaf"), lambda sample: sample.whole and
+               sample.user_names[1].startswith(callers))
+    assert_all(profile, has("main.leafScene"), starts(*MAIN, "main.leafScene"))
+
+
+def check_assembly(profile):
+    assert_all(profile, leaf_is("main.countInFramePointer"),
+               starts(*MAIN, "main.assemblyScene", "main.countInFramePointer"))
+
+
+def check_wrapper(profile):
+    assert_all(profile, has("main.pair.work"), starts(*MAIN, "main.wrapperScene", "main.pair.work"))
+
+
+def check_deep(profile):
+    whole = (*MAIN, "main.deepScene", *["main.recurse"] * 1000, "main.leaf")
+    assert_all(profile, lambda sample: leaf_is("main.leaf")(sample) and
+               sample.names.count("main.recurse") > 900, lambda sample: path(sample) == whole)
+
+
+def check_system_stack(profile):
+    assert_all(profile, has("runtime.Stack.func1"), lambda sample: starts(*MAIN)(sample) and
+               sample.calls("main.systemScene", "runtime.Stack", "runtime.systemstack",
+                            "runtime.Stack.func1"))
+
+
+def check_growth(profile):
+    def is_deep_copy(sample):
+        return has("runtime.copystack", "runtime.morestack")(sample)
+
+    profile.assert_share(0.8, lambda sample: sample.calls(
+        "main.recurse", "runtime.morestack", "runtime.newstack"), is_deep_copy)
+    assert_all(profile, is_deep_copy, lambda sample: sample.whole and
+               path(sample)[0] != "runtime.morestack")
+
+
+def check_clock(profile):
+    def is_in_vdso(sample):
+        return any(frame.mapping and frame.mapping.file == "[vdso]" for frame in sample.frames)
+
+    profile.assert_share(0.99, lambda sample: sample.whole, is_in_vdso)
+    profile.assert_share(0.7, starts(*MAIN, "main.clockScene"), is_in_vdso)
+    assert_all(profile, has("time.Since"), starts(*MAIN, "main.clockScene", "time.Since"))
+
+
+def check_syscall(profile):
+    assert_all(profile, has("syscall.Read"), starts(*MAIN, "main.syscallScene", "syscall.Read"))
+    profile.assert_share(0.5, lambda sample: sample.frames != sample.user_frames,
+                         has("syscall.Read"))
+
+
+def check_signal(profile):
+    profile.assert_share(0.5, starts(*MAIN, "main.signalScene", "syscall.Tgkill"),
+                         has("runtime.sigtramp"))
+
+
+def check_fault(profile):
+    assert_all(profile, has("main.afterFault"),
+               starts(*MAIN, "main.faultScene", "main.load", "runtime.sigpanic"))
+
+
+def check_scheduler(profile):
+    """The scheduler works for no goroutine, so none may appear under it."""
+    assert_all(profile, has("runtime.schedule"), lambda sample: sample.whole and
+               path(sample)[0] in ("runtime.mcall", "runtime.morestack", "runtime.mstart"))
+
+
+def check_collector(profile):
+    assert_all(profile, has("runtime.gcDrain"), starts("runtime.gcBgMarkWorker"))
+
+
+STACKS_CHECKS = [check_roots, check_leaf, check_assembly, check_wrapper, check_deep,
+                 check_system_stack, check_growth, check_clock, check_syscall, check_signal,
+                 check_fault, check_scheduler, check_collector]
+
+
+def ours(sample):
+    """The cgo workload's own functions, without the glue that cgo generates."""
+    return tuple(name for name in path(sample) if name.startswith(("c_", "main.go", "main.main"))
+                 or name.endswith("Scene") or name == "main")
+
+
+ROUND = ("c_outer", "c_inner", "main.goMiddle")
+
+
+def assert_nests(profile, among, *chain):
+    for leaf in ("main.goLeaf", "c_leaf"):
+        assert_all(profile, lambda sample, leaf=leaf: among(sample) and leaf_is(leaf)(sample),
+                   lambda sample, leaf=leaf: sample.whole and ours(sample) == (*chain, leaf))
+
+
+def check_nested(profile):
+    assert_nests(profile, lambda sample: "c_thread" not in sample.names,
+                 "main.main", "main.nestedScene", *ROUND, *ROUND)
+    assert_all(profile, has("main.nestedScene"), starts(*MAIN, "main.nestedScene"))
+
+
+def check_c_thread(profile):
+    assert_nests(profile, has("c_thread"), "c_thread", *ROUND)
+
+
+def check_crossing(profile):
+    """These samples land on every instruction of the switches."""
+    whole = ("main.main", "main.crossingScene", "c_cross", "main.goCrossing", "c_call_back_often")
+    profile.assert_share(0.99, lambda sample: sample.whole)
+    assert_all(profile, has("c_call_back_often"), lambda sample: starts(*MAIN)(sample) and
+               ours(sample)[:len(whole)] == whole)
+    assert_all(profile, lambda sample: "runtime.cgocall" in sample.names and
+               "c_thread" not in sample.names, starts("runtime.main"))
+
+
+CGO_CHECKS = [check_nested, check_c_thread, check_crossing]
+
+
+def program_labels(sample):
+    return {key: value for key, value in sample.labels.items()
+            if key not in ("process", "thread", "pid", "tid", "cgroup", "container")}
+
+
+def check_labels(profile):
+    def labelled(function, labels):
+        assert_all(profile, has(function), lambda sample: program_labels(sample) == labels)
+
+    labelled("main.withOne", {"tenant": "blue"})
+    labelled("main.withNested", {"tenant": "green", "route": "/pay"})
+    labelled("main.withSixteen", {f"key{i}": f"value{i}" for i in range(16)})
+    labelled("main.withNone", {})

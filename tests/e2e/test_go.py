@@ -1,0 +1,159 @@
+"""Go programs whose true stacks are known, built by several releases and in every way Go ships."""
+import pytest
+
+from support import go_scenes
+from support.go import NEWEST, SOURCES, STRIPPED, SYSTEM, build_go, line_of, toolchain
+from support.go_scenes import MAIN, assert_all, has, leaf_is, path, program_labels, starts
+from support.recording import record
+from support.tools import compile_workload, go_pprof, run
+
+# Three formats of the function table, both forms of labels, and three of the stack switches.
+VERSIONS = ["1.16.10", SYSTEM, "1.22.12", NEWEST]
+RATE = 3989
+
+
+def names_of(check):
+    return check.__name__.removeprefix("check_")
+
+
+def profile_stripped(folder, version, name, *arguments):
+    build_go(version, name, folder / name, *([STRIPPED] if name == "stacks" else []))
+    if name == "cgo":
+        # The C functions keep their names, and nothing else helps.
+        run("strip", "--strip-debug", folder / name)
+    profile = record(folder, "--", folder / name, *arguments, rate=RATE)
+    profile.release = toolchain(version).release
+    return profile
+
+
+@pytest.fixture(scope="module", params=VERSIONS)
+def stacks(request, tmp_path_factory):
+    return profile_stripped(tmp_path_factory.mktemp("go"), request.param, "stacks", 150)
+
+
+@pytest.fixture(scope="module", params=VERSIONS)
+def cgo(request, tmp_path_factory):
+    return profile_stripped(tmp_path_factory.mktemp("cgo"), request.param, "cgo", 400)
+
+
+@pytest.mark.parametrize("check", go_scenes.STACKS_CHECKS, ids=names_of)
+def test_stacks_of_a_stripped_binary(stacks, check):
+    check(stacks)
+
+
+@pytest.mark.parametrize("check", go_scenes.CGO_CHECKS, ids=names_of)
+def test_stacks_across_cgo(cgo, check):
+    check(cgo)
+
+
+def test_nearly_all_stacks_are_finished_in_the_kernel(cgo):
+    assert cgo.stats["finished_in_kernel"] >= 0.9 * cgo.stats["samples"]
+
+
+def check_inlined_frames(profile, has_first_lines):
+    source = "stacks/frames.go"
+    expected = [("main.innerInlined", "the hot line", "func innerInlined", True),
+                ("main.outerInlined", "calls inner", "func outerInlined", True),
+                ("main.inlinedScene", "calls outer", "func inlinedScene", False)]
+    expected = [(name, str(SOURCES / source), line_of(source, call),
+                 line_of(source, start) if has_first_lines else 0, is_inlined)
+                for name, call, start, is_inlined in expected]
+    assert_all(profile, leaf_is("main.innerInlined"), lambda sample: expected == [
+        (frame.name, frame.file, frame.line, frame.start_line, frame.inlined)
+        for frame in sample.user_frames[:3]])
+
+
+def test_inlined_frames_have_files_and_lines(stacks):
+    check_inlined_frames(stacks, has_first_lines=stacks.release >= 20)
+
+
+def test_a_fault_is_on_its_own_line(stacks):
+    lines = {frame.line for sample in stacks.samples if "runtime.sigpanic" in sample.names
+             for frame in sample.frames if frame.name == "main.load"}
+    assert lines == {line_of("stacks/switches.go", "// faults")}
+
+
+def test_generic_functions_are_named_as_go_names_them(stacks):
+    names = {name for sample in stacks.samples for name in sample.names if "generic[" in name}
+    assert names == (set() if stacks.release < 18 else
+                     {"main.generic[...]" if stacks.release < 21 else "main.generic[go.shape.int]"})
+
+
+def test_labels(stacks):
+    go_scenes.check_labels(stacks)
+
+
+def test_labels_beyond_the_limit_are_left_out(stacks):
+    def has_sixteen_true_labels(sample):
+        labels = program_labels(sample)
+        return len(labels) == 16 and all(key[3:] == value[5:] for key, value in labels.items())
+
+    assert_all(stacks, has("main.withTooMany"), has_sixteen_true_labels)
+
+
+def test_awkward_labels_are_cut_and_leave_ours_alone(stacks):
+    expected = {"go_thread": "mine", "go_pid": "none", "long": "v" * 128, "k" * 64: "long",
+                "bytes": "a\ufffdb"}
+    assert_all(stacks, has("main.withAwkward"), lambda sample: program_labels(sample) == expected
+               and sample.labels["thread"] == "stacks" and sample.labels["pid"] > 0)
+
+
+def test_go_pprof_filters_by_a_label(stacks):
+    top = go_pprof("-top", "-tagfocus=tenant=blue", stacks.path)
+    assert "main.withOne" in top and "main.withNone" not in top
+
+
+def strip(program):
+    run("strip", program)
+
+
+def drop_section_headers(program):
+    run("llvm-objcopy", "--strip-sections", program)
+
+
+EXTERNAL = "-ldflags=-linkmode=external"
+WAYS = {
+    "with symbols": ([], None),
+    "strip": ([], strip),
+    "no section headers": ([], drop_section_headers),
+    "pie": (["-buildmode=pie"], strip),
+    "external": ([EXTERNAL], strip),
+    "external pie": (["-buildmode=pie", EXTERNAL], strip),
+    "external pie by lld": (["-buildmode=pie", f"{EXTERNAL} -extldflags=-fuse-ld=lld"], strip),
+}
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("version", [SYSTEM, NEWEST])
+def test_every_way_to_ship(tmp_path, version, way):
+    flags, finish = WAYS[way]
+    program = tmp_path / "stacks"
+    build_go(version, "stacks", program, *flags, cgo="external" in way)
+    if finish:
+        finish(program)
+    profile = record(tmp_path, "--", program, 80, "leaf", "inlined", "system", "labels", rate=RATE)
+    go_scenes.check_leaf(profile)
+    go_scenes.check_system_stack(profile)
+    go_scenes.check_labels(profile)
+    check_inlined_frames(profile, has_first_lines=toolchain(version).release >= 20)
+
+
+@pytest.mark.parametrize("version", [SYSTEM, NEWEST])
+def test_go_as_a_library_in_a_c_program(tmp_path, version):
+    library = tmp_path / "libgo.so"
+    build_go(version, "cgo", library, "-buildmode=c-shared", "-ldflags=-w")
+    host = compile_workload("go/host.c", tmp_path / "host")
+    profile = record(tmp_path, "--", host, 300, library, rate=RATE)
+    go_scenes.assert_nests(profile, lambda sample: True, "main", "main.goMiddle", *go_scenes.ROUND)
+    assert_all(profile, has("main.goMiddle"), starts("_start"))
+
+
+@pytest.mark.parametrize("version", ["1.8.7", "1.15.11"])
+def test_old_releases_have_names_and_lines(tmp_path, version):
+    build_go(version, "oldest", tmp_path / "oldest", STRIPPED)
+    profile = record(tmp_path, "--", tmp_path / "oldest")
+    loop, call = (line_of("oldest/main.go", marker) for marker in ("the loop", "calls leaf"))
+    profile.assert_share(0.9, leaf_is("main.leaf"))
+    assert_all(profile, leaf_is("main.leaf"), lambda sample: (
+        path(sample) == (*MAIN[:2], "main.middle", "main.leaf")
+        and sample.user_frames[0].line in (loop, loop + 1) and sample.user_frames[1].line == call))
