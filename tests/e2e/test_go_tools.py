@@ -12,6 +12,12 @@ from support.tools import go_pprof, run
 pytestmark = pytest.mark.xdist_group("test_go")
 
 
+# Go's profiler samples on the scheduler's tick, and is off by several points for a thread that has
+# to compete for its CPU. So the server gets one CPU's worth of threads, and goes first.
+UNDISTURBED = ("setsid", "--wait", "sh", "-c",
+               'echo -20 >/proc/self/autogroup; GOMAXPROCS=1 exec nice -n -20 "$@"', "sh")
+
+
 def cumulative_shares(profile):
     weights = Counter()
     for sample in profile.samples:
@@ -21,14 +27,14 @@ def cumulative_shares(profile):
 
 def test_a_server_looks_as_it_does_to_gos_own_profiler(tmp_path):
     build_go(NEWEST, "server", tmp_path / "server", STRIPPED)
-    ours = record(tmp_path, "--", tmp_path / "server", 20000, tmp_path / "own.pb.gz")
+    ours = record(tmp_path, "--", *UNDISTURBED, tmp_path / "server", 20000,
+                  tmp_path / "own.pb.gz")
     own = read_profile(tmp_path / "own.pb.gz")
     ours.assert_share(0.99, lambda sample: sample.whole)
 
     our_shares, own_shares = cumulative_shares(ours), cumulative_shares(own)
     top = [name for name, _ in own_shares.most_common() if not name.startswith("runtime.")][:20]
     differences = {name: round(100 * (our_shares[name] - own_shares[name]), 1) for name in top}
-    print(own.count(), differences)
     assert max(map(abs, differences.values())) <= 3, differences
     assert "main.handleOrder" in go_pprof("-top", "-cum", "-nodefraction=0", "-diff_base", own.path,
                                           ours.path)

@@ -100,6 +100,10 @@ def check_syscall(profile):
                          has("syscall.Read"))
 
 
+def check_spawn(profile):
+    assert_all(profile, has("syscall.rawVforkSyscall"), starts(*MAIN, "main.spawnScene"))
+
+
 def check_signal(profile):
     profile.assert_share(0.5, starts(*MAIN, "main.signalScene", "syscall.Tgkill"),
                          has("runtime.sigtramp"))
@@ -121,8 +125,8 @@ def check_collector(profile):
 
 
 STACKS_CHECKS = [check_roots, check_leaf, check_assembly, check_wrapper, check_deep,
-                 check_system_stack, check_growth, check_clock, check_syscall, check_signal,
-                 check_fault, check_scheduler, check_collector]
+                 check_system_stack, check_growth, check_clock, check_syscall, check_spawn,
+                 check_signal, check_fault, check_scheduler, check_collector]
 
 
 def ours(sample):

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"os"
 	"regexp"
+	"runtime"
 	"runtime/pprof"
 	"sort"
 	"sync"
@@ -93,6 +94,8 @@ func placeOrder(client *http.Client, url string) {
 func main() {
 	profile, err := os.Create(os.Args[2])
 	check(err)
+	// StartCPUProfile complains, and keeps this rate instead of its own 100.
+	runtime.SetCPUProfileRate(250)
 	check(pprof.StartCPUProfile(profile))
 	defer pprof.StopCPUProfile()
 

@@ -19,6 +19,7 @@ var scenes = map[string]func(){
 	"growth":    growthScene,
 	"clock":     clockScene,
 	"syscall":   syscallScene,
+	"spawn":     spawnScene,
 	"signal":    signalScene,
 	"fault":     faultScene,
 	"scheduler": schedulerScene,

@@ -51,6 +51,15 @@ func syscallScene() {
 	syscall.Close(zeroes)
 }
 
+// The parent waits in vfork with its return address in a register.
+//
+//go:noinline
+func spawnScene() {
+	if child, err := syscall.ForkExec("/no such program", nil, nil); err == nil {
+		syscall.Wait4(child, nil, 0, nil)
+	}
+}
+
 // The runtime's handler takes the signal, and ignores it.
 //
 //go:noinline
