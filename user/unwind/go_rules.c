@@ -82,7 +82,7 @@ static struct rule rule_for(const struct go_mark *mark, int32_t size, int32_t fi
     if (mark->frame == GO_FRAME_ROOT || mark->frame == GO_FRAME_SIGNAL_RETURN)
         return (struct rule){.kind = mark->frame == GO_FRAME_ROOT ? RULE_ROOT : RULE_SIGNAL};
     /* The child would overwrite the return address, so x86-64 pops it for the call's duration. */
-    if (mark->frame == GO_FRAME_VFORK && size == -CALL_PUSHES && CALL_PUSHES)
+    if (mark->frame == GO_FRAME_VFORK && size < 0 && size == -CALL_PUSHES)
         return (struct rule){.kind = RULE_GO_VFORK, .fp_offset = X86_VFORK_REGISTER};
     if (mark->frame == GO_FRAME_UNKNOWN || size < 0 || size > MAX_FRAME_SIZE)
         return (struct rule){.kind = RULE_GO_UNKNOWN};

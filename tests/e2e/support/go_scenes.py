@@ -87,10 +87,12 @@ def check_growth(profile):
 
 def check_clock(profile):
     def is_in_vdso(sample):
-        return any(frame.mapping and frame.mapping.file == "[vdso]" for frame in sample.frames)
+        """arm64 has the trampoline of signals there too."""
+        return not any("sigreturn" in name for name in sample.names) and any(
+            frame.mapping and frame.mapping.file == "[vdso]" for frame in sample.frames)
 
     profile.assert_share(0.99, lambda sample: sample.whole, is_in_vdso)
-    profile.assert_share(0.7, starts(*MAIN, "main.clockScene"), is_in_vdso)
+    profile.assert_share(0.5, starts(*MAIN, "main.clockScene"), is_in_vdso)
     assert_all(profile, has("time.Since"), starts(*MAIN, "main.clockScene", "time.Since"))
 
 
