@@ -145,6 +145,15 @@ def test_a_command_keeps_off_the_screen_and_its_result_stays(terminal, lopsided,
     assert "main;outer;heavy_leaf " in (tmp_path / "all.folded").read_text()
 
 
+def test_kernel_time_can_go_to_its_caller(terminal):
+    terminal.start("--", "dd", "if=/dev/urandom", "of=/dev/null", "bs=1M")
+    terminal.expect_first_row(r"\[kernel\]")
+    terminal.press("u")
+    terminal.expect_first_row(r"read +libc")
+    terminal.press("z", "q")
+    terminal.expect("restored, status 0")
+
+
 def test_a_signal_restores_the_terminal(terminal, target):
     terminal.start("-p", target.pid, under=("env", "TERM=unheard-of"))
     terminal.expect("heavy_leaf")

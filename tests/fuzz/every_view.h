@@ -52,6 +52,6 @@ static inline void show_every_view(const struct profile *profile)
     AUTO_FCLOSE FILE *stream = fopen("/dev/null", "we");
     struct view view = view_of(profile);
     show_view(&view, stream);
-    show_view(&(struct view){&pair, 0, true, profile->sample_types.count}, stream);
+    show_view(&(struct view){&pair, 0, true, profile->sample_types.count, true}, stream);
     trace_write(profile, stream);
 }

@@ -12,6 +12,7 @@
 #include "cli/output_file.h"
 #include "cli/outputs.h"
 #include "cli/session.h"
+#include "profile/values.h"
 #include "views/top_screen.h"
 
 #define SHORTEST_INTERVAL (100 * MILLISECOND)
@@ -221,6 +222,13 @@ static void linger(struct live_view *live)
     } while (!watched[0].revents && take_keys(live));
 }
 
+static bool measures_cpu(const struct session *session)
+{
+    CLEANUP(profile_deinit) struct profile empty;
+    session_init_profile(session, &empty);
+    return strcmp(values_type(&empty, values_default_column(&empty)), "cpu") == 0;
+}
+
 static int run(struct live_view *live)
 {
     struct error error;
@@ -229,6 +237,8 @@ static int run(struct live_view *live)
         log_error("%s", error.message);
         return EXIT_FAILED;
     }
+    AUTO_FREE char *target = describe_target(&live->options);
+    top_init(&live->top, target, measures_cpu(live->session), &live->outputs.sources);
     if (sample(live) && !session_was_signalled(live->session) && !live->options.capture.duration)
         linger(live);
     top_screen_destroy(&live->screen);
@@ -247,7 +257,5 @@ int top_command(int argc, char **argv)
     int status = parse(&live, argc, argv);
     if (status != OPTIONS_PARSED || (status = check(&live)))
         return status;
-    AUTO_FREE char *target = describe_target(&live.options);
-    top_init(&live.top, target, &live.outputs.sources);
     return run(&live);
 }

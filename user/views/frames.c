@@ -68,6 +68,21 @@ void frames_deinit(struct frames *frames)
     vector_deinit(&frames->location_starts);
 }
 
+size_t frames_in_kernel(const shown_stack *stack)
+{
+    size_t count = stack->count;
+    while (count > 0 && stack->items[count - 1].kind != FRAME_KERNEL)
+        count--;
+    return count;
+}
+
+static void drop_kernel_frames(shown_stack *stack)
+{
+    size_t count = frames_in_kernel(stack);
+    if (count < stack->count && stack->items[count].kind != FRAME_NOTE)
+        vector_remove(stack, 0, count);
+}
+
 void frames_expand(const struct frames *frames, uint32_t stack_id, shown_stack *stack)
 {
     struct profile_stack locations = profile_stack(frames->profile, stack_id);
@@ -76,4 +91,6 @@ void frames_expand(const struct frames *frames, uint32_t stack_id, shown_stack *
         const size_t *start = &frames->location_starts.items[locations.locations[i]];
         vector_append(stack, frames->of_locations.items + start[0], start[1] - start[0]);
     }
+    if (frames->hides_kernel)
+        drop_kernel_frames(stack);
 }

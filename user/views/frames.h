@@ -23,6 +23,7 @@ typedef VECTOR(struct shown_frame) shown_stack;
 
 struct frames {
     const struct profile *profile;
+    bool hides_kernel; /* a stack then ends in the user code that entered the kernel, if any did */
     struct interner names;
     VECTOR(struct shown_function) functions;
     shown_stack of_locations;
@@ -35,6 +36,9 @@ void frames_deinit(struct frames *frames);
 
 /* Replaces `stack` with the frames of a stack, leaf first. */
 void frames_expand(const struct frames *frames, uint32_t stack_id, shown_stack *stack);
+
+/* How many frames at the leaf's end are the kernel's, with what was inlined into them. */
+size_t frames_in_kernel(const shown_stack *stack);
 
 static inline uint32_t frames_function_count(const struct frames *frames)
 {

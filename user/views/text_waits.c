@@ -46,10 +46,7 @@ static struct site find_site(const struct frames *frames, const shown_stack *sta
     size_t count = stack->count;
     while (count > 1 && stack->items[count - 1].kind == FRAME_NOTE)
         count--;
-    size_t first_user = 0;
-    for (size_t i = 0; i < count; i++)
-        if (stack->items[i].kind == FRAME_KERNEL)
-            first_user = i + 1;
+    size_t first_user = frames_in_kernel(stack);
     size_t at = first_user;
     while (at < count && is_waiting_code(frames, &stack->items[at]))
         at++;

@@ -63,7 +63,6 @@ struct top_summary {
     int64_t samples;
     int64_t total; /* within the scope; what the rows' shares are of */
     int64_t incomplete;
-    bool is_cpu;
     double loads[TOP_REMEMBERED_LOADS];
 };
 
@@ -76,6 +75,7 @@ enum top_prompt {
 struct top {
     const char *target; /* "PID 12", "all processes" */
     const struct source_options *sources;
+    bool is_cpu; /* and not off-CPU or wall-clock time */
     struct top_history history;
     uint64_t lost;
     bool has_ended;
@@ -85,6 +85,7 @@ struct top {
     enum top_order order;
     bool is_paused;
     bool shows_everything; /* and not just the recent intervals */
+    bool hides_kernel;
     bool shows_help;
     enum top_prompt prompt;
     char path[TOP_INPUT_SIZE]; /* to save to */
@@ -106,7 +107,8 @@ enum top_request {
     TOP_QUIT,
 };
 
-void top_init(struct top *top, const char *target, const struct source_options *sources);
+void top_init(struct top *top, const char *target, bool is_cpu,
+              const struct source_options *sources);
 void top_deinit(struct top *top);
 
 void top_add_interval(struct top *top, const struct profile *interval);

@@ -38,6 +38,7 @@ static const char *const help[] = {
     "t                 list threads",
     "/                 filter by name or binary: text or a regular expression",
     "s                 sort by own time, total time or name",
+    "u                 count time in the kernel for the user code that caused it",
     "Space             pause the display; sampling goes on",
     "a                 show all that was gathered, or only the last few seconds",
     "z                 forget what was gathered",
@@ -154,8 +155,7 @@ static void draw_summary(const struct painter *painter)
     move(1, 0);
     put(painter, A_NORMAL, "%s %.*fs: ", top->shows_everything ? "All" : "Last",
         summary->duration < 3 * SECOND, (double)summary->duration / SECOND);
-    put(painter, A_BOLD, "%.2f %s", load_of(top, summary->total),
-        summary->is_cpu ? "CPUs" : "threads");
+    put(painter, A_BOLD, "%.2f %s", load_of(top, summary->total), top->is_cpu ? "CPUs" : "threads");
     put(painter, A_NORMAL, ", %lld samples", (long long)summary->samples);
     if (summary->total)
         put(painter,
@@ -165,6 +165,8 @@ static void draw_summary(const struct painter *painter)
     if (top->lost)
         put(painter, colored(painter, COLOR_RED), ", %llu lost in all",
             (unsigned long long)top->lost);
+    if (top->hides_kernel)
+        put(painter, A_NORMAL, ", kernel in callers");
     if (*top_place(top)->filter)
         put(painter, A_BOLD | colored(painter, COLOR_YELLOW), "  /%s", top_place(top)->filter);
 }
@@ -215,7 +217,7 @@ static void draw_headings(struct painter *painter)
     move(2, 0);
     put(painter, style, "%5s%c %7s%c%6s  ", lists_tasks(top) ? "Share" : "Own",
         order == TOP_BY_OWN ? '*' : ' ', name[0], order == TOP_BY_TOTAL ? '*' : ' ',
-        top->summary.is_cpu ? "CPUs" : "Thrds");
+        top->is_cpu ? "CPUs" : "Thrds");
     put(painter, style, "%*s", COLS >= WIDTH_FOR_BAR ? BAR_WIDTH + 1 : 0, "");
     if (shows_trend(top))
         put(painter, style, "%-*s ", TOP_RECENT_INTERVALS, "Trend");
@@ -288,7 +290,9 @@ static const char *why_empty(const struct top *top)
     if (!top->snapshot_interval)
         return "Sampling...";
     if (!top->summary.samples)
-        return "No samples: the target is idle. To see what it waits for, use --mode wall.";
+        return top->is_cpu
+                   ? "No samples: the target is idle. To see what it waits for, use --mode wall."
+                   : "No samples.";
     if (top_place(top)->list == TOP_ONE_FUNCTION)
         return "This function has no samples now. Press a for all that was gathered.";
     return "Nothing matches the filter. Esc clears it.";

@@ -185,6 +185,9 @@ static void press_command(struct top *top, int key)
         top->shows_everything = !top->shows_everything;
         top->needs_snapshot = true;
         break;
+    case 'u':
+        top->hides_kernel = !top->hides_kernel;
+        break;
     case 'z':
         start_over(top);
         break;

@@ -212,12 +212,13 @@ static void build_rows(struct top *top, const struct profile *profile)
 {
     const struct top_place *place = top_place(top);
     CLEANUP(builder_deinit) struct builder builder = {.top = top, .section = ""};
-    totals_init(&builder.totals, view_of(profile));
+    struct view view = view_of(profile);
+    view.hides_kernel = top->hides_kernel;
+    totals_init(&builder.totals, view);
     pattern_init(&builder.filter, place->filter, NULL); /* half typed, it matches as plain text */
     top->summary.samples = values_total(profile, 0);
     top->summary.total = builder.totals.sum.value;
     top->summary.incomplete = builder.totals.incomplete.value;
-    top->summary.is_cpu = strcmp(values_type(profile, builder.totals.view.column), "cpu") == 0;
 
     if (place->list == TOP_ONE_FUNCTION)
         add_one_function(&builder, place->function);
@@ -238,8 +239,7 @@ static void take_snapshot(struct top *top)
         profile_merge(&top->snapshot, top->shows_everything ? &history->gathered : &history->recent,
                       NULL);
     top->snapshot_interval = history->intervals;
-    top->summary =
-        (struct top_summary){.duration = top->snapshot.duration, .is_cpu = top->summary.is_cpu};
+    top->summary = (struct top_summary){.duration = top->snapshot.duration};
     memcpy(top->summary.loads, history->loads, sizeof(history->loads));
 }
 
@@ -285,9 +285,12 @@ void top_add_interval(struct top *top, const struct profile *interval)
     top->needs_snapshot |= !top->is_paused;
 }
 
-void top_init(struct top *top, const char *target, const struct source_options *sources)
+void top_init(struct top *top, const char *target, bool is_cpu,
+              const struct source_options *sources)
 {
-    *top = (struct top){.target = target, .sources = sources, .summary.is_cpu = true};
+    /* Every wait ends in the scheduler, so the kernel's frames would make them all alike. */
+    *top = (struct top){
+        .target = target, .sources = sources, .is_cpu = is_cpu, .hides_kernel = !is_cpu};
     top_history_init(&top->history);
     vector_push(&top->places, (struct top_place){.list = TOP_FUNCTIONS});
 }

@@ -88,6 +88,7 @@ void totals_init(struct totals *totals, struct view view)
 {
     *totals = (struct totals){.view = view, .stack_weights = view_weights_by_stack(&view)};
     frames_init(&totals->frames, view.profile);
+    totals->frames.hides_kernel = view.hides_kernel;
     CLEANUP(tally_deinit) struct tally tally = {.rows = &totals->functions};
     AUTO_VECTOR shown_stack stack = {0};
     for (uint32_t id = UINT32_MAX; next_stack(totals, &id, &stack);) {

@@ -8,6 +8,7 @@ struct view {
     size_t column;
     bool has_base; /* see profile_pair */
     size_t base_column;
+    bool hides_kernel; /* see struct frames */
 };
 
 struct weight {
