@@ -127,3 +127,17 @@ def test_a_reader_that_leaves_costs_nothing(tmp_path):
                f"{BPFPROF} report - --format folded -o - -o all | head -1", input=LARGE,
                cwd=tmp_path)
     assert done.stderr == "" and (tmp_path / "all").read_text() == LARGE
+
+
+def test_the_shells_descriptors_are_written_as_they_were_opened(tmp_path):
+    run("sh", "-ec", f"""echo first > log
+        {BPFPROF} report - --format folded -o /dev/stderr -o /dev/fd/3 2>> log 3>> log""",
+        input=STACKS, cwd=tmp_path)
+    assert (tmp_path / "log").read_text() == "first\n" + 2 * STACKS
+
+
+def test_a_mounted_file_is_refused_before_any_work(tmp_path):
+    done = run("unshare", "--mount", "sh", "-ec",
+               f"touch a b; mount --bind a b; {BPFPROF} report missing -o b",
+               cwd=tmp_path, status=1)
+    assert "mount its directory" in done.stderr

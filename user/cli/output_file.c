@@ -174,6 +174,11 @@ static int check_path(const char *path)
     struct stat directory;
     if (result < 0 || !existing.st_mode || fstat(draft.directory, &directory) < 0)
         return result;
+    /* A single file mounted into a container cannot be renamed over. */
+    struct statx details;
+    if (statx(draft.directory, draft.final_name, 0, 0, &details) == 0 &&
+        (details.stx_attributes & STATX_ATTR_MOUNT_ROOT))
+        return -EBUSY;
     /* In a directory like /tmp, only an owner may replace a file. */
     uid_t self = geteuid();
     bool owns = self == 0 || self == existing.st_uid || self == directory.st_uid;
@@ -187,6 +192,8 @@ static int describe(struct error *error, int code, const char *path, bool as_use
         advice = "; create its directory, or choose another path";
     else if (code == -EISDIR)
         advice = "; name a file in it";
+    else if (code == -EBUSY)
+        advice = "; it is a mount point, so mount its directory instead";
     else if (code == -ENOSPC || code == -EDQUOT)
         advice = "; free some space, or choose another path";
     else if ((code == -EACCES || code == -EPERM) && as_user)
@@ -198,15 +205,34 @@ static int describe(struct error *error, int code, const char *path, bool as_use
                      advice);
 }
 
+/*
+ * The descriptor that a path stands for, or -1. It is written as the shell opened it, and not
+ * replaced. bpfprof's own descriptors all close on exec, which tells them from inherited ones.
+ */
+static int inherited_descriptor(const char *path)
+{
+    static const char prefix[] = "/dev/fd/";
+    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
+        return STDOUT_FILENO;
+    if (strcmp(path, "/dev/stderr") == 0)
+        return STDERR_FILENO;
+    if (strncmp(path, prefix, strlen(prefix)) != 0)
+        return -1;
+    char *end;
+    unsigned long number = strtoul(path + strlen(prefix), &end, 10);
+    bool is_number = end > path + strlen(prefix) && !*end && number <= INT_MAX;
+    return is_number && fcntl((int)number, F_GETFD) == 0 ? (int)number : -1;
+}
+
 bool output_file_is_stdout(const char *path)
 {
-    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+    return inherited_descriptor(path) == STDOUT_FILENO;
 }
 
 bool output_file_is_terminal(const char *path)
 {
-    if (output_file_is_stdout(path))
-        return isatty(STDOUT_FILENO);
+    if (inherited_descriptor(path) >= 0)
+        return isatty(inherited_descriptor(path));
     CLEANUP(user_rights_release) struct user_rights rights;
     struct stat status;
     if (user_rights_assume(&rights) < 0 || stat(path, &status) < 0 || !S_ISCHR(status.st_mode))
@@ -217,7 +243,7 @@ bool output_file_is_terminal(const char *path)
 
 int output_file_check(const char *path, struct error *error)
 {
-    if (output_file_is_stdout(path))
+    if (inherited_descriptor(path) >= 0)
         return 0;
     CLEANUP(user_rights_release) struct user_rights rights;
     int result = user_rights_assume(&rights);
@@ -234,9 +260,9 @@ int output_file_write(const char *path, output_writer *writer, const void *conte
     signal(SIGXFSZ, SIG_IGN);
     CLEANUP(user_rights_release) struct user_rights rights;
     int result = user_rights_assume(&rights);
-    if (result == 0 && output_file_is_stdout(path)) {
+    if (result == 0 && inherited_descriptor(path) >= 0) {
         fflush(stdout);
-        result = write_descriptor(STDOUT_FILENO, writer, context);
+        result = write_descriptor(inherited_descriptor(path), writer, context);
     } else if (result == 0) {
         result = write_path(path, writer, context);
     }

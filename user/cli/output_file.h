@@ -3,7 +3,7 @@
  * name only once they are all on disk. Under sudo every step has the invoking user's rights, so no
  * link or race can steer it into a file that this user could not write.
  *
- * "-" is standard output. Devices and FIFOs are written in place. A symbolic link is followed.
+ * "-" is standard output. Devices, FIFOs and /dev/fd/N are written in place. A link is followed.
  */
 #pragma once
 
