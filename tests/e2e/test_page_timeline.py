@@ -77,6 +77,11 @@ def test_keys_move_the_range_and_the_timeline_zooms_to_it(show, browser):
     assert page.state == {}
 
 
+def test_a_link_to_a_window_outside_the_recording_shows_all_of_it(show):
+    page = show(phases(), fragment="window=1e20_1.0000000000000002e20")
+    assert page.tooltip_at(page.lane_point(0.9, 0))[2] == "link"
+
+
 def test_many_lanes_scroll(show, browser):
     profile = MadeProfile()
     for tid in range(1, 301):

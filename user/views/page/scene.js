@@ -1,10 +1,12 @@
 /** What follows from the model and the user's choices. Each part is redone only when it must be. */
 import { Activity } from "views/page/activity.js";
 import { tallyFunctions } from "views/page/analysis.js";
+import { clamp } from "views/page/format.js";
 import { Matches } from "views/page/search.js";
 import { Selection } from "views/page/selection.js";
 import { Tree } from "views/page/tree.js";
 
+const NARROWEST_WINDOW = 1000;
 export const PREFERS_DARK = matchMedia("(prefers-color-scheme: dark)");
 
 /** Keeps a result for as long as its inputs stay the same. */
@@ -77,8 +79,9 @@ export class Scene {
 
     /** The nanoseconds that the timeline shows, from and to. */
     get window() {
-        const { window } = this.state;
-        return window.length ? window.map((seconds) => seconds * 1e9) : [0, this.model.span];
+        const { span } = this.model;
+        const [from, to] = this.state.window.map((seconds) => clamp(seconds * 1e9, 0, span));
+        return to - from >= NARROWEST_WINDOW ? [from, to] : [0, span];
     }
 
     get theme() {
