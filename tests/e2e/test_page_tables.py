@@ -44,6 +44,19 @@ def test_callers_and_callees_count_a_recursive_stack_once(show, browser):
     assert page.relatives("callees") == {}
 
 
+def test_hiding_the_kernel_charges_its_callers(show, browser):
+    kernel = [Call(name, binary="[kernel.kallsyms]_text") for name in ("enter", "schedule")]
+    page = show(MadeProfile().add(["main", "read", *kernel], 60).add(["main", "read"], 10)
+                .add(kernel, 30))
+    assert page.functions["schedule"][0] == "90.0 ms 90.0%"
+    page.act("kernel")
+    assert [page.functions[name][0] for name in ("read", "schedule")] == [
+        "70.0 ms 70.0%", "30.0 ms 30.0%"]
+    assert page.frame(0.3, 3) == []
+    browser.press("/", "enter")
+    assert browser.text("#matched") == "30.0 ms (30.0%)"
+
+
 def test_a_long_list_of_callers_opens_on_request(show, browser):
     profile = MadeProfile()
     for index in range(40):

@@ -65,6 +65,7 @@ export class Activity {
         this.overview = samples.some((sample) => stateOf(sample) === RUNNING)
             ? samples.filter((sample) => stateOf(sample) !== SLEEPING)
             : samples;
+        this.overviewTitle = this.overview.length < samples.length ? "awake" : "all";
     }
 
     /**

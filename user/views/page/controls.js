@@ -46,6 +46,7 @@ function listActions(scene, save) {
             run: change({ focus: isFocused ? "" : name, pick: name, zoom: "" }),
             pressed: isFocused,
         },
+        kernel: { key: "k", run: change({ noKernel: !state.noKernel }), pressed: state.noKernel },
         scale: { run: change({ scaled: !state.scaled }), pressed: state.scaled },
         window: {
             key: "z",
@@ -102,6 +103,7 @@ export class Controls {
         );
 
         find("split-choice").hidden = this.split.length < 2;
+        find("kernel").hidden = !model.frames.some(({ kind }) => kind === "kernel");
         find("scale").hidden = !model.isDiff;
         fill(find("legend"), ...flameLegend(model));
         watchDivider(find("divider"), find("lower"));

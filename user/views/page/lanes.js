@@ -55,7 +55,7 @@ export class Lanes {
         const room = HEADER_HEIGHT - AXIS_HEIGHT - 3;
         this.paintSums(context, overview, AXIS_HEIGHT, room, overview.peak);
         context.fillStyle = colour("faint");
-        const caption = `all (peak ${overview.peak.toFixed(1)} threads)`;
+        const caption = `${this.activity.overviewTitle} (peak ${overview.peak.toFixed(1)} threads)`;
         context.fillText(caption, 0, AXIS_HEIGHT + room / 2);
         if (range.length) this.paintRange(context, range, height);
     }

@@ -130,6 +130,19 @@ export class Model {
         return this.frames[this.firstFrames[id]];
     }
 
+    /**
+     * Where a stack ends in `stacks.items`. One that is all kernel keeps its frames regardless.
+     * @param {number} stack
+     * @param {boolean} noKernel
+     */
+    endOf(stack, noKernel) {
+        const { items, starts } = this.stacks;
+        let end = starts[stack + 1];
+        while (noKernel && end > starts[stack] && this.frames[items[end - 1]].kind === "kernel")
+            end--;
+        return end > starts[stack] ? end : starts[stack + 1];
+    }
+
     /** @param {Recording[]} recordings */
     finish(recordings) {
         this.recordings = recordings;

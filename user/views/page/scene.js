@@ -47,8 +47,8 @@ export class Scene {
     }
 
     get selection() {
-        const { type, labels, range, split, scaled } = this.state;
-        const inputs = [type, String(labels), String(range), split, scaled];
+        const { type, labels, range, split, scaled, noKernel } = this.state;
+        const inputs = [type, String(labels), String(range), split, scaled, noKernel];
         return this.memo.get("selection", inputs, () => new Selection(this.model, this.state));
     }
 
@@ -66,10 +66,9 @@ export class Scene {
     }
 
     get matches() {
-        const { search } = this.state;
-        return search
-            ? this.memo.get("matches", [search], () => new Matches(this.model, search))
-            : null;
+        const { search, noKernel } = this.state;
+        const find = () => (search ? new Matches(this.model, search, noKernel) : null);
+        return this.memo.get("matches", [search, noKernel], find);
     }
 
     get activity() {

@@ -7,8 +7,9 @@ export class Matches {
      * Case matters only when it has a capital.
      * @param {import("views/page/model.js").Model} model
      * @param {string} text
+     * @param {boolean} noKernel
      */
-    constructor(model, text) {
+    constructor(model, text, noKernel) {
         const anyCase = text === text.toLowerCase();
         const pattern = compile(text, anyCase ? "i" : "");
         this.functions = model.names.map(
@@ -17,7 +18,8 @@ export class Matches {
         const { starts, count } = model.stacks;
         this.stacks = new Uint8Array(count);
         for (let stack = 0; stack < count; stack++) {
-            for (let at = starts[stack]; at < starts[stack + 1] && !this.stacks[stack]; at++) {
+            const end = model.endOf(stack, noKernel);
+            for (let at = starts[stack]; at < end && !this.stacks[stack]; at++) {
                 if (this.functions[model.stackFunctions[at]]) this.stacks[stack] = 1;
             }
         }

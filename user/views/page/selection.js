@@ -31,12 +31,13 @@ export class Entry extends Cost {
      * @param {Model} model
      * @param {number} stack
      * @param {number} group the frame of its label when the graph is split, or -1
+     * @param {boolean} noKernel
      */
-    constructor(model, stack, group) {
+    constructor(model, stack, group, noKernel) {
         super();
         this.stack = stack;
         this.start = model.stacks.starts[stack];
-        this.end = model.stacks.starts[stack + 1];
+        this.end = model.endOf(stack, noKernel);
         this.group = group;
     }
 }
@@ -104,7 +105,7 @@ export class Selection {
     }
 
     /** @param {State} state */
-    gather({ range, labels, split }) {
+    gather({ range, labels, split, noKernel }) {
         const { model } = this;
         const passing = passingSets(model, labels);
         const groups = passing.map((_, set) => model.findLabel(set, split)?.frame ?? -1);
@@ -117,8 +118,8 @@ export class Selection {
                 if (!weight || !passing[set]) return;
                 const stack = recording.stacks[sample];
                 const key = stack + (groups[set] + 1) * model.stacks.count;
-                let entry = entries.get(key);
-                if (!entry) entries.set(key, (entry = new Entry(model, stack, groups[set])));
+                const entry = entries.get(key) ?? new Entry(model, stack, groups[set], noKernel);
+                if (!entry.size) entries.set(key, entry);
                 if (isBase) entry.base += weight;
                 else entry.value += weight;
             });

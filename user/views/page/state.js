@@ -18,6 +18,7 @@ const DEFAULTS = {
     sort: "",
     ascending: false,
     scaled: false,
+    noKernel: false,
     layout: "both",
     timeline: "lanes",
     theme: "",

@@ -4,7 +4,7 @@ import { formatDuration, formatShare } from "views/page/format.js";
 import { WAIT_LENGTH } from "views/page/model.js";
 import { hideTooltip, showTooltip } from "views/page/tooltip.js";
 
-const MOST_AXIS_LABELS = 5;
+const MOST_AXIS_LABELS = 4;
 
 /**
  * Every power of two from the shortest wait to the longest, so that gaps show.
