@@ -3,6 +3,8 @@ import os
 
 import pytest
 
+pytest_plugins = ["support.workloads"]
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):

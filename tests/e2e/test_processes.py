@@ -1,0 +1,165 @@
+"""Each sample is resolved against the mappings of its own moment, and the file really mapped."""
+import os
+import shutil
+
+import pytest
+from support.recording import NEW_PID_NAMESPACE, record, record_waiting, recording, waiting
+from support.stacks import has, incomplete, is_whole, own_functions, starts_with
+from support.tools import compile_workload, run
+
+
+def is_work(sample):
+    return "in_first" in sample.names or "in_second" in sample.names
+
+
+def names_match_process(sample):
+    return starts_with("main", "enter", "in_" + sample.labels["process"])(sample)
+
+
+def is_named(sample):
+    return sample.whole and not any("+0x" in name or name.startswith("[") for name in sample.names)
+
+
+def test_brief_processes(tmp_path, lives, programs):
+    profile = record(tmp_path, "--", lives, "spawning", 10, *programs, under=NEW_PID_NAMESPACE,
+                     env={**os.environ, "COUNT": "200"})
+    profile.assert_share(0.99, is_named)
+    profile.assert_share(0.99, names_match_process, among=is_work)
+    assert profile.weight(is_work) == pytest.approx(2e9, rel=0.1)
+    assert len({sample.labels["pid"] for sample in profile.samples if is_work(sample)}) == 200
+
+
+def test_the_loader_exec_and_exit_are_attributed(tmp_path, lives, programs):
+    profile = record(tmp_path, "--", lives, "spawning", 0, *programs, rate=4999,
+                     env={**os.environ, "COUNT": "1000"})
+    profile.assert_share(0.99, is_whole)
+    for name in "_dl_start", "load_elf_binary", "do_exit":
+        assert profile.share(has(name)) > 0.01
+        profile.assert_share(0.98, is_whole, among=has(name))
+
+
+def test_fork_without_exec(tmp_path, lives):
+    with waiting(lives, "forking", 300) as parent:
+        profile = record_waiting(tmp_path, parent, "--children", "-p", parent.pid)
+    profile.assert_share(0.99, starts_with("main", "forking", "first_work"), has("first_work"))
+    assert len({sample.labels["pid"] for sample in profile.samples} - {parent.pid}) == 20
+
+
+def test_exec_into_another_program_at_the_same_address(tmp_path, programs):
+    first, second = programs
+    profile = record(tmp_path, "--", *[first, 20, second, 20] * 10)
+    profile.assert_share(1, names_match_process, among=is_work)
+    assert profile.share(has("in_first"), among=is_work) == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("build_id", ["sha1", "none", "0x0123456789abcdef"])
+def test_libraries_swapped_at_one_address(tmp_path, lives, build_id):
+    libraries = [compile_workload("named.c", tmp_path / name, "-shared", "-fPIC",
+                                  f"-DNAME=in_{name}", f"-DFRAME_SIZE={size}",
+                                  f"-Wl,--build-id={build_id}")
+                 for name, size in (("first", 256), ("second", 1024))]
+    profile = record(tmp_path, "--", lives, "swapping", 600, *libraries)
+    for name in "first", "second":
+        is_right = starts_with("main", "swapping", f"with_{name}", "load_and_run", "enter")
+        profile.assert_share(1, lambda sample: is_right(sample) or (
+            incomplete("mapping changed")(sample) and own_functions(sample) == [f"in_{name}"]),
+            among=has(f"in_{name}"))
+        assert profile.share(has(f"in_{name}")) > 0.3
+    profile.assert_share(0.99, is_whole)
+
+
+def test_reused_pids(tmp_path, lives, programs):
+    profile = record(tmp_path, "--", lives, "reusing", 50, *programs, under=NEW_PID_NAMESPACE)
+    assert {sample.labels["pid"] for sample in profile.samples if is_work(sample)} == {1000}
+    profile.assert_share(1, names_match_process, among=is_work)
+    assert profile.share(has("in_first"), among=is_work) == pytest.approx(0.5, abs=0.1)
+
+
+def test_renamed_thread(tmp_path, lives):
+    profile = record(tmp_path, "--", lives, "renaming", 200)
+    for function, name in ("first_work", "a-longer-name"), ("second_work", "short"):
+        profile.assert_share(1, lambda sample: sample.labels["thread"] == name, has(function))
+
+
+def test_main_thread_that_has_exited(tmp_path, lives):
+    with waiting(lives, "leaderless", 200) as workload:
+        profile = record_waiting(tmp_path, workload)
+    profile.assert_share(0.95, lambda sample: sample.whole and sample.calls("outlive", "first_work"))
+
+
+def test_target_that_exits_early_ends_the_run(tmp_path, lives):
+    with waiting(lives, "waiting", 200) as workload:
+        profile = record_waiting(tmp_path, workload, "-p", workload.pid, "-d", "1h")
+    profile.assert_share(0.95, starts_with("main", "waiting", "first_work"))
+
+
+@pytest.mark.parametrize("change", ["replaced", "deleted", "replaced during the run"])
+def test_program_whose_file_has_changed(tmp_path, lives, programs, change):
+    path = tmp_path / "a prögram, 程序"
+    shutil.copy(lives, path)
+    with waiting(path, "waiting", 200) as workload:
+        if change != "replaced during the run":
+            path.unlink()
+        if change == "replaced":
+            shutil.copy(programs[0], path)
+        with recording(tmp_path, "-p", workload.pid) as recorder:
+            if change == "replaced during the run":
+                os.replace(shutil.copy(programs[0], tmp_path / "new"), path)
+            workload.go()
+            profile = recorder.finish()
+    profile.assert_share(0.95, starts_with("main", "waiting", "first_work"))
+    assert profile.mappings[0].file == str(path)
+
+
+def test_program_overwritten_in_place_between_runs(tmp_path, programs):
+    script = 'for round in 1 2 3; do for source; do cat "$source" > same; ./same 40; done; done'
+    shutil.copy(programs[0], tmp_path / "same")
+    profile = record(tmp_path, "--timestamps", "--", "sh", "-c", script, "sh", *programs,
+                     cwd=tmp_path)
+    names = {}
+    for sample in sorted(filter(is_work, profile.samples), key=lambda s: s.labels["timestamp"]):
+        names.setdefault(sample.labels["pid"], set()).add(own_functions(sample)[2])
+    assert list(names.values()) == [{"in_first"}, {"in_second"}] * 3
+
+
+def test_program_in_a_memfd(tmp_path, lives, programs):
+    profile = record(tmp_path, "--", lives, "from_memory", 200, programs[0])
+    profile.assert_share(0.95, starts_with("main", "enter", "in_first"))
+
+
+def test_code_moved_onto_anonymous_memory(tmp_path, lives):
+    with waiting(lives, "remapping", 200) as workload:
+        profile = record_waiting(tmp_path, workload)
+    profile.assert_share(0.95, starts_with("main", "remapping", "first_work"))
+
+
+CONTAINERS = {
+    "mount namespace": "mount -t tmpfs none place; cp $1 place/first; set place/first",
+    "overlayfs": "mkdir low top; mount -t tmpfs none top; mkdir top/up top/work; cp $1 low/first;"
+                 "mount -t overlay none -o lowerdir=low,upperdir=top/up,workdir=top/work place;"
+                 "set place/first",
+    "chroot": "cp $1 place/first; set chroot place /first",
+}
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+def test_brief_programs_in_a_container(tmp_path, programs, container):
+    program = compile_workload("named.c", tmp_path / "static", "-static", "-DNAME=in_first")
+    (tmp_path / "place").mkdir()
+    if container != "chroot":
+        shutil.copy(programs[1], tmp_path / "place" / "first")  # what the path leads to outside
+    script = f'set -e; {CONTAINERS[container]}; for round in $(seq 30); do "$@" 10; done'
+    profile = record(tmp_path, "--", "unshare", "--mount", "sh", "-c", script, "sh", program,
+                     cwd=tmp_path)
+    profile.assert_share(0.99, is_whole, among=lambda sample: sample.labels["process"] == "first")
+    profile.assert_share(1, names_match_process, among=is_work)
+    assert profile.count(is_work) > 200
+
+
+def test_32_bit_process_keeps_its_leaf(tmp_path):
+    program = compile_workload("bare.c", tmp_path / "bare", "-m32", "-nostdlib", "-static",
+                               "-DROUNDS=500000000")
+    run(program)
+    profile = record(tmp_path, "--", program)
+    profile.assert_share(0.95, lambda sample: sample.user_names == [
+        "work_00000", "[incomplete: 32-bit process]"])

@@ -1,0 +1,84 @@
+"""Debian's own programs, as they ship: stripped, and with no frame pointers."""
+import os
+import subprocess
+
+import pytest
+from support.recording import record
+from support.stacks import has, is_whole
+from support.tools import ROOT, WORKLOADS, running
+from support.waiting import wait_until
+
+PYTHON = """
+import json, re, time
+while time.process_time() < 1:
+    re.sub(r"\\d+", lambda match: match[0][::-1], json.dumps(sorted(range(3000), key=str)))
+"""
+
+
+def is_whole_and_true(sample):
+    """A whole stack of a C program leads to libc's or the loader's start, or is all kernel."""
+    roots = sample.user_names[-3:]
+    return sample.whole and (not roots or any(
+        name in ("__libc_start_main", "start_thread", "_dl_start", "_dl_init") for name in roots)
+        or len(sample.user_names) == 1)
+
+
+def check(profile, *expected):
+    assert profile.count() > 500
+    profile.assert_share(0.99, is_whole_and_true)
+    for name in expected:
+        assert profile.count(has(name)), f"no {name} in:\n{profile.describe()}"
+
+
+def test_python(tmp_path):
+    profile = record(tmp_path, "--", "/usr/bin/python3", "-c", PYTHON)
+    check(profile, "_PyEval_EvalFrameDefault", "Py_BytesMain")
+
+
+def test_xz(tmp_path):
+    data = tmp_path / "data"
+    data.write_bytes(os.urandom(1_500_000).hex().encode())
+    check(record(tmp_path, "--", "/usr/bin/xz", "-T2", "--block-size=1MiB", data, rate=1999),
+          "start_thread")
+
+
+@pytest.mark.parametrize("algorithm, function", [("rsa2048", "BN_mod_exp_mont"),
+                                                 ("sha512", "EVP_Digest")])
+@pytest.mark.parametrize("features", [None, "~0x0:~0xffffffff"], ids=["newest", "without-avx2"])
+def test_openssl_assembly(tmp_path, algorithm, function, features):
+    environment = {**os.environ, **({"OPENSSL_ia32cap": features} if features else {})}
+    profile = record(tmp_path, "--", "/usr/bin/openssl", "speed", "-seconds", 1, "-bytes", 8192,
+                     algorithm, rate=2999, env=environment)
+    check(profile, function)
+
+
+def test_redis_that_is_already_running(tmp_path):
+    socket = tmp_path / "redis.sock"
+    quiet = {"stdout": subprocess.DEVNULL, "cwd": tmp_path}
+    with running("/usr/bin/redis-server", "--port", 0, "--unixsocket", socket, "--save", "",
+                 **quiet) as server:
+        wait_until(socket.exists)
+        with running("redis-benchmark", "-s", socket, "-q", "-l", "-P", 32, "-r", 10000, "-t",
+                     "set,lpush,zadd", **quiet):
+            profile = record(tmp_path, "-p", server.pid, "-d", "2s", rate=2999)
+    check(profile, "aeMain", "processCommand", "do_syscall_64")
+    assert {sample.labels["pid"] for sample in profile.samples} == {server.pid}
+
+
+@pytest.mark.parametrize("compiler, function", [
+    ("clang++", "clang::ParseAST(clang::Sema&, bool, bool)"), ("g++", "toplev::main(int, char**)")])
+def test_compiler(tmp_path, compiler, function):
+    profile = record(tmp_path, "--", compiler, "-std=c++17", "-O1", "-DCOPIES=1", "-c",
+                     WORKLOADS / "templates.cc", "-o", tmp_path / "templates.o")
+    check(profile)
+    assert any(name.startswith(function.split("(")[0]) for sample in profile.samples
+               for name in sample.names)
+
+
+def test_parallel_build_of_this_project(tmp_path):
+    build = tmp_path / "build"
+    sources = [*ROOT.glob("user/base/*.c"), *ROOT.glob("user/unwind/*.c")]
+    objects = [build / source.relative_to(ROOT).with_suffix(".o") for source in sources]
+    profile = record(tmp_path, "--", "make", "-C", ROOT, "-j4", f"BUILD={build}", *objects)
+    profile.assert_share(0.99, is_whole)
+    assert {"make", "cc1", "as"} <= {sample.labels["process"] for sample in profile.samples}

@@ -1,0 +1,179 @@
+"""Stacks are whole and right for code without frame pointers, whatever their shape."""
+import re
+import time
+
+import pytest
+from support.recording import record
+from support.stacks import has, incomplete, is_whole, line_of, own_functions, physical, starts_with
+from support.tools import WORKLOADS, compile_workload, go_pprof, run
+
+BUILDS = {
+    "clang": ("clang",),
+    "musl": ("musl-gcc", "-static"),
+    "no-unwind-data": ("gcc", "-fno-asynchronous-unwind-tables", "-g1"),
+}
+
+
+def play(directory, program, scene, milliseconds=500, *options):
+    return record(directory, *options, "--", program, scene, milliseconds, rate=1999)
+
+
+@pytest.mark.parametrize("scene, callees", [
+    ("deep", ["descend"] * 1000 + ["leaf"]),
+    ("large", ["large_frame"] * 12 + ["leaf"]),
+    ("realigned", ["realigned_frame", "leaf"]),
+    ("signalled", ["handler", "leaf"]),
+    ("last_call", ["never_returns", "leaf"]),
+], ids=lambda value: value if isinstance(value, str) else "")
+def test_shape_is_whole_and_finished_in_the_kernel(tmp_path, shapes, scene, callees):
+    profile = play(tmp_path, shapes, scene, 800)
+    assert profile.count() > 1000
+    profile.assert_share(0.99, starts_with("main", scene, *callees), among=has("leaf"))
+    profile.assert_share(0.99, is_whole)
+    assert profile.stats["finished_in_kernel_share"] >= 0.95
+
+
+def test_callback_through_libc(tmp_path, shapes):
+    profile = play(tmp_path, shapes, "callback")
+    profile.assert_share(0.99, starts_with("main", "callback", "compare"), among=has("compare"))
+    profile.assert_share(0.99, lambda sample: any("qsort" in name for name in sample.names),
+                         among=has("compare"))
+
+
+def test_signal_trampoline_is_between_the_handler_and_the_interrupted_code(tmp_path, shapes):
+    profile = play(tmp_path, shapes, "signalled", 200)
+    profile.assert_share(1, lambda sample: sample.calls("__restore_rt", "handler"), has("leaf"))
+    profile.assert_share(0.99, has("raise"), among=has("leaf"))
+
+
+def test_vdso(tmp_path, shapes):
+    def is_in_vdso(sample):
+        mapping = sample.user_frames[0].mapping if sample.user_frames else None
+        return mapping is not None and mapping.file == "[vdso]"
+
+    profile = play(tmp_path, shapes, "vdso")
+    assert profile.share(is_in_vdso) > 0.5
+    profile.assert_share(0.99, starts_with("main", "vdso"), among=is_in_vdso)
+
+
+def test_kernel_frames_are_on_top_of_a_system_call(tmp_path, shapes):
+    profile = play(tmp_path, shapes, "system_call")
+    assert profile.share(has("vfs_read")) > 0.9
+    profile.assert_share(0.99, lambda sample: starts_with("main", "system_call")(sample)
+                         and physical(sample)[-1] == "read", among=has("vfs_read"))
+    for sample in profile.samples:
+        in_kernel = [frame.address >= 1 << 63 for frame in sample.frames]
+        assert in_kernel == sorted(in_kernel, reverse=True)
+
+
+def test_user_only_and_kernel_only(tmp_path, shapes):
+    user = play(tmp_path, shapes, "system_call", 200, "--user-only")
+    assert all(sample.frames == sample.user_frames for sample in user.samples)
+    assert user.share(lambda sample: physical(sample)[-2:] == ["system_call", "read"]) > 0.9
+    kernel = play(tmp_path, shapes, "system_call", 200, "--kernel-only")
+    assert not any(sample.user_frames for sample in kernel.samples)
+    assert kernel.share(has("vfs_read")) > 0.9
+    assert play(tmp_path, shapes, "deep", 200, "--kernel-only").count() < 100
+
+
+def test_thread_ends_at_its_own_root(tmp_path, shapes):
+    profile = play(tmp_path, shapes, "threaded")
+    profile.assert_share(0.99, lambda sample: sample.whole and "clone" in sample.names[-1]
+                         and sample.calls("start_thread", "thread_main", "leaf"), has("leaf"))
+
+
+@pytest.mark.parametrize("scene, reason", [("too_deep", "deeper than 1024 frames"),
+                                           ("coroutine", "stack switch")])
+def test_stack_that_cannot_be_whole_says_why(tmp_path, shapes, scene, reason):
+    profile = play(tmp_path, shapes, scene, 200)
+    profile.assert_share(1, incomplete(reason), among=has("leaf"))
+    assert not profile.count(lambda sample: "leaf" in sample.names and "main" in sample.names)
+    assert profile.stats["incomplete"][reason] == profile.count(incomplete(reason))
+    assert reason in profile.stderr
+
+
+@pytest.fixture(scope="module", params=BUILDS)
+def other_build(request, tmp_path_factory):
+    compiler, *flags = BUILDS[request.param]
+    program = tmp_path_factory.mktemp("shapes") / "shapes"
+    compile_workload("shapes.c", program, *flags, compiler=compiler)
+    if request.param == "no-unwind-data":
+        run("objcopy", "--remove-section=.debug_frame", program)
+    return program
+
+
+@pytest.mark.parametrize("scene, expected", [
+    ("callback", ["main", "callback", "compare"]),
+    ("signalled", ["main", "signalled", "handler", "leaf"]),
+    ("last_call", ["main", "last_call", "never_returns", "leaf"]),
+    ("threaded", ["thread_main", "leaf"]),
+], ids=lambda value: value if isinstance(value, str) else "")
+def test_other_compilers_and_code_without_unwind_data(tmp_path, other_build, scene, expected):
+    profile = play(tmp_path, other_build, scene, 200)
+    profile.assert_share(0.99, lambda sample: sample.whole and own_functions(sample)[
+        :len(expected)] == expected, among=has(expected[-1]))
+
+
+def test_frame_that_cannot_be_inferred_is_missing_and_not_wrong(tmp_path, other_build):
+    truth = ["main", "realigned", "realigned_frame", "leaf"]
+    for sample in filter(has("leaf"), play(tmp_path, other_build, "realigned", 100).samples):
+        found = own_functions(sample)
+        assert found == (truth if sample.whole else truth[-len(found):])
+
+
+def test_known_split_and_total(tmp_path, shapes):
+    profile = play(tmp_path, shapes, "split", 2000)
+    assert profile.share(has("three_quarters")) == pytest.approx(0.75, abs=0.03)
+    assert profile.share(has("one_quarter")) == pytest.approx(0.25, abs=0.03)
+    assert profile.weight() / 1e6 == pytest.approx(float(profile.stdout), rel=0.05)
+
+
+def test_pprof_shows_the_function_the_line_and_the_instructions(tmp_path):
+    # Debian 12's `go tool pprof` disassembles only what was loaded at its linked address.
+    program = compile_workload("shapes.c", tmp_path / "shapes", "-no-pie")
+    profile = play(tmp_path, program, "inlining")
+    hot_line = line_of(WORKLOADS / "shapes.c", "the hot line")
+    hot_call = line_of(WORKLOADS / "shapes.c", "the hot call")
+    profile.assert_share(0.95, lambda sample: [
+        (frame.name, frame.line, frame.inlined) for frame in sample.frames[:2]
+    ] == [("inlined_helper", hot_line, True), ("inlining", hot_call, False)])
+
+    top = go_pprof("-top", profile.path).splitlines()
+    first = top[next(at for at, line in enumerate(top) if "flat%" in line) + 1]
+    assert first.endswith("inlined_helper (inline)")
+    assert re.search(rf"^\s+\d+\.?\d*ms\s+\S+\s+{hot_line}:.*the hot line",
+                     go_pprof("-list", "inlined_helper", profile.path), re.MULTILINE)
+    listing = go_pprof("-disasm", "inlin", profile.path)
+    sampled = re.findall(r"^\s+[\d.]+m?s\s+\S+\s+[0-9a-f]+: (\w+)", listing, re.MULTILINE)
+    assert {"IMULQ", "MOVQ", "ADDQ", "CMPQ", "JNE"} & set(sampled), listing
+
+
+def test_profile_has_the_fields_that_go_writes(tmp_path, shapes):
+    before = time.time_ns()
+    profile = record(tmp_path, "--", shapes, "threaded", 300, rate=250)
+    assert profile.sample_types == [("samples", "count"), ("cpu", "nanoseconds")]
+    assert profile.period == 4_000_000
+    assert all(sample.weight == sample.count * profile.period for sample in profile.samples)
+    assert before < profile.time < profile.time + profile.duration < time.time_ns()
+    assert profile.duration > 300e6
+    assert profile.mappings[0].file == str(shapes)
+    assert bytes.fromhex(profile.mappings[0].build_id) in shapes.read_bytes()
+    assert profile.count() == profile.stats["samples"] and profile.stats["lost"] == 0
+
+    sample = max(profile.samples, key=lambda sample: sample.count)
+    assert sample.labels["process"] == sample.labels["thread"] == "shapes"
+    assert sample.labels["tid"] > 0 and sample.labels["tid"] != sample.labels["pid"] > 0
+    leaf = sample.frames[0]
+    assert leaf.mapping.start <= leaf.address < leaf.mapping.limit
+    assert leaf.file == str(WORKLOADS / "shapes.c")
+    assert leaf.start_line == line_of(WORKLOADS / "shapes.c", "void leaf(")
+
+
+def test_stripped_program_still_splits_into_functions(tmp_path, shapes):
+    stripped = tmp_path / "stripped"
+    run("strip", "-o", stripped, shapes)
+    starts = {line.split()[-1]: line.split()[0] for line in run("nm", shapes).stdout.splitlines()}
+    profile = play(tmp_path, stripped, "split", 600)
+    for function, share in ("three_quarters", 0.75), ("one_quarter", 0.25):
+        name = f"stripped+{int(starts[function], 16):#x}"
+        assert profile.share(has(name)) == pytest.approx(share, abs=0.05)

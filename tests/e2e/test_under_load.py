@@ -1,0 +1,132 @@
+"""Many stacks, many processes, small tables, and a profiler that is stopped or killed."""
+import os
+import re
+import signal
+from pathlib import Path
+
+import pytest
+from support.recording import record, recording, waiting
+from support.stacks import has, incomplete, is_whole, own_functions, starts_with
+from support.tools import BPFPROF, WORKLOADS, compile_workload, run
+from support.waiting import wait_until
+
+
+def spells_a_checked_number(bits):
+    number = int(bits[:24][::-1], 2)
+    return len(bits) < 32 or int(bits[24:][::-1], 2) == number % 251
+
+
+def test_200000_distinct_stacks(tmp_path):
+    program = compile_workload("paths.c", tmp_path / "paths")
+    done = run(BPFPROF, "-F", 20000, "-o", "-", "--format", "folded", "--user-only", "--symbols",
+               "names", "--", program, 5500)
+    paths, samples = set(), 0
+    for line in done.stdout.splitlines():
+        samples += int(line.rpartition(" ")[2])
+        path = re.search(r";wander;([zeron;]+) ", line)
+        if path:
+            paths.add(path[1].replace("zero", "0").replace("one", "1").replace(";", ""))
+    assert len(paths) >= 200_000
+    assert all(map(spells_a_checked_number, paths))
+    assert f"{samples} samples in" in done.stderr and " 0 lost; 100.0% whole" in done.stderr
+
+
+def test_10000_processes_of_2000_programs(tmp_path, lives):
+    original = compile_workload("bare.c", tmp_path / "bare", "-nostdlib", "-static", "-g0",
+                                "-DROUNDS=1000000").read_bytes()
+    names = [f"work_{number:05}" for number in range(2000)]
+    for name in names:
+        (tmp_path / name).write_bytes(original.replace(b"work_00000", name.encode()))
+        (tmp_path / name).chmod(0o755)
+    profile = record(tmp_path, "--", lives, "spawning", 0, *names, rate=2999, cwd=tmp_path,
+                     env={**os.environ, "COUNT": "10000"}, under=("prlimit", "--nofile=400"))
+
+    def is_work(sample):
+        return any(name.startswith("work_") for name in sample.names)
+
+    profile.assert_share(0.99, is_whole)
+    profile.assert_share(1, lambda sample: sample.user_names == [sample.labels["process"],
+                                                                 "_start"], among=is_work)
+    assert len({sample.labels["process"] for sample in filter(is_work, profile.samples)}) > 1800
+    assert profile.stats["lost"] == 0
+    assert profile.stats["tables"]["files_evicted"] > 1000
+    assert profile.stats["tables"]["processes_evicted"] > 1000
+    assert profile.stats["cost"]["peak_resident_bytes"] < 96 << 20
+
+
+def test_eviction_from_small_tables_gives_no_wrong_frames(tmp_path, shapes, lives, libraries):
+    script = (f"g++ -std=c++17 -fsyntax-only {WORKLOADS / 'templates.cc'} &"
+              f"{shapes} deep 700 & {shapes} callback 700 &"
+              f"{lives} swapping 700 {libraries[0]} {libraries[1]}; wait")
+    profile = record(tmp_path, "--small-tables", "--", "sh", "-c", script)
+    assert min(profile.stats["tables"].values()) > 0 and profile.stats["tables"][
+        "chunks_evicted"] > 100
+    profile.assert_share(0.99, is_whole)
+    for leaf, truth in (("leaf", ["main", "deep", *["descend"] * 1000, "leaf"]),
+                        ("compare", ["main", "callback", "compare"]),
+                        ("in_first", ["main", "swapping", "with_first"])):
+        profile.assert_share(1, starts_with(*truth), lambda s: s.whole and leaf in s.names)
+    profile.assert_share(1, lambda sample: len(sample.user_names) < 2 or bool(
+        {"__libc_start_main", "_dl_start", "_dl_init"} & {*sample.user_names[-3:]}), is_whole)
+
+
+def test_mapping_events_lost_while_the_profiler_is_stopped(tmp_path, lives, libraries):
+    with (waiting(lives, "flooding", 300, *libraries) as workload,
+          recording(tmp_path, "-p", workload.pid) as recorder):
+        os.kill(recorder.pid, signal.SIGSTOP)
+        workload.go()
+        workload.next_line()
+        os.kill(recorder.pid, signal.SIGCONT)
+        wait_until(lambda: all("S" == stat.read_text().split()[2] for stat in Path(
+            f"/proc/{recorder.pid}/task").glob("*/stat")))
+        workload.go()
+        profile = recorder.finish()
+    assert profile.stats["mapping_events"]["gaps"] > 0 and profile.stats["mapping_events"]["lost"]
+    assert "Mapping events were lost" in profile.stderr and profile.comments
+    assert profile.count(incomplete("mappings unknown")) > 200
+    profile.assert_share(0.95, starts_with("main", "flooding", "enter", "in_second"),
+                         among=lambda sample: sample.labels["thread"] == "afterwards")
+    for sample in profile.samples:
+        assert {"with_first", "in_second"} - {*own_functions(sample)}
+        assert {"with_second", "in_first"} - {*own_functions(sample)}
+
+
+def test_samples_lost_while_the_profiler_is_stopped_are_counted(tmp_path, lives):
+    with (waiting(lives, "waiting", 1000) as workload,
+          recording(tmp_path, "-p", workload.pid, rate=19999) as recorder):
+        os.kill(recorder.pid, signal.SIGSTOP)
+        workload.go()
+        wait_until(lambda: Path(f"/proc/{workload.pid}/stat").read_text().split()[2] == "Z")
+        os.kill(recorder.pid, signal.SIGCONT)
+        profile = recorder.finish()
+    assert profile.stats["lost_by_cause"]["ring_full"] > 0 and "samples were lost" in profile.stderr
+    assert profile.count() + profile.stats["lost"] == pytest.approx(20000, rel=0.1)
+    assert profile.count(incomplete("no room to copy the stack"))
+    profile.assert_share(1, starts_with("main", "waiting", "first_work"),
+                         among=lambda sample: sample.whole and "first_work" in sample.names)
+
+
+def test_two_runs_at_once(tmp_path, lives):
+    with (waiting(lives, "waiting", 500) as workload,
+          recording(tmp_path, "-p", workload.pid, rate=997) as one,
+          recording(tmp_path, "-p", workload.pid, rate=1499) as other):
+        workload.go()
+        profiles = one.finish(), other.finish()
+    for profile in profiles:
+        profile.assert_share(0.99, starts_with("main", "waiting", "first_work"), has("first_work"))
+        assert profile.weight() == pytest.approx(500e6, rel=0.15)
+
+
+def test_sigkill_leaves_nothing_behind(tmp_path, lives):
+    with (waiting(lives, "waiting", 200) as workload,
+          recording(tmp_path, "-p", workload.pid) as recorder):
+        held = "".join(info.read_text() for info in Path(f"/proc/{recorder.pid}/fdinfo").iterdir())
+        objects = set(re.findall(r"^(prog|map)_id:\s+(\d+)", held, re.MULTILINE))
+        assert len(objects) > 5
+        recorder.process.kill()
+        for kind, number in objects:
+            wait_until(lambda: run("/usr/sbin/bpftool", kind, "show", "id", number,
+                                   status=None).returncode)
+        workload.go()
+        assert workload.process.wait() == 0
+    assert not list(recorder.folder.iterdir())
