@@ -6,6 +6,7 @@
 #ifdef MACHINE_X86_64
 
 #define ALL_REGISTERS 0xffffU
+#define SELF_INTERRUPT_TRACEPOINT "irq_work_entry"
 
 INLINE int is_user_mode(const struct saved_registers *saved)
 {
@@ -53,9 +54,25 @@ INLINE __u64 thread_pointer(struct task_struct *task)
     return BPF_CORE_READ(task, thread.fsbase);
 }
 
+INLINE __u64 program_counter(const struct saved_registers *saved)
+{
+    return saved->ip;
+}
+
+INLINE int system_call_number(const struct saved_registers *saved, const struct pt_regs *place)
+{
+    return is_32_bit(saved) ? NO_SYSTEM_CALL : (int)saved->orig_ax;
+}
+
+INLINE __u64 first_argument(const struct saved_registers *saved)
+{
+    return saved->di;
+}
+
 #else
 
 #define ALL_REGISTERS 0xffffffffU
+#define SELF_INTERRUPT_TRACEPOINT "ipi_entry"
 
 INLINE int is_32_bit(const struct saved_registers *saved)
 {
@@ -79,6 +96,21 @@ INLINE void position_at_leaf(const struct saved_registers *saved, struct walk_po
 INLINE __u64 thread_pointer(struct task_struct *task)
 {
     return BPF_CORE_READ(task, thread.uw.tp_value);
+}
+
+INLINE __u64 program_counter(const struct saved_registers *saved)
+{
+    return saved->pc;
+}
+
+INLINE int system_call_number(const struct saved_registers *saved, const struct pt_regs *place)
+{
+    return is_32_bit(saved) ? NO_SYSTEM_CALL : BPF_CORE_READ(place, syscallno);
+}
+
+INLINE __u64 first_argument(const struct saved_registers *saved)
+{
+    return saved->x[0];
 }
 
 #endif

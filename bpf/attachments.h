@@ -62,8 +62,7 @@ GLOBAL int copy_memory(__u32 slot, __u64 start, __u64 end)
 /* The first thread's stack ends where it began. libc keeps any other's just under its TLS. */
 INLINE __u64 stack_top(struct walk *walk, __u64 sp)
 {
-    struct task_struct *task = walk->task;
-    __u64 first_stack = BPF_CORE_READ(task, mm, start_stack) + 64;
+    __u64 first_stack = walk->miss.first_sp + 64;
     if (first_stack - sp <= 4 * MAX_STACK_COPY)
         return first_stack;
     return walk->miss.thread_pointer - sp <= MAX_STACK_COPY ? walk->miss.thread_pointer : 0;

@@ -21,7 +21,17 @@
 
 #define WINDOW_SIZE 1024
 
+/* How many waits a CPU may still unwind. */
+struct wait_budget {
+    __u64 threshold; /* nanoseconds */
+    __u64 window_start;
+    __u64 spent;
+};
+
 struct walk {
+    __u32 is_pending; /* a wait's sample lacks only its user stack */
+    __u32 has_user_stack;
+    struct wait_budget budget;
     struct task_struct *task;
     struct walk_position at; /* only SP, FP and the link register are kept up past the leaf */
     __u32 space;

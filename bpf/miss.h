@@ -79,6 +79,7 @@ GLOBAL int send_miss(__u32 slot)
     miss->header = walk->sample.header;
     miss->header.type = RECORD_MISS;
     miss->thread_pointer = thread_pointer(task);
+    miss->first_sp = BPF_CORE_READ(task, mm, start_stack);
     miss->is_copy_cut = 0;
     miss->position = walk->at;
     bpf_probe_read_user(&miss->leaf_code, sizeof(miss->leaf_code), (void *)walk->at.address);

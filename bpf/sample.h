@@ -32,32 +32,33 @@ GLOBAL int identify_kernel_stack(__u32 slot, __s64 size)
     return 0;
 }
 
-INLINE void begin_sample(struct walk *walk, __u32 slot, struct task_struct *task)
+INLINE void begin_sample(struct walk *walk, __u32 slot, struct task_struct *task, __u64 now)
 {
     walk->task = task;
     walk->depth = 0;
     walk->stack_hash = 0;
-    walk->sample.header = (struct record_header){RECORD_SAMPLE, slot, bpf_ktime_get_ns()};
+    walk->sample.header = (struct record_header){RECORD_SAMPLE, slot, now};
     walk->sample.kernel_stack = 0;
+    walk->sample.user_stack = 0;
     walk->sample.kernel_frame_count = 0;
+    walk->sample.user_frame_count = 0;
     walk->sample.space_version = 0;
 }
 
 /* Reads the user registers of a task that is in the kernel. Fails if it has no user stack. */
-INLINE int read_user_registers(struct walk *walk)
+INLINE int read_user_registers(struct walk *walk, const void *registers)
 {
     struct task_struct *task = walk->task;
     /* In exec, the registers are the old program's until the new one has its code. */
     if (!BPF_CORE_READ(task, mm, start_code) || (BPF_CORE_READ(task, flags) & PF_KTHREAD))
         return 0;
     /* A process's kernel-side workers, such as io_uring's, have no stack pointer. */
-    return bpf_probe_read_kernel(&walk->saved, sizeof(walk->saved), current_user_registers(task)) ==
-               0 &&
+    return bpf_probe_read_kernel(&walk->saved, sizeof(walk->saved), registers) == 0 &&
            walk->saved.sp;
 }
 
-/* Walks the user stack if there is one, and sends the sample. */
-GLOBAL int finish_sample(__u32 slot, __u32 has_user_stack)
+/* Walks the user stack if `outcome` is WALK_GOES_ON, and sends the sample. */
+GLOBAL int finish_sample(__u32 slot, __u32 outcome)
 {
     struct walk *walk = walk_of(slot);
     struct counters *counted = element(&counters, slot);
@@ -66,8 +67,7 @@ GLOBAL int finish_sample(__u32 slot, __u32 has_user_stack)
     struct sample_record *sample = &walk->sample;
     walk->first_user_frame = sample->kernel_frame_count;
     sample->outcome =
-        settings.wants_user_stack && has_user_stack ? walk_user_stack(slot) : WALK_NO_USER_STACK;
-    sample->user_stack = 0;
+        settings.wants_user_stack && outcome == WALK_GOES_ON ? walk_user_stack(slot) : outcome;
     sample->user_frame_count = walk->depth;
     if (walk->depth && sample->outcome != WALK_MISSED && sample->space_version) {
         sample->user_stack =

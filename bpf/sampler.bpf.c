@@ -1,6 +1,5 @@
 /* The programs that the kernel runs. */
-#include "sample.h"
-#include "targets.h"
+#include "waits.h"
 
 /* The helpers that read memory and stacks are only for GPL-compatible programs. */
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
@@ -27,11 +26,69 @@ int on_clock(struct bpf_perf_event_data *context)
     if (!is_in_kernel && !settings.wants_user_stack)
         return 0;
 
-    begin_sample(walk, slot, task);
+    __u64 now = bpf_ktime_get_ns();
+    begin_sample(walk, slot, task, now);
+    if (settings.mode == MODE_WALL)
+        walk->sample.span.weight = take_run_time(task, now);
     if (is_in_kernel && settings.wants_kernel_stack)
         identify_kernel_stack(
             slot, bpf_get_stack(context, walk->frames, MAX_KERNEL_FRAMES * sizeof(__u64), 0));
-    finish_sample(slot, !is_in_kernel || read_user_registers(walk));
+    int has_user_stack = settings.wants_user_stack &&
+                         (!is_in_kernel || read_user_registers(walk, current_user_registers(task)));
+    finish_sample(slot, has_user_stack ? WALK_GOES_ON : WALK_NO_USER_STACK);
+    return 0;
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(__u64 *arguments)
+{
+    __u32 slot = wait_slot();
+    struct walk *walk = walk_of(slot);
+    if (!walk)
+        return 0;
+    if (walk->is_pending)
+        finish_pending_wait(slot);
+    __u64 now = 0;
+    if ((__u32)bpf_get_current_pid_tgid()) /* not the idle task */
+        note_switch_out(slot, (struct task_struct *)bpf_get_current_task(), (__u8)arguments[0],
+                        &now);
+    note_switch_in(arguments, slot, walk, (struct task_struct *)arguments[2], now);
+    return 0;
+}
+
+SEC("raw_tp/" SELF_INTERRUPT_TRACEPOINT)
+int on_interrupt(void *context)
+{
+    finish_pending_wait(wait_slot());
+    return 0;
+}
+
+SEC("raw_tp/sched_wakeup")
+int on_wakeup(struct bpf_raw_tracepoint_args *context)
+{
+    struct tracked_thread *thread = find_thread((struct task_struct *)context->args[0]);
+    if (thread && thread->state > THREAD_RUNNABLE && !thread->woken)
+        thread->woken = bpf_ktime_get_ns();
+    return 0;
+}
+
+SEC("raw_tp/sched_wakeup_new")
+int on_first_wakeup(struct bpf_raw_tracepoint_args *context)
+{
+    __u64 task = context->args[0];
+    /* A dead thread's entry is left if a sweep added it at the last moment. */
+    bpf_map_delete_elem(&threads, &task);
+    finish_pending_wait(wait_slot());
+    track_thread(wait_slot(), task, THREAD_RUNNABLE);
+    return 0;
+}
+
+SEC("iter/task")
+int on_sweep(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    if (task)
+        sweep_thread(context->meta->seq, task);
     return 0;
 }
 

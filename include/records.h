@@ -7,6 +7,7 @@
 
 #include "golang_contract.h"
 #include "machine.h"
+#include "wait_contract.h"
 
 #define MAX_KERNEL_FRAMES 127
 #define MAX_USER_FRAMES 1024
@@ -36,20 +37,27 @@ struct settings {
     __u32 cache_mask;
     __u32 sent_mask;
     __u32 ring_size;
+    __u32 mode;
+    __u32 waits_per_window; /* to unwind on each CPU */
+    __u32 sweep_slot;
+    __u32 padding;
 };
 
-/* A slot is a CPU and a kind of program, since one kind can interrupt another. */
+/* A slot is a CPU and a kind of program, since their samples can overlap. The sweep's is last. */
 enum slot_kind {
     SLOT_CLOCK,
+    SLOT_WAIT,
     SLOT_KINDS,
 };
 
 /* One cache line for each slot. */
 struct counters {
     __u64 taken;
-    __u64 lost;     /* no room in the ring */
-    __u64 run_time; /* nanoseconds */
-    __u64 padding[5];
+    __u64 lost;        /* no room in the ring */
+    __u64 run_time;    /* nanoseconds */
+    __u64 untracked;   /* times that the table of threads was full */
+    __u64 is_left_out; /* set by user space, for a CPU that is not a target */
+    __u64 padding[3];
 };
 
 enum record_type {
@@ -74,6 +82,7 @@ enum walk_outcome {
     WALK_TOO_DEEP,
     WALK_NO_FRAME_POINTER,
     WALK_32_BIT,
+    WALK_TOO_LATE, /* the thread had moved on from its wait */
 };
 
 /*
@@ -90,6 +99,7 @@ struct sample_record {
     __u64 kernel_stack;
     __u64 user_stack;
     __u64 space_version; /* the tables that the user frames were found with */
+    struct sample_span span;
     __u16 kernel_frame_count;
     __u16 user_frame_count;
     __u8 outcome;
@@ -111,9 +121,19 @@ struct miss_record {
     __u64 start_time;
     __u64 exec_count;
     __u64 thread_pointer;
+    __u64 first_sp;    /* with which the program started */
     __u64 leaf_code;   /* the eight bytes at the leaf's PC */
     __u64 is_copy_cut; /* for lack of room in the ring */
     struct walk_position position;
+};
+
+/* From the iterator over tasks, not the ring: a thread in the middle of a wait. */
+struct sweep_record {
+    __u64 thread; /* its key and its turns, in the table of threads */
+    __u64 turns;
+    struct miss_record miss;
+    struct sample_record sample;
+    __u64 frames[MAX_KERNEL_FRAMES + 1];
 };
 
 /* The bytes follow. For RECORD_LABELS they are pairs of NUL-terminated keys and values. */

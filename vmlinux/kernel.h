@@ -19,7 +19,10 @@ typedef __u32 __wsum;
 enum {
     BPF_MAP_TYPE_HASH = 1,
     BPF_MAP_TYPE_ARRAY = 2,
+    BPF_MAP_TYPE_PERF_EVENT_ARRAY = 4,
     BPF_MAP_TYPE_RINGBUF = 27,
+    BPF_NOEXIST = 1,
+    E2BIG = 7,
     BPF_F_MMAPABLE = 1 << 10,
     BPF_RB_NO_WAKEUP = 1,
     BPF_RB_FORCE_WAKEUP = 2,
@@ -27,6 +30,8 @@ enum {
     PF_KTHREAD = 0x00200000,
     THREAD_SIZE = 16384,
 };
+
+#define BPF_F_CURRENT_CPU 0xffffffffULL
 
 enum bpf_func_id {
     BPF_FUNC_task_pt_regs = 175,
@@ -51,6 +56,7 @@ struct bpf_raw_tracepoint_args {
 
 struct pt_regs {
     unsigned long sp;
+    int syscallno; /* arm64 */
 };
 
 struct ns_common {
@@ -98,7 +104,29 @@ struct vm_struct {
     unsigned int nr_pages;
 };
 
+struct inode {
+    unsigned short i_mode;
+};
+
+struct file {
+    struct inode *f_inode;
+};
+
+struct fdtable {
+    unsigned int max_fds;
+    struct file **fd;
+};
+
+struct files_struct {
+    struct fdtable *fdt;
+};
+
 struct task_struct {
+    unsigned int __state;
+    int on_cpu;
+    int wake_cpu;
+    unsigned int in_iowait : 1;
+    struct files_struct *files;
     void *stack;
     struct vm_struct *stack_vm_area;
     unsigned int flags;
@@ -114,6 +142,19 @@ struct task_struct {
     unsigned long sas_ss_size;
     struct css_set *cgroups;
     struct thread_struct thread;
+};
+
+struct task_struct___before_5_14 {
+    long state;
+};
+
+struct bpf_iter_meta {
+    struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+    struct bpf_iter_meta *meta;
+    struct task_struct *task;
 };
 
 #pragma clang attribute pop

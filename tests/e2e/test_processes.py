@@ -60,7 +60,7 @@ def test_libraries_swapped_at_one_address(tmp_path, lives, build_id):
                  for name, size in (("first", 256), ("second", 1024))]
     profile = record(tmp_path, "--", lives, "swapping", 600, *libraries)
     for name in "first", "second":
-        is_right = starts_with("main", "swapping", f"with_{name}", "load_and_run", "enter")
+        is_right = starts_with("main", "swapping", f"with_{name}", "enter")
         profile.assert_share(1, lambda sample: is_right(sample) or (
             incomplete("mapping changed")(sample) and own_functions(sample) == [f"in_{name}"]),
             among=has(f"in_{name}"))

@@ -93,7 +93,7 @@ def test_mapping_events_lost_while_the_profiler_is_stopped(tmp_path, lives, libr
 
 def test_samples_lost_while_the_profiler_is_stopped_are_counted(tmp_path, lives):
     with (waiting(lives, "waiting", 1000) as workload,
-          recording(tmp_path, "-p", workload.pid, rate=19999) as recorder):
+          recording(tmp_path, "--small-tables", "-p", workload.pid, rate=19999) as recorder):
         os.kill(recorder.pid, signal.SIGSTOP)
         workload.go()
         wait_until(lambda: Path(f"/proc/{workload.pid}/stat").read_text().split()[2] == "Z")

@@ -39,6 +39,13 @@ struct recorded_stack builder_end_stack(struct builder *builder, enum stack_end 
 /* A stack that is only a name. */
 struct recorded_stack builder_note_stack(struct builder *builder, const char *note);
 
-/* `program_labels` are pairs of NUL-terminated strings. */
+/* Labels that say what the thread was doing. NULL or 0 leaves one out. */
+struct activity {
+    const char *state;
+    const char *wait;
+    int64_t wait_length;
+};
+
+/* `program_labels` are pairs of NUL-terminated strings. The activity's strings are constants. */
 uint32_t builder_add_labels(struct builder *builder, const struct sample_record *sample,
-                            struct span program_labels);
+                            struct activity activity, struct span program_labels);

@@ -9,12 +9,13 @@ struct label_key {
     uint64_t cgroup;
     char process[TASK_NAME_SIZE];
     char thread[TASK_NAME_SIZE];
+    struct activity activity;
 };
 
 static void add_text(struct recording *recording, label_vector *labels, const char *key,
                      const char *text)
 {
-    if (*text)
+    if (text && *text)
         vector_push(labels, {.key = interner_add_text(&recording->strings, key),
                              .text = interner_add_text(&recording->strings, text)});
 }
@@ -63,14 +64,19 @@ static uint32_t make_labels(struct builder *builder, const struct label_key *key
     char container[CONTAINER_ID_LENGTH + 1];
     if (cgroup_container_id(cgroup, container))
         add_text(recording, &labels, LABEL_CONTAINER, container);
+    add_text(recording, &labels, LABEL_STATE, key->activity.state);
+    add_text(recording, &labels, LABEL_WAIT, key->activity.wait);
+    if (key->activity.wait_length)
+        add_number(recording, &labels, LABEL_WAIT_LENGTH, key->activity.wait_length, "nanoseconds");
     add_program_labels(recording, &labels, program_labels);
     return interner_add(&recording->label_sets, labels.items, labels.count * sizeof(*labels.items));
 }
 
 uint32_t builder_add_labels(struct builder *builder, const struct sample_record *sample,
-                            struct span program_labels)
+                            struct activity activity, struct span program_labels)
 {
-    struct label_key key = {sample->pid, sample->tid, .cgroup = sample->cgroup};
+    struct label_key key = {sample->pid, sample->tid, .cgroup = sample->cgroup,
+                            .activity = activity};
     memcpy(key.process, sample->process_name, TASK_NAME_SIZE - 1);
     memcpy(key.thread, sample->thread_name, TASK_NAME_SIZE - 1);
     AUTO_VECTOR byte_vector bytes = {0};

@@ -1,7 +1,10 @@
 #include "capture/collector.h"
 
+#include <sys/param.h>
+
 #include "base/clock.h"
 #include "capture/user_stack.h"
+#include "capture/wait_kind.h"
 
 /* A file that no sample has touched for this long is closed, and its disk space can be freed. */
 #define FILE_IDLE_TIME (120 * SECOND)
@@ -15,6 +18,8 @@ void collector_init(struct collector *collector, const struct capture_options *o
         .cpus = cpus,
         .files.limit = sampler->sizes.code_files,
         .walker = walker_create(),
+        .started_at = FOREVER,
+        .stopped_at = FOREVER,
         .awaited_exec_time = FOREVER,
     };
     row_pool_init(&collector->pool, sampler);
@@ -110,13 +115,14 @@ void collector_read_targets(struct collector *collector)
             find_read_process(collector, *pid, clock_read(CLOCK_MONOTONIC));
 }
 
-static struct recorded_stack record_kernel_stack(struct builder *builder, struct known_stack *stack)
+static struct recorded_stack record_kernel_stack(struct builder *builder, struct known_stack *stack,
+                                                 bool is_wait)
 {
     if (!stack)
         return builder_end_stack(builder, STACK_WHOLE);
     if (stack->recording != builder->serial) {
         for (size_t i = 0; i < stack->count; i++)
-            builder_add_kernel_frame(builder, stack->frames[i] - (i > 0));
+            builder_add_kernel_frame(builder, stack->frames[i] - (i > 0 || is_wait));
         stack->recorded = builder_end_stack(builder, STACK_WHOLE);
         stack->recording = builder->serial;
     }
@@ -135,10 +141,71 @@ static struct recorded_stack record_user_stack(struct collector *collector,
     if (record->outcome == WALK_NO_USER_STACK)
         return kernel ? builder_end_stack(&collector->builder, STACK_WHOLE)
                       : builder_note_stack(&collector->builder, "[kernel]");
+    if (record->outcome == WALK_TOO_LATE)
+        return builder_end_stack(&collector->builder, STACK_THREAD_WOKE);
     struct process *process = find_read_process(collector, record->pid, record->header.time);
     struct recorded_stack stack = user_stack_record(collector, process, sample, user);
     *needs_time |= stack.has_generated_code && process->jitdump_path;
     return stack;
+}
+
+/* When the sample's thread became a target. */
+static int64_t counted_from(const struct collector *collector, const struct sample_record *record)
+{
+    pid_t awaited = collector->options->targets.awaited_exec;
+    return awaited && (pid_t)record->pid == awaited ? collector->awaited_exec_time
+                                                    : collector->started_at;
+}
+
+static void add_running(struct collector *collector, const struct raw_sample *sample,
+                        struct recorded_sample recorded)
+{
+    const struct sample_record *record = sample->record;
+    struct activity activity = {
+        .state = collector->options->mode == MODE_WALL ? thread_state_name(THREAD_RUNNING) : NULL};
+    int64_t weight =
+        record->span.weight ? (int64_t)record->span.weight : SECOND / collector->options->rate;
+    recorded.labels = builder_add_labels(&collector->builder, record, activity, sample->labels);
+    recording_add_sample(collector->builder.recording, recorded,
+                         (struct recorded_values){1, weight});
+}
+
+/* A wait is a sleep, and then a wait for a CPU. Either may be empty. It is counted once. */
+static void add_wait(struct collector *collector, const struct raw_sample *sample,
+                     struct recorded_sample recorded)
+{
+    const struct sample_record *record = sample->record;
+    const struct sample_span *span = &record->span;
+    double scale = (double)span->weight / (double)(record->header.time - span->since);
+    collector->wait_remainder += scale;
+    int64_t count = (int64_t)collector->wait_remainder;
+    collector->wait_remainder -= (double)count;
+
+    int64_t start = MAX((int64_t)span->since, counted_from(collector, record));
+    int64_t end = MIN((int64_t)record->header.time, collector->stopped_at);
+    int64_t woken = span->state == THREAD_RUNNABLE ? start
+                    : span->woken                  ? MIN(MAX((int64_t)span->woken, start), end)
+                                                   : end;
+    int64_t length = 1LL << (63 - __builtin_clzll((record->header.time - span->began) | 1));
+    const struct {
+        int64_t start;
+        int64_t end;
+        struct activity activity;
+    } parts[] = {
+        {start, woken, {thread_state_name(span->state), wait_kind_name(span), length}},
+        {woken, end, {thread_state_name(THREAD_RUNNABLE), NULL, length}},
+    };
+    for (size_t i = 0; i < ARRAY_COUNT(parts); i++) {
+        if (parts[i].end <= parts[i].start)
+            continue;
+        recorded.labels =
+            builder_add_labels(&collector->builder, record, parts[i].activity, sample->labels);
+        recorded.time = recorded.time ? parts[i].start : 0;
+        recording_add_sample(
+            collector->builder.recording, recorded,
+            (struct recorded_values){TAKE(count, 0),
+                                     (int64_t)((double)(parts[i].end - parts[i].start) * scale)});
+    }
 }
 
 void collector_add_sample(struct collector *collector, struct raw_sample *sample)
@@ -153,9 +220,9 @@ void collector_add_sample(struct collector *collector, struct raw_sample *sample
         user =
             known_stacks_add(&collector->stacks, record->user_stack,
                              sample->frames + record->kernel_frame_count, record->user_frame_count);
-    pid_t awaited = collector->options->targets.awaited_exec;
-    if (awaited && (pid_t)record->pid == awaited &&
-        (int64_t)record->header.time < collector->awaited_exec_time)
+    bool is_wait = record->span.state != THREAD_RUNNING;
+    if ((int64_t)record->header.time < counted_from(collector, record) ||
+        (is_wait && (int64_t)record->span.since >= collector->stopped_at))
         return;
     if ((record->kernel_stack && !kernel) || (record->user_stack && !user)) {
         collector->stats.lost_to_unknown_stack++;
@@ -167,13 +234,11 @@ void collector_add_sample(struct collector *collector, struct raw_sample *sample
     struct recorded_stack user_stack =
         record_user_stack(collector, sample, kernel, user, &needs_time);
     struct recorded_sample recorded = {
-        .kernel_stack = record_kernel_stack(builder, kernel).id,
+        .kernel_stack = record_kernel_stack(builder, kernel, is_wait).id,
         .user_stack = user_stack.id,
-        .labels = builder_add_labels(builder, record, sample->labels),
         .time = needs_time ? record->header.time : 0,
     };
-    recording_add_sample(builder->recording, recorded,
-                         (struct recorded_values){1, SECOND / collector->options->rate});
+    (is_wait ? add_wait : add_running)(collector, sample, recorded);
     collector->stats.samples++;
     collector->stats.by_end[user_stack.end]++;
     collector->stats.finished_in_user_space += record->outcome == WALK_MISSED;

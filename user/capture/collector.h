@@ -26,6 +26,9 @@ struct collector {
     walked_frames walked;
     struct builder builder;
     struct capture_stats stats;
+    int64_t started_at; /* only time between these counts */
+    int64_t stopped_at; /* FOREVER while sampling */
+    double wait_remainder;
     int64_t awaited_exec_time;
     int64_t tidied_at;
     bool must_read_targets;

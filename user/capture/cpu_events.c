@@ -17,7 +17,7 @@ static int open_event(struct perf_event_attr attributes, unsigned cpu)
 {
     attributes.type = PERF_TYPE_SOFTWARE;
     attributes.size = sizeof(attributes);
-    attributes.sample_type = PERF_SAMPLE_TIME;
+    attributes.sample_type |= PERF_SAMPLE_TIME;
     attributes.sample_id_all = 1;
     attributes.use_clockid = 1;
     attributes.clockid = CLOCK_MONOTONIC;
@@ -75,8 +75,29 @@ static int open_clock(struct cpu_event *event, unsigned cpu, const struct sample
     return 0;
 }
 
+static int open_interrupter(struct cpu_event *event, unsigned cpu, const struct sampler *sampler)
+{
+    event->interrupter = open_event((struct perf_event_attr){.config = PERF_COUNT_SW_BPF_OUTPUT,
+                                                             .sample_type = PERF_SAMPLE_RAW,
+                                                             .sample_period = 1,
+                                                             .wakeup_events = 1},
+                                    cpu);
+    if (event->interrupter < 0)
+        return event->interrupter;
+    /* A ring that is mapped read-only overwrites itself, and so never fills. */
+    void *memory =
+        mmap(NULL, 2 * sysconf(_SC_PAGESIZE), PROT_READ, MAP_SHARED, event->interrupter, 0);
+    if (memory == MAP_FAILED)
+        return -errno;
+    event->interrupter_pages = memory;
+    return sampler_set_interrupter(sampler, cpu, event->interrupter);
+}
+
 static void close_event(struct cpu_event *event)
 {
+    if (event->interrupter_pages)
+        munmap(event->interrupter_pages, 2 * sysconf(_SC_PAGESIZE));
+    close_descriptor(&event->interrupter);
     close_descriptor(&event->clock);
     if (event->page)
         munmap(event->page, event->mapped_size);
@@ -88,28 +109,30 @@ int cpu_events_open(struct cpu_events *events, const struct sampler *sampler,
 {
     struct cpu_list online;
     cpu_list_read("online", &online);
-    bool has_clock = false;
+    bool has_target = false;
     for (unsigned cpu = 0; cpu < sampler->sizes.cpus; cpu++) {
         if (!cpu_list_has(&online, cpu))
             continue;
-        struct cpu_event event = {.clock = -1, .tracker = -1};
+        struct cpu_event event = {.clock = -1, .tracker = -1, .interrupter = -1};
         int result = open_tracker(&event, cpu, sampler->sizes.event_ring, poller);
-        if (result == 0 &&
-            (!options->targets.has_cpus || cpu_list_has(&options->targets.cpus, cpu)))
+        bool is_chosen = !options->targets.has_cpus || cpu_list_has(&options->targets.cpus, cpu);
+        if (result == 0 && options->mode != MODE_CPU)
+            result = open_interrupter(&event, cpu, sampler);
+        if (result == 0 && is_chosen && options->mode != MODE_OFF_CPU)
             result = open_clock(&event, cpu, sampler, options);
         if (result == 0) {
             vector_push(&events->cpus, event);
-            has_clock |= event.clock >= 0;
+            has_target |= is_chosen;
             continue;
         }
         close_event(&event);
         if (result != -ENODEV) /* it has just gone offline */
             return host_explain_failure("open a CPU's perf events", result, error);
     }
-    return has_clock ? 0
-                     : error_set(error, -ENODEV,
-                                 "none of the chosen CPUs is online; "
-                                 "/sys/devices/system/cpu/online lists those that are");
+    return has_target ? 0
+                      : error_set(error, -ENODEV,
+                                  "none of the chosen CPUs is online; "
+                                  "/sys/devices/system/cpu/online lists those that are");
 }
 
 void cpu_events_close(struct cpu_events *events)

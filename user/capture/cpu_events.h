@@ -1,4 +1,5 @@
-/* Each online CPU's two perf events: the clock that runs the sampler, and one that tracks tasks. */
+/* Each online CPU's perf events: the clock that runs the sampler, one that tracks tasks, and one
+ * with which the sampler can interrupt the CPU. */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -8,6 +9,8 @@
 struct cpu_event {
     int clock; /* -1 on a CPU that is not a target */
     int tracker;
+    int interrupter; /* -1 unless waits are timed */
+    void *interrupter_pages;
     struct perf_event_mmap_page *page; /* the tracker's ring follows it */
     size_t mapped_size;
     int64_t last_time; /* of the last record read */

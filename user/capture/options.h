@@ -3,6 +3,7 @@
 
 #include "process/cpu_list.h"
 #include "process/procfs.h"
+#include "wait_contract.h"
 
 /* A task is a target if it passes every filter that is set. */
 struct capture_targets {
@@ -19,6 +20,7 @@ struct capture_targets {
 
 struct capture_options {
     struct capture_targets targets;
+    enum mode mode;
     unsigned rate;
     int64_t duration; /* 0 for no limit */
     bool user_only;

@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
-#include "capture/collector.h"
+#include "capture/sweep.h"
 #include "host/host.h"
 
 #define DRAIN_INTERVAL (250 * MILLISECOND)
@@ -33,8 +33,6 @@ struct recorder {
     bool has_thread;
     pthread_mutex_t lock; /* over everything, while the thread runs */
     bool should_stop;
-    int64_t started_at;
-    int64_t stopped_at; /* FOREVER while the clocks run */
     int64_t next_tidy;
     int64_t reopen_at; /* FOREVER unless CPUs have come or gone */
     int64_t drained_until;
@@ -59,12 +57,25 @@ static void drain(struct recorder *recorder)
     }
 }
 
+static void drain_between_batches(void *recorder)
+{
+    drain(recorder);
+}
+
+static int sweep(struct recorder *recorder)
+{
+    if (recorder->options->mode == MODE_CPU)
+        return 0;
+    return sweep_threads(&recorder->collector, drain_between_batches, recorder);
+}
+
 static void stop_clocks(struct recorder *recorder)
 {
-    if (recorder->stopped_at != FOREVER)
+    if (recorder->collector.stopped_at != FOREVER)
         return;
     cpu_events_run_clocks(&recorder->cpus, false);
-    recorder->stopped_at = clock_read(CLOCK_MONOTONIC);
+    recorder->collector.stopped_at = clock_read(CLOCK_MONOTONIC);
+    sweep(recorder);
 }
 
 /* Once the change has settled, opens every CPU's events anew. */
@@ -73,7 +84,7 @@ static void follow_hotplug(struct recorder *recorder)
     int64_t now = clock_read(CLOCK_MONOTONIC);
     if (TAKE(recorder->ring.cpus_have_changed, false))
         recorder->reopen_at = now + 20 * MILLISECOND;
-    if (now < recorder->reopen_at || recorder->stopped_at != FOREVER)
+    if (now < recorder->reopen_at || recorder->collector.stopped_at != FOREVER)
         return;
     recorder->reopen_at = FOREVER;
     cpu_events_run_clocks(&recorder->cpus, false);
@@ -94,8 +105,9 @@ static int64_t do_rounds(struct recorder *recorder)
 {
     struct collector *collector = &recorder->collector;
     int64_t duration = recorder->options->duration;
-    int64_t deadline =
-        duration && recorder->stopped_at == FOREVER ? recorder->started_at + duration : FOREVER;
+    int64_t deadline = duration && recorder->collector.stopped_at == FOREVER
+                           ? recorder->collector.started_at + duration
+                           : FOREVER;
     if (clock_read(CLOCK_MONOTONIC) >= deadline)
         stop_clocks(recorder);
     drain(recorder);
@@ -189,8 +201,11 @@ static int start(struct recorder *recorder, struct error *error)
     recorder->collector.processes.known_since = clock_read(CLOCK_MONOTONIC);
     list_targets(&recorder->sampler, &options->targets);
     collector_read_targets(&recorder->collector);
+    if (options->mode != MODE_CPU && ((result = sampler_attach_scheduler(&recorder->sampler)) < 0 ||
+                                      (result = sweep(recorder)) < 0))
+        return host_explain_failure("attach to the scheduler's tracepoints", result, error);
 
-    recorder->started_at = recorder->collector.builder.recording->start =
+    recorder->collector.started_at = recorder->collector.builder.recording->start =
         clock_read(CLOCK_MONOTONIC);
     cpu_events_run_clocks(&recorder->cpus, true);
     if ((result = -pthread_create(&recorder->thread, NULL, run_thread, recorder)) < 0)
@@ -205,7 +220,7 @@ int recorder_start(const struct capture_options *options, struct recorder **reco
     struct recorder *created = must_calloc(1, sizeof(*created));
     created->options = options;
     created->poller = created->stop_signal = created->heavy_signal = -1;
-    created->stopped_at = created->reopen_at = FOREVER;
+    created->reopen_at = FOREVER;
     pthread_mutex_init(&created->lock, NULL);
     int result = start(created, error);
     if (result < 0)
@@ -220,8 +235,10 @@ static void update_stats(struct recorder *recorder)
     struct collector *collector = &recorder->collector;
     struct capture_stats *stats = &collector->stats;
     struct counters totals = sampler_totals(&recorder->sampler);
-    stats->duration = MIN(clock_read(CLOCK_MONOTONIC), recorder->stopped_at) - recorder->started_at;
+    stats->duration = MIN(clock_read(CLOCK_MONOTONIC), recorder->collector.stopped_at) -
+                      recorder->collector.started_at;
     stats->lost_to_full_ring = totals.lost;
+    stats->untracked_threads = totals.untracked;
     stats->bpf_time = totals.run_time;
     stats->throttles = collector->events.throttles;
     stats->lost_task_events = collector->events.lost;
@@ -273,7 +290,9 @@ void recorder_destroy(struct recorder *recorder)
 struct recording *recorder_take(struct recorder *recorder)
 {
     pthread_mutex_lock(&recorder->lock);
-    int64_t end = MIN(clock_read(CLOCK_MONOTONIC), recorder->stopped_at);
+    int64_t end = MIN(clock_read(CLOCK_MONOTONIC), recorder->collector.stopped_at);
+    if (recorder->collector.stopped_at == FOREVER)
+        sweep(recorder);
     if (recorder->has_thread)
         drain(recorder);
     struct recording *recording = builder_take(&recorder->collector.builder, end);

@@ -56,12 +56,15 @@ static void set_sizes(struct sampler *sampler)
     settings->cache_mask = sizes->cache_entries - 1;
     settings->sent_mask = sizes->sent_entries - 1;
     settings->ring_size = sizes->ring;
+    settings->sweep_slot = sizes->slots - 1;
     const struct {
         struct bpf_map *map;
         uint32_t entries;
     } maps[] = {
-        {skeleton->maps.walks, sizes->cpus * SLOT_KINDS},
-        {skeleton->maps.counters, sizes->cpus * SLOT_KINDS},
+        {skeleton->maps.walks, sizes->slots},
+        {skeleton->maps.threads, sizes->threads},
+        {skeleton->maps.interrupters, sizes->cpus},
+        {skeleton->maps.counters, sizes->slots},
         {skeleton->maps.target_ids, settings->id_filter == FILTER_NO_IDS ? 1 : MAX_PID / 64},
         {skeleton->maps.spaces, sizes->spaces},
         {skeleton->maps.space_by_pid, sizes->spaces},
@@ -112,6 +115,21 @@ static int view_maps(struct sampler *sampler)
     return result;
 }
 
+static void choose_programs(struct sampler_bpf *skeleton, const struct capture_options *options)
+{
+    struct settings *settings = &skeleton->rodata->settings;
+    settings->mode = options->mode;
+    /* Ten for each tick of the clock, in windows of a fiftieth of a second. */
+    settings->waits_per_window = MIN(MAX(options->rate / 5, 4), 400);
+    bpf_program__set_autoload(skeleton->progs.on_clock, options->mode != MODE_OFF_CPU);
+    bpf_program__set_autoload(skeleton->progs.on_fork, settings->id_filter != FILTER_NO_IDS);
+    struct bpf_program *for_waits[] = {skeleton->progs.on_switch, skeleton->progs.on_interrupt,
+                                       skeleton->progs.on_wakeup, skeleton->progs.on_first_wakeup,
+                                       skeleton->progs.on_sweep};
+    for (size_t i = 0; i < ARRAY_COUNT(for_waits); i++)
+        bpf_program__set_autoload(for_waits[i], options->mode != MODE_CPU);
+}
+
 static int attach(struct sampler_bpf *skeleton)
 {
     /* A kernel without CPU hotplug has no such tracepoint, and no need of it. */
@@ -143,12 +161,15 @@ int sampler_init(struct sampler *sampler, const struct capture_options *options,
     settings->wants_user_stack = !options->kernel_only;
     settings->wants_kernel_stack = !options->user_only;
     set_sizes(sampler);
-    bpf_program__set_autoload(skeleton->progs.on_fork, settings->id_filter != FILTER_NO_IDS);
+    choose_programs(skeleton, options);
 
     if ((result = sampler_bpf__load(skeleton)) < 0)
         return host_explain_failure("load the BPF programs", result, error);
     if ((result = view_maps(sampler)) < 0)
         return host_explain_failure("map the BPF tables", result, error);
+    for (uint32_t cpu = 0; options->targets.has_cpus && cpu < sampler->sizes.cpus; cpu++)
+        sampler->counters[cpu * SLOT_KINDS + SLOT_WAIT].is_left_out =
+            !cpu_list_has(&options->targets.cpus, cpu);
     if ((result = attach(skeleton)) < 0)
         return host_explain_failure("attach to the scheduler's tracepoints", result, error);
     return 0;
@@ -196,11 +217,41 @@ void sampler_clear_chunk(struct sampler *sampler, uint64_t key)
     bpf_map_delete_elem(bpf_map__fd(sampler->skeleton->maps.chunks), &key);
 }
 
+int sampler_set_interrupter(const struct sampler *sampler, uint32_t cpu, int event)
+{
+    return bpf_map_update_elem(bpf_map__fd(sampler->skeleton->maps.interrupters), &cpu, &event,
+                               BPF_ANY);
+}
+
+int sampler_attach_scheduler(struct sampler *sampler)
+{
+    struct sampler_bpf *skeleton = sampler->skeleton;
+    /* In this order, no thread is tracked before its waits can be finished. */
+    bool is_attached =
+        (skeleton->links.on_interrupt = bpf_program__attach(skeleton->progs.on_interrupt)) &&
+        (skeleton->links.on_wakeup = bpf_program__attach(skeleton->progs.on_wakeup)) &&
+        (skeleton->links.on_switch = bpf_program__attach(skeleton->progs.on_switch)) &&
+        (skeleton->links.on_first_wakeup = bpf_program__attach(skeleton->progs.on_first_wakeup)) &&
+        (skeleton->links.on_sweep = bpf_program__attach(skeleton->progs.on_sweep));
+    return is_attached ? 0 : -errno;
+}
+
+int sampler_open_sweep(struct sampler *sampler)
+{
+    return bpf_iter_create(bpf_link__fd(sampler->skeleton->links.on_sweep));
+}
+
+int sampler_find_thread(struct sampler *sampler, uint64_t key, struct tracked_thread *thread)
+{
+    return bpf_map_lookup_elem(bpf_map__fd(sampler->skeleton->maps.threads), &key, thread);
+}
+
 struct counters sampler_totals(const struct sampler *sampler)
 {
     struct counters totals = {0};
-    for (uint32_t slot = 0; slot < sampler->sizes.cpus * SLOT_KINDS; slot++) {
+    for (uint32_t slot = 0; slot < sampler->sizes.slots; slot++) {
         totals.taken += sampler->counters[slot].taken;
+        totals.untracked += sampler->counters[slot].untracked;
         totals.lost += sampler->counters[slot].lost;
         totals.run_time += sampler->counters[slot].run_time;
     }

@@ -41,6 +41,13 @@ void sampler_clear_space(struct sampler *sampler, uint32_t pid);
 int sampler_set_chunk(struct sampler *sampler, uint64_t key, struct chunk chunk);
 void sampler_clear_chunk(struct sampler *sampler, uint64_t key);
 
+/* For the modes that time waits. */
+int sampler_set_interrupter(const struct sampler *sampler, uint32_t cpu, int event);
+int sampler_attach_scheduler(struct sampler *sampler);
+/* A descriptor from which to read a sweep_record for each waiting thread. */
+int sampler_open_sweep(struct sampler *sampler);
+int sampler_find_thread(struct sampler *sampler, uint64_t key, struct tracked_thread *thread);
+
 /* Over all CPUs. */
 struct counters sampler_totals(const struct sampler *sampler);
 

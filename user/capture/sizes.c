@@ -3,6 +3,8 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 
+#include "base/file.h"
+#include "records.h"
 #include "tables.h"
 
 enum {
@@ -23,8 +25,16 @@ static uint32_t open_file_limit(uint32_t cpus)
 {
     struct rlimit limit = {1024, 1024};
     getrlimit(RLIMIT_NOFILE, &limit);
-    uint64_t spare = limit.rlim_cur - MIN(limit.rlim_cur, 2ULL * cpus + 32);
+    uint64_t spare = limit.rlim_cur - MIN(limit.rlim_cur, 3ULL * cpus + 48);
     return MAX(MIN(spare / 6, 192), 4);
+}
+
+static uint64_t count_threads(void)
+{
+    char line[128];
+    file_read_line("/proc/loadavg", line, sizeof(line));
+    const char *slash = strchr(line, '/');
+    return slash ? strtoull(slash + 1, NULL, 10) : 0;
 }
 
 int sizes_choose(const struct capture_options *options, struct sizes *sizes)
@@ -52,8 +62,12 @@ int sizes_choose(const struct capture_options *options, struct sizes *sizes)
         .stack_bytes = 2 * MIB,
         .code_files = open_file_limit(cpus),
     };
+    sizes->slots = sizes->cpus * SLOT_KINDS + 1;
+    sizes->threads =
+        options->mode == MODE_CPU ? 1 : power_of_two(2 * count_threads(), 16 * KIB, MIB);
     sizes->chunks = sizes->pool_words / 128;
     if (options->has_small_tables) {
+        sizes->ring = 4 * MIB;
         sizes->spaces = 2;
         sizes->pool_words = 8 * KIB;
         sizes->chunks = 8;

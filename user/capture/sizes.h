@@ -7,6 +7,8 @@ struct sizes {
     uint32_t cpus;       /* possible ones */
     uint32_t ring;       /* bytes */
     uint32_t event_ring; /* bytes, for each CPU */
+    uint32_t slots;
+    uint32_t threads;
     uint32_t spaces;
     uint32_t pool_words;
     uint32_t chunks;

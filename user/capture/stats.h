@@ -13,6 +13,7 @@ struct capture_stats {
 
     uint64_t lost_to_full_ring;
     uint64_t lost_to_unknown_stack;
+    uint64_t untracked_threads; /* times that a thread's wait went untimed, for lack of room */
     uint64_t throttles; /* times that the kernel paused a clock, which then took no samples */
     uint64_t lost_task_events; /* those that the kernel has counted so far */
     uint64_t task_event_gaps;  /* after each, every process is read anew */

@@ -87,7 +87,7 @@ static enum stack_end finish_miss(struct resolver *resolver, size_t depth)
         if (code)
             feed_kernel(resolver, code, frame);
     }
-    return end;
+    return end != STACK_WHOLE && sample->snapshot.is_outdated ? STACK_THREAD_WOKE : end;
 }
 
 static enum stack_end add_frames(struct resolver *resolver, const struct space_version *version,

@@ -156,9 +156,11 @@ enum session_event session_wait(struct session *session, int64_t until, int desc
 
 void session_init_profile(const struct session *session, struct profile *profile)
 {
+    enum mode mode = session->options->capture.mode;
     profile_init(profile);
-    profile_add_sample_type(profile, "samples", "count");
-    profile_add_sample_type(profile, "cpu", "nanoseconds");
+    profile_add_sample_type(profile, mode == MODE_OFF_CPU ? "waits" : "samples", "count");
+    profile_add_sample_type(profile, mode == MODE_OFF_CPU ? "off_cpu" : mode_name(mode),
+                            "nanoseconds");
     profile->period_type = profile->sample_types.items[1];
     profile->period = SECOND / session->options->capture.rate;
 }

@@ -52,6 +52,22 @@ static int set_cpus(void *field, const char *argument, struct error *error)
     return 0;
 }
 
+const char *mode_name(enum mode mode)
+{
+    return mode == MODE_CPU ? "cpu" : mode == MODE_OFF_CPU ? "off-cpu" : "wall";
+}
+
+static int set_mode(void *field, const char *argument, struct error *error)
+{
+    for (enum mode mode = MODE_CPU; mode <= MODE_WALL; mode++) {
+        if (strcmp(argument, mode_name(mode)) == 0) {
+            *(enum mode *)field = mode;
+            return 0;
+        }
+    }
+    return error_set(error, -EINVAL, "expected cpu, off-cpu or wall");
+}
+
 struct option_group target_option_group(struct session_options *options)
 {
     static const struct option_spec specs[] = {
@@ -77,6 +93,8 @@ struct option_group target_option_group(struct session_options *options)
 struct option_group sampling_option_group(struct session_options *options)
 {
     static const struct option_spec specs[] = {
+        {"mode", 0, "cpu|off-cpu|wall", "time on a CPU (the default), time waiting, or both",
+         set_mode, FIELD(capture.mode)},
         {"frequency", 'F', "HZ", "samples a second on each CPU", option_set_count,
          FIELD(capture.rate)},
         {"user-only", 0, NULL,
@@ -104,6 +122,8 @@ static const char *find_conflict(const struct session_options *options)
         return "--children needs -p";
     if (targets->includes_idle && (chosen || targets->cgroups.count || targets->names.count))
         return "--idle is only for the whole machine";
+    if (targets->includes_idle && options->capture.mode != MODE_CPU)
+        return "--idle is only for --mode cpu";
     if (options->capture.user_only && options->capture.kernel_only)
         return "give only one of --user-only and --kernel-only";
     if (options->launch.as_root && !options->launch.command)

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/output_file.h"
+#include "cli/session_options.h"
 #include "views/amount.h"
 #include "views/fit.h"
 #include "views/json.h"
@@ -40,6 +41,12 @@ static void describe_losses(const struct capture_stats *stats, line_vector *line
         vector_push(lines,
                     must_format("%" PRIu64 " samples were lost: their stacks had been forgotten",
                                 stats->lost_to_unknown_stack));
+    if (stats->untracked_threads)
+        vector_push(
+            lines,
+            must_format("%" PRIu64
+                        " waits were not timed: there were too many threads; choose fewer targets",
+                        stats->untracked_threads));
     if (stats->throttles)
         vector_push(lines, must_format("The kernel paused sampling %" PRIu64
                                        " times, so totals are low; lower -F",
@@ -169,8 +176,9 @@ int summary_write_json(FILE *stream, const void *context)
 {
     const struct summary *summary = context;
     const struct capture_stats *stats = &summary->stats;
+    fprintf(stream, "{\n  \"mode\": \"%s\",\n", mode_name(summary->options->mode));
     fprintf(stream,
-            "{\n  \"duration_seconds\": %.6f,\n  \"rate_hz\": %u,\n  \"samples\": %" PRIu64 ",\n",
+            "  \"duration_seconds\": %.6f,\n  \"rate_hz\": %u,\n  \"samples\": %" PRIu64 ",\n",
             share(stats->duration, SECOND), summary->options->rate, stats->samples);
     fprintf(stream,
             "  \"lost\": %" PRIu64 ",\n  \"lost_by_cause\": {\"ring_full\": %" PRIu64
@@ -180,6 +188,7 @@ int summary_write_json(FILE *stream, const void *context)
             "  \"throttles\": %" PRIu64 ",\n  \"mapping_events\": {\"gaps\": %" PRIu64
             ", \"lost\": %" PRIu64 "},\n",
             stats->throttles, stats->task_event_gaps, stats->lost_task_events);
+    fprintf(stream, "  \"untimed_waits\": %" PRIu64 ",\n", stats->untracked_threads);
     write_stacks(stream, stats);
     fprintf(stream,
             "  \"cost\": {\"bpf_seconds\": %.6f, \"user_space_seconds\": %.6f, "

@@ -1,6 +1,6 @@
 #include "unwind/snapshot.h"
 
-bool snapshot_read(struct snapshot *snapshot, uint64_t address, uint64_t *value)
+static bool read_present(struct snapshot *snapshot, uint64_t address, uint64_t *value)
 {
     /* A walk moves up through the pieces, so the one after the last is the best guess. */
     for (size_t tried = 0; tried < snapshot->pieces.count; tried++) {
@@ -13,6 +13,15 @@ bool snapshot_read(struct snapshot *snapshot, uint64_t address, uint64_t *value)
             return true;
         }
     }
+    return false;
+}
+
+bool snapshot_read(struct snapshot *snapshot, uint64_t address, uint64_t *value)
+{
+    if (read_present(snapshot, address, value) ||
+        (snapshot->fetch && snapshot->fetch(snapshot, address) &&
+         read_present(snapshot, address, value)))
+        return true;
     snapshot->failed_address = address;
     return false;
 }

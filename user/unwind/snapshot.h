@@ -12,6 +12,10 @@ struct snapshot_piece {
 struct snapshot {
     VECTOR(struct snapshot_piece) pieces;
     size_t last_used;
+    /* For a thread that is asleep: adds the piece that holds an address. May be NULL. */
+    bool (*fetch)(struct snapshot *snapshot, uint64_t address);
+    void *fetch_context;
+    bool is_outdated;        /* the thread has woken, so no more can be fetched */
     uint64_t failed_address; /* of the last read that failed */
 };
 

@@ -17,6 +17,7 @@ const char *stack_end_reason(enum stack_end end)
         [STACK_FILE_UNREADABLE] = "mapped file could not be read",
         [STACK_MAPPINGS_UNKNOWN] = "mappings unknown",
         [STACK_MAPPING_CHANGED] = "mapping changed",
+        [STACK_THREAD_WOKE] = "thread woke before its stack was read",
         [STACK_32_BIT] = "32-bit process",
         [STACK_KERNEL_TOO_DEEP] = "kernel stack too deep",
     };

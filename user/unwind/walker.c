@@ -9,6 +9,7 @@ enum {
     CACHED_STEPS = 2048,
     /* Start-up code that has no unwind data is this close to the ELF entry point. */
     ENTRY_STUB_SIZE = 96,
+    ENTRY_FRAME_SIZE = 64,
 };
 
 enum step_source {
@@ -60,12 +61,11 @@ static bool infer(struct unwind_file *file, struct step *step)
         step->rule.kind = RULE_SIGNAL;
         return true;
     }
-    if (infer_rule(binary, file->cfi, pc, is_after_call, &step->rule) &&
-        !arch_is_thread_start(binary, pc) && step->address - binary->entry >= ENTRY_STUB_SIZE)
+    if (arch_is_thread_start(binary, pc)) {
+        step->rule.kind = RULE_ROOT;
         return true;
-    step->rule = (struct rule){.kind = RULE_ROOT};
-    return (binary->entry && step->address - binary->entry < ENTRY_STUB_SIZE) ||
-           arch_is_thread_start(binary, pc);
+    }
+    return infer_rule(binary, file->cfi, pc, is_after_call, &step->rule);
 }
 
 static const struct step *find_step(struct walker *walker, struct unwind_file *file,
@@ -149,6 +149,13 @@ static enum stack_end step_by_guess(const struct walk_request *request, struct u
                                     const struct step *step, struct walk_position *position,
                                     struct walked_frame *frame)
 {
+    /* A library may name an entry point too, so the stack must agree. */
+    if (step->address - file->binary->entry < ENTRY_STUB_SIZE &&
+        request->miss->first_sp - position->registers[REGISTER_SP] + ENTRY_FRAME_SIZE <=
+            2 * ENTRY_FRAME_SIZE) {
+        frame->inferred.kind = RULE_ROOT;
+        return STACK_WHOLE;
+    }
     struct walk_position caller = *position;
     enum stack_end end = STACK_NO_UNWIND_DATA;
     if (step->source == FROM_INFERENCE)
@@ -210,6 +217,17 @@ static enum stack_end explain_failed_read(const struct walk_request *request)
     return STACK_PAGE_ABSENT;
 }
 
+/* An entry point written in C has an ordinary rule, which takes argc for a return address. */
+static enum stack_end end_at_non_code(const struct walk_request *request,
+                                      const struct walk_position *position, walked_frames *frames)
+{
+    if (position->registers[REGISTER_SP] != request->miss->first_sp + CALL_PUSHES)
+        return STACK_NOT_CODE;
+    if (frames->count)
+        frames->items[frames->count - 1].inferred = (struct rule){.kind = RULE_ROOT};
+    return STACK_WHOLE;
+}
+
 enum stack_end walker_finish(struct walker *walker, const struct walk_request *request,
                              walked_frames *frames)
 {
@@ -224,7 +242,7 @@ enum stack_end walker_finish(struct walker *walker, const struct walk_request *r
         end = request->find_code(position.address, &region, request->context);
         /* The leaf is true wherever it is. A caller that is not in any code is not. */
         if (end == STACK_NOT_CODE && depth > 0)
-            break;
+            return end_at_non_code(request, &position, frames);
         if (end == STACK_GOES_ON)
             end = step_in(walker, request, &region, depth == 0, &position, &frame);
         vector_push(frames, frame);

@@ -1,0 +1,290 @@
+/*
+ * Times every wait of the target threads, and chooses which to unwind.
+ *
+ * The choice is made when a wait ends, since only then is its length known. The scheduler's
+ * tracepoint still runs in the address space of the thread before, so it leaves the sample pending
+ * and has the CPU interrupt itself. That interrupt arrives in the chosen thread, before it has
+ * run any of its own code.
+ */
+#pragma once
+
+#include "sample.h"
+#include "targets.h"
+
+#define TASK_UNINTERRUPTIBLE 0x2
+#define TASK_DEAD 0x80
+#define TASK_NOLOAD 0x400
+
+#define BUDGET_WINDOW 20000000ULL
+#define LEAST_THRESHOLD 4096ULL
+#define MOST_THRESHOLD (1ULL << 31)
+
+HASH(threads, __u64, struct tracked_thread);
+
+/* Writing to one of these perf events raises an irq_work on its CPU. Nothing reads them. */
+struct {
+    __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, __u32);
+} interrupters SEC(".maps");
+
+INLINE __u32 wait_slot(void)
+{
+    return bpf_get_smp_processor_id() * SLOT_KINDS + SLOT_WAIT;
+}
+
+INLINE __u32 kernel_state(struct task_struct *task)
+{
+    if (bpf_core_field_exists(task->__state))
+        return BPF_CORE_READ(task, __state);
+    return BPF_CORE_READ((struct task_struct___before_5_14 *)task, state);
+}
+
+/* The field's width has changed. */
+INLINE int is_on_cpu(struct task_struct *task)
+{
+    return BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) != 0;
+}
+
+INLINE enum thread_state waiting_state(__u32 state)
+{
+    if (!state)
+        return THREAD_RUNNABLE;
+    /* Idle kernel threads sleep uninterruptibly, but wait for nothing. */
+    return (state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE
+               ? THREAD_UNINTERRUPTIBLE
+               : THREAD_SLEEPING;
+}
+
+INLINE struct tracked_thread *find_thread(const struct task_struct *task)
+{
+    __u64 key = (__u64)task;
+    return bpf_map_lookup_elem(&threads, &key);
+}
+
+INLINE int is_chosen_cpu(__u32 cpu)
+{
+    const struct counters *counted = element(&counters, cpu * SLOT_KINDS + SLOT_WAIT);
+    return counted && !counted->is_left_out;
+}
+
+/* Starts to track the task if it is a target. `state` is a thread_state. */
+GLOBAL int track_thread(__u32 slot, __u64 task_address, __u32 state)
+{
+    struct task_struct *task = (struct task_struct *)task_address;
+    struct walk *walk = walk_of(slot);
+    struct counters *counted = element(&counters, slot);
+    if (!walk || !counted || !identify_target(task, &walk->sample) || !walk->sample.tid)
+        return 0;
+    __u64 now = bpf_ktime_get_ns();
+    struct tracked_thread thread = {
+        .began = now,
+        .since = now,
+        .phase = bpf_get_prandom_u32(),
+        .state = state,
+        .is_counted = is_chosen_cpu(BPF_CORE_READ(task, wake_cpu)),
+    };
+    if (bpf_map_update_elem(&threads, &task_address, &thread, BPF_NOEXIST) == -E2BIG)
+        counted->untracked++;
+    return 1;
+}
+
+/*
+ * Returns the time that a wait's sample should stand for, or 0 to pass it over.
+ *
+ * A wait of the CPU's threshold or longer is always chosen. A shorter one is chosen with the
+ * probability length / threshold, and stands for the whole threshold, so every total is unbiased.
+ * Each thread adds up these probabilities from a random start, and chooses when the sum passes 1,
+ * which keeps its own total within one threshold of the truth.
+ */
+INLINE __u64 choose_wait(struct walk *walk, struct tracked_thread *thread, __u64 now)
+{
+    struct wait_budget *budget = &walk->budget;
+    if (now - budget->window_start > BUDGET_WINDOW) {
+        __u64 windows = (now - budget->window_start) / BUDGET_WINDOW;
+        if (budget->spent < settings.waits_per_window / 2)
+            budget->threshold >>= windows < 32 ? windows : 32;
+        /* The jitter keeps the choice out of step with a program that repeats itself. */
+        if (budget->threshold < LEAST_THRESHOLD)
+            budget->threshold = LEAST_THRESHOLD + bpf_get_prandom_u32() % LEAST_THRESHOLD;
+        budget->window_start = now;
+        budget->spent = 0;
+    }
+    __u64 weight = now - thread->since;
+    if (weight < budget->threshold) {
+        __u64 sum = thread->phase + (weight << 32) / budget->threshold;
+        thread->phase = sum;
+        if (!(sum >> 32))
+            return 0;
+        weight = budget->threshold;
+    }
+    if (++budget->spent > settings.waits_per_window && budget->threshold < MOST_THRESHOLD) {
+        budget->threshold += budget->threshold / 2 + bpf_get_prandom_u32() % budget->threshold;
+        budget->spent = settings.waits_per_window / 2;
+    }
+    return weight;
+}
+
+INLINE __u16 file_mode(struct task_struct *task, __u32 descriptor)
+{
+    struct fdtable *table = BPF_CORE_READ(task, files, fdt);
+    struct file *file = NULL;
+    if (descriptor < BPF_CORE_READ(table, max_fds))
+        bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + descriptor);
+    return BPF_CORE_READ(file, f_inode, i_mode);
+}
+
+/* A global function takes an address only if the verifier sees it as a plain number. */
+INLINE struct task_struct *without_type(struct task_struct *typed_task)
+{
+    struct task_struct *task = NULL;
+    bpf_probe_read_kernel(&task, sizeof(void *), &typed_task);
+    return task;
+}
+
+/* Fills in all but the user stack. `typed_task` is a pointer that the kernel passed in. */
+INLINE int begin_wait_sample(__u32 slot, struct walk *walk, struct task_struct *typed_task,
+                             const struct tracked_thread *thread, __u64 weight, __u64 now)
+{
+    struct task_struct *task = without_type(typed_task);
+    if (!identify_target(task, &walk->sample))
+        return 0;
+    begin_sample(walk, slot, task, now);
+    struct sample_span *span = &walk->sample.span;
+    *span = (struct sample_span){weight,        thread->began,  thread->since,
+                                 thread->woken, NO_SYSTEM_CALL, .state = thread->state};
+    span->is_for_io = BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
+
+    const void *registers = user_registers_by_layout(task);
+    if (has_task_pt_regs())
+        registers = (const void *)bpf_task_pt_regs(typed_task);
+    walk->has_user_stack = read_user_registers(walk, registers);
+    if (walk->has_user_stack) {
+        span->system_call = system_call_number(&walk->saved, registers);
+        span->file_mode = file_mode(task, first_argument(&walk->saved));
+    }
+    if (settings.wants_kernel_stack)
+        identify_kernel_stack(slot, bpf_get_task_stack(typed_task, walk->frames,
+                                                       MAX_KERNEL_FRAMES * sizeof(__u64), 0));
+    return 1;
+}
+
+/* In the interrupt; or at the next switch, should none have come. */
+GLOBAL int finish_pending_wait(__u32 slot)
+{
+    struct walk *walk = walk_of(slot);
+    if (!walk || !walk->is_pending)
+        return 0;
+    walk->is_pending = 0;
+    struct saved_registers *later = (struct saved_registers *)walk->attachment_bytes;
+    bpf_probe_read_kernel(later, sizeof(*later), current_user_registers(walk->task));
+    /* If the thread has gone back to its own code, its stack is no longer that of the wait. */
+    int is_unchanged = (__u64)walk->task == bpf_get_current_task() && later->sp == walk->saved.sp &&
+                       program_counter(later) == program_counter(&walk->saved);
+    return finish_sample(slot, is_unchanged ? WALK_GOES_ON : WALK_TOO_LATE);
+}
+
+INLINE void note_switch_out(__u32 slot, struct task_struct *task, int is_preempted, __u64 *now)
+{
+    struct tracked_thread *thread = find_thread(task);
+    __u32 state = is_preempted ? 0 : kernel_state(task);
+    __u64 key = (__u64)task;
+    if (state & TASK_DEAD) {
+        if (thread)
+            bpf_map_delete_elem(&threads, &key);
+    } else if (!thread) {
+        track_thread(slot, key, waiting_state(state));
+    } else {
+        *now = bpf_ktime_get_ns();
+        thread->run_time += *now - thread->began;
+        thread->began = thread->since = *now;
+        thread->woken = 0;
+        thread->is_counted = is_chosen_cpu(slot / SLOT_KINDS);
+        thread->state = waiting_state(state);
+    }
+}
+
+INLINE void note_switch_in(void *context, __u32 slot, struct walk *walk, struct task_struct *task,
+                           __u64 now)
+{
+    struct tracked_thread *thread = find_thread(task);
+    if (!thread)
+        return;
+    if (!now)
+        now = bpf_ktime_get_ns();
+    __u64 weight = thread->state != THREAD_RUNNING && thread->is_counted && now > thread->since
+                       ? choose_wait(walk, thread, now)
+                       : 0;
+    struct tracked_thread waited = *thread;
+    thread->state = THREAD_RUNNING;
+    thread->began = now;
+    thread->turns++;
+    if (!weight)
+        return;
+    /* Raised first, so that it is sure to be waiting when interrupts come back on. */
+    if (settings.wants_user_stack)
+        bpf_perf_event_output(context, &interrupters, BPF_F_CURRENT_CPU, &weight, sizeof(__u32));
+    if (!begin_wait_sample(slot, walk, task, &waited, weight, now))
+        return;
+    walk->is_pending = settings.wants_user_stack && walk->has_user_stack;
+    if (!walk->is_pending)
+        finish_sample(slot, WALK_NO_USER_STACK);
+}
+
+/* In wall mode, a clock sample stands for its thread's time on a CPU since the one before. */
+INLINE __u64 take_run_time(const struct task_struct *task, __u64 now)
+{
+    struct tracked_thread *thread = find_thread(task);
+    if (!thread || thread->state != THREAD_RUNNING)
+        return 0;
+    __u64 run_time = thread->was_sampled ? thread->run_time + now - thread->began : 0;
+    thread->was_sampled = 1;
+    thread->run_time = 0;
+    thread->began = now;
+    return run_time;
+}
+
+/* Reports the part of a wait that has passed, for user space to find the stack of. */
+INLINE void sweep_thread(struct seq_file *output, struct task_struct *typed_task)
+{
+    struct task_struct *task = without_type(typed_task);
+    __u32 slot = settings.sweep_slot;
+    struct walk *walk = walk_of(slot);
+    struct tracked_thread *thread = find_thread(task);
+    __u32 state = kernel_state(task);
+    if (!walk || (state & TASK_DEAD))
+        return;
+    if (!thread) {
+        track_thread(slot, (__u64)task, is_on_cpu(task) ? THREAD_RUNNING : waiting_state(state));
+        return;
+    }
+    struct tracked_thread waited = *thread;
+    __u64 now = bpf_ktime_get_ns();
+    if (waited.state == THREAD_RUNNING || !waited.is_counted || now <= waited.since)
+        return;
+    thread->since = now;
+    if (!begin_wait_sample(slot, walk, typed_task, &waited, now - waited.since, now))
+        return;
+
+    struct sweep_record *record = (struct sweep_record *)walk->attachment_bytes;
+    record->thread = (__u64)task;
+    record->turns = waited.turns;
+    record->sample = walk->sample;
+    record->sample.outcome = !settings.wants_user_stack || !walk->has_user_stack
+                                 ? WALK_NO_USER_STACK
+                             : is_32_bit(&walk->saved) ? WALK_32_BIT
+                                                       : WALK_MISSED;
+    record->miss = (struct miss_record){
+        .header = walk->sample.header,
+        .start_time = BPF_CORE_READ(task, group_leader, start_time),
+        .exec_count = BPF_CORE_READ(task, self_exec_id),
+        .thread_pointer = thread_pointer(task),
+        .first_sp = BPF_CORE_READ(task, mm, start_stack),
+    };
+    position_at_leaf(&walk->saved, &record->miss.position);
+    bpf_probe_read_kernel(record->frames, sizeof(record->frames), walk->frames);
+    /* When its buffer is full, the kernel offers the same task again. */
+    if (bpf_seq_write(output, record, sizeof(*record)) < 0)
+        thread->since = waited.since;
+}

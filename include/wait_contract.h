@@ -1,0 +1,45 @@
+/* The part of the contract that concerns threads that are off their CPU. */
+#pragma once
+
+#include "types.h"
+
+enum mode {
+    MODE_CPU,
+    MODE_OFF_CPU,
+    MODE_WALL,
+};
+
+enum thread_state {
+    THREAD_RUNNING,
+    THREAD_RUNNABLE,
+    THREAD_SLEEPING,
+    THREAD_UNINTERRUPTIBLE,
+};
+
+/* A target thread, by the address of its task_struct. */
+struct tracked_thread {
+    __u64 began;     /* its wait, or its turn on a CPU */
+    __u64 since;     /* the wait is accounted for up to here */
+    __u64 woken;     /* 0 while it sleeps */
+    __u64 run_time;  /* since its last clock sample, not counting this turn */
+    __u32 turns;     /* on a CPU so far */
+    __u32 phase;     /* see choose_wait */
+    __u8 state;      /* in which it was switched out */
+    __u8 is_counted; /* it last ran on a chosen CPU */
+    __u8 was_sampled;
+    __u8 padding[5];
+};
+
+#define NO_SYSTEM_CALL (-1)
+
+/* What a sample stands for. A wait's sample has the time at which it, or this part of it, ended. */
+struct sample_span {
+    __u64 weight; /* nanoseconds, or 0 for one period of the clock */
+    __u64 began;
+    __u64 since;
+    __u64 woken;
+    __s32 system_call;
+    __u16 file_mode; /* of the file that the call's first argument would name, or 0 */
+    __u8 state;
+    __u8 is_for_io;
+};

@@ -1,0 +1,118 @@
+"""--mode off-cpu and --mode wall."""
+import signal
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from support.recording import pid_namespace, record, recording, waiting
+from support.stacks import has, is_whole, own_functions, starts_with
+from support.tools import compile_workload, run
+from support.waiting import wait_until
+
+
+@pytest.fixture(scope="module")
+def waits(tmp_path_factory):
+    return compile_workload("waits.c", tmp_path_factory.mktemp("waits") / "waits")
+
+
+def labelled(**labels):
+    return lambda sample: all(sample.labels.get(key) == value for key, value in labels.items())
+
+
+def thread_status(pid):
+    return {(task / "comm").read_text().strip(): (task / "status").read_text()
+            for task in Path(f"/proc/{pid}/task").iterdir()}
+
+
+def wait_for_deadlock(pid):
+    wait_until(lambda: all("(sleeping)" in thread_status(pid)[name] and "futex" in Path(
+        f"/proc/{thread_status(pid)[name].split('Pid:')[1].split()[0]}/wchan").read_text()
+        for name in ("left", "right")))
+
+
+@pytest.mark.parametrize("scene", ["two_sleeps", "many_short"])
+def test_waits_weigh_what_they_lasted(tmp_path, waits, scene):
+    profile = record(tmp_path, "--mode", "off-cpu", "--", waits, scene, 1600, rate=99)
+    first, second, sleeps = map(float, profile.stdout.split())
+    assert profile.sample_types == [("waits", "count"), ("off_cpu", "nanoseconds")]
+    for place, truth in ("first_place", first), ("second_place", second):
+        assert profile.share(has(place)) == pytest.approx(truth / (first + second), abs=0.03)
+    profile.assert_share(0.99, starts_with("main", scene), among=has("first_place"))
+    assert profile.weight() / 1e6 == pytest.approx(first + second, rel=0.05)
+    assert profile.count(labelled(wait="sleep")) == pytest.approx(sleeps, rel=0.15)
+    assert not profile.count(labelled(state="running"))
+
+
+def test_wait_lengths(tmp_path, waits):
+    profile = record(tmp_path, "--mode", "off-cpu", "--", waits, "two_sleeps", 400)
+    for place, least in ("first_place", 1 << 24), ("second_place", 1 << 23):
+        lengths = {sample.labels["wait_length"] for sample in profile.samples
+                   if place in sample.names and sample.labels.get("wait") == "sleep"}
+        assert min(lengths) == least
+
+
+def test_deadlock_from_before_the_run_is_seen_and_not_disturbed(tmp_path, waits):
+    with waiting(waits, "deadlock", 0) as workload:
+        wait_for_deadlock(workload.pid)
+        before = thread_status(workload.pid)
+        profile = record(tmp_path, "--mode", "off-cpu", "-p", workload.pid, "-d", "500ms")
+        for name in "left", "right":
+            assert thread_status(workload.pid)[name].split("\nvoluntary")[1] == before[
+                name].split("\nvoluntary")[1]
+    for thread, function in ("left", "left_then_right"), ("right", "right_then_left"):
+        assert profile.weight(labelled(thread=thread)) == pytest.approx(profile.duration, rel=0.01)
+        profile.assert_share(1, lambda sample: (
+            sample.whole and own_functions(sample) == [function]
+            and any("pthread_mutex_lock" in name for name in sample.user_names)
+            and any("futex" in frame.name for frame in sample.frames if frame.address >> 63)
+            and labelled(state="sleeping", wait="lock")(sample)), among=labelled(thread=thread))
+
+
+def test_wall_gives_each_thread_the_whole_window(tmp_path, waits):
+    with waiting(waits, "every_kind", 0, cwd=tmp_path) as workload:
+        wait_for_deadlock(workload.pid)
+        profile = record(tmp_path, "--mode", "wall", "-p", workload.pid, "-d", "2s", rate=199)
+    assert profile.sample_types == [("samples", "count"), ("wall", "nanoseconds")]
+    totals = Counter()
+    for sample in profile.samples:
+        totals[sample.labels["thread"]] += sample.weight
+    assert len(totals) == 8
+    assert totals == pytest.approx(dict.fromkeys(totals, profile.duration), rel=0.05)
+    for thread, wait in {"left": "lock", "socket": "network", "poll": "network", "pipe": "other",
+                         "half-busy": "sleep", "waits": "other"}.items():
+        profile.assert_share(1, labelled(wait=wait), labelled(thread=thread, state="sleeping"))
+    profile.assert_share(0.95, labelled(wait="disk"),
+                         among=labelled(thread="sync", state="uninterruptible"))
+    assert profile.weight(labelled(thread="half-busy", state="running")) > 0
+    profile.assert_share(0.99, is_whole)
+
+
+def test_crowded_cpu_shows_as_waiting_for_it(tmp_path, waits):
+    with waiting(waits, "crowded", 0) as workload:
+        profile = record(tmp_path, "--mode", "wall", "-p", workload.pid, "-d", "1500ms", rate=99)
+    busy = labelled(thread="busy")
+    # Whatever else runs on that CPU only adds to the waiting.
+    assert 0.72 < profile.share(labelled(state="runnable"), among=busy) < 1
+    assert profile.weight(busy) == pytest.approx(4 * profile.duration, rel=0.05)
+    profile.assert_share(0.95, has("always_busy"), among=busy)
+
+
+def test_fast_switching_is_unwound_within_a_budget(tmp_path, waits):
+    profile = record(tmp_path, "--mode", "wall", "--", waits, "ping_pong", 1000, rate=99)
+    trips = float(profile.stdout)
+    assert profile.stats["samples"] < 10_000 < trips
+    assert profile.weight(labelled(thread="pong")) == pytest.approx(1e9, rel=0.1)
+    profile.assert_share(0.98, lambda sample: sample.whole and "return_each_byte" in sample.names,
+                         among=labelled(thread="pong"))
+
+
+def test_whole_namespace_with_a_process_that_starts_later(tmp_path, waits):
+    with (pid_namespace() as inside,
+          recording(tmp_path, "--mode", "off-cpu", "--timestamps", under=inside) as recorder):
+        first, second, _ = map(float, run(*inside, waits, "two_sleeps", 300).stdout.split())
+        profile = recorder.finish(signal.SIGINT)
+    assert profile.weight(has("first_place")) / 1e6 == pytest.approx(first, rel=0.05)
+    assert profile.weight(labelled(pid=1)) == pytest.approx(profile.duration, rel=0.01)
+    spans = sorted((sample.labels["timestamp"], sample.weight) for sample in profile.samples
+                   if labelled(process="waits", wait="sleep")(sample))
+    assert all(start + length <= later for (start, length), (later, _) in zip(spans, spans[1:]))

@@ -1,0 +1,212 @@
+/*
+ * Threads that wait in known places for known times. Each scene prints what it measured, since a
+ * busy machine makes every sleep longer. Usage: PROGRAM SCENE MILLISECONDS
+ */
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "work.h"
+
+static double wall_milliseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+/* Returns the time that it spent off the CPU. */
+static inline __attribute__((always_inline)) double sleep_for(long microseconds, int times)
+{
+    double start = wall_milliseconds();
+    double used = -thread_milliseconds();
+    for (int i = 0; i < times; i++)
+        nanosleep(&(struct timespec){0, microseconds * 1000}, NULL);
+    used += thread_milliseconds();
+    return wall_milliseconds() - start - used;
+}
+
+/* These two have frames of one size, so nothing but unwinding tells their sleeps apart. */
+FRAME static double first_place(long microseconds, int times)
+{
+    return sleep_for(microseconds, times);
+}
+
+FRAME static double second_place(long microseconds, int times)
+{
+    return sleep_for(microseconds, times);
+}
+
+static void alternate(double milliseconds, long first_length, int first_times, long second_length)
+{
+    double first = 0;
+    double second = 0;
+    int rounds = 0;
+    prctl(PR_SET_TIMERSLACK, 1);
+    for (; first + second < milliseconds; rounds++) {
+        first += first_place(first_length, first_times);
+        second += second_place(second_length, 1);
+    }
+    printf("%f %f %d\n", first, second, rounds * (first_times + 1));
+}
+
+FRAME static void two_sleeps(double milliseconds)
+{
+    alternate(milliseconds, 30000, 1, 10000);
+}
+
+FRAME static void many_short(double milliseconds)
+{
+    alternate(milliseconds, 50, 3000, 50000);
+}
+
+static void start_thread_named(const char *name, void *(*body)(void *), void *argument)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, body, argument);
+    pthread_setname_np(thread, name);
+}
+
+static void stay_until_killed(void)
+{
+    puts("ready");
+    fflush(stdout);
+    pause();
+}
+
+static pthread_mutex_t locks[2] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
+static pthread_barrier_t both_hold_one;
+
+static inline __attribute__((always_inline)) void *take_both(int first)
+{
+    pthread_mutex_lock(&locks[first]);
+    pthread_barrier_wait(&both_hold_one);
+    pthread_mutex_lock(&locks[!first]);
+    return NULL;
+}
+
+FRAME static void *left_then_right(void *unused)
+{
+    (void)unused;
+    return take_both(0);
+}
+
+FRAME static void *right_then_left(void *unused)
+{
+    (void)unused;
+    return take_both(1);
+}
+
+FRAME static void deadlock(double milliseconds)
+{
+    (void)milliseconds;
+    pthread_barrier_init(&both_hold_one, NULL, 2);
+    start_thread_named("left", left_then_right, NULL);
+    start_thread_named("right", right_then_left, NULL);
+    stay_until_killed();
+}
+
+FRAME static void *read_from(void *ends)
+{
+    char byte;
+    return (void *)read(*(int *)ends, &byte, 1);
+}
+
+FRAME static void *poll_for(void *ends)
+{
+    return (void *)(long)poll(&(struct pollfd){.fd = *(int *)ends, .events = POLLIN}, 1, -1);
+}
+
+FRAME static void *half_busy(void *unused)
+{
+    for (;;) {
+        BURN(3);
+        first_place(3000, 1);
+    }
+    return unused;
+}
+
+FRAME static void *keep_syncing(void *unused)
+{
+    static char block[65536];
+    int file = open("synced", O_WRONLY | O_CREAT, 0600);
+    while (pwrite(file, block, sizeof(block), 0) > 0)
+        fsync(file);
+    return unused;
+}
+
+/* A thread for each kind of wait. */
+FRAME static void every_kind(double milliseconds)
+{
+    static int sockets[2];
+    static int pipe_ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) < 0 || pipe(pipe_ends) < 0)
+        abort();
+    start_thread_named("socket", read_from, sockets);
+    start_thread_named("pipe", read_from, pipe_ends);
+    start_thread_named("poll", poll_for, pipe_ends);
+    start_thread_named("half-busy", half_busy, NULL);
+    start_thread_named("sync", keep_syncing, NULL);
+    deadlock(milliseconds);
+}
+
+FRAME static void *always_busy(void *unused)
+{
+    for (;;)
+        SPIN(1000);
+    return unused;
+}
+
+/* Four busy threads on one CPU. */
+FRAME static void crowded(double milliseconds)
+{
+    (void)milliseconds;
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof(one), &one);
+    for (int i = 0; i < 4; i++)
+        start_thread_named("busy", always_busy, NULL);
+    stay_until_killed();
+}
+
+FRAME static void *return_each_byte(void *pipes)
+{
+    const int *ends = pipes;
+    for (char byte; read(ends[0], &byte, 1) == 1 && write(ends[3], &byte, 1) == 1;)
+        continue;
+    return NULL;
+}
+
+/* Switches as fast as the machine can, and prints the round trips a second. */
+FRAME static void ping_pong(double milliseconds)
+{
+    static int ends[4];
+    if (pipe(ends) < 0 || pipe(ends + 2) < 0)
+        abort();
+    start_thread_named("pong", return_each_byte, ends);
+    long trips = 0;
+    char byte = 0;
+    for (double end = wall_milliseconds() + milliseconds; wall_milliseconds() < end; trips++)
+        if (write(ends[1], &byte, 1) != 1 || read(ends[2], &byte, 1) != 1)
+            abort();
+    printf("%f\n", (double)trips / milliseconds * 1000);
+}
+
+FRAME int main(int argc, char **argv)
+{
+    static const struct scene scenes[] = {
+        {"two_sleeps", two_sleeps},
+        {"many_short", many_short},
+        {"deadlock", deadlock},
+        {"every_kind", every_kind},
+        {"crowded", crowded},
+        {"ping_pong", ping_pong},
+        {0},
+    };
+    return play_scene(scenes, argc, argv);
+}
