@@ -5,12 +5,16 @@
 #include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/outputs.h"
+#include "history/history.h"
 #include "profile/filter.h"
 #include "profile/labels.h"
 #include "profile/load.h"
 #include "profile/merge.h"
 #include "profile/moment.h"
 #include "views/amount.h"
+
+/* A longer history is thinned to fit. */
+#define HISTORY_MEMORY ((size_t)256 << 20)
 
 struct report {
     text_vector inputs;
@@ -105,9 +109,33 @@ static bool has_range(const struct report *report)
     return report->from.kind != MOMENT_UNSET || report->to.kind != MOMENT_UNSET;
 }
 
+static bool is_history(const char *path)
+{
+    struct stat status;
+    return strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static int load_history(const struct report *report, const char *path, struct profile *profile,
+                        struct error *error)
+{
+    CLEANUP(history_deinit) struct history history;
+    struct error cause;
+    int result = history_init_from_path(&history, path, &cause);
+    int64_t start = history_span(&history).start;
+    struct stretch range = {moment_resolve(report->from, start, report->now),
+                            moment_resolve(report->to, start, report->now)};
+    const struct sum_options options = {HISTORY_MEMORY,
+                                        .keeps_time = outputs_need_time(&report->outputs)};
+    if (result == 0)
+        result = history_load(&history, range, &options, profile, &cause);
+    return result < 0 ? error_set(error, result, "%s: %s", path, cause.message) : 0;
+}
+
 static int load_input(const struct report *report, const char *path, struct profile *profile,
                       struct error *error)
 {
+    if (is_history(path))
+        return load_history(report, path, profile, error);
     int result = profile_load(path, profile, error);
     if (result == 0 && has_range(report) && profile_sample_count(profile) &&
         !values_have_time(profile))
@@ -205,7 +233,14 @@ static int prepare(const struct report *report, const text_vector *paths, struct
     int result = load_all(report, paths, profile, error);
     if (result == 0)
         result = choose_sample_type(report, profile, error);
-    return result < 0 ? result : apply_filters(report, profile, error);
+    /* A history is cut to the range as it is read. */
+    struct report remaining = *report;
+    bool is_cut = true;
+    vector_for_each(path, paths)
+        is_cut = is_cut && is_history(*path);
+    if (is_cut)
+        remaining.from = remaining.to = (struct moment){0};
+    return result < 0 ? result : apply_filters(&remaining, profile, error);
 }
 
 static int run(const struct report *report)

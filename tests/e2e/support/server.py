@@ -1,0 +1,87 @@
+"""Runs `bpfprof serve` on a free port of loopback, and asks it things."""
+import contextlib
+import re
+import subprocess
+import tempfile
+import time
+import urllib.error
+import urllib.request
+from collections import namedtuple
+from pathlib import Path
+
+from support.profiles import Profile
+from support.tools import BPFPROF, running
+
+Answer = namedtuple("Answer", "status headers body")
+PROFILE = "/debug/pprof/profile"
+NO_PROXY = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return result
+
+
+def children_of(pid):
+    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def status_of(pid):
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return {key: value.strip() for key, _, value in (line.partition(":") for line in lines)}
+
+
+class Server:
+    def __init__(self, process, folder):
+        self.process, self.folder = process, folder
+        wait_for(lambda: "serving on" in self.log or process.poll() is not None)
+        announced = re.search(r"serving on http://(.*):(\d+)/", self.log)
+        assert announced, self.log
+        self.port = int(announced[2])
+        self.url = f"http://{'[::1]' if '[' in announced[1] else '127.0.0.1'}:{self.port}"
+        self.web_pid, = children_of(process.pid)
+
+    @property
+    def log(self):
+        return (self.folder / "log").read_text()
+
+    def ask(self, path, headers=None, data=None, method=None):
+        request = urllib.request.Request(self.url + path, data, headers or {}, method=method)
+        try:
+            answer = NO_PROXY.open(request, timeout=120)
+        except urllib.error.HTTPError as refusal:
+            answer = refusal
+        with answer:
+            return Answer(answer.status, answer.headers, answer.read())
+
+    def get(self, path, headers=None):
+        answer = self.ask(path, headers)
+        assert answer.status == 200, answer
+        return answer.body
+
+    def profile(self, parameters, headers=None):
+        with tempfile.NamedTemporaryFile(dir=self.folder, suffix=".pb.gz", delete=False) as file:
+            file.write(self.get(f"{PROFILE}?{parameters}", headers))
+        return Profile(file.name)
+
+    def metrics(self):
+        lines = self.get("/metrics").decode().splitlines()
+        pairs = (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
+        return {name.removeprefix("bpfprof_"): float(value) for name, value in pairs}
+
+    def stop(self):
+        self.process.terminate()
+        assert self.process.wait(60) == 0, self.log
+
+
+@contextlib.contextmanager
+def serving(folder, *arguments, under=(), program=BPFPROF, **options):
+    """`under` must exec the server. Give it targets, unless this is a PID namespace of our own."""
+    folder = Path(tempfile.mkdtemp(prefix="serve-", dir=folder))
+    with open(folder / "log", "w") as log, running(
+            *under, program, "serve", "--listen", "127.0.0.1:0", *arguments, stderr=log,
+            stdin=subprocess.DEVNULL, **options) as process:
+        yield Server(process, folder)

@@ -1,0 +1,234 @@
+/* `bpfprof serve`: its options, and starting and ending its two processes. */
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "cli/commands.h"
+#include "cli/invoking_user.h"
+#include "cli/naming.h"
+#include "cli/serve_sampler.h"
+#include "serve/address.h"
+#include "serve/lender.h"
+#include "serve/web.h"
+
+#define DEFAULT_ADDRESS "127.0.0.1:6060"
+#define SHORTEST_INTERVAL (100 * MILLISECOND)
+#define FIELD(name) offsetof(struct serve, name)
+
+enum {
+    DEFAULT_RATE = 19,
+    FAREWELL_MILLISECONDS = 1000,
+};
+
+struct serve {
+    struct session_options session;
+    struct web_options web;
+    struct address address;
+    const char *directory;
+    const char *token_path;
+    bool has_no_auth;
+
+    struct store store;
+    struct recordings recordings;
+};
+
+static void serve_deinit(struct serve *serve)
+{
+    session_options_deinit(&serve->session);
+    access_deinit(&serve->web.access);
+    store_deinit(&serve->store);
+}
+
+static int set_address(void *field, const char *argument, struct error *error)
+{
+    return address_parse(argument, field, error);
+}
+
+/* Units go by 1,024, as in all that bpfprof prints. */
+static int set_size(void *field, const char *argument, struct error *error)
+{
+    static const char *const spellings[][3] = {{"", "B", "B"},
+                                               {"K", "KB", "KiB"},
+                                               {"M", "MB", "MiB"},
+                                               {"G", "GB", "GiB"},
+                                               {"T", "TB", "TiB"}};
+    char *unit;
+    double size = strtod(argument, &unit);
+    unit += *unit == ' ';
+    for (size_t power = 0; power < ARRAY_COUNT(spellings); power++, size *= 1024) {
+        for (size_t i = 0; i < ARRAY_COUNT(*spellings); i++) {
+            if (strcasecmp(unit, spellings[power][i]) == 0 && size >= 4096 && size < 0x1p62) {
+                *(uint64_t *)field = (uint64_t)size;
+                return 0;
+            }
+        }
+    }
+    return error_set(error, -EINVAL, "expected a size of at least 4KB, such as 500MB or 2GB");
+}
+
+static const struct option_spec history_specs[] = {
+    {"dir", 0, "DIR", "keep history here, as pprof files; without it, a little is kept in memory",
+     option_set_text, FIELD(directory)},
+    {"interval", 0, "DURATION", "the time in each file (10s)", option_set_duration,
+     FIELD(web.interval)},
+    {"retain", 0, "DURATION", "delete history that is older (24h)", option_set_duration,
+     FIELD(web.retention)},
+    {"max-size", 0, "SIZE", "delete the oldest history to stay within this (1GB)", set_size,
+     FIELD(web.size_limit)},
+    {0},
+};
+
+static const struct option_spec http_specs[] = {
+    {"listen", 0, "ADDRESS:PORT",
+     "where to listen (" DEFAULT_ADDRESS "); any but loopback needs --token-file or --no-auth",
+     set_address, FIELD(address)},
+    {"token-file", 0, "FILE", "ask for this file's text, as a bearer token or a Basic password",
+     option_set_text, FIELD(token_path)},
+    {"no-auth", 0, NULL, "let anyone who can connect read profiles", option_set_flag,
+     FIELD(has_no_auth)},
+    {"allow-host", 0, "NAME",
+     "answer to this name too, besides addresses, localhost and the host's own; can be repeated",
+     option_append_text, FIELD(web.access.hosts)},
+    {0},
+};
+
+static int parse(struct serve *serve, int argc, char **argv)
+{
+    const struct command_line line = {
+        .command = "serve",
+        .synopsis = "[OPTION...] [-p PID[,PID...] | -t TID[,TID...] | -a]",
+        .description =
+            "Samples all the time, 19 times a second unless -F says otherwise, and answers "
+            "over\nHTTP for any moment that it still holds.",
+        .examples = "Examples:\n"
+                    "  sudo bpfprof serve --dir history\n"
+                    "  go tool pprof 'http://localhost:6060/debug/pprof/profile?from=-10m'\n"
+                    "  bpfprof report history --from -15m --to -5m",
+        .groups = (const struct option_group[]){{"History", history_specs, serve},
+                                                {"HTTP", http_specs, serve},
+                                                target_option_group(&serve->session),
+                                                sampling_option_group(&serve->session),
+                                                naming_option_group(&serve->session.naming),
+                                                {0}},
+    };
+    return options_parse(&line, argc, argv, NULL);
+}
+
+static int check(const struct serve *serve)
+{
+    if (serve->token_path && serve->has_no_auth)
+        return usage_error("serve", "give only one of --token-file and --no-auth");
+    if (!address_is_loopback(&serve->address) && !serve->token_path && !serve->has_no_auth)
+        return usage_error("serve", "other hosts can reach %s, so give --token-file or --no-auth",
+                           address_format(&serve->address).text);
+    if (serve->web.interval < SHORTEST_INTERVAL)
+        return usage_error("serve", "--interval must be at least 100ms");
+    if (serve->web.retention < serve->web.interval)
+        return usage_error("serve", "--retain must be at least as long as --interval");
+    return session_options_check(&serve->session, "serve");
+}
+
+/* Under sudo, neither option may reach a file that the user could not. */
+static int open_files(struct serve *serve, struct error *error)
+{
+    CLEANUP(user_rights_release) struct user_rights rights;
+    int result = user_rights_assume(&rights);
+    if (result < 0)
+        return error_set(error, result, "cannot act as the user who ran sudo: %m");
+    if (serve->token_path &&
+        (result = access_read_token(&serve->web.access, serve->token_path, error)) < 0)
+        return result;
+    if (!serve->directory)
+        return 0;
+    const struct store_options options = {serve->directory, serve->web.retention,
+                                          serve->web.size_limit};
+    if ((result = store_init(&serve->store, &options, error)) == 0)
+        recordings_load(&serve->recordings, serve->store.directory);
+    return result;
+}
+
+static int start_lending(struct lender *lender, const struct link *link, int directory,
+                         struct error *error)
+{
+    CLEANUP(user_rights_release) struct user_rights rights;
+    int result = user_rights_assume(&rights) ?: lender_start(lender, link, directory);
+    return result < 0 ? error_set(error, result, "cannot start a thread: %s", strerror(-result))
+                      : 0;
+}
+
+static int sample(struct serve *serve, const struct link *link, struct error *error)
+{
+    struct session *session;
+    int result = session_start(&serve->session, &session, error);
+    if (result < 0)
+        return result;
+    struct lender lender = {0};
+    if (serve->directory)
+        result = start_lending(&lender, link, serve->store.directory, error);
+    if (result == 0) {
+        log_info("serving on http://%s/, with history in %s", address_format(&serve->address).text,
+                 serve->directory ?: "memory only (--dir keeps it)");
+        result = serve_sample(session, link, serve->directory ? &serve->store : NULL,
+                              serve->web.interval);
+        if (result < 0)
+            error_describe(error, "the web process has died; what was sampled is saved");
+        else
+            log_info("stopped");
+    }
+    lender_stop(&lender);
+    session_finish(session);
+    return result;
+}
+
+/* It gets a moment to tell waiting clients. Its end of the link closes when it exits. */
+static void end_web(pid_t pid, const struct link *link)
+{
+    shutdown(link->socket, SHUT_WR);
+    poll(&(struct pollfd){.fd = link->socket}, 1, FAREWELL_MILLISECONDS);
+    if (kill(pid, SIGKILL) == 0)
+        waitpid(pid, NULL, 0);
+}
+
+static int run(struct serve *serve, struct error *error)
+{
+    AUTO_CLOSE int listener = address_listen(&serve->address, error);
+    int result = listener < 0 ? listener : open_files(serve, error);
+    if (result < 0)
+        return result;
+    serve->web.has_directory = serve->directory;
+    serve->web.rate = serve->session.capture.rate;
+    CLEANUP(link_close) struct link link;
+    pid_t web = web_start(&serve->web, &serve->recordings, listener, &link, error);
+    if (web < 0)
+        return web;
+    close_descriptor(&listener);
+    result = sample(serve, &link, error);
+    end_web(web, &link);
+    return result;
+}
+
+int serve_command(int argc, char **argv)
+{
+    CLEANUP(serve_deinit)
+    struct serve serve = {
+        .web = {.interval = 10 * SECOND, .retention = 24 * 3600 * SECOND, .size_limit = 1 << 30},
+        .store.directory = -1,
+    };
+    session_options_init(&serve.session, DEFAULT_RATE);
+    serve.session.capture.is_timed = true;
+    address_parse(DEFAULT_ADDRESS, &serve.address, NULL);
+    int status = parse(&serve, argc, argv);
+    if (status != OPTIONS_PARSED || (status = check(&serve)))
+        return status;
+    /* Neither a closed log nor a limit on file size is a reason to stop sampling. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    struct error error;
+    if (run(&serve, &error) == 0)
+        return 0;
+    log_error("%s", error.message);
+    return EXIT_FAILED;
+}

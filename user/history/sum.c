@@ -1,0 +1,223 @@
+#include "history/sum.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+#include "history/thin.h"
+#include "profile/copy.h"
+#include "profile/filter.h"
+#include "profile/moment.h"
+#include "profile/pprof.h"
+#include "profile/values.h"
+
+enum {
+    STORE_DEPTH = 1000,
+    STORE_SAMPLES = 16000,
+    STORE_BYTES = (4 << 20) - 4096, /* with room for comments */
+    MOST_COMMENTS = 12,
+    INTERNER_BYTES_PER_ENTRY = 32,
+};
+
+void sum_init(struct sum *sum, struct profile *profile, const struct sum_options *options)
+{
+    *sum = (struct sum){.options = *options, .profile = profile};
+}
+
+static size_t memory_of(const struct profile *profile)
+{
+    const struct interner *tables[] = {
+        &profile->strings, &profile->mappings,   &profile->functions, &profile->locations,
+        &profile->stacks,  &profile->label_sets, &profile->samples};
+    size_t size = profile->values.count * sizeof(int64_t);
+    for (size_t i = 0; i < ARRAY_COUNT(tables); i++)
+        size += tables[i]->stored_bytes + interner_count(tables[i]) * INTERNER_BYTES_PER_ENTRY;
+    return size;
+}
+
+static bool have_same_types(const struct profile *left, const struct profile *right)
+{
+    bool same = left->sample_types.count == right->sample_types.count;
+    for (size_t i = 0; same && i < left->sample_types.count; i++)
+        same = strcmp(values_type(left, i), values_type(right, i)) == 0;
+    return same;
+}
+
+/* Where the sum has this part of this file. */
+static uint64_t common_start(struct sum *sum, const struct profile *addend,
+                             const struct profile_mapping *mapping)
+{
+    const char *file = profile_string(addend, mapping->file);
+    /* The kernel's and generated code's addresses mean something by themselves. */
+    if (*file == '[' && strcmp(file, MAPPING_VDSO) != 0)
+        return mapping->start;
+    AUTO_FREE char *key = must_format("%zx %zx %s %s", (size_t)mapping->file_offset,
+                                      (size_t)(mapping->limit - mapping->start),
+                                      profile_string(addend, mapping->build_id), file);
+    uint32_t id = interner_add_text(&sum->binaries, key);
+    if (id == sum->binary_starts.count)
+        vector_push(&sum->binary_starts, mapping->start);
+    return sum->binary_starts.items[id];
+}
+
+/* Changes interned values in place, so nothing may be added to the addend afterwards. */
+static void move_to_common_addresses(struct sum *sum, struct profile *addend)
+{
+    AUTO_FREE uint64_t *shifts = must_calloc(interner_count(&addend->mappings), sizeof(*shifts));
+    for (uint32_t id = 0; id < interner_count(&addend->mappings); id++) {
+        struct profile_mapping *mapping = (struct profile_mapping *)profile_mapping(addend, id);
+        shifts[id] = common_start(sum, addend, mapping) - mapping->start;
+        mapping->start += shifts[id];
+        mapping->limit += shifts[id];
+    }
+    for (uint32_t id = 0; id < interner_count(&addend->locations); id++) {
+        struct profile_location *location = (struct profile_location *)profile_location(addend, id);
+        if (location->mapping != PROFILE_NO_MAPPING)
+            location->address += shifts[location->mapping];
+    }
+}
+
+static void add_header(struct profile_copier *copier, struct stretch covered)
+{
+    struct profile *total = copier->to;
+    if (!total->sample_types.count) {
+        copy_header(copier);
+        total->comments.count = 0;
+        total->time = covered.start;
+        total->duration = 0;
+    }
+    total->time = MIN(total->time, covered.start);
+    total->duration += covered.end - covered.start;
+    vector_for_each(comment, &copier->from->comments) {
+        if (total->comments.count >= MOST_COMMENTS)
+            break;
+        AUTO_FREE char *dated = must_format("%s: %.200s", moment_format(covered.start).text,
+                                            profile_string(copier->from, *comment));
+        vector_push(&total->comments, profile_add_string(total, dated));
+    }
+}
+
+static size_t line_count(const struct profile *profile, uint32_t location)
+{
+    return MAX(profile_location(profile, location)->line_count, 1);
+}
+
+static uint32_t limit_depth(struct profile *profile, uint32_t id)
+{
+    struct profile_stack stack = profile_stack(profile, id);
+    size_t depth = 0;
+    size_t kept = 0;
+    for (size_t i = 0; i < stack.count; i++) {
+        depth += line_count(profile, stack.locations[i]);
+        kept += depth < STORE_DEPTH;
+    }
+    if (depth <= STORE_DEPTH)
+        return id;
+    AUTO_VECTOR u32_vector locations = {0};
+    vector_append(&locations, stack.locations, kept);
+    vector_push(&locations,
+                profile_add_named_location(profile, INCOMPLETE_PREFIX "deeper than 1000 frames]"));
+    return profile_add_stack(profile, locations.items, locations.count);
+}
+
+static void replace(struct profile *profile, struct profile *replacement)
+{
+    profile_deinit(profile);
+    *profile = *replacement;
+}
+
+static void drop_time(struct sum *sum)
+{
+    struct profile untimed;
+    profile_init(&untimed);
+    profile_filter(&untimed, sum->profile, &(struct profile_filter){.drop_time = true}, NULL);
+    replace(sum->profile, &untimed);
+    sum->options.keeps_time = false;
+}
+
+/*
+ * Thins until `measure` is within `limit`. Names and addresses shrink more slowly than the count of
+ * samples, so it can take a few rounds.
+ */
+static void shrink(struct sum *sum, size_t (*measure)(const struct profile *), size_t limit)
+{
+    for (size_t size;
+         profile_sample_count(sum->profile) > 1 && (size = measure(sum->profile)) > limit;) {
+        double share = MIN((double)limit / (double)size, 0.9);
+        struct profile thinned;
+        profile_init(&thinned);
+        profile_thin(&thinned, sum->profile, (size_t)(profile_sample_count(sum->profile) * share));
+        replace(sum->profile, &thinned);
+        sum->was_thinned = true;
+    }
+}
+
+int sum_add(struct sum *sum, struct profile *addend, struct stretch covered, struct error *error)
+{
+    const struct sum_options *options = &sum->options;
+    if (!addend->sample_types.count ||
+        (sum->profile->sample_types.count && !have_same_types(sum->profile, addend)))
+        return error_set(error, -EINVAL, "it was sampled in another mode");
+    AUTO_FREE bool *wanted = must_calloc(interner_count(&addend->label_sets), sizeof(*wanted));
+    for (uint32_t id = 0; id < interner_count(&addend->label_sets); id++)
+        wanted[id] = !options->wanted || options->wanted(options->context, addend, id);
+    move_to_common_addresses(sum, addend);
+
+    struct profile_copier copier;
+    copier_init(&copier, sum->profile, addend);
+    add_header(&copier, covered);
+    for (uint32_t id = 0; id < profile_sample_count(addend); id++) {
+        if (!wanted[profile_sample(addend, id)->labels])
+            continue;
+        struct profile_sample sample = copy_sample(&copier, id);
+        if (options->fits_stores)
+            sample.stack = limit_depth(sum->profile, sample.stack);
+        if (!options->keeps_time)
+            sample.time = 0;
+        profile_add_sample(sum->profile, sample, profile_values(addend, id));
+    }
+    copier_deinit(&copier);
+
+    if (memory_of(sum->profile) > options->memory_limit) {
+        if (options->keeps_time)
+            drop_time(sum);
+        shrink(sum, memory_of, options->memory_limit * 2 / 3);
+    }
+    return 0;
+}
+
+static size_t sample_count_of(const struct profile *profile)
+{
+    return profile_sample_count(profile);
+}
+
+static ssize_t count_bytes(void *total, __attribute__((unused)) const char *bytes, size_t size)
+{
+    *(size_t *)total += size;
+    return (ssize_t)size;
+}
+
+static size_t encoded_size_of(const struct profile *profile)
+{
+    size_t size = 0;
+    FILE *counter = fopencookie(&size, "w", (cookie_io_functions_t){.write = count_bytes});
+    if (counter) {
+        pprof_write(profile, &(struct pprof_write_options){0}, counter);
+        fclose(counter);
+    }
+    return size;
+}
+
+void sum_finish(struct sum *sum)
+{
+    struct profile *profile = sum->profile;
+    if (sum->options.fits_stores && profile->sample_types.count) {
+        shrink(sum, sample_count_of, STORE_SAMPLES);
+        shrink(sum, encoded_size_of, STORE_BYTES);
+    }
+    if (sum->was_thinned)
+        vector_push(&profile->comments,
+                    profile_add_string(profile, "To limit its size, the rarest stacks were merged "
+                                                "into their callers; totals are exact"));
+    interner_deinit(&sum->binaries);
+    vector_deinit(&sum->binary_starts);
+}

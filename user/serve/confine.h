@@ -1,0 +1,16 @@
+/* What the web process and its workers give up. */
+#pragma once
+
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "base/log.h"
+
+/* Root becomes nobody, and anybody loses every capability, for good. */
+int confine_drop_privileges(struct error *error);
+
+/* Call it after any change of user, which undoes it. */
+void confine_die_with(pid_t parent);
+
+/* Closes all but these and the standard three. Sorts the array. */
+void confine_close_others(int *kept, size_t count);

@@ -1,0 +1,23 @@
+/*
+ * Lets the web process's workers read history that only its owner may open. A thread of the sampler
+ * opens, read-only, the directory or a regular file named as a piece, and nothing else.
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "serve/link.h"
+
+struct lender {
+    const struct link *link;
+    int directory;
+    pthread_t thread;
+    bool has_thread;
+};
+
+/* The thread keeps the rights that the calling one has now. */
+int lender_start(struct lender *lender, const struct link *link, int directory);
+void lender_stop(struct lender *lender);
+
+/* For a worker: a history_opener, whose context points to its socket. */
+int lender_borrow(const void *socket, const char *name);
