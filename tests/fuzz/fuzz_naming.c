@@ -43,7 +43,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (binary_from_memory((struct span){data, size}, path, &binary) < 0)
         return 0;
     AUTO_CLOSE int descriptor = memory_file(data, size);
-    AUTO_CLOSE int package = dup2(descriptor, INPUT_DESCRIPTOR);
+    dup2(descriptor, INPUT_DESCRIPTOR);
 
     AUTO_VECTOR u64_vector addresses = {0};
     vector_for_each(section, &binary->sections)

@@ -63,11 +63,16 @@ static void sort(struct range_index *index)
     }
 }
 
-const struct indexed_range *range_index_find(struct range_index *index, uint64_t address)
+size_t range_index_count_up_to(struct range_index *index, uint64_t address)
 {
     if (index->sorted_count < index->ranges.count)
         sort(index);
-    size_t count = vector_count_up_to(&index->ranges, start, address);
+    return vector_count_up_to(&index->ranges, start, address);
+}
+
+const struct indexed_range *range_index_find(struct range_index *index, uint64_t address)
+{
+    size_t count = range_index_count_up_to(index, address);
     return count ? range_index_next(index, address, index->ranges.items + count) : NULL;
 }
 

@@ -29,6 +29,9 @@ void range_index_deinit(struct range_index *index);
 /* Ignores a range that is empty or 4 GiB long. Returns false once the index is full. */
 bool range_index_add(struct range_index *index, uint64_t start, uint64_t end, uint64_t value);
 
+/* Puts `ranges` in order, and tells how many of them start at or before the address. */
+size_t range_index_count_up_to(struct range_index *index, uint64_t address);
+
 /* The covering range that starts last and, among those, has the least value. Or NULL. */
 const struct indexed_range *range_index_find(struct range_index *index, uint64_t address);
 /* The next covering range in that order. */

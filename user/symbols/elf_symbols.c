@@ -240,7 +240,18 @@ const char *elf_symbols_covering(struct elf_symbols *symbols, uint64_t address)
     return best_alias(symbols, &symbols->sized, address);
 }
 
-const char *elf_symbols_sizeless_at(struct elf_symbols *symbols, uint64_t address)
+const char *elf_symbols_sizeless(struct elf_symbols *symbols, uint64_t start, uint64_t address)
 {
-    return best_alias(symbols, &symbols->sizeless, address);
+    size_t sized_count = range_index_count_up_to(&symbols->sized, address);
+    if (sized_count)
+        start = MAX(start, symbols->sized.ranges.items[sized_count - 1].start);
+    size_t count = range_index_count_up_to(&symbols->sizeless, address);
+    const char *name = NULL;
+    for (size_t passed = 0; !name && passed < MIN(count, MOST_ALIASES); passed++) {
+        uint64_t candidate = symbols->sizeless.ranges.items[count - 1 - passed].start;
+        if (candidate < start)
+            break;
+        name = best_alias(symbols, &symbols->sizeless, candidate);
+    }
+    return name;
 }

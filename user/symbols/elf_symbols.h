@@ -45,4 +45,5 @@ size_t elf_symbols_memory(const struct elf_symbols *symbols);
 
 /* These return NULL, or a name without its version that is valid until the next call. */
 const char *elf_symbols_covering(struct elf_symbols *symbols, uint64_t address);
-const char *elf_symbols_sizeless_at(struct elf_symbols *symbols, uint64_t address);
+/* A symbol without a size reaches to the next one, within a function that starts at `start`. */
+const char *elf_symbols_sizeless(struct elf_symbols *symbols, uint64_t start, uint64_t address);

@@ -86,7 +86,7 @@ bool file_symbols_are_intact(const struct file_symbols *symbols)
 
 void file_symbols_begin_batch(struct file_symbols *symbols, u64_vector *addresses)
 {
-    if (!symbols->dwarf)
+    if (!symbols->dwarf || !addresses->count)
         return;
     /* Go's table answers for its own code, so its DWARF need not be touched. */
     AUTO_VECTOR symbol_frames frames = {0};
@@ -150,7 +150,7 @@ static const char *find_symbol(struct file_symbols *symbols, uint64_t address)
         return name;
     uint64_t start;
     bool is_in_function = find_function_start(symbols, address, &start);
-    name = elf_symbols_sizeless_at(&symbols->elf, start);
+    name = elf_symbols_sizeless(&symbols->elf, start, address);
     return name || !is_in_function ? name : name_from_vdso_jump(symbols, start);
 }
 

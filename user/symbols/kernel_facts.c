@@ -2,10 +2,9 @@
 
 #include <elf.h>
 #include <fcntl.h>
-#include <linux/bpf.h>
-#include <sys/syscall.h>
 
 #include "base/file.h"
+#include "symbols/bpf_call.h"
 #include "symbols/kallsyms.h"
 
 enum {
@@ -48,17 +47,11 @@ void kernel_module_extents(struct range_index *extents)
         kallsyms_read_module_extents(descriptor, extents);
 }
 
-static int call_bpf(enum bpf_cmd command, union bpf_attr *attributes)
-{
-    return syscall(SYS_bpf, command, attributes, sizeof(*attributes));
-}
-
 static void add_program(uint32_t id, struct range_index *extents)
 {
-    union bpf_attr attributes;
-    memset(&attributes, 0, sizeof(attributes));
-    attributes.prog_id = id;
-    AUTO_CLOSE int program = call_bpf(BPF_PROG_GET_FD_BY_ID, &attributes);
+    union bpf_attr request;
+    cleared(&request)->prog_id = id;
+    AUTO_CLOSE int program = bpf_call(BPF_PROG_GET_FD_BY_ID, &request);
     uint64_t starts[MOST_FUNCTIONS_OF_A_PROGRAM] = {0};
     uint32_t sizes[MOST_FUNCTIONS_OF_A_PROGRAM] = {0};
     struct bpf_prog_info info;
@@ -66,10 +59,10 @@ static void add_program(uint32_t id, struct range_index *extents)
     info.nr_jited_ksyms = info.nr_jited_func_lens = MOST_FUNCTIONS_OF_A_PROGRAM;
     info.jited_ksyms = (uintptr_t)starts;
     info.jited_func_lens = (uintptr_t)sizes;
-    attributes.info.bpf_fd = program;
-    attributes.info.info_len = sizeof(info);
-    attributes.info.info = (uintptr_t)&info;
-    if (program < 0 || call_bpf(BPF_OBJ_GET_INFO_BY_FD, &attributes) < 0)
+    request.info.bpf_fd = program;
+    request.info.info_len = sizeof(info);
+    request.info.info = (uintptr_t)&info;
+    if (program < 0 || bpf_call(BPF_OBJ_GET_INFO_BY_FD, &request) < 0)
         return;
     for (size_t i = 0; i < MOST_FUNCTIONS_OF_A_PROGRAM && starts[i]; i++)
         range_index_add(extents, starts[i], starts[i] + sizes[i], 0);
@@ -77,10 +70,10 @@ static void add_program(uint32_t id, struct range_index *extents)
 
 void kernel_bpf_extents(struct range_index *extents)
 {
-    union bpf_attr attributes;
-    memset(&attributes, 0, sizeof(attributes));
-    for (int i = 0; i < MOST_PROGRAMS && call_bpf(BPF_PROG_GET_NEXT_ID, &attributes) == 0; i++) {
-        add_program(attributes.next_id, extents);
-        attributes.start_id = attributes.next_id;
+    union bpf_attr request;
+    cleared(&request);
+    for (int i = 0; i < MOST_PROGRAMS && bpf_call(BPF_PROG_GET_NEXT_ID, &request) == 0; i++) {
+        add_program(request.next_id, extents);
+        request.start_id = request.next_id;
     }
 }

@@ -9,6 +9,7 @@
 #include "symbols/elf_symbols.h"
 #include "symbols/kallsyms.h"
 #include "symbols/kernel_facts.h"
+#include "symbols/kernel_lookup.h"
 
 #define LOWEST_KERNEL_ADDRESS 0xff00000000000000ULL
 #define BPF_OWNER "bpf"
@@ -19,14 +20,21 @@ enum {
     MOST_ANNOUNCEMENTS = 16384,
     /* Where the list leaves _text out, as arm64's can, it lies this far before _stext. */
     HEAD_SIZE = 0x10000,
+    LONGEST_TEXT = 64 << 20,
 };
 
 struct kernel_symbols {
     enum naming_level level;
+    bool is_prepared;
+    uint64_t text; /* these three are 0 when the kernel hides its addresses */
+    uint64_t text_start;
+    uint64_t text_end;
+
+    /* With a lookup, the list is read only for modules and BPF programs. */
+    struct kernel_lookup *lookup;
     struct kallsyms list;
     int64_t read_time; /* 0 before the first reading */
     uint64_t modules_hash;
-    build_id_text build_id;
 
     /* Code announced since the list was read. A lower value is more recent. */
     struct range_index announced;
@@ -65,6 +73,7 @@ void kernel_symbols_destroy(struct kernel_symbols *kernel)
 {
     if (!kernel)
         return;
+    kernel_lookup_destroy(kernel->lookup);
     kallsyms_deinit(&kernel->list);
     forget_announcements(kernel);
     binary_release(kernel->vmlinux);
@@ -73,17 +82,12 @@ void kernel_symbols_destroy(struct kernel_symbols *kernel)
 
 bool kernel_symbols_are_hidden(const struct kernel_symbols *kernel)
 {
-    return kernel->read_time && !kernel->list.text_start;
-}
-
-static uint64_t text_address(const struct kernel_symbols *kernel)
-{
-    return kernel->list.text ? kernel->list.text : kernel->list.text_start - HEAD_SIZE;
+    return kernel->is_prepared && !kernel->text_start;
 }
 
 static bool is_core(const struct kernel_symbols *kernel, uint64_t address)
 {
-    return address >= text_address(kernel) && address < kernel->list.text_end;
+    return address >= kernel->text && address < kernel->text_end;
 }
 
 static uint64_t read_modules(struct range_index *extents)
@@ -96,11 +100,10 @@ static void read_list(struct kernel_symbols *kernel)
 {
     kallsyms_deinit(&kernel->list);
     kernel->read_time = clock_read(CLOCK_MONOTONIC);
-    kernel_build_id("", kernel->build_id);
     AUTO_CLOSE int descriptor = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
     if (kernel->level == NAMING_NONE) {
         kallsyms_read_start(&kernel->list, descriptor);
-        kernel->list.text_end = kernel->list.text_start + (1 << 28);
+        kernel->list.text_end = kernel->list.text_start + LONGEST_TEXT;
         return;
     }
     CLEANUP(range_index_deinit) struct range_index extents = {0};
@@ -112,13 +115,34 @@ static void read_list(struct kernel_symbols *kernel)
 static void find_vmlinux(struct kernel_symbols *kernel, struct symbolizer *symbolizer)
 {
     AUTO_BINARY struct binary *vmlinux = NULL;
+    build_id_text build_id;
+    kernel_build_id("", build_id);
     uint64_t text_start;
-    if (kernel->level != NAMING_FULL || kernel->vmlinux || !kernel->list.text_start ||
-        debug_file_for_kernel(symbolizer_finder(symbolizer), kernel->build_id, &vmlinux) < 0 ||
+    if (debug_file_for_kernel(symbolizer_finder(symbolizer), build_id, &vmlinux) < 0 ||
         !elf_symbol_address(vmlinux, "_stext", &text_start))
         return;
-    kernel->vmlinux_bias = kernel->list.text_start - text_start;
+    kernel->vmlinux_bias = kernel->text_start - text_start;
     kernel->vmlinux = TAKE(vmlinux, NULL);
+}
+
+static void prepare(struct kernel_symbols *kernel, struct symbolizer *symbolizer)
+{
+    if (kernel_lookup_open(&kernel->lookup) == 0 &&
+        (kernel->text_start = kernel_lookup_address(kernel->lookup, "_stext"))) {
+        kernel->text = kernel_lookup_address(kernel->lookup, "_text");
+        kernel->text_end = kernel_lookup_address(kernel->lookup, "_etext");
+    }
+    if (!kernel->text_end) {
+        kernel_lookup_destroy(TAKE(kernel->lookup, NULL));
+        read_list(kernel);
+        kernel->text = kernel->list.text;
+        kernel->text_start = kernel->list.text_start;
+        kernel->text_end = kernel->list.text_end;
+    }
+    if (kernel->text_start && !kernel->text)
+        kernel->text = kernel->text_start - HEAD_SIZE;
+    if (kernel->text_start && kernel->level == NAMING_FULL)
+        find_vmlinux(kernel, symbolizer);
 }
 
 static void note_announcements(struct pass *pass, const struct recording *recording)
@@ -156,8 +180,8 @@ static const char *find_announced(const struct pass *pass, uint64_t address)
 static bool is_stale(const struct pass *pass, const u64_vector *addresses)
 {
     struct kernel_symbols *kernel = pass->kernel;
-    if (!kernel->read_time)
-        return true;
+    if (kernel_symbols_are_hidden(kernel) || kernel->level == NAMING_NONE)
+        return false;
     bool has_outside = false;
     bool has_unknown = false;
     vector_for_each(address, addresses) {
@@ -168,10 +192,9 @@ static bool is_stale(const struct pass *pass, const u64_vector *addresses)
         has_unknown |= !kallsyms_find(&kernel->list, *address, &function);
     }
     CLEANUP(range_index_deinit) struct range_index extents = {0};
-    return (has_unknown &&
-            clock_read(CLOCK_MONOTONIC) - kernel->read_time > TIME_BETWEEN_READINGS) ||
-           (has_outside && kernel->level != NAMING_NONE &&
-            read_modules(&extents) != kernel->modules_hash);
+    int64_t age = clock_read(CLOCK_MONOTONIC) - kernel->read_time;
+    return has_outside && (!kernel->read_time || (has_unknown && age > TIME_BETWEEN_READINGS) ||
+                           read_modules(&extents) != kernel->modules_hash);
 }
 
 static uint32_t add_mapping(struct pass *pass, const char *owner, struct kallsyms_extent extent)
@@ -211,15 +234,19 @@ static struct placement place_symbol(struct pass *pass, uint32_t mapping, uint64
 static struct placement place_core_address(struct pass *pass, uint64_t address)
 {
     struct kernel_symbols *kernel = pass->kernel;
-    uint32_t mapping = add_mapping(
-        pass, "", (struct kallsyms_extent){text_address(kernel), kernel->list.text_end});
+    uint32_t mapping =
+        add_mapping(pass, "", (struct kallsyms_extent){kernel->text, kernel->text_end});
     if (kernel->vmlinux && symbolizer_frames(pass->symbolizer, kernel->vmlinux,
                                              address - kernel->vmlinux_bias, &pass->frames))
         return place_frames(pass->profile, mapping, address, &pass->frames, true);
-    struct kallsyms_function function;
-    if (kallsyms_find(&kernel->list, address, &function))
+    struct kallsyms_function function = {0};
+    if (!kernel->lookup)
+        kallsyms_find(&kernel->list, address, &function);
+    else if (kernel->level != NAMING_NONE)
+        function.name = kernel_lookup_name(kernel->lookup, address);
+    if (function.name)
         return place_symbol(pass, mapping, address, function.name);
-    AUTO_FREE char *name = must_format("[kernel]+0x%" PRIx64, address - text_address(kernel));
+    AUTO_FREE char *name = must_format("[kernel]+0x%" PRIx64, address - kernel->text);
     return place_name(pass->profile, mapping, address, name, false);
 }
 
@@ -269,10 +296,10 @@ void kernel_symbols_place(struct kernel_symbols *kernel, struct symbolizer *symb
         vector_push(&addresses, frame->address);
         vector_push(&frames, i);
     }
-    if (addresses.count && is_stale(&pass, &addresses)) {
+    if (addresses.count && !TAKE(kernel->is_prepared, true))
+        prepare(kernel, symbolizer);
+    if (is_stale(&pass, &addresses))
         read_list(kernel);
-        find_vmlinux(kernel, symbolizer);
-    }
     if (addresses.count && kernel->vmlinux)
         resolve_in_vmlinux(&pass, &addresses);
     for (size_t i = 0; i < frames.count; i++)

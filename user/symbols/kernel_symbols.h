@@ -1,6 +1,7 @@
 /*
  * Names for the running kernel's code: itself, its modules, and BPF programs.
- * The symbol list is slow to read, so that happens once, and again only when it proves stale.
+ * The symbol list is slow to read, so that happens only if nothing else can answer, and again
+ * only when it proves stale.
  */
 #pragma once
 

@@ -86,13 +86,14 @@ struct debug_finder *symbolizer_finder(struct symbolizer *symbolizer)
 }
 
 static void put_bare_addresses(struct symbolizer *symbolizer, const struct binary *binary,
-                               const uint64_t *addresses, size_t count)
+                               const u64_vector *addresses, size_t first)
 {
-    for (size_t i = 0; i < count; i++) {
-        AUTO_FREE char *name = offset_name(binary->path, addresses[i]);
+    for (size_t i = first; i < addresses->count; i++) {
+        uint64_t address = addresses->items[i];
+        AUTO_FREE char *name = offset_name(binary->path, address);
         symbolizer->frames.count = 0;
         vector_push(&symbolizer->frames, {.name = name, .system_name = "", .file = ""});
-        answers_put(&symbolizer->answers, binary->id, addresses[i], &symbolizer->frames, false,
+        answers_put(&symbolizer->answers, binary->id, address, &symbolizer->frames, false,
                     &symbolizer->demangler);
     }
 }
@@ -121,7 +122,7 @@ static void look_up_all(struct symbolizer *symbolizer, const struct open_file *f
     if (done < addresses->count)
         log_warning("naming %s takes too much time or memory; some of its addresses stay bare",
                     file->binary->path);
-    put_bare_addresses(symbolizer, file->binary, addresses->items + done, addresses->count - done);
+    put_bare_addresses(symbolizer, file->binary, addresses, done);
     demangler_rest(&symbolizer->demangler);
 }
 
@@ -179,7 +180,7 @@ unsigned symbolizer_resolve(struct symbolizer *symbolizer, struct binary *binary
     for (int attempt = 0; attempt < 2 && !is_resolved && binary_is_intact(binary); attempt++)
         is_resolved = resolve_from_files(symbolizer, binary, &fresh, &flags);
     if (!is_resolved)
-        put_bare_addresses(symbolizer, binary, fresh.items, fresh.count);
+        put_bare_addresses(symbolizer, binary, &fresh, 0);
     return table_insert(&symbolizer->flags, binary->id)->value |= flags;
 }
 

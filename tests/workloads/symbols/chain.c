@@ -32,7 +32,7 @@ KEPT static void outer(unsigned long round, unsigned long rounds) /* outer start
 {
     sink = middle(round, rounds); /* outer calls middle */
     if (round % 4 == 3) {
-        rarely(rounds * 2); /* outer calls rarely */
+        rarely(rounds * 4); /* outer calls rarely */
         sink++;
     }
 }
@@ -41,6 +41,6 @@ int main(int argc, char **argv)
 {
     unsigned long rounds = argc > 1 ? strtoul(argv[1], NULL, 10) : 1;
     for (unsigned long round = 0; round < rounds; round++)
-        outer(round, 1000000 + strlen(argv[0])); /* main calls outer */
+        outer(round, 400000 + strlen(argv[0])); /* main calls outer */
     return 0;
 }

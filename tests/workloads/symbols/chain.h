@@ -6,7 +6,7 @@
 
 INLINED unsigned long mix(unsigned long value, unsigned long salt) /* mix starts */
 {
-    return (value * value + salt) / (salt | 1); /* mix works */
+    return (value * value + salt) / (salt | 1) / (salt | 3) / (salt | 5) + 9; /* mix works */
 }
 
 unsigned long leaf(unsigned long value, unsigned long rounds);

@@ -1,0 +1,202 @@
+/* Recordings to profiles, with this test program as the binary that is named. */
+#include <dirent.h>
+#include <sys/auxv.h>
+
+#include "symbols/namer.h"
+#include "symbols/open_files.h"
+#include "symbols/placement.h"
+#include "unit.h"
+
+#define BIAS 0x7f0000000000ULL
+
+int main(void);
+
+static struct binary *open_self(void)
+{
+    struct binary *binary = NULL;
+    assert_int_equal(binary_open(NULL, "/proc/self/exe", &binary), 0);
+    return binary;
+}
+
+static uint64_t elf_address_of_main(const struct binary *self)
+{
+    return (uintptr_t)main - getauxval(AT_ENTRY) + self->entry;
+}
+
+/* Takes the binary. */
+static uint32_t add_mapping(struct recording *recording, const char *path, struct binary *binary,
+                            bool is_main)
+{
+    vector_push(&recording->mappings, {.start = BIAS,
+                                       .end = BIAS + (1 << 30),
+                                       .path = interner_add_text(&recording->strings, path),
+                                       .is_main = is_main,
+                                       .binary = binary,
+                                       .bias = BIAS});
+    return recording->mappings.count - 1;
+}
+
+static void add_sample(struct recording *recording, const uint32_t *frames, size_t count,
+                       int64_t time)
+{
+    struct profile_label label = {.key = interner_add_text(&recording->strings, LABEL_THREAD)};
+    label.text = interner_add_text(&recording->strings, "worker");
+    struct recorded_sample sample = {.time = time};
+    sample.kernel_stack = interner_add(&recording->stacks, "", 0);
+    sample.user_stack = interner_add(&recording->stacks, frames, count * sizeof(*frames));
+    sample.labels = interner_add(&recording->label_sets, &label, sizeof(label));
+    recording_add_sample(recording, sample, (struct recorded_values){10, 70});
+}
+
+static void init_profile(struct profile *profile)
+{
+    profile_init(profile);
+    profile_add_sample_type(profile, "samples", "count");
+    profile_add_sample_type(profile, "cpu", "nanoseconds");
+}
+
+/* Every frame's name, from the leaf on. The caller frees it. */
+static char *describe_stack(const struct profile *profile, uint32_t id)
+{
+    char *text = must_strdup("");
+    struct profile_stack stack = profile_stack(profile, id);
+    for (size_t i = 0; i < stack.count; i++) {
+        const struct profile_location *location = profile_location(profile, stack.locations[i]);
+        for (uint32_t line = 0; line < location->line_count; line++) {
+            AUTO_FREE char *before = text;
+            uint32_t name = profile_function(profile, location->lines[line].function)->name;
+            text = must_format("%s%s;", before, profile_string(profile, name));
+        }
+    }
+    return text;
+}
+
+static struct recording *record_mixed_stack(void)
+{
+    struct recording *recording = recording_create();
+    struct binary *self = open_self();
+    uint32_t gone = add_mapping(recording, "/lib/libgone.so", NULL, false);
+    uint32_t program = add_mapping(recording, "/bin/self", self, true);
+    uint32_t note = interner_add_text(&recording->strings, "[incomplete: test]");
+    const uint32_t frames[] = {
+        recording_add_frame(recording, gone, BIAS + 0x1a2b0),
+        recording_add_frame(recording, RECORDED_UNMAPPED, 0x1234),
+        recording_add_frame(recording, program, BIAS + elf_address_of_main(self)),
+        recording_add_frame(recording, RECORDED_NOTE, note),
+    };
+    add_sample(recording, frames, ARRAY_COUNT(frames), 1000);
+    add_sample(recording, frames, ARRAY_COUNT(frames), 2000);
+    return recording;
+}
+
+TEST(recordings_add_up_in_one_profile)
+{
+    struct namer *namer = namer_create(&(struct naming_options){0});
+    struct recording *recording = record_mixed_stack();
+    CLEANUP(profile_deinit) struct profile profile;
+    init_profile(&profile);
+    for (int i = 0; i < 3; i++)
+        assert_int_equal(namer_add(namer, recording, &profile), 0);
+
+    assert_int_equal(profile_sample_count(&profile), 1);
+    const struct profile_sample *sample = profile_sample(&profile, 0);
+    AUTO_FREE char *stack = describe_stack(&profile, sample->stack);
+    assert_string_equal(stack, "libgone.so+0x1a2b0;[unknown];main;[incomplete: test];");
+    assert_memory_equal(profile_values(&profile, 0), ((int64_t[]){60, 420}), 16);
+    assert_int_equal(sample->time, 0);
+    assert_string_equal(
+        profile_string(&profile, profile_find_label(&profile, sample->labels, LABEL_THREAD)->text),
+        "worker");
+
+    assert_int_equal(interner_count(&profile.mappings), 2);
+    const struct profile_mapping *first = profile_mapping(&profile, 0);
+    assert_string_equal(profile_string(&profile, first->file), "/bin/self");
+    assert_string_equal(profile_string(&profile, first->build_id),
+                        recording->mappings.items[1].binary->build_id);
+    assert_int_equal(first->flags, MAPPING_HAS_FUNCTIONS | MAPPING_HAS_FILENAMES |
+                                       MAPPING_HAS_LINE_NUMBERS | MAPPING_HAS_INLINE_FRAMES);
+    assert_int_equal(profile_mapping(&profile, 1)->flags, MAPPING_HAS_FUNCTIONS);
+    assert_int_equal(namer_advice(namer)->count, 1);
+    assert_non_null(
+        strstr(namer_advice(namer)->items[0], "100% of samples lack names in /lib/libg"));
+    recording_destroy(recording);
+    namer_destroy(namer);
+}
+
+TEST(timed_samples_get_unix_times)
+{
+    struct namer *namer = namer_create(&(struct naming_options){.level = NAMING_NONE});
+    struct recording *recording = record_mixed_stack();
+    recording->is_timed = true;
+    CLEANUP(profile_deinit) struct profile profile;
+    init_profile(&profile);
+    namer_add(namer, recording, &profile);
+    assert_int_equal(profile_sample_count(&profile), 2);
+    assert_int_equal(profile_sample(&profile, 1)->time, recording->unix_offset + 2000);
+    assert_int_equal(profile_mapping(&profile, 0)->flags, 0);
+    assert_int_equal(namer_advice(namer)->count, 0);
+    recording_destroy(recording);
+    namer_destroy(namer);
+}
+
+static size_t count_descriptors(void)
+{
+    DIR *directory = opendir("/proc/self/fd");
+    size_t count = 0;
+    while (directory && readdir(directory))
+        count++;
+    if (directory)
+        closedir(directory);
+    return count;
+}
+
+TEST(many_binaries_pin_few_descriptors)
+{
+    size_t before = count_descriptors();
+    struct namer *namer = namer_create(&(struct naming_options){.level = NAMING_NAMES});
+    CLEANUP(profile_deinit) struct profile profile;
+    init_profile(&profile);
+    for (int i = 0; i < 5 * OPEN_FILES_MAX_COUNT; i++) {
+        struct recording *recording = record_mixed_stack();
+        namer_add(namer, recording, &profile);
+        recording_destroy(recording);
+        assert_in_range(count_descriptors(), before, before + OPEN_FILES_MAX_COUNT);
+    }
+    assert_int_equal(profile_sample_count(&profile), 1);
+    namer_destroy(namer);
+    assert_int_equal(count_descriptors(), before);
+}
+
+TEST(a_hidden_frame_shows_only_under_one_that_reveals_it)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    init_profile(&profile);
+    struct symbol_frame frames[] = {
+        {"work", "", "", .line = 1},
+        {"panic", "", "", .reveals_caller = true},
+        {"wrapper", "", "", .is_hidden = true},
+        {"outer_wrapper", "", "", .is_hidden = true},
+    };
+    const char *expected[] = {"work;", "panic;wrapper;"};
+    struct stack_builder builder = {0};
+    for (size_t leaf = 0; leaf < ARRAY_COUNT(expected); leaf++) {
+        stack_builder_add(&builder, place_frames(&profile, PROFILE_NO_MAPPING, 1,
+                                                 &(symbol_frames){frames + leaf, 1, 1}, true));
+        stack_builder_add(&builder, place_frames(&profile, PROFILE_NO_MAPPING, 2,
+                                                 &(symbol_frames){frames + 2, 2, 2}, true));
+        AUTO_FREE char *stack = describe_stack(&profile, stack_builder_finish(&builder, &profile));
+        assert_string_equal(stack, expected[leaf]);
+    }
+    vector_deinit(&builder.locations);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(recordings_add_up_in_one_profile),
+        cmocka_unit_test(timed_samples_get_unix_times),
+        cmocka_unit_test(many_binaries_pin_few_descriptors),
+        cmocka_unit_test(a_hidden_frame_shows_only_under_one_that_reveals_it),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
