@@ -24,6 +24,20 @@ def test_a_recording_has_stacks_source_and_time(browser, shapes, tmp_path):
     assert 0 < int(page.total.replace(",", "")) < profile.count()
 
 
+def test_a_wall_recording_has_states_and_buckets_that_lead_to_stacks(browser, tmp_path):
+    waits = compile_workload("waits.c", tmp_path / "waits")
+    profile = record(tmp_path, "--mode", "wall", "-o", tmp_path / "wall.html", "--", waits,
+                     "two_sleeps", 400)
+    page = Page(browser, tmp_path / "wall.html")
+    assert "sleeping" in browser.texts("#states > span")
+    length = min(sample.labels["wait_length"] for sample in profile.samples
+                 if "second_place" in sample.names and sample.labels.get("wait") == "sleep")
+    shortest = min(sample.labels.get("wait_length", length) for sample in profile.samples)
+    browser.all(".bucket")[length.bit_length() - shortest.bit_length()].click()
+    assert page.state == {"label.wait_length": str(length)}
+    assert "second_place" in page.functions
+
+
 def test_figures_for_a_go_profile_match_pprof(browser, tmp_path):
     run("go", "run", WORKLOADS / "go_profiles" / "main.go", tmp_path)
     expected = pprof_top("-sample_index=samples", tmp_path / "cpu.pb.gz")

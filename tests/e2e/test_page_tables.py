@@ -109,7 +109,7 @@ def test_the_flame_graph_splits_by_a_label(show):
     page = show(two_servers())
     page.choose("#split", "tenant")
     assert [page.frame(across, 1)[0] for across in (0.6, 0.8, 0.95)] == [
-        "tenant: a", "tenant: b", "collect"]
+        "tenant: a", "tenant: b", "no tenant"]
     assert [page.frame(across, 2)[0] for across in (0.3, 0.6, 0.8)] == ["serve", "query", "query"]
 
 

@@ -124,6 +124,13 @@ def test_lanes_show_thread_states_and_a_range_cuts_a_wait(show, browser):
     assert page.total == "250 ms"
 
 
+def test_a_sampled_wait_says_that_it_stands_for_many(show):
+    page = show(MadeProfile(OFF_CPU).add(["poll"], 10, 0, state="sleeping", wait="network",
+                                         wait_length=1 << 15))
+    assert page.tooltip_at(page.lane_point(0.5, 0))[1] == (
+        "sleeping (network), 10.0 ms in waits of about 49.2 µs")
+
+
 def test_a_bucket_of_waits_leads_to_its_stacks(show, browser):
     page = show(MadeProfile(OFF_CPU)
                 .add_values(["main", "lock"], (900, 30 * MILLISECOND), wait_length=1 << 15)

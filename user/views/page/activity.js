@@ -58,6 +58,8 @@ export class Activity {
             if (passing[set]) samples.push(sample);
         });
         this.lanes = [...lanes.values()].sort((left, right) => right.busy - left.busy);
+        /** A sampled wait stands for several, so it can overlap what its thread did next. */
+        this.mostThreads = laneKey === "tid" ? lanes.size : Infinity;
         for (const lane of this.lanes) lane.title = this.title(lane);
 
         // Running and sleeping add up to a constant, which would make a flat overview.
@@ -108,7 +110,12 @@ export class Activity {
             sums.reduce((total, values) => total + values[slot], 0),
         );
         const peak = totals.reduce((most, total) => Math.max(most, total), 0);
-        return { states: sums, matched: sums[MATCHED], totals, peak };
+        return {
+            states: sums,
+            matched: sums[MATCHED],
+            totals,
+            peak: Math.min(peak, this.mostThreads),
+        };
     }
 
     /**

@@ -84,6 +84,7 @@ function sourceRows({ model, selection }, { files, frames }) {
                 element("td", "number", line ? String(line) : "?"),
                 element("td", "code", text.get(line) ?? ""),
             );
+            row.title = text.get(line)?.trim() ?? "";
             row.classList.toggle("after-gap", text.size > 0 && line > lines[index - 1] + 1);
             row.classList.toggle("hottest", whole > 0 && Math.abs(total.change) === whole);
             return row;

@@ -126,12 +126,13 @@ function paintHiddenMatches(context, { tree, matches }, box, y) {
 /**
  * @param {CanvasRenderingContext2D} context
  * @param {string} name
+ * @param {boolean} isGo
  * @param {number} room
  */
-function shorten(context, name, room) {
+function shorten(context, name, isGo, room) {
     const short = shortName(name);
     if (context.measureText(short).width <= room) return short;
-    return fitText(context, shortestName(name), room);
+    return fitText(context, shortestName(name, isGo), room);
 }
 
 /**
@@ -143,10 +144,11 @@ function shorten(context, name, room) {
 function paintLabel(context, { model, tree, selection }, { node, x, width, rest }, y) {
     const room = width - 2 * PADDING;
     const name = rest ? `${rest.length} more` : tree.name(node);
-    context.font = !rest && model.frames[node.frame]?.inlined ? `italic ${FONT}` : FONT;
+    const frame = rest ? undefined : model.frames[node.frame];
+    context.font = frame?.inlined ? `italic ${FONT}` : FONT;
     context.fillStyle = colour("frame-text");
     const spare = room - context.measureText(name).width;
-    const text = spare >= 0 ? name : shorten(context, name, room);
+    const text = spare >= 0 ? name : shorten(context, name, frame?.kind === "go", room);
     context.fillText(text, x + PADDING, y + ROW_HEIGHT / 2);
     if (rest || spare < 60) return;
     context.font = FONT;

@@ -131,14 +131,13 @@ export function shortName(name) {
 }
 
 /**
- * A short name without its package, namespace or class.
+ * A short name without its package, namespace, class or binary.
  * @param {string} name
+ * @param {boolean} isGo
  */
-export function shortestName(name) {
-    const short = shortName(name);
-    if (short.includes("::")) return short.slice(short.lastIndexOf("::") + 2);
-    // GCC's clones, such as "walk.isra.0", and addresses in libraries only look like Go's names.
-    return short.replace(/^\w+\.(?!(?:isra|part|constprop|cold|lto_priv|so)\b)(\(.*?\)\.)?/, "");
+export function shortestName(name, isGo) {
+    const scope = isGo ? /^[\w%]+\.(\(.*?\)\.)?/ : /^.*::|^.*(?=\+0x)/;
+    return shortName(name).replace(scope, "");
 }
 
 /** @param {string} path */

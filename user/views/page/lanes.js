@@ -3,6 +3,7 @@ import { STATES } from "views/page/activity.js";
 import { AXIS_HEIGHT, GUTTER, paintAxis } from "views/page/axis.js";
 import { colour, fitText } from "views/page/canvas.js";
 import { clamp, formatDuration, formatOffset } from "views/page/format.js";
+import { WAIT_LENGTH } from "views/page/model.js";
 
 /** @import { Activity, Lane } from "views/page/activity.js" */
 /** @import { Scene } from "views/page/scene.js" */
@@ -177,6 +178,9 @@ export class Lanes {
             .slice(-FRAMES_IN_TOOLTIP)
             .reverse()
             .map((frame, index) => (index ? "← " : "") + model.names[frame.function]);
-        return [`${state}, ${formatDuration(recording.lengths[sample])}`, ...names];
+        const length = recording.lengths[sample];
+        const each = model.findLabel(set, WAIT_LENGTH)?.number ?? Infinity;
+        const sampled = length > 2 * each ? ` in waits of about ${formatDuration(1.5 * each)}` : "";
+        return [`${state}, ${formatDuration(length)}${sampled}`, ...names];
     }
 }

@@ -58,6 +58,8 @@ export class Model {
         /** @type {Map<string, Map<string, number>>} by key, then by value */
         this.labelIds = new Map();
         this.labelSets = new ListInterner();
+        /** @type {Map<string, number>} for each key, the frame that stands for lacking it */
+        this.unlabelled = new Map();
         /** @type {Recording[]} the profile, then its base if it has one */
         this.recordings = [];
         /** @type {ValueType[]} those that every recording has */
@@ -151,6 +153,9 @@ export class Model {
         );
         if (recordings.map(measureTimes).every(Boolean)) {
             this.span = Math.max(...recordings.map(({ duration }) => duration));
+        }
+        for (const key of this.labelIds.keys()) {
+            this.unlabelled.set(key, this.addFrame(`no ${key}`, NOWHERE));
         }
         const functions = Int32Array.from(this.frames, (frame) => frame.function);
         const { items, used } = this.stacks;

@@ -108,7 +108,8 @@ export class Selection {
     gather({ range, labels, split, noKernel }) {
         const { model } = this;
         const passing = passingSets(model, labels);
-        const groups = passing.map((_, set) => model.findLabel(set, split)?.frame ?? -1);
+        const others = model.unlabelled.get(split) ?? -1;
+        const groups = passing.map((_, set) => model.findLabel(set, split)?.frame ?? others);
         /** @type {Map<number, Entry>} */
         const entries = new Map();
         model.recordings.forEach((recording, isBase) => {
