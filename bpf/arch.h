@@ -3,6 +3,8 @@
 
 #include "maps.h"
 
+#define CALL_CLONE3 435
+
 #ifdef MACHINE_X86_64
 
 #define ALL_REGISTERS 0xffffU
@@ -69,6 +71,11 @@ INLINE __u64 first_argument(const struct saved_registers *saved)
     return saved->di;
 }
 
+INLINE int is_returning_from_clone(const struct saved_registers *saved)
+{
+    return (saved->orig_ax == 56 || saved->orig_ax == CALL_CLONE3) && saved->ax == 0;
+}
+
 #else
 
 #define ALL_REGISTERS 0xffffffffU
@@ -111,6 +118,11 @@ INLINE int system_call_number(const struct saved_registers *saved, const struct 
 INLINE __u64 first_argument(const struct saved_registers *saved)
 {
     return saved->x[0];
+}
+
+INLINE int is_returning_from_clone(const struct saved_registers *saved)
+{
+    return (saved->x[8] == 220 || saved->x[8] == CALL_CLONE3) && saved->x[0] == 0;
 }
 
 #endif

@@ -80,6 +80,7 @@ GLOBAL int send_miss(__u32 slot)
     miss->header.type = RECORD_MISS;
     miss->thread_pointer = thread_pointer(task);
     miss->first_sp = BPF_CORE_READ(task, mm, start_stack);
+    miss->is_newborn = is_returning_from_clone(&walk->saved);
     miss->is_copy_cut = 0;
     miss->position = walk->at;
     bpf_probe_read_user(&miss->leaf_code, sizeof(miss->leaf_code), (void *)walk->at.address);

@@ -49,25 +49,29 @@ INLINE void begin_sample(struct walk *walk, __u32 slot, struct task_struct *task
 INLINE int read_user_registers(struct walk *walk, const void *registers)
 {
     struct task_struct *task = walk->task;
+    struct mm_struct *memory = BPF_CORE_READ(task, mm);
     /* In exec, the registers are the old program's until the new one has its code. */
-    if (!BPF_CORE_READ(task, mm, start_code) || (BPF_CORE_READ(task, flags) & PF_KTHREAD))
+    if (!memory || !BPF_CORE_READ(memory, start_code) ||
+        (BPF_CORE_READ(task, flags) & (PF_KTHREAD | PF_EXITING)))
+        return 0;
+    /* Once a vfork child has let its parent go on, the stack that they share is being rewritten. */
+    if (BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) && !BPF_CORE_READ(task, vfork_done) &&
+        BPF_CORE_READ(memory, mm_users.counter) > 1)
         return 0;
     /* A process's kernel-side workers, such as io_uring's, have no stack pointer. */
     return bpf_probe_read_kernel(&walk->saved, sizeof(walk->saved), registers) == 0 &&
            walk->saved.sp;
 }
 
-/* Walks the user stack if `outcome` is WALK_GOES_ON, and sends the sample. */
-GLOBAL int finish_sample(__u32 slot, __u32 outcome)
+/* `outcome` is the walk_outcome of its user stack. */
+GLOBAL int send_sample(__u32 slot, __u32 outcome)
 {
     struct walk *walk = walk_of(slot);
     struct counters *counted = element(&counters, slot);
     if (!walk || !counted)
         return 0;
     struct sample_record *sample = &walk->sample;
-    walk->first_user_frame = sample->kernel_frame_count;
-    sample->outcome =
-        settings.wants_user_stack && outcome == WALK_GOES_ON ? walk_user_stack(slot) : outcome;
+    sample->outcome = outcome;
     sample->user_frame_count = walk->depth;
     if (walk->depth && sample->outcome != WALK_MISSED && sample->space_version) {
         sample->user_stack =

@@ -16,6 +16,7 @@ INLINE void copy_context_registers(const struct bpf_perf_event_data *context, st
 SEC("perf_event")
 int on_clock(struct bpf_perf_event_data *context)
 {
+    __u64 now = bpf_ktime_get_ns();
     __u32 slot = bpf_get_smp_processor_id() * SLOT_KINDS + SLOT_CLOCK;
     struct task_struct *task = (struct task_struct *)bpf_get_current_task();
     struct walk *walk = walk_of(slot);
@@ -26,7 +27,6 @@ int on_clock(struct bpf_perf_event_data *context)
     if (!is_in_kernel && !settings.wants_user_stack)
         return 0;
 
-    __u64 now = bpf_ktime_get_ns();
     begin_sample(walk, slot, task, now);
     if (settings.mode == MODE_WALL)
         walk->sample.span.weight = take_run_time(task, now);
@@ -35,7 +35,7 @@ int on_clock(struct bpf_perf_event_data *context)
             slot, bpf_get_stack(context, walk->frames, MAX_KERNEL_FRAMES * sizeof(__u64), 0));
     int has_user_stack = settings.wants_user_stack &&
                          (!is_in_kernel || read_user_registers(walk, current_user_registers(task)));
-    finish_sample(slot, has_user_stack ? WALK_GOES_ON : WALK_NO_USER_STACK);
+    send_sample(slot, has_user_stack ? walk_user_stack(slot) : WALK_NO_USER_STACK);
     return 0;
 }
 
@@ -46,8 +46,10 @@ int on_switch(__u64 *arguments)
     struct walk *walk = walk_of(slot);
     if (!walk)
         return 0;
-    if (walk->is_pending)
-        finish_pending_wait(slot);
+    if (walk->is_pending) {
+        walk->is_pending = 0;
+        send_sample(slot, WALK_TOO_LATE);
+    }
     __u64 now = 0;
     if ((__u32)bpf_get_current_pid_tgid()) /* not the idle task */
         note_switch_out(slot, (struct task_struct *)bpf_get_current_task(), (__u8)arguments[0],
@@ -59,7 +61,12 @@ int on_switch(__u64 *arguments)
 SEC("raw_tp/" SELF_INTERRUPT_TRACEPOINT)
 int on_interrupt(void *context)
 {
-    finish_pending_wait(wait_slot());
+    __u32 slot = wait_slot();
+    struct walk *walk = walk_of(slot);
+    if (walk && walk->is_pending) {
+        walk->is_pending = 0;
+        send_sample(slot, is_still_in_wait(walk) ? walk_user_stack(slot) : WALK_TOO_LATE);
+    }
     return 0;
 }
 
@@ -78,8 +85,9 @@ int on_first_wakeup(struct bpf_raw_tracepoint_args *context)
     __u64 task = context->args[0];
     /* A dead thread's entry is left if a sweep added it at the last moment. */
     bpf_map_delete_elem(&threads, &task);
-    finish_pending_wait(wait_slot());
-    track_thread(wait_slot(), task, THREAD_RUNNABLE);
+    struct walk *walk = walk_of(wait_slot());
+    if (walk && !walk->is_pending)
+        track_thread(wait_slot(), task, THREAD_RUNNABLE);
     return 0;
 }
 

@@ -170,19 +170,13 @@ INLINE int begin_wait_sample(__u32 slot, struct walk *walk, struct task_struct *
     return 1;
 }
 
-/* In the interrupt; or at the next switch, should none have come. */
-GLOBAL int finish_pending_wait(__u32 slot)
+/* Whether the thread is still where it waited, and has not gone back to its own code. */
+INLINE int is_still_in_wait(struct walk *walk)
 {
-    struct walk *walk = walk_of(slot);
-    if (!walk || !walk->is_pending)
-        return 0;
-    walk->is_pending = 0;
-    struct saved_registers *later = (struct saved_registers *)walk->attachment_bytes;
-    bpf_probe_read_kernel(later, sizeof(*later), current_user_registers(walk->task));
-    /* If the thread has gone back to its own code, its stack is no longer that of the wait. */
-    int is_unchanged = (__u64)walk->task == bpf_get_current_task() && later->sp == walk->saved.sp &&
-                       program_counter(later) == program_counter(&walk->saved);
-    return finish_sample(slot, is_unchanged ? WALK_GOES_ON : WALK_TOO_LATE);
+    struct saved_registers *now = (struct saved_registers *)walk->attachment_bytes;
+    bpf_probe_read_kernel(now, sizeof(*now), current_user_registers(walk->task));
+    return (__u64)walk->task == bpf_get_current_task() && now->sp == walk->saved.sp &&
+           program_counter(now) == program_counter(&walk->saved);
 }
 
 INLINE void note_switch_out(__u32 slot, struct task_struct *task, int is_preempted, __u64 *now)
@@ -229,7 +223,7 @@ INLINE void note_switch_in(void *context, __u32 slot, struct walk *walk, struct 
         return;
     walk->is_pending = settings.wants_user_stack && walk->has_user_stack;
     if (!walk->is_pending)
-        finish_sample(slot, WALK_NO_USER_STACK);
+        send_sample(slot, WALK_NO_USER_STACK);
 }
 
 /* In wall mode, a clock sample stands for its thread's time on a CPU since the one before. */

@@ -96,6 +96,7 @@ GLOBAL int walk_user_stack(__u32 slot)
     struct walk *walk = walk_of(slot);
     if (!walk)
         return WALK_NO_USER_STACK;
+    walk->first_user_frame = walk->sample.kernel_frame_count;
     position_at_leaf(&walk->saved, &walk->at);
     if (is_32_bit(&walk->saved)) {
         push_frame(walk, walk->at.address);

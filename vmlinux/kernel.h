@@ -27,6 +27,7 @@ enum {
     BPF_RB_NO_WAKEUP = 1,
     BPF_RB_FORCE_WAKEUP = 2,
     BPF_RB_AVAIL_DATA = 0,
+    PF_EXITING = 0x00000004,
     PF_KTHREAD = 0x00200000,
     THREAD_SIZE = 16384,
 };
@@ -95,7 +96,12 @@ struct css_set {
     struct cgroup *dfl_cgrp;
 };
 
+typedef struct {
+    int counter;
+} atomic_t;
+
 struct mm_struct {
+    atomic_t mm_users;
     unsigned long start_code;
     unsigned long start_stack;
 };
@@ -125,7 +131,9 @@ struct task_struct {
     unsigned int __state;
     int on_cpu;
     int wake_cpu;
+    unsigned int in_execve : 1;
     unsigned int in_iowait : 1;
+    void *vfork_done;
     struct files_struct *files;
     void *stack;
     struct vm_struct *stack_vm_area;

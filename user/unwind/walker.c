@@ -217,10 +217,18 @@ static enum stack_end explain_failed_read(const struct walk_request *request)
     return STACK_PAGE_ABSENT;
 }
 
+/* A new thread is in the middle of libc's clone, on a stack that has nothing on it yet. */
+static bool is_newborn(const struct walk_request *request, const walked_frames *frames)
+{
+    return request->miss->is_newborn && request->depth + frames->count == 1;
+}
+
 /* An entry point written in C has an ordinary rule, which takes argc for a return address. */
 static enum stack_end end_at_non_code(const struct walk_request *request,
                                       const struct walk_position *position, walked_frames *frames)
 {
+    if (is_newborn(request, frames))
+        return STACK_WHOLE;
     if (position->registers[REGISTER_SP] != request->miss->first_sp + CALL_PUSHES)
         return STACK_NOT_CODE;
     if (frames->count)
@@ -247,5 +255,7 @@ enum stack_end walker_finish(struct walker *walker, const struct walk_request *r
             end = step_in(walker, request, &region, depth == 0, &position, &frame);
         vector_push(frames, frame);
     }
+    if (is_newborn(request, frames))
+        return STACK_WHOLE;
     return end == STACK_PAGE_ABSENT ? explain_failed_read(request) : end;
 }
