@@ -8,6 +8,8 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "base/clock.h"
+
 enum {
     BLOCK_SIZE = 64 * 1024,
     LONGEST_STRING = 64 * 1024,
@@ -15,9 +17,12 @@ enum {
     FIRST_TRIM_THRESHOLD = 8 << 20,
     /* A checkpoint is a copy of zlib's state, from which inflating can start again. */
     CHECKPOINT_MEMORY = 40 * 1024,
-    MOST_CHECKPOINTS = 128,
+    USUAL_CHECKPOINTS = 128,
+    MOST_CHECKPOINTS = 2048,
     FEWEST_BLOCKS_PER_CHECKPOINT = 8,
-    LARGEST_ZSTD_WINDOW_LOG = 27,
+    USUAL_BLOCKS_PER_CHECKPOINT = 32,
+    BLOCKS_BETWEEN_PAUSES = 256,
+    LARGEST_ZSTD_WINDOW_LOG = 25,
 };
 
 enum compression {
@@ -39,6 +44,9 @@ struct section {
     uint64_t next_block;
     uint64_t first_damaged_block;
     uint64_t inflated_since_threshold;
+    unsigned blocks_since_pause;
+    const int64_t *deadline;
+    bool is_out_of_time;
 
     z_stream zlib;
     z_stream *checkpoints; /* the state before each `checkpoint_stride`-th block */
@@ -77,6 +85,14 @@ static int read_compression_header(struct section *section, const struct binary_
     return cursor.failed || !section->size ? -EINVAL : 0;
 }
 
+/* Checkpoints cost memory, and the gaps between them cost time whenever reading goes back. */
+static uint64_t choose_stride(uint64_t blocks)
+{
+    uint64_t stride = MIN(howmany(blocks, USUAL_CHECKPOINTS), USUAL_BLOCKS_PER_CHECKPOINT);
+    stride = MAX(stride, howmany(blocks, MOST_CHECKPOINTS));
+    return MAX(stride, FEWEST_BLOCKS_PER_CHECKPOINT);
+}
+
 static int prepare_to_inflate(struct section *section)
 {
     if (section->size > SECTION_MAX_SIZE ||
@@ -99,8 +115,7 @@ static int prepare_to_inflate(struct section *section)
             ZSTD_DCtx_setParameter(section->zstd, ZSTD_d_windowLogMax, LARGEST_ZSTD_WINDOW_LOG);
         return section->zstd ? 0 : -ENOMEM;
     }
-    section->checkpoint_stride =
-        MAX(howmany(block_count(section), MOST_CHECKPOINTS), FEWEST_BLOCKS_PER_CHECKPOINT);
+    section->checkpoint_stride = choose_stride(block_count(section));
     section->checkpoints =
         must_calloc(howmany(block_count(section), section->checkpoint_stride), sizeof(z_stream));
     section->checkpoints[0].next_in = section->stored.data;
@@ -212,9 +227,25 @@ static bool inflate_next_block(struct section *section, uint8_t *output)
     return true;
 }
 
+/* Between stretches of inflating. False once the time is up. */
+static bool take_stock(struct section *section)
+{
+    section->blocks_since_pause = 0;
+    image_trim(&section->binary->image);
+    /* Much repeated work means that too little is being kept. */
+    if (section->inflated_since_threshold > 2 * section->size &&
+        section->trim_threshold < SECTION_MAX_RESIDENT / 2) {
+        section->trim_threshold *= 2;
+        section->inflated_since_threshold = section->size;
+    }
+    section->is_out_of_time =
+        section->deadline && clock_read(CLOCK_THREAD_CPUTIME_ID) > *section->deadline;
+    return !section->is_out_of_time;
+}
+
 static bool load_block(struct section *section, uint64_t wanted)
 {
-    if (wanted >= section->first_damaged_block ||
+    if (wanted >= section->first_damaged_block || section->is_out_of_time ||
         section->resident + BLOCK_SIZE > SECTION_MAX_RESIDENT || !seek_towards(section, wanted))
         return false;
     /* Blocks on the way are kept while there is room. The others pass through the wanted one. */
@@ -227,8 +258,8 @@ static bool load_block(struct section *section, uint64_t wanted)
             return false;
         section->is_present[block] |= is_kept;
         section->resident += is_kept ? BLOCK_SIZE : 0;
-        if (section->next_block % 256 == 0)
-            image_trim(&section->binary->image);
+        if (++section->blocks_since_pause == BLOCKS_BETWEEN_PAUSES && !take_stock(section))
+            return false;
     }
     return true;
 }
@@ -293,13 +324,12 @@ void section_trim(struct section *section)
 
 void section_trim_if_large(struct section *section)
 {
-    if (!section || section->resident <= section->trim_threshold)
-        return;
-    if (section->inflated_since_threshold > 2 * section->size &&
-        section->trim_threshold < SECTION_MAX_RESIDENT / 2) {
-        section->trim_threshold *= 2;
-        section->inflated_since_threshold = section->size;
-        return;
-    }
-    section_trim(section);
+    if (section && section->resident > section->trim_threshold)
+        section_trim(section);
+}
+
+void section_set_deadline(struct section *section, const int64_t *deadline)
+{
+    if (section)
+        section->deadline = deadline;
 }

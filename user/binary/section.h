@@ -44,3 +44,6 @@ size_t section_memory(const struct section *section);
 void section_trim(struct section *section);
 /* Trims if much has piled up. It waits longer once trimming has led to repeated work. */
 void section_trim_if_large(struct section *section);
+
+/* Inflating stops for good if it finds the thread's CPU clock past what `deadline` then holds. */
+void section_set_deadline(struct section *section, const int64_t *deadline);

@@ -54,6 +54,7 @@ struct section *dwarf_file_section(struct dwarf_file *file, enum dwarf_section w
         log_warning("not using %s of %s: it %s", name, file->binary->path,
                     result == -EINVAL ? "is damaged, or compressed in an unknown way"
                                       : "would inflate to more than the limit");
+    section_set_deadline(file->sections[which], &file->budget->deadline);
     return file->sections[which];
 }
 

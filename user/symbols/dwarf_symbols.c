@@ -1,6 +1,7 @@
 #include "symbols/dwarf_symbols.h"
 
 #include <errno.h>
+#include <sys/param.h>
 
 #include "base/log.h"
 #include "dwarf/lines.h"
@@ -14,6 +15,9 @@
 enum {
     KEPT_INDEX_MEMORY = 6 << 20,
     MOST_UNITS_TRIED = 4,
+    LEAST_SECONDS = 15,
+    BYTES_FOR_A_SECOND = 8 << 20,
+    MOST_EXTRA_SECONDS = 600,
 };
 
 struct dwarf_symbols {
@@ -137,7 +141,8 @@ static void move_to_unit(struct dwarf_symbols *symbols, uint64_t offset)
 static bool examine_next_unit(struct dwarf_symbols *symbols, struct range_index *found)
 {
     struct dwarf_file *file = symbols->file;
-    if (symbols->examined_count == file->unit_starts.count && !unit_scan_next(file))
+    if (symbols->budget.is_spent ||
+        (symbols->examined_count == file->unit_starts.count && !unit_scan_next(file)))
         return false;
     uint64_t offset = file->unit_starts.items[symbols->examined_count++].offset;
     move_to_unit(symbols, offset);
@@ -180,9 +185,17 @@ static int compare_ordered(const void *left_pointer, const void *right_pointer)
                                      : COMPARE(left->address, right->address);
 }
 
+int64_t dwarf_symbols_time_limit(const struct dwarf_symbols *symbols)
+{
+    /* Blocks on disk, because a sparse file can claim any size for free. */
+    int64_t stored = symbols->file->binary->status.st_blocks * 512;
+    return (LEAST_SECONDS + MIN(stored / BYTES_FOR_A_SECOND, MOST_EXTRA_SECONDS)) * SECOND;
+}
+
 void dwarf_symbols_begin_batch(struct dwarf_symbols *symbols, uint64_t *addresses, size_t count)
 {
-    symbols->budget.deadline = clock_read(CLOCK_THREAD_CPUTIME_ID) + DWARF_TIME_LIMIT;
+    symbols->budget.deadline =
+        clock_read(CLOCK_THREAD_CPUTIME_ID) + dwarf_symbols_time_limit(symbols);
     if (count && !TAKE(symbols->is_prepared, true))
         prepare(symbols);
     AUTO_VECTOR VECTOR(struct ordered_address) ordered = {0};
@@ -268,6 +281,7 @@ static bool look_up_in_unit(struct dwarf_symbols *symbols, uint64_t offset, uint
 void dwarf_symbols_lookup(struct dwarf_symbols *symbols, uint64_t address, symbol_frames *frames)
 {
     free_made_names(symbols);
+    section_trim_if_large(symbols->file->sections[DEBUG_STR]);
     size_t earlier_count = frames->count;
     int tried = 0;
     range_index_for_each(range, &symbols->units, address) {
@@ -278,6 +292,7 @@ void dwarf_symbols_lookup(struct dwarf_symbols *symbols, uint64_t address, symbo
         if (look_up_in_unit(symbols, range->value, address, frames))
             break;
     }
+    dwarf_budget_check(&symbols->budget);
     if (!symbols->budget.is_spent)
         return;
     /* An index that was cut short would give wrong frames. */

@@ -5,15 +5,15 @@
 #include "binary/debug_files.h"
 #include "symbols/frame.h"
 
-/* CPU time for one batch. After it, the file's DWARF is given up. */
-#define DWARF_TIME_LIMIT (30 * SECOND)
-
 struct dwarf_symbols;
 
 /* `debug` holds the DWARF of `binary`, and may be the same. Borrows the finder and `binary`. */
 int dwarf_symbols_open(struct debug_finder *finder, struct binary *binary, struct binary *debug,
                        struct dwarf_symbols **symbols);
 void dwarf_symbols_destroy(struct dwarf_symbols *symbols);
+
+/* CPU time for one batch, by the size of the file. After it, the DWARF is given up. */
+int64_t dwarf_symbols_time_limit(const struct dwarf_symbols *symbols);
 
 /* Puts the addresses in the order of their units, so that each unit is inflated and read once. */
 void dwarf_symbols_begin_batch(struct dwarf_symbols *symbols, uint64_t *addresses, size_t count);

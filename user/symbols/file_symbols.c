@@ -11,6 +11,12 @@
 #include "symbols/plt.h"
 #include "unwind/cfi.h"
 
+#define TIME_FOR_SYMBOLS (15 * SECOND)
+
+enum {
+    LONGEST_ENTRY_STUB = 96
+};
+
 struct file_symbols {
     struct binary *binary;
     struct binary *debug;
@@ -84,10 +90,10 @@ bool file_symbols_are_intact(const struct file_symbols *symbols)
            (!symbols->dwarf || dwarf_symbols_are_intact(symbols->dwarf));
 }
 
-void file_symbols_begin_batch(struct file_symbols *symbols, u64_vector *addresses)
+int64_t file_symbols_begin_batch(struct file_symbols *symbols, u64_vector *addresses)
 {
     if (!symbols->dwarf || !addresses->count)
-        return;
+        return TIME_FOR_SYMBOLS;
     /* Go's table answers for its own code, so its DWARF need not be touched. */
     AUTO_VECTOR symbol_frames frames = {0};
     size_t go_count = 0;
@@ -101,6 +107,7 @@ void file_symbols_begin_batch(struct file_symbols *symbols, u64_vector *addresse
     }
     dwarf_symbols_begin_batch(symbols->dwarf, addresses->items + go_count,
                               addresses->count - go_count);
+    return TIME_FOR_SYMBOLS + dwarf_symbols_time_limit(symbols->dwarf);
 }
 
 static struct elf_symbols *elf_symbols_of(struct file_symbols *symbols)
@@ -150,6 +157,9 @@ static const char *find_symbol(struct file_symbols *symbols, uint64_t address)
         return name;
     uint64_t start;
     bool is_in_function = find_function_start(symbols, address, &start);
+    /* The code at the entry point is assembly that often has neither sizes nor unwind data. */
+    if (!is_in_function && address - symbols->binary->entry < LONGEST_ENTRY_STUB)
+        start = symbols->binary->entry;
     name = elf_symbols_sizeless(&symbols->elf, start, address);
     return name || !is_in_function ? name : name_from_vdso_jump(symbols, start);
 }

@@ -20,8 +20,11 @@ bool file_symbols_have_lines(const struct file_symbols *symbols);
 /* False once one of the files has been written to: then no answer since the last check counts. */
 bool file_symbols_are_intact(const struct file_symbols *symbols);
 
-/* Reorders a batch of addresses so that looking them up reads each part of the files once. */
-void file_symbols_begin_batch(struct file_symbols *symbols, u64_vector *addresses);
+/*
+ * Reorders a batch of addresses so that looking them up reads each part of the files once.
+ * Returns how much CPU time the batch deserves.
+ */
+int64_t file_symbols_begin_batch(struct file_symbols *symbols, u64_vector *addresses);
 
 /*
  * Replaces `frames` with at least one. A frame whose name is empty is to be called by its

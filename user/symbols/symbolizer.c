@@ -7,8 +7,6 @@
 #include "symbols/open_files.h"
 
 #define LIFETIME (3600 * SECOND)
-/* CPU time for one batch. DWARF gives up sooner, which leaves time for the symbol tables. */
-#define BATCH_TIME_LIMIT (90 * SECOND)
 
 enum {
     KEPT_ANSWERS_MEMORY = 10 << 20,
@@ -99,19 +97,20 @@ static void put_bare_addresses(struct symbolizer *symbolizer, const struct binar
 }
 
 static void look_up_all(struct symbolizer *symbolizer, const struct open_file *file,
-                        u64_vector *addresses, int64_t start_time)
+                        u64_vector *addresses)
 {
     const struct naming_options *options = &symbolizer->options;
     AUTO_FREE char *activity =
         text_make_printable(must_format("naming %s", path_base_name(file->binary->path)));
-    file_symbols_begin_batch(file->symbols, addresses);
+    int64_t deadline = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    deadline += file_symbols_begin_batch(file->symbols, addresses);
     size_t done = 0;
     for (; done < addresses->count && answers_memory(&symbolizer->answers) < BATCH_ANSWERS_MEMORY;
          done++) {
         if (done % ADDRESSES_BETWEEN_CHECKS == 0) {
             if (options->progress)
                 options->progress(options->progress_context, activity, done, addresses->count);
-            if (clock_read(CLOCK_THREAD_CPUTIME_ID) - start_time > BATCH_TIME_LIMIT)
+            if (clock_read(CLOCK_THREAD_CPUTIME_ID) > deadline)
                 break;
         }
         uint64_t address = addresses->items[done];
@@ -134,7 +133,7 @@ static bool resolve_from_files(struct symbolizer *symbolizer, struct binary *bin
     struct open_files *set = &symbolizer->open_files;
     struct open_file *file =
         open_files_get(set, binary, symbolizer->options.level, symbolizer->finder);
-    look_up_all(symbolizer, file, addresses, start_time);
+    look_up_all(symbolizer, file, addresses);
     if (!file_symbols_are_intact(file->symbols)) {
         open_files_close(set, file);
         return false;
