@@ -29,7 +29,7 @@ CASES = {
             play() {{ ln -s /bin/$1 /tmp/$2; /tmp/$2 $2 400; }}
             for scene in {' '.join(SHAPES)} threaded; do play shapes $scene; done
             for scene in {' '.join(LEAVES)}; do play leaves $scene; done
-            LD_BIND_NOT=1 play leaves binding
+            (export LD_BIND_NOT=1; play leaves binding)
             for round in $(seq 25); do shapes steady 15; done\nEND
         $RECORD -- sh -e /tmp/scenes""",
     "attached": """
