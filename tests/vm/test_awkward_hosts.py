@@ -57,6 +57,7 @@ SETTINGS = {
         {as_user(*documented_capabilities())} $RECORD -p $target -d 1s""",
     "no_btf": without_btf(f"$RECORD {WORK}"),
     "btf_file": without_btf(f"$RECORD --btf /tmp/btf {WORK}"),
+    "btf_file_waits": without_btf(f"$RECORD --btf /tmp/btf --mode wall {WORK}"),
     "bad_btf_file": without_btf(f"$RECORD --btf /etc/passwd {WORK}"),
     "freezing": claiming_release("6.2.16", f"$RECORD {WORK}"),
     "freezing_check": claiming_release("6.2.16", "bpfprof check"),
@@ -137,6 +138,7 @@ def test_works_without_a_warning(cases, name):
 @pytest.mark.parametrize("name, words", [
     ("paranoid", ["perf_event_paranoid is 3", "sysctl kernel.perf_event_paranoid=2"]),
     ("no_btf", ["/sys/kernel/btf/vmlinux", "--btf FILE"]),
+    ("btf_file_waits", ["own BTF", "--mode cpu"]),
     ("bad_btf_file", ["/etc/passwd", "BTF"]),
     ("freezing", ["6.2.16 can freeze", "--force"]),
     ("descriptors_too_few", ["12 open files", "ulimit -Hn"]),

@@ -43,6 +43,13 @@ CASES = {
         unshare -pf --mount-proc leaves plain 600000 & second=$!
         trap 'kill -9 $first $(cat /proc/$second/task/$second/children)' EXIT
         $RECORD -a -d 2s""",
+    "off_cpu": "$RECORD --mode off-cpu -- waits two_sleeps 1200 >slept",
+    "wall": """
+        waits every_kind 0 >ready & target=$!
+        trap 'kill $target' EXIT
+        until_true test -s ready
+        until_true sh -c "[ \\$(grep -l futex /proc/$target/task/*/wchan | wc -l) = 2 ]"
+        $RECORD --mode wall -p $target -d 2s""",
     "check": "bpfprof check",
 }
 
@@ -94,8 +101,9 @@ def test_kernel_frames_are_named_and_on_top(scenes, kernel):
     entry = "__arm64_sys_read" if is_arm64(kernel) else "ksys_read"
     scenes.assert_share(0.99, lambda sample: entry in sample.names and "system_call" in sample.names
                         and sample.names.index(entry) < sample.names.index("read"),
-                        among=lambda sample: "urandom_read_iter" in sample.names
-                        or "get_random_bytes_user" in sample.names)
+                        among=lambda sample: sample.labels["process"] == "system_call"
+                        and any(name.startswith("chacha") for name in sample.names)
+                        and "vfs_read" in sample.names)
 
 
 def test_a_thread_is_unwound_to_its_start(scenes):
@@ -132,6 +140,33 @@ def test_the_whole_machine_includes_other_namespaces(cases):
     profile = cases["whole_machine"].profile()
     assert_stacks(profile, "shapes", "steady" + " descend" * 26 + " leaf")
     assert_stacks(profile, "leaves", LEAVES["plain"])
+
+
+def test_waits_weigh_what_they_lasted(cases):
+    profile = cases["off_cpu"].profile()
+    first, second, _ = map(float, (cases["off_cpu"].folder / "slept").read_text().split())
+    for place, milliseconds in ("first_place", first), ("second_place", second):
+        def is_there(sample):
+            return place in sample.names
+        assert profile.weight(is_there) / 1e6 == pytest.approx(milliseconds, rel=0.15)
+        profile.assert_share(0.99, lambda sample: sample.whole and "main" in sample.names
+                             and sample.calls("alternate", place), among=is_there)
+
+
+@pytest.mark.parametrize("thread, function, wait", [
+    ("left", "left_then_right", "lock"), ("right", "right_then_left", "lock"),
+    ("socket", "read_from", "network"), ("poll", "poll_for", "network"),
+    ("half-busy", "half_busy", "sleep")])
+def test_wall_time_covers_threads_asleep_and_awake(cases, thread, function, wait):
+    profile = cases["wall"].profile()
+
+    def is_thread(sample):
+        return sample.labels["thread"] == thread
+
+    assert profile.weight(is_thread) == pytest.approx(profile.duration, rel=0.15)
+    profile.assert_share(0.99, lambda sample: sample.whole and function in sample.names, is_thread)
+    profile.assert_share(0.99, lambda sample: sample.labels["wait"] == wait,
+                         lambda sample: is_thread(sample) and sample.labels["state"] == "sleeping")
 
 
 def test_check_finds_nothing_to_mend(cases):

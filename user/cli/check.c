@@ -25,18 +25,20 @@ static void print_findings(const finding_vector *findings)
     }
 }
 
-/* The last word is the verifier's. */
-static struct finding try_sampler(const struct host_request *request)
+/* The last word is the verifier's. Returns whether it accepts the mode's programs. */
+static bool try_mode(const struct host_request *request, enum mode mode, finding_vector *findings)
 {
-    struct finding finding = {.topic = "sampler", .cause = "the kernel accepts the BPF programs"};
-    struct capture_options options = {.rate = 99, .btf_path = request->btf_path};
-    struct error error;
-    if (recorder_probe(&options, &error) < 0) {
-        finding.verdict = VERDICT_REFUSED;
-        snprintf(finding.cause, sizeof(finding.cause), "%.*s", (int)sizeof(finding.cause) - 1,
-                 error.message);
-    }
-    return finding;
+    struct finding finding = {.topic = mode == MODE_CPU ? "sampler" : "waits"};
+    struct capture_options options = {.mode = mode, .rate = 99, .btf_path = request->btf_path};
+    struct error error = {"the kernel accepts the BPF programs"};
+    if (recorder_probe(&options, &error) < 0)
+        finding.verdict = mode == MODE_CPU ? VERDICT_REFUSED : VERDICT_LOSS;
+    if (finding.verdict == VERDICT_LOSS)
+        finding.fix = "--mode off-cpu and wall need a kernel with its own BTF; --mode cpu works";
+    snprintf(finding.cause, sizeof(finding.cause), "%.*s", (int)sizeof(finding.cause) - 1,
+             error.message);
+    vector_push(findings, finding);
+    return finding.verdict == VERDICT_FINE;
 }
 
 static int check_host(const struct host_request *request)
@@ -48,8 +50,8 @@ static int check_host(const struct host_request *request)
     };
     AUTO_VECTOR finding_vector findings = {0};
     host_examine(request, &findings);
-    if (worst_verdict(&findings) != VERDICT_REFUSED)
-        vector_push(&findings, try_sampler(request));
+    if (worst_verdict(&findings) != VERDICT_REFUSED && try_mode(request, MODE_CPU, &findings))
+        try_mode(request, MODE_WALL, &findings);
     print_findings(&findings);
     enum verdict worst = worst_verdict(&findings);
     printf("\n%s\n", conclusions[worst]);

@@ -59,7 +59,7 @@ static int start(struct session *session, struct error *error)
         capture->targets.follows_children = true;
     }
     struct host_request request = {capture->btf_path, options->force, capture->kernel_only,
-                                   capture->user_only};
+                                   capture->user_only, capture->mode != MODE_CPU};
     if ((result = host_prepare(&request, error)) < 0 ||
         (result = recorder_start(capture, &session->recorder, error)) < 0)
         return result;

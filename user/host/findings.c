@@ -142,6 +142,10 @@ static struct finding judge_perf(const struct host_facts *facts)
 
 static struct finding judge_btf(const struct host_facts *facts, const struct host_request *request)
 {
+    /* The kernel itself looks its scheduler's tracepoints up by their types. */
+    if (request->follows_waits && !facts->has_btf)
+        return found(VERDICT_REFUSED, "use --mode cpu, or a kernel with CONFIG_DEBUG_INFO_BTF",
+                     "waits need the kernel's own BTF, which is not at /sys/kernel/btf/vmlinux");
     if (request->btf_path && facts->btf_file_error)
         return found(VERDICT_REFUSED, "give --btf this kernel's raw BTF, or a vmlinux that has it",
                      "cannot read BTF from %.160s (%s)", request->btf_path,

@@ -13,6 +13,7 @@ struct host_request {
     bool force;           /* --force */
     bool kernel_only;
     bool user_only;
+    bool follows_waits; /* --mode off-cpu or wall */
 };
 
 enum verdict {
