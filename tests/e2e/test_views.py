@@ -125,6 +125,16 @@ def test_text_of_waits(tmp_path):
         "3ms 30.0% 1 2.10ms to 4.19ms " + "#" * 15]
 
 
+def test_the_kernels_functions_are_not_the_librarys(tmp_path):
+    library = Call("futex_wait", binary="/lib/libc.so.6")
+    made = (MadeProfile().add([Call("main", binary="/bin/a"), library], 1)
+            .add([Call("main", binary="/bin/b"), library,
+                  Call("futex_wait", binary="[kernel.kallsyms]_text")], 3))
+    assert words(table(report(made.write(tmp_path / "twins")).stdout, "Function")) == [
+        "3ms 75.0% 3ms 75.0% futex_wait [kernel]", "1ms 25.0% 4ms 100.0% futex_wait libc.so.6",
+        "0 0.0% 4ms 100.0% main (several)"]
+
+
 def test_waits_are_told_apart_by_who_called_the_library(tmp_path):
     blocked = [Call("pthread_mutex_lock", binary="/lib/libc.so.6"),
                Call("futex_wait", binary="/lib/libc.so.6"),

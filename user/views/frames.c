@@ -1,6 +1,7 @@
 #include "views/frames.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 static const char *binary_name(const struct profile *profile,
                                const struct profile_location *location)
@@ -23,6 +24,20 @@ static char *name_by_address(const struct profile *profile, const struct profile
                        location->address - mapping->start + mapping->file_offset);
 }
 
+static uint32_t add_function(struct frames *frames, const char *name, struct shown_function seen)
+{
+    /* With its NUL, a name is another key that reads the same. */
+    uint32_t id = interner_add(&frames->names, name, strlen(name) + seen.is_kernel);
+    if (id == frames->functions.count)
+        vector_push(&frames->functions, seen);
+    struct shown_function *known = &frames->functions.items[id];
+    if (known->kind == FRAME_NOTE || (known->kind == FRAME_INLINED && seen.kind != FRAME_NOTE))
+        known->kind = seen.kind;
+    if (*seen.binary && strcmp(known->binary, seen.binary) != 0)
+        known->binary = *known->binary ? "(several)" : seen.binary;
+    return id;
+}
+
 static void add_frame(struct frames *frames, const struct profile_location *location, uint32_t line)
 {
     const struct profile *profile = frames->profile;
@@ -37,15 +52,12 @@ static void add_frame(struct frames *frames, const struct profile_location *loca
         frame.start_line = function->start_line;
     }
     AUTO_FREE char *made_up = *name ? NULL : name_by_address(profile, location);
-    frame.function = interner_add_text(&frames->names, made_up ? made_up : name);
+    bool is_kernel =
+        frame_kind(profile, location, MAX(location->line_count, 1) - 1) == FRAME_KERNEL;
+    frame.binary = binary_name(profile, location);
+    frame.function = add_function(frames, made_up ? made_up : name,
+                                  (struct shown_function){frame.kind, is_kernel, frame.binary});
     vector_push(&frames->of_locations, frame);
-
-    struct shown_function shown = {frame.kind, binary_name(profile, location)};
-    if (frame.function == frames->functions.count)
-        vector_push(&frames->functions, shown);
-    enum frame_kind known = frames->functions.items[frame.function].kind;
-    if (known == FRAME_NOTE || (known == FRAME_INLINED && frame.kind != FRAME_NOTE))
-        frames->functions.items[frame.function] = shown;
 }
 
 void frames_init(struct frames *frames, const struct profile *profile)

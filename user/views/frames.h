@@ -1,6 +1,7 @@
 /*
  * A profile's stacks as the views show them: inlined calls spelled out, and every frame named.
  * Frames of one name are one function, as in pprof, whatever their file, process or address.
+ * Only the kernel's are kept apart, since libc has a futex_wait and a sigsuspend of its own.
  */
 #pragma once
 
@@ -12,11 +13,13 @@ struct shown_frame {
     uint32_t line;
     uint32_t start_line;
     enum frame_kind kind;
+    const char *binary;
 };
 
 struct shown_function {
     enum frame_kind kind; /* inlined only if it always is */
-    const char *binary;   /* the mapped file's base name, or "" */
+    bool is_kernel;       /* inlined or not */
+    const char *binary;   /* the mapped file's base name, "(several)" or "" */
 };
 
 typedef VECTOR(struct shown_frame) shown_stack;

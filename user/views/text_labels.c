@@ -122,9 +122,12 @@ static void write_bucket(struct text_page *page, const struct histogram *histogr
     page_weight(page, histogram->weights[bucket], true);
     if (histogram->has_waits)
         page_print(page, STYLE_PLAIN, "%9lld ", (long long)histogram->waits[bucket]);
-    page_print(page, STYLE_PLAIN, "%9s to %-9s", amount_of_time(1LL << bucket).text,
+    size_t bar_start = page->column + strlen("524.29us to 524.29us") + 2;
+    page_print(page, STYLE_PLAIN, "%9s to %s", amount_of_time(1LL << bucket).text,
                bucket + 1 < BUCKETS ? amount_of_time(2LL << bucket).text : "");
     int64_t value = histogram->weights[bucket].value;
+    if (value > 0)
+        page_pad_to(page, bar_start);
     size_t longest = MIN(page_room(page), LONGEST_BAR);
     if (value > 0 && longest) {
         char bar[LONGEST_BAR + 1] = "";

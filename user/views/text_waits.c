@@ -31,9 +31,8 @@ static bool is_waiting_code(const struct frames *frames, const struct shown_fram
                                            "ld-musl", "libstdc++", "[vdso]"};
     static const char *const packages[] = {"runtime.", "runtime/", "syscall.", "internal/",
                                            "std::"};
-    const char *binary = frames_function(frames, frame->function)->binary;
     for (size_t i = 0; i < ARRAY_COUNT(binaries); i++)
-        if (strncmp(binary, binaries[i], strlen(binaries[i])) == 0)
+        if (strncmp(frame->binary, binaries[i], strlen(binaries[i])) == 0)
             return true;
     for (size_t i = 0; i < ARRAY_COUNT(packages); i++)
         if (strncmp(frames_name(frames, frame->function), packages[i], strlen(packages[i])) == 0)

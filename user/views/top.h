@@ -32,6 +32,7 @@ enum top_order {
 struct top_place {
     enum top_list list;
     const char *function;   /* of TOP_ONE_FUNCTION */
+    bool is_kernel;         /* whether that function is the kernel's */
     const char *scope;      /* a label filter such as "pid=12", or NULL */
     const char *scope_name; /* the same for people */
     char filter[TOP_INPUT_SIZE];
@@ -51,6 +52,7 @@ struct top_row {
     const char *name;
     const char *detail; /* a function's binary, a thread's process, a line's text */
     enum frame_kind kind;
+    bool is_kernel;
     int64_t task; /* PID or TID */
     bool has_own;
     int64_t own;

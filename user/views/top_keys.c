@@ -46,6 +46,7 @@ static void open_row(struct top *top)
     if (row->type == ROW_FUNCTION) {
         next.list = TOP_ONE_FUNCTION;
         next.function = remember(top, row->name);
+        next.is_kernel = row->is_kernel;
     } else if (row->type == ROW_TASK) {
         const char *key = place->list == TOP_THREADS ? LABEL_TID : LABEL_PID;
         AUTO_FREE char *scope = must_format("%s=%lld", key, (long long)row->task);

@@ -44,7 +44,8 @@ static void add_row(struct builder *builder, struct top_row row)
     row.name = keep_text(builder->top, row.name);
     row.detail = keep_text(builder->top, row.detail ? row.detail : "");
     row.key = hash_combine(hash_bytes(builder->section, strlen(builder->section)),
-                           row.task ? (uint64_t)row.task : hash_bytes(row.name, strlen(row.name)));
+                           row.task ? (uint64_t)row.task
+                                    : hash_bytes(row.name, strlen(row.name)) + row.is_kernel);
     vector_push(&builder->top->rows, row);
 }
 
@@ -69,6 +70,7 @@ static struct top_row function_row(const struct builder *builder, const struct t
         .name = frames_name(frames, total->function),
         .detail = frames_function(frames, total->function)->binary,
         .kind = frames_function(frames, total->function)->kind,
+        .is_kernel = frames_function(frames, total->function)->is_kernel,
         .has_own = has_own,
         .own = total->own.value,
         .total = total->total.value,
@@ -183,12 +185,13 @@ static void add_lines(struct builder *builder, uint32_t function)
     }
 }
 
-static void add_one_function(struct builder *builder, const char *name)
+static void add_one_function(struct builder *builder, const struct top_place *place)
 {
     vector_for_each(total, &builder->totals.functions) {
-        if (strcmp(frames_name(&builder->totals.frames, total->function), name) != 0)
+        struct top_row row = function_row(builder, total, true);
+        if (row.is_kernel != place->is_kernel || strcmp(row.name, place->function) != 0)
             continue;
-        add_row(builder, function_row(builder, total, true));
+        add_row(builder, row);
         table_insert(&builder->row_ids, total->function)->value = 0;
         add_trends(builder, NULL);
         AUTO_VECTOR total_vector callers = {0};
@@ -221,7 +224,7 @@ static void build_rows(struct top *top, const struct profile *profile)
     top->summary.incomplete = builder.totals.incomplete.value;
 
     if (place->list == TOP_ONE_FUNCTION)
-        add_one_function(&builder, place->function);
+        add_one_function(&builder, place);
     else if (place->list == TOP_FUNCTIONS)
         add_functions(&builder);
     else
