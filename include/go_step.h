@@ -21,6 +21,7 @@ enum go_rule_kind {
     RULE_GO_VFORK,             /* the return address waits in register `operand` */
     RULE_GO_ALIGNED,           /* the frame is at the frame pointer plus `operand` */
     RULE_GO_INJECTED,          /* arm64: a signal handler faked the call, and pushed the link */
+    RULE_GO_MOVED_LINK, /* arm64: the caller has no frame yet, and its link is in `operand` */
     /* The rest need the thread's state. */
     RULE_GO_SYSTEM_STACK,  /* the frame is where the goroutine stopped */
     RULE_GO_MORESTACK,     /* so is the caller's, whose PC is saved too */
@@ -84,6 +85,19 @@ GO_INLINE enum go_outcome go_move_to(struct walk_position *at, __u64 sp)
     return GO_POP_FRAME;
 }
 
+GO_INLINE enum go_outcome go_return_with_link(struct walk_position *at, __u64 number)
+{
+#ifdef REGISTER_LINK
+    if (at->known >> number & at->known >> REGISTER_LINK & 1) {
+        go_return_to(at, at->registers[REGISTER_SP], at->registers[REGISTER_LINK]);
+        go_set_link(at, at->registers[number]);
+        return GO_AT_CALLER;
+    }
+#endif
+    (void)at, (void)number;
+    return GO_STUCK;
+}
+
 /* Preemption comes this way too. It lets go of the goroutine, and then the stack starts here. */
 GO_INLINE enum go_outcome go_leave_morestack(struct walk_position *at)
 {
@@ -116,6 +130,8 @@ GO_INLINE enum go_outcome go_switch(struct walk_position *at, const struct rule 
         return go_move_to(at, at->registers[REGISTER_FP] + rule->fp_offset);
     case RULE_GO_INJECTED:
         return GO_POP_FRAME;
+    case RULE_GO_MOVED_LINK:
+        return go_return_with_link(at, number);
     case RULE_GO_SYSTEM_STACK:
         return go->saved_sp ? go_move_to(at, go->saved_sp) : GO_STUCK;
     case RULE_GO_MORESTACK:

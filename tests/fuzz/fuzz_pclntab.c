@@ -7,8 +7,9 @@
 
 #include "../unit/support/go_image.h"
 #include "base/log.h"
-#include "golang/runtime.h"
+#include "golang/pclntab.h"
 #include "symbols/go_symbols.h"
+#include "unwind/go_rules.h"
 
 enum {
     LOOKUPS = 64
@@ -46,6 +47,26 @@ static void look_up(struct binary *binary, uint64_t start, uint64_t end)
     go_symbols_destroy(symbols);
 }
 
+struct range {
+    uint64_t start, end;
+};
+
+static void check_order(uint64_t start, uint64_t end, const struct rule *rule, void *context)
+{
+    struct range *left = context;
+    if (start < left->start || end <= start || end > left->end || rule->kind == RULE_MISSING)
+        abort();
+    left->start = end;
+}
+
+static void visit_rules(struct binary *binary, uint64_t start)
+{
+    struct go_rules *go = go_rules_open(binary);
+    struct range range = {start, start + MIN(CHUNK_SIZE, UINT64_MAX - start)};
+    go_rules_visit(go, range.start, range.end, check_order, &range);
+    go_rules_destroy(go);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct go_image image;
@@ -57,8 +78,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct go_table table;
     if (binary_from_memory(bytes, "input", &binary) < 0 || go_table_init(&table, binary) < 0)
         return 0;
-    struct go_runtime runtime;
-    go_runtime_read(&table, &runtime);
+    visit_rules(binary, table.start);
     look_up(binary, table.start, table.end);
     go_table_deinit(&table);
     return 0;

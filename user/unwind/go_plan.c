@@ -190,7 +190,7 @@ static bool plan_entry_from_c(const struct listing *listing, struct go_plan *pla
     store = store_from(listing, store, ARM64_FP);
     if (!call || !store)
         return false;
-    mark(plan, listing->entry, GO_FRAME_FROM_C, -1);
+    mark(plan, listing->entry, GO_FRAME_KEEPS_LINK, 0);
     mark(plan, call->start, GO_FRAME_FROM_C, store->instruction.value);
     return true;
 }
@@ -227,7 +227,7 @@ typedef bool planner(const struct listing *listing, struct go_plan *plan);
 
 static const struct special {
     const char *name;
-    planner *plan; /* NULL when `frame` holds for all of the function */
+    planner *plan; /* what follows `frame`, or NULL if that holds to the end */
     enum go_frame frame;
 } specials[] = {
     {"runtime.goexit", .frame = GO_FRAME_ROOT},
@@ -246,12 +246,14 @@ static const struct special {
     {"runtime.sigpanic0", .frame = GO_FRAME_INJECTED},
     {"runtime.schedule", .frame = GO_FRAME_SCHEDULER},
     {"runtime.jmpdefer", .frame = GO_FRAME_ORDINARY},
-    {"runtime.morestack_noctxt", .frame = GO_FRAME_ORDINARY},
+    {"runtime.morestack_noctxt", .frame = GO_FRAME_BEFORE_MORESTACK},
+    /* It stores data over its saved return address. */
+    {"internal/chacha8rand.block", .frame = GO_FRAME_KEEPS_LINK},
     {"syscall.rawVforkSyscall", .frame = GO_FRAME_VFORK},
     {"runtime.mcall", .plan = plan_one_way},
     {"runtime.gogo", .plan = plan_one_way},
     {"gogo", .plan = plan_one_way},
-    {"runtime.morestack", .plan = plan_morestack},
+    {"runtime.morestack", .plan = plan_morestack, .frame = GO_FRAME_BEFORE_MORESTACK},
     {"runtime.systemstack", .plan = plan_system_stack},
     {"runtime.asmcgocall", .plan = plan_c_call},
     {"runtime.cgocallback", .plan = plan_callback},

@@ -19,9 +19,11 @@ enum go_frame {
     GO_FRAME_SCHEDULER,
     GO_FRAME_CLONE,
     GO_FRAME_VFORK,
-    GO_FRAME_POPPED,  /* the frame is gone, though the table does not say so */
-    GO_FRAME_ALIGNED, /* operand: on x86-64, the frame's size when the FP was set */
+    GO_FRAME_KEEPS_LINK, /* arm64: the return address is only in the link register */
+    GO_FRAME_POPPED,     /* the frame is gone, though the table does not say so */
+    GO_FRAME_ALIGNED,    /* operand: on x86-64, the frame's size when the FP was set */
     GO_FRAME_SYSTEM_STACK,
+    GO_FRAME_BEFORE_MORESTACK,
     GO_FRAME_MORESTACK,
     GO_FRAME_C_CALL,        /* operand: where the goroutine's depth is stored */
     GO_FRAME_DIRECT_C_CALL, /* operand: where the stack pointer is stored */

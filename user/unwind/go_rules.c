@@ -10,6 +10,7 @@
 enum {
     MAX_FRAME_SIZE = 1 << 30, /* the compiler's own limit */
     X86_VFORK_REGISTER = 12,
+    ARM64_MORESTACK_REGISTER = 3,
 };
 
 struct go_rules {
@@ -67,10 +68,6 @@ static struct rule rule_from_c(struct rule rule, int32_t size, int32_t stored_at
 {
     if (size == 0)
         return rule;
-    if (stored_at < 0) {
-        rule.flags = RULE_RETURN_IN_LINK;
-        return rule;
-    }
     rule.flags = RULE_FP_AT_CFA;
     rule.fp_offset = CALL_PUSHES ? -16 : stored_at - size;
     rule.return_offset = rule.fp_offset + 8;
@@ -99,6 +96,11 @@ static struct rule rule_for(const struct go_mark *mark, int32_t size, int32_t fi
         return switch_rule(rule, RULE_GO_SCHEDULER, 0);
     case GO_FRAME_CLONE:
         return switch_rule(rule, RULE_GO_CLONE, 0);
+    case GO_FRAME_KEEPS_LINK:
+        rule.flags |= CALL_PUSHES ? 0 : RULE_RETURN_IN_LINK;
+        return rule;
+    case GO_FRAME_BEFORE_MORESTACK:
+        return CALL_PUSHES ? rule : switch_rule(rule, RULE_GO_MOVED_LINK, ARM64_MORESTACK_REGISTER);
     case GO_FRAME_POPPED:
         return ordinary_rule(0, 0);
     case GO_FRAME_ALIGNED:

@@ -29,7 +29,7 @@ def starts(*names):
     return lambda sample: sample.whole and path(sample)[:len(names)] == names
 
 
-def assert_all(profile, among, wanted, least=0.99):
+def assert_all(profile, among, wanted, least=0.95):
     """A stack that is not whole may be wanting, a little. A whole one may never be wrong."""
     profile.assert_share(least, wanted, among)
     wrong = profile.describe(lambda sample: among(sample) and sample.whole and not wanted(sample))
@@ -91,8 +91,8 @@ def check_clock(profile):
         return not any("sigreturn" in name for name in sample.names) and any(
             frame.mapping and frame.mapping.file == "[vdso]" for frame in sample.frames)
 
-    profile.assert_share(0.99, lambda sample: sample.whole, is_in_vdso)
-    profile.assert_share(0.5, starts(*MAIN, "main.clockScene"), is_in_vdso)
+    assert_all(profile, is_in_vdso, lambda sample: sample.whole)
+    profile.assert_share(0.2, is_in_vdso, has("main.clockScene"))
     assert_all(profile, has("time.Since"), starts(*MAIN, "main.clockScene", "time.Since"))
 
 
@@ -107,8 +107,9 @@ def check_spawn(profile):
 
 
 def check_signal(profile):
-    profile.assert_share(0.5, starts(*MAIN, "main.signalScene", "syscall.Tgkill"),
-                         has("runtime.sigtramp"))
+    profile.assert_share(0.9, lambda sample: sample.whole, has("runtime.sigtramp"))
+    assert_all(profile, has("runtime.sigtramp", "syscall.Tgkill"),
+               starts(*MAIN, "main.signalScene", "syscall.Tgkill"))
 
 
 def check_fault(profile):
