@@ -51,7 +51,10 @@ def churn(folder, is_over, counts):
 def scrape(server, is_over, counts):
     """Back to back, as Parca does."""
     while not is_over.is_set():
+        due = time.monotonic() + SCRAPE_SECONDS
         is_good = server.ask(f"{PROFILE}?seconds={SCRAPE_SECONDS}").status == 200
+        lateness = round(1000 * (time.monotonic() - due))
+        counts["latest_answer_ms"] = max(counts["latest_answer_ms"], lateness)
         counts["scrapes" if is_good else "failed_scrapes"] += 1
 
 
@@ -91,7 +94,7 @@ def summarize(readings, seconds, counts):
 def soak_here(seconds, folder):
     compile_workload("shapes.c", folder / "shapes")
     program = shutil.copy(BPFPROF, folder)
-    counts = {"commands": 0, "scrapes": 0, "failed_scrapes": 0}
+    counts = {"commands": 0, "scrapes": 0, "failed_scrapes": 0, "latest_answer_ms": 0}
     is_over = threading.Event()
     start = time.monotonic()
     with serving(folder, "--dir", folder / "history", "--retain", max(seconds // 5, 10),

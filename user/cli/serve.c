@@ -176,7 +176,8 @@ static int sample(struct serve *serve, const struct link *link, struct error *er
         if (result < 0)
             error_describe(error, "the web process has died; what was sampled is saved");
         else
-            log_info("stopped");
+            log_info(session_was_signalled(session) ? "stopped"
+                                                    : "stopped: the targets have exited");
     }
     lender_stop(&lender);
     session_finish(session);

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <sys/param.h>
 
+#include "base/hash.h"
+#include "base/table.h"
 #include "history/thin.h"
 #include "profile/copy.h"
 #include "profile/filter.h"
@@ -13,6 +15,7 @@
 enum {
     STORE_DEPTH = 1000,
     STORE_SAMPLES = 16000,
+    STORE_SERIES = 5000,
     STORE_BYTES = (4 << 20) - 4096, /* with room for comments */
     MOST_COMMENTS = 12,
     INTERNER_BYTES_PER_ENTRY = 32,
@@ -190,6 +193,21 @@ static size_t sample_count_of(const struct profile *profile)
     return profile_sample_count(profile);
 }
 
+/* A store makes a series of each distinct set of text labels. */
+static size_t series_count_of(const struct profile *profile)
+{
+    CLEANUP(table_deinit) struct table series = {0};
+    for (uint32_t id = 0; id < interner_count(&profile->label_sets); id++) {
+        struct profile_labels labels = profile_labels(profile, id);
+        uint64_t hash = 0;
+        for (size_t i = 0; i < labels.count; i++)
+            if (labels.items[i].text)
+                hash = hash_combine(hash_combine(hash, labels.items[i].key), labels.items[i].text);
+        table_insert(&series, hash);
+    }
+    return series.count;
+}
+
 static ssize_t count_bytes(void *total, __attribute__((unused)) const char *bytes, size_t size)
 {
     *(size_t *)total += size;
@@ -212,6 +230,7 @@ void sum_finish(struct sum *sum)
     struct profile *profile = sum->profile;
     if (sum->options.fits_stores && profile->sample_types.count) {
         shrink(sum, sample_count_of, STORE_SAMPLES);
+        shrink(sum, series_count_of, STORE_SERIES);
         shrink(sum, encoded_size_of, STORE_BYTES);
     }
     if (sum->was_thinned)

@@ -15,7 +15,7 @@ typedef bool sum_selector(const void *context, const struct profile *profile, ui
 struct sum_options {
     size_t memory_limit;
     bool keeps_time;
-    bool fits_stores;     /* within Pyroscope's default limits on depth, samples and size */
+    bool fits_stores;     /* within Pyroscope's default limits on depth, samples, series, size */
     sum_selector *wanted; /* NULL for all */
     const void *context;
 };

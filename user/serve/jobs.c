@@ -96,7 +96,8 @@ static void send_output(struct job *job, int status)
         exchange_add_header(job->exchange, "Content-Disposition", disposition);
     }
     if (job->window.end)
-        windows_note_closed(&job->web->windows, job->client, job->window.end);
+        windows_note_closed(&job->web->windows, job->client, job->window.end,
+                            clock_read(CLOCK_REALTIME));
     exchange_reply(job->exchange, HTTP_OK, job->task->content_type, body);
     job_destroy(job);
 }
@@ -228,7 +229,12 @@ void job_begin(struct job *job, const struct task *task, int64_t delay)
 {
     struct web *web = job->web;
     job->task = task;
-    if (is_lane_full(web, task->lane) || !(job->timer = evtimer_new(web->base, end_wait, job))) {
+    bool is_full = is_lane_full(web, task->lane);
+    if (is_full && task->lane == LANE_NONE) {
+        try_to_run(job);
+        return;
+    }
+    if (is_full || !(job->timer = evtimer_new(web->base, end_wait, job))) {
         refuse(job, HTTP_SERVUNAVAIL, "too many requests of this kind are under way; try again");
         return;
     }

@@ -30,6 +30,13 @@ uint64_t web_wish(struct web *web, enum wish_kind kind)
     return wish.serial;
 }
 
+static void forget_oldest_piece(struct web *web)
+{
+    web->recent_size -= web->recent.items[0].bytes.size;
+    free((void *)web->recent.items[0].bytes.data);
+    vector_remove(&web->recent, 0, 1);
+}
+
 static void forget_old_pieces(struct web *web)
 {
     const struct web_options *options = web->options;
@@ -38,15 +45,9 @@ static void forget_old_pieces(struct web *web)
     size_t kept_size =
         has_files ? RECENT_BYTES : MIN(options->size_limit, RECENT_BYTES_WITHOUT_FILES);
     int64_t expiry = MIN(web->status.piece.end - kept_time, jobs_oldest_window(web));
-    size_t dropped = 0;
-    for (; dropped + 1 < web->recent.count; dropped++) {
-        const struct piece *piece = &web->recent.items[dropped];
-        if (piece->time.end > expiry && web->recent_size <= kept_size)
-            break;
-        web->recent_size -= piece->bytes.size;
-        free((void *)piece->bytes.data);
-    }
-    vector_remove(&web->recent, 0, dropped);
+    while (web->recent.count > 1 &&
+           (web->recent.items[0].time.end <= expiry || web->recent_size > kept_size))
+        forget_oldest_piece(web);
 }
 
 static void keep_piece(struct web *web, int descriptor)
@@ -54,6 +55,10 @@ static void keep_piece(struct web *web, int descriptor)
     AUTO_VECTOR byte_vector bytes = {0};
     if (lseek(descriptor, 0, SEEK_SET) < 0 || file_read_all(descriptor, LARGEST_PIECE, &bytes) < 0)
         return;
+    /* After a gap, memory can no longer stand in for the files. */
+    while (web->options->has_directory && web->recent.count &&
+           web->recent.items[web->recent.count - 1].time.end != web->status.piece.start)
+        forget_oldest_piece(web);
     /* A copy, because the vector has room to spare. */
     uint8_t *kept = memcpy(must_realloc(NULL, bytes.count, 1), bytes.items, bytes.count);
     vector_push(&web->recent, {web->status.piece, {kept, bytes.count}});

@@ -15,12 +15,13 @@ struct windows {
     struct closed_window {
         uint64_t client;
         int64_t end;
+        int64_t answered_at;
     } closed[REMEMBERED_WINDOWS];
     unsigned next;
 };
 
 /* `client` is a hash of who asks, and for what. */
-void windows_note_closed(struct windows *windows, uint64_t client, int64_t end);
+void windows_note_closed(struct windows *windows, uint64_t client, int64_t end, int64_t now);
 
 /* Where the client's new window starts. A closed window is continued only once. */
 int64_t windows_open(struct windows *windows, uint64_t client, int64_t now);

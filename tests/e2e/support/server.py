@@ -1,9 +1,10 @@
 """Runs `bpfprof serve` on a free port of loopback, and asks it things."""
 import contextlib
+import os
 import re
+import socket
 import subprocess
 import tempfile
-import time
 import urllib.error
 import urllib.request
 from collections import namedtuple
@@ -11,18 +12,11 @@ from pathlib import Path
 
 from support.profiles import Profile
 from support.tools import BPFPROF, running
+from support.waiting import wait_until
 
 Answer = namedtuple("Answer", "status headers body")
 PROFILE = "/debug/pprof/profile"
 NO_PROXY = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-
-def wait_for(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
-    return result
 
 
 def children_of(pid):
@@ -37,7 +31,7 @@ def status_of(pid):
 class Server:
     def __init__(self, process, folder):
         self.process, self.folder = process, folder
-        wait_for(lambda: "serving on" in self.log or process.poll() is not None)
+        wait_until(lambda: "serving on" in self.log or process.poll() is not None)
         announced = re.search(r"serving on http://(.*):(\d+)/", self.log)
         assert announced, self.log
         self.port = int(announced[2])
@@ -72,16 +66,45 @@ class Server:
         pairs = (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
         return {name.removeprefix("bpfprof_"): float(value) for name, value in pairs}
 
+    def send(self, request):
+        """Returns the connection, for a client that is not like others."""
+        connection = socket.create_connection(("127.0.0.1", self.port), timeout=60)
+        connection.sendall(request)
+        return connection
+
+    def begin(self, path):
+        return self.send(f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+
+    def wait_for_connections(self, count):
+        """Besides the one that asks."""
+        wait_until(lambda: self.metrics()["http_connections"] == count + 1)
+
     def stop(self):
         self.process.terminate()
         assert self.process.wait(60) == 0, self.log
 
 
 @contextlib.contextmanager
-def serving(folder, *arguments, under=(), program=BPFPROF, **options):
+def serving(folder, *arguments, under=(), program=BPFPROF, listen=("--listen", "127.0.0.1:0"),
+            **options):
     """`under` must exec the server. Give it targets, unless this is a PID namespace of our own."""
     folder = Path(tempfile.mkdtemp(prefix="serve-", dir=folder))
     with open(folder / "log", "w") as log, running(
-            *under, program, "serve", "--listen", "127.0.0.1:0", *arguments, stderr=log,
+            *under, program, "serve", *listen, *arguments, stderr=log,
             stdin=subprocess.DEVNULL, **options) as process:
         yield Server(process, folder)
+
+
+@contextlib.contextmanager
+def serving_idly(folder, *arguments, **options):
+    """A server whose one target takes no samples, so it holds only the history that it is given."""
+    with running("sleep", 3600) as sleeper:
+        wait_until(lambda: os.readlink(f"/proc/{sleeper.pid}/exe").endswith("sleep") and
+                   status_of(sleeper.pid)["State"].startswith("S"))
+        with serving(folder, "-p", sleeper.pid, *arguments, **options) as server:
+            yield server
+
+
+def read_to_end(connection):
+    with connection, connection.makefile("rb") as stream:
+        return stream.read()

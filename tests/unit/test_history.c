@@ -1,0 +1,254 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "history/sum.h"
+#include "history/thin.h"
+#include "profile/values.h"
+#include "serve/lender.h"
+#include "unit.h"
+
+static void init_profile(struct profile *profile)
+{
+    profile_init(profile);
+    profile_add_sample_type(profile, "cpu", "nanoseconds");
+}
+
+static uint32_t labels_of(struct profile *profile, const char *process, int request)
+{
+    AUTO_FREE char *text = must_format("%d", request);
+    struct profile_label labels[2] = {0};
+    labels[0].key = profile_add_string(profile, LABEL_PROCESS);
+    labels[0].text = profile_add_string(profile, process);
+    labels[1].key = profile_add_string(profile, "request");
+    labels[1].text = profile_add_string(profile, text);
+    return profile_add_labels(profile, labels, ARRAY_COUNT(labels));
+}
+
+/* Each letter is a function, callers first. */
+static void add(struct profile *profile, const char *stack, uint32_t labels, int64_t value)
+{
+    AUTO_VECTOR u32_vector locations = {0};
+    for (size_t i = strlen(stack); i-- > 0;)
+        vector_push(&locations, profile_add_named_location(profile, (char[]){stack[i], '\0'}));
+    uint32_t id = profile_add_stack(profile, locations.items, locations.count);
+    profile_add_sample(profile, (struct profile_sample){id, labels, 0}, &value);
+}
+
+/* Of the samples whose stacks start so. */
+static int64_t total_below(const struct profile *profile, const char *prefix)
+{
+    int64_t total = 0;
+    for (uint32_t id = 0; id < profile_sample_count(profile); id++) {
+        struct profile_stack stack = profile_stack(profile, profile_sample(profile, id)->stack);
+        bool matches = stack.count >= strlen(prefix);
+        for (size_t i = 0; matches && prefix[i]; i++) {
+            const struct profile_location *location =
+                profile_location(profile, stack.locations[stack.count - 1 - i]);
+            uint32_t name = profile_function(profile, location->lines[0].function)->name;
+            matches = *profile_string(profile, name) == prefix[i];
+        }
+        total += matches ? *profile_values(profile, id) : 0;
+    }
+    return total;
+}
+
+TEST(rare_stacks_move_to_their_callers)
+{
+    CLEANUP(profile_deinit) struct profile source;
+    CLEANUP(profile_deinit) struct profile thinned;
+    init_profile(&source);
+    profile_init(&thinned);
+    uint32_t labels = labels_of(&source, "p", 1);
+    add(&source, "mah", labels, 100);
+    add(&source, "mbx", labels, 3);
+    add(&source, "mby", labels, 3);
+    add(&source, "mbz", labels, 3);
+    add(&source, "q", labels_of(&source, "other", 1), 1);
+    profile_thin(&thinned, &source, 3);
+    assert_int_equal(profile_sample_count(&thinned), 3);
+    assert_int_equal(total_below(&thinned, "mah"), 100);
+    assert_int_equal(total_below(&thinned, "mb"), 9);
+    assert_int_equal(total_below(&thinned, "mbx"), 0);
+    assert_int_equal(total_below(&thinned, "["), 1);
+}
+
+TEST(thinning_keeps_totals_and_invents_no_stack)
+{
+    static const char *const prefixes[] = {"a", "b", "ab", "ca", "aab", "bca", "abcab"};
+    uint64_t seed = 1;
+    for (size_t most = 0; most < 600; most += 1 + most / 2) {
+        CLEANUP(profile_deinit) struct profile source;
+        CLEANUP(profile_deinit) struct profile thinned;
+        init_profile(&source);
+        profile_init(&thinned);
+        for (int i = 0; i < 500; i++) {
+            char stack[8] = "";
+            for (size_t depth = next_random(&seed) % sizeof(stack); depth-- > 0;)
+                stack[depth] = (char)('a' + next_random(&seed) % 3);
+            add(&source, stack, labels_of(&source, i % 3 ? "p" : "q", i % 7),
+                (int64_t)(next_random(&seed) % 50));
+        }
+        profile_thin(&thinned, &source, most);
+        assert_in_range(profile_sample_count(&thinned), most / 2, most ? most : 1);
+        assert_int_equal(values_total(&thinned, 0), values_total(&source, 0));
+        for (size_t i = 0; i < ARRAY_COUNT(prefixes); i++)
+            assert_true(total_below(&thinned, prefixes[i]) <= total_below(&source, prefixes[i]));
+    }
+}
+
+static void add_to_sum(struct sum *sum, struct profile *addend)
+{
+    assert_int_equal(sum_add(sum, addend, (struct stretch){SECOND, 2 * SECOND}, NULL), 0);
+    profile_deinit(addend);
+}
+
+TEST(a_sum_gives_up_labels_before_frames)
+{
+    const struct sum_options limits[] = {{.memory_limit = 100000},
+                                         {.memory_limit = SIZE_MAX, .fits_stores = true}};
+    for (size_t i = 0; i < ARRAY_COUNT(limits); i++) {
+        CLEANUP(profile_deinit) struct profile total;
+        profile_init(&total);
+        struct sum sum;
+        sum_init(&sum, &total, &limits[i]);
+        for (int piece = 0; piece < 80; piece++) {
+            struct profile addend;
+            init_profile(&addend);
+            for (int request = 100 * piece; request < 100 * (piece + 1); request++)
+                add(&addend, request % 4 ? "mab" : "mcd", labels_of(&addend, "p", request), 1);
+            add_to_sum(&sum, &addend);
+        }
+        sum_finish(&sum);
+        assert_in_range(profile_sample_count(&total), 2, i ? 5000 : 1000);
+        assert_int_equal(total_below(&total, "mab"), 6000);
+        assert_int_equal(total_below(&total, "mcd"), 2000);
+        assert_int_equal(total.duration, 80 * SECOND);
+    }
+}
+
+TEST(a_binary_counts_once_wherever_it_was_mapped)
+{
+    CLEANUP(profile_deinit) struct profile total;
+    profile_init(&total);
+    struct sum sum;
+    sum_init(&sum, &total, &(struct sum_options){.memory_limit = SIZE_MAX});
+    for (uint64_t run = 1; run <= 4; run++) {
+        struct profile addend;
+        init_profile(&addend);
+        struct profile_mapping mapping = {.start = run << 20, .limit = (run << 20) + 0x1000};
+        mapping.file = profile_add_string(&addend, "/bin/program");
+        mapping.build_id = profile_add_string(&addend, run < 4 ? "old" : "new");
+        uint32_t location = profile_add_location(&addend, profile_add_mapping(&addend, &mapping),
+                                                 mapping.start + 0x10, NULL, 0);
+        uint32_t stack = profile_add_stack(&addend, &location, 1);
+        profile_add_sample(&addend, (struct profile_sample){stack, labels_of(&addend, "p", 0), 0},
+                           &(int64_t){1});
+        add_to_sum(&sum, &addend);
+    }
+    sum_finish(&sum);
+    assert_int_equal(profile_sample_count(&total), 2);
+    assert_int_equal(*profile_values(&total, 0), 3);
+    assert_int_equal(profile_location(&total, 0)->address, (1 << 20) + 0x10);
+    assert_int_equal(profile_location(&total, 1)->address, (4 << 20) + 0x10);
+}
+
+TEST(only_exact_names_are_pieces)
+{
+    struct stretch time = {1772373900 * SECOND + 5, 1772373910 * SECOND + 12};
+    struct stretch parsed;
+    assert_string_equal(piece_name(time).text,
+                        "bpfprof-20260301T140500.000000005Z-10.000000007s.pb.gz");
+    assert_true(piece_parse_name(piece_name(time).text, &parsed));
+    assert_memory_equal(&parsed, &time, sizeof(time));
+    static const char *const others[] = {
+        "",
+        "bpfprof-20260301T140500.000000005Z-10.000000007s.pb.gz.saved",
+        "bpfprof-20260301T140500.000000005Z-10.000000007s.pb.gz/../x",
+        "bpfprof-20260231T140500.000000005Z-10.000000007s.pb.gz",
+        "bpfprof-99990301T140500.000000005Z-10.000000007s.pb.gz",
+        "bpfprof-22000301T140500.-00000005Z--1.-00000007s.pb.gz",
+    };
+    for (size_t i = 0; i < ARRAY_COUNT(others); i++)
+        assert_false(piece_parse_name(others[i], &parsed));
+}
+
+TEST(a_summary_is_read_from_the_header_alone)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    init_profile(&profile);
+    for (int i = 1; i <= 40; i++) {
+        AUTO_FREE char *name = must_format("%02d%100s", i, "");
+        add(&profile, "m", labels_of(&profile, name, 0), i);
+    }
+    AUTO_VECTOR byte_vector bytes = {0};
+    assert_int_equal(piece_encode(&profile, &bytes), 0);
+    struct piece_summary summary;
+    size_t size = 0;
+    while (size < bytes.count && !piece_read_summary((struct span){bytes.items, size}, &summary))
+        size++;
+    assert_in_range(size, 1, PIECE_HEADER_SIZE);
+    assert_true(piece_read_summary((struct span){bytes.items, size}, &summary));
+    assert_int_equal(summary.total, 820);
+    assert_int_equal(summary.count, PIECE_PROCESSES);
+    assert_memory_equal(summary.processes[0].name, "40 ", 3);
+    assert_int_equal(summary.processes[PIECE_PROCESSES - 1].value, 25);
+}
+
+TEST(the_sampler_lends_only_pieces_and_only_to_read)
+{
+    char path[] = "/tmp/bpfprof-test-XXXXXX";
+    AUTO_CLOSE int directory = open(mkdtemp(path), O_RDONLY | O_DIRECTORY);
+    struct piece_name piece = piece_name((struct stretch){SECOND, 2 * SECOND});
+    struct piece_name alias = piece_name((struct stretch){SECOND, 3 * SECOND});
+    assert_int_equal(mknodat(directory, piece.text, S_IFREG | 0600, 0), 0);
+    assert_int_equal(mknodat(directory, "secret", S_IFREG | 0600, 0), 0);
+    assert_int_equal(symlinkat("secret", directory, alias.text), 0);
+    CLEANUP(link_close) struct link sampler;
+    CLEANUP(link_close) struct link web;
+    struct lender lender;
+    assert_int_equal(link_create(&sampler, &web), 0);
+    assert_int_equal(lender_start(&lender, &sampler, directory), 0);
+
+    const int *socket = &web.file_sockets[1];
+    assert_int_equal(link_send(*socket, "short", 5, directory), 0);
+    assert_int_equal(lender_borrow(socket, "secret"), -EPERM);
+    assert_int_equal(lender_borrow(socket, ".."), -EPERM);
+    assert_int_equal(lender_borrow(socket, alias.text), -ELOOP);
+    AUTO_CLOSE int file = lender_borrow(socket, piece.text);
+    assert_int_equal(fcntl(file, F_GETFL) & O_ACCMODE, O_RDONLY);
+
+    lender_stop(&lender);
+    unlinkat(directory, piece.text, 0);
+    unlinkat(directory, alias.text, 0);
+    unlinkat(directory, "secret", 0);
+    assert_int_equal(rmdir(path), 0);
+}
+
+TEST(any_table_of_recordings_is_saved_as_plain_lines)
+{
+    struct recordings recordings;
+    memset(&recordings, '\n', sizeof(recordings));
+    AUTO_VECTOR byte_vector text = {0};
+    recordings_format(&recordings, &text);
+    size_t lines = 0;
+    vector_for_each(byte, &text)
+        lines += *byte == '\n';
+    assert_int_equal(lines, MOST_RECORDINGS);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(rare_stacks_move_to_their_callers),
+        cmocka_unit_test(thinning_keeps_totals_and_invents_no_stack),
+        cmocka_unit_test(a_sum_gives_up_labels_before_frames),
+        cmocka_unit_test(a_binary_counts_once_wherever_it_was_mapped),
+        cmocka_unit_test(only_exact_names_are_pieces),
+        cmocka_unit_test(a_summary_is_read_from_the_header_alone),
+        cmocka_unit_test(the_sampler_lends_only_pieces_and_only_to_read),
+        cmocka_unit_test(any_table_of_recordings_is_saved_as_plain_lines),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
