@@ -48,7 +48,8 @@ def test_form(form, tmp_path):
     chain.assert_full_frames(profile)
     assert "warning" not in profile.stderr
     assert not any("discarded" in each.names for each in profile.samples)
-    first_lines = {frame.name: frame.start_line for each in profile.samples for frame in each.frames}
+    first_lines = {frame.name: frame.start_line
+                   for each in profile.samples for frame in each.frames}
     assert first_lines["outer"] == chain.line_of("chain.c", "outer starts")
     assert first_lines["mix"] == chain.line_of("chain.h", "mix starts")
 

@@ -59,7 +59,8 @@ def zlib_section(head, size, padding=0):
 def zstd_section(head, size, padding=0):
     zeroes = (128 << 13 | 2).to_bytes(3, "little") + b"\0"
     return (struct.pack("<IIQQ", 2, 0, size, 1) + b"\x28\xb5\x2f\xfd\0\x38"
-            + (len(head) << 3).to_bytes(3, "little") + head + zeroes * (size >> 17) + bytes(padding))
+            + (len(head) << 3).to_bytes(3, "little") + head + zeroes * (size >> 17)
+            + bytes(padding))
 
 
 @pytest.mark.parametrize("pack", [zlib_section, zstd_section])
@@ -119,7 +120,8 @@ def test_truncated_and_corrupt_debug_files(program, original, tmp_path):
         assert all(frame.name for frames in answers for frame in frames)
 
 
-@pytest.mark.parametrize("section", [".debug_info", ".debug_abbrev", ".debug_line", ".debug_aranges"])
+@pytest.mark.parametrize("section",
+                         [".debug_info", ".debug_abbrev", ".debug_line", ".debug_aranges"])
 def test_what_is_left_is_used(section, program, original):
     replace_section(program, section, b"\xff" * 200)
     answers = ask(program, original)
@@ -129,7 +131,8 @@ def test_what_is_left_is_used(section, program, original):
     assert chain.has_lines(answers) == (section == ".debug_aranges")
 
 
-@pytest.mark.parametrize("plant", [os.mkfifo, lambda path: path.symlink_to("/dev/zero"), Path.mkdir],
+@pytest.mark.parametrize("plant",
+                         [os.mkfifo, lambda path: path.symlink_to("/dev/zero"), Path.mkdir],
                          ids=["fifo", "device", "directory"])
 def test_debug_link_that_is_no_file(plant, program, original, tmp_path):
     debug_file = chain.strip(program, tmp_path / "chain.debug", link=True)
@@ -171,7 +174,8 @@ def test_names_that_explode_or_hang_the_demangler(program):
 def test_shrinking_library_leaves_other_processes_their_names(original, tmp_path):
     run("gcc", "-O2", "-g", "-shared", "-fPIC", chain.FOLDER / "leaf.c", "-o", "libleaf.so",
         "-Wl,-z,max-page-size=0x40000", cwd=tmp_path)
-    run("gcc", "-O2", chain.FOLDER / "chain.c", "-o", "victim", tmp_path / "libleaf.so", cwd=tmp_path)
+    run("gcc", "-O2", chain.FOLDER / "chain.c", "-o", "victim", tmp_path / "libleaf.so",
+        cwd=tmp_path)
     script = f"./victim {chain.ROUNDS}; {original} {chain.ROUNDS}; truncate -s 100 libleaf.so"
     profile = record(tmp_path, "--", "sh", "-c", script, cwd=tmp_path)
     assert profile.share(lambda sample: sample.names[0].startswith("libleaf.so+0x"),

@@ -10,6 +10,7 @@ from support.symbols import (disagreements, functions, random_addresses, symboli
 from support.tools import run
 
 LIBC = Path(run("gcc", "-print-file-name=libc.so.6").stdout.strip()).resolve()
+LIBSTDCXX = LIBC.parent / "debug" / "libstdc++.so.6"
 # Debian's, whatever else is on the PATH.
 RUSTC = "/usr/bin/rustc"
 
@@ -34,9 +35,8 @@ def test_c_library_agrees_with_llvm():
 
 
 def test_cxx_library_agrees_with_llvm():
-    library = next(Path("/usr/lib").glob("*/debug/libstdc++.so.6.*[0-9]"))
-    addresses = random_addresses(library, 3000)
-    different = disagreements(symbolize(library, addresses), library, addresses)
+    addresses = random_addresses(LIBSTDCXX, 3000)
+    different = disagreements(symbolize(LIBSTDCXX, addresses), LIBSTDCXX, addresses)
     assert len(different) <= 0.005 * len(addresses), different[:5]
 
 
@@ -52,6 +52,18 @@ def test_cxx_names(compiler, tmp_path):
     assert re.fullmatch(r"geometry::Grid<long.*>::sum.*::\{lambda.*\}::operator\(\).*", add.name)
     assert total.name == "geometry::Grid<long>::sum"
     assert total.system_name.startswith("_ZNK8geometry4GridIlE3sumEl")
+
+
+def test_cxx_library_reads_the_same_after_dwz_and_zstd(tmp_path):
+    addresses = random_addresses(LIBSTDCXX, 2000)
+    for name in ("library", "twin"):
+        run("objcopy", "--decompress-debug-sections", LIBSTDCXX, tmp_path / name)
+    run("dwz", "-m", tmp_path / "shared", "library", "twin", cwd=tmp_path)
+    for name in ("library", "shared"):
+        run("objcopy", "--compress-debug-sections=zstd", tmp_path / name)
+    before, after = ([[frame[:5] for frame in frames] for frames in symbolize(path, addresses)]
+                     for path in (LIBSTDCXX, tmp_path / "library"))
+    assert after == before and all(frames[0][3] for frames in before[::100])
 
 
 @pytest.mark.parametrize("scheme, prefix, name", [

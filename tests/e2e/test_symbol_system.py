@@ -1,4 +1,4 @@
-"""Names for the kernel and the vDSO, debug files in containers, and advice when names are lacking."""
+"""Names for the kernel and the vDSO, debug files in containers, and advice on missing names."""
 import re
 import shutil
 import struct
@@ -59,8 +59,8 @@ def write_vmlinux(folder):
     (folder / "layout").write_text(f"""SECTIONS {{ . = 0x1000000; .text : {{
         _text = .; _stext = . + {addresses["_stext"] - text};
         . += {start - text}; *(.text.read) }} }}""")
-    run("gcc", "-g", "-O1", "-falign-functions=1", "-nostdlib", "-static", "read.c", "-o", "vmlinux",
-        f"-Wl,-T,layout,--build-id=0x{kernel_build_id()}", cwd=folder)
+    run("gcc", "-g", "-O1", "-falign-functions=1", "-nostdlib", "-static", "read.c",
+        "-o", "vmlinux", f"-Wl,-T,layout,--build-id=0x{kernel_build_id()}", cwd=folder)
 
 
 def test_kernel_lines_from_a_vmlinux_at_once_or_later(tmp_path):
@@ -115,7 +115,8 @@ def test_summary_names_the_file_and_the_fix(static_chain, tmp_path):
     program = Path(shutil.copy(static_chain, tmp_path))
     run("strip", program)
     profile = record(tmp_path, "--", program, chain.ROUNDS)
-    assert re.search(rf"\d+% of samples lack names in {program}: .*--debug-dir.*{build_id(program)}",
-                     profile.stderr)
+    assert re.search(
+        rf"\d+% of samples lack names in {program}: .*--debug-dir.*{build_id(program)}",
+        profile.stderr)
     packaged = record(tmp_path, "--", "gzip", "-9", "--stdout", "--keep", program)
     assert re.search(r"lack names in \S+/gzip: install the debug package", packaged.stderr)

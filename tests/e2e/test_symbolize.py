@@ -40,7 +40,7 @@ def is_bare(answers, addresses):
 
 
 @pytest.mark.parametrize("place", ["bin/x.dbg", "bin/.debug/x.dbg", "debug/x.dbg"])
-def test_debug_link_without_build_id(place, addresses, tmp_path):
+def test_debug_link_without_build_id(place, tmp_path):
     program = chain.build(tmp_path / "bin", "-Wl,--build-id=none")
     addresses = chain.leaf_addresses(program)
     debug_file = chain.strip(program, tmp_path / place, link=True)
@@ -156,7 +156,8 @@ def test_profile_of_gos_own_profiler_is_left_as_it_is(tmp_path):
     run("gofmt", "-l", "-cpuprofile", tmp_path / "go.pb.gz", f"{sources}/", status=None)
     before = {tuple(frame[:6] for frame in each.frames)
               for each in Profile(tmp_path / "go.pb.gz").samples}
-    after = {tuple(frame[:6] for frame in frames) for frames in symbolize_file(tmp_path / "go.pb.gz")}
+    after = {tuple(frame[:6] for frame in frames)
+             for frames in symbolize_file(tmp_path / "go.pb.gz")}
     assert before and after == before
 
 
@@ -164,7 +165,8 @@ def test_needs_no_privileges(original, addresses):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         folder.chmod(0o777)
-        source = write_unnamed_profile(folder / "in.pb.gz", shutil.copy(original, folder), addresses)
+        program = shutil.copy(original, folder)
+        source = write_unnamed_profile(folder / "in.pb.gz", program, addresses)
         run(shutil.copy(BPFPROF, folder), "symbolize", source, "-o", folder / "out.pb.gz",
             user=65534, group=65534, extra_groups=[], env={"PATH": os.environ["PATH"]})
         assert chain.has_lines(each.frames for each in Profile(folder / "out.pb.gz").samples)

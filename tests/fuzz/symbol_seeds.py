@@ -7,7 +7,8 @@ from support.tools import WORKLOADS, run
 SOURCES = [WORKLOADS / "symbols" / name for name in ("chain.c", "leaf.c")]
 SMALL = ("-O2", "-g", "-shared", "-fPIC", "-nostdlib", "-fvisibility=hidden", "-ffunction-sections",
          "-Dmain=__attribute__((visibility(\"default\"))) main",
-         "-Wl,--gc-sections,-z,noseparate-code,-z,max-page-size=16,-z,common-page-size=16,-z,norelro")
+         "-Wl,--gc-sections,-z,noseparate-code,-z,norelro",
+         "-Wl,-z,max-page-size=16,-z,common-page-size=16")
 
 
 def kallsyms(scratch):
@@ -38,7 +39,7 @@ def jitdump(scratch):
 def _with_own_package(scratch, program):
     """One file with both halves of split DWARF."""
     run("llvm-dwp", "-o", "package", *scratch.glob("*.dwo"), cwd=scratch)
-    for name in ("info.dwo", "abbrev.dwo", "str.dwo", "str_offsets.dwo", "rnglists.dwo", "cu_index"):
+    for name in "info.dwo abbrev.dwo str.dwo str_offsets.dwo rnglists.dwo cu_index".split():
         run("objcopy", f"--dump-section=.debug_{name}=part", "package", "unused", cwd=scratch)
         run("objcopy", f"--add-section=.debug_{name}=part", program, cwd=scratch)
 

@@ -102,7 +102,8 @@ __attribute__((format(printf, 3, 4))) static void try_path(struct search *search
     int descriptor = root_open_file(root, path);
     if (descriptor >= 0)
         consider(search, descriptor, path, root);
-    else if (descriptor == -EINVAL && strcmp(path_base_name(path), path_base_name(search->path)))
+    else if (descriptor == -EINVAL &&
+             strcmp(path_base_name(path), path_base_name(search->path)) != 0)
         refuse(search, path, "it is not a regular file");
 }
 

@@ -42,6 +42,7 @@ static void group_by_file(struct filling *filling)
 {
     const struct profile *profile = filling->profile;
     CLEANUP(table_deinit) struct table known = {0};
+    vector_reserve(&filling->files, 1);
     for (uint32_t id = 0; id < interner_count(&filling->original_mappings); id++) {
         const struct profile_mapping *mapping = interner_data(&filling->original_mappings, id);
         struct table_entry *entry =

@@ -28,7 +28,8 @@ def system_debug_file(path):
 
 
 def sections(path):
-    rows = re.findall(r"\] (\S+) +\S+ +([0-9a-f]{8,}) (\w+) (\w+)", run("readelf", "-SW", path).stdout)
+    rows = re.findall(r"\] (\S+) +\S+ +([0-9a-f]{8,}) (\w+) (\w+)",
+                      run("readelf", "-SW", path).stdout)
     return {name: Section(*(int(number, 16) for number in numbers)) for name, *numbers in rows}
 
 
