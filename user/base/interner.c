@@ -19,26 +19,35 @@ void interner_deinit(struct interner *interner)
     *interner = (struct interner){0};
 }
 
-static uint32_t *probe(const struct interner *interner, const struct interned *wanted)
+static struct interner_slot *probe(const struct interner *interner, const void *data, size_t size,
+                                   uint32_t hash)
 {
     size_t mask = interner->slot_count - 1;
-    for (size_t slot = wanted->hash & mask;; slot = (slot + 1) & mask) {
-        if (!interner->slots[slot])
-            return &interner->slots[slot];
-        const struct interned *entry = &interner->entries.items[interner->slots[slot] - 1];
-        if (entry->hash == wanted->hash && entry->size == wanted->size &&
-            (!entry->size || memcmp(entry->data, wanted->data, entry->size) == 0))
-            return &interner->slots[slot];
+    for (size_t index = hash & mask;; index = (index + 1) & mask) {
+        struct interner_slot *slot = &interner->slots[index];
+        if (!slot->number)
+            return slot;
+        const struct interned *entry = &interner->entries.items[slot->number - 1];
+        if (slot->hash == hash && entry->size == size &&
+            (!size || memcmp(entry->data, data, size) == 0))
+            return slot;
     }
 }
 
 static void grow(struct interner *interner)
 {
-    free(interner->slots);
-    interner->slot_count = interner->slot_count ? interner->slot_count * 2 : 16;
+    AUTO_FREE struct interner_slot *old = interner->slots;
+    size_t old_count = interner->slot_count;
+    interner->slot_count = old_count ? old_count * 2 : 16;
     interner->slots = must_calloc(interner->slot_count, sizeof(*interner->slots));
-    for (size_t id = 0; id < interner->entries.count; id++)
-        *probe(interner, &interner->entries.items[id]) = id + 1;
+    size_t mask = interner->slot_count - 1;
+    for (size_t i = 0; i < old_count; i++) {
+        size_t index = old[i].hash & mask;
+        while (old[i].number && interner->slots[index].number)
+            index = (index + 1) & mask;
+        if (old[i].number)
+            interner->slots[index] = old[i];
+    }
 }
 
 static const void *store(struct interner *interner, const void *data, size_t size)
@@ -62,24 +71,22 @@ static const void *store(struct interner *interner, const void *data, size_t siz
 
 uint32_t interner_add(struct interner *interner, const void *data, size_t size)
 {
-    if (interner->entries.count * 2 >= interner->slot_count)
+    if (interner->entries.count * 3 >= interner->slot_count * 2)
         grow(interner);
-    struct interned entry = {data, size, hash_bytes(data, size)};
-    uint32_t *slot = probe(interner, &entry);
-    if (!*slot) {
-        entry.data = store(interner, data, size);
-        vector_push(&interner->entries, entry);
-        *slot = interner->entries.count;
+    uint32_t hash = hash_bytes(data, size);
+    struct interner_slot *slot = probe(interner, data, size, hash);
+    if (!slot->number) {
+        vector_push(&interner->entries, {store(interner, data, size), size});
+        *slot = (struct interner_slot){interner->entries.count, hash};
     }
-    return *slot - 1;
+    return slot->number - 1;
 }
 
 bool interner_find(const struct interner *interner, const void *data, size_t size, uint32_t *id)
 {
-    if (!interner->slot_count)
-        return false;
-    uint32_t found = *probe(interner, &(struct interned){data, size, hash_bytes(data, size)});
-    if (found)
-        *id = found - 1;
-    return found;
+    uint32_t number =
+        interner->slot_count ? probe(interner, data, size, hash_bytes(data, size))->number : 0;
+    if (number)
+        *id = number - 1;
+    return number;
 }

@@ -13,12 +13,17 @@
 struct interned {
     const void *data;
     uint32_t size;
+};
+
+/* With the hash here, a probe touches only the entry that it is after. */
+struct interner_slot {
+    uint32_t number; /* ID + 1, or 0 when free */
     uint32_t hash;
 };
 
 struct interner {
     VECTOR(struct interned) entries;
-    uint32_t *slots; /* ID + 1, or 0 when free */
+    struct interner_slot *slots;
     size_t slot_count;
     VECTOR(char *) blocks;
     char *unused;
