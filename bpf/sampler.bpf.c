@@ -16,6 +16,8 @@ INLINE void copy_context_registers(const struct bpf_perf_event_data *context, st
 SEC("perf_event")
 int on_clock(struct bpf_perf_event_data *context)
 {
+    if (!may_be_target())
+        return 0;
     __u64 now = bpf_ktime_get_ns();
     __u32 slot = bpf_get_smp_processor_id() * SLOT_KINDS + SLOT_CLOCK;
     struct task_struct *task = (struct task_struct *)bpf_get_current_task();
@@ -51,7 +53,7 @@ int on_switch(__u64 *arguments)
         send_sample(slot, WALK_TOO_LATE);
     }
     __u64 now = 0;
-    if ((__u32)bpf_get_current_pid_tgid()) /* not the idle task */
+    if ((__u32)bpf_get_current_pid_tgid() && may_be_target()) /* the idle task's ID is 0 */
         note_switch_out(slot, (struct task_struct *)bpf_get_current_task(), (__u8)arguments[0],
                         &now);
     note_switch_in(arguments, slot, walk, (struct task_struct *)arguments[2], now);

@@ -89,6 +89,15 @@ INLINE void read_name(struct task_struct *task, __u64 *name)
     bpf_core_read_str(name, TASK_NAME_SIZE, &task->comm);
 }
 
+/* A first look at the current task, which reads no kernel memory. */
+INLINE int may_be_target(void)
+{
+    if (settings.pid_namespace || settings.id_filter == FILTER_NO_IDS)
+        return 1;
+    __u64 ids = bpf_get_current_pid_tgid();
+    return is_listed(settings.id_filter == FILTER_PIDS ? ids >> 32 : ids);
+}
+
 /* Fills in who the task is, as far as it takes to tell whether it is a target. */
 INLINE int identify_target(struct task_struct *task, struct sample_record *sample)
 {

@@ -118,8 +118,14 @@ void builder_add_user_frame(struct builder *builder, struct roots *roots, struct
                             const struct code *code, uint64_t address)
 {
     uint32_t mapping = code ? add_mapping(builder, roots, process, code) : RECORDED_UNMAPPED;
-    builder->has_generated_code |= code && code->is_generated;
-    vector_push(&builder->frames, recording_add_frame(builder->recording, mapping, address));
+    builder_add_known_frame(builder, recording_add_frame(builder->recording, mapping, address),
+                            code && code->is_generated);
+}
+
+void builder_add_known_frame(struct builder *builder, uint32_t id, bool is_generated)
+{
+    builder->has_generated_code |= is_generated;
+    vector_push(&builder->frames, id);
 }
 
 void builder_add_kernel_frame(struct builder *builder, uint64_t address)

@@ -33,6 +33,8 @@ bool builder_is_heavy(const struct builder *builder, size_t binary_limit);
 /* `code` is NULL for an address in no known mapping. */
 void builder_add_user_frame(struct builder *builder, struct roots *roots, struct process *process,
                             const struct code *code, uint64_t address);
+/* A user frame that is in this recording already. */
+void builder_add_known_frame(struct builder *builder, uint32_t id, bool is_generated);
 void builder_add_kernel_frame(struct builder *builder, uint64_t address);
 /* Ends the stack, with a note if it is not whole. */
 struct recorded_stack builder_end_stack(struct builder *builder, enum stack_end end);

@@ -18,6 +18,7 @@ void collector_init(struct collector *collector, const struct capture_options *o
         .cpus = cpus,
         .files.limit = sampler->sizes.code_files,
         .walker = walker_create(),
+        .frame_cache = must_calloc(CACHED_FRAMES, sizeof(struct cached_frame)),
         .started_at = FOREVER,
         .stopped_at = FOREVER,
         .awaited_exec_time = FOREVER,
@@ -30,6 +31,7 @@ void collector_init(struct collector *collector, const struct capture_options *o
 void collector_release_tables(struct collector *collector)
 {
     vector_deinit(&collector->walked);
+    free(TAKE(collector->frame_cache, NULL));
     walker_destroy(TAKE(collector->walker, NULL));
     known_stacks_deinit(&collector->stacks);
     spaces_deinit(&collector->spaces);

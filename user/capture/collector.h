@@ -12,6 +12,17 @@
 #include "capture/task_events.h"
 #include "unwind/walker.h"
 
+/* What an address came to in the recording. The key is a hash of all that this depends on. */
+struct cached_frame {
+    uint64_t key;
+    uint32_t id;
+    bool is_generated;
+};
+
+enum {
+    CACHED_FRAMES = 16384
+};
+
 struct collector {
     const struct capture_options *options;
     struct sampler *sampler;
@@ -25,6 +36,7 @@ struct collector {
     struct walker *walker;
     walked_frames walked;
     struct builder builder;
+    struct cached_frame *frame_cache;
     struct capture_stats stats;
     int64_t started_at; /* only time between these counts */
     int64_t stopped_at; /* FOREVER while sampling */

@@ -1,12 +1,13 @@
 #include "capture/user_stack.h"
 
-#include <sys/param.h>
+#include "base/hash.h"
 
 struct resolver {
     struct collector *collector;
     struct process *process;
     struct raw_sample *sample;
     int64_t time;
+    bool is_current;  /* no mapping has been replaced since, and the space is this process's */
     struct code code; /* the last found: neighbouring frames are mostly in one mapping */
 };
 
@@ -35,7 +36,17 @@ static enum stack_end add_kernel_walked(struct resolver *resolver,
                                         const struct space_version *version, const uint64_t *frames,
                                         size_t count)
 {
+    struct builder *builder = &resolver->collector->builder;
+    uint64_t salt =
+        hash_combine(hash_combine(resolver->sample->record->space_version, builder->serial),
+                     resolver->process->mappings.replaced_at);
     for (size_t i = 0; i < count; i++) {
+        uint64_t key = mix(salt, frames[i]);
+        struct cached_frame *cached = &resolver->collector->frame_cache[key % CACHED_FRAMES];
+        if (resolver->is_current && cached->key == key) {
+            builder_add_known_frame(builder, cached->id, cached->is_generated);
+            continue;
+        }
         const struct code *code = find_code(resolver, frames[i]);
         if (code || i == 0)
             add_frame(resolver, code, frames[i]);
@@ -43,6 +54,9 @@ static enum stack_end add_kernel_walked(struct resolver *resolver,
             return STACK_FILE_UNREADABLE;
         if (!code || !space_version_agrees(version, frames[i], code))
             return STACK_MAPPING_CHANGED;
+        if (resolver->is_current)
+            *cached = (struct cached_frame){key, builder->frames.items[builder->frames.count - 1],
+                                            code->is_generated};
     }
     return STACK_GOES_ON;
 }
@@ -123,13 +137,14 @@ struct recorded_stack user_stack_record(struct collector *collector, struct proc
     const struct space_version *version =
         spaces_find(&collector->spaces, record->space_version, time);
     /* The same ID has the same frames, and they mean the same until a mapping is replaced. */
-    bool can_reuse = known && process && version && version->process == process->serial &&
-                     process->mappings.replaced_at <= time;
+    bool is_current = process && version && version->process == process->serial &&
+                      process->mappings.replaced_at <= time;
+    bool can_reuse = known && is_current;
     if (can_reuse && known->recording == builder->serial &&
         process->mappings.replaced_at <= known->resolved_at)
         return known->recorded;
 
-    struct resolver resolver = {collector, process, sample, .time = time};
+    struct resolver resolver = {collector, process, sample, .time = time, .is_current = is_current};
     const uint64_t *frames = known ? known->frames : sample->frames + record->kernel_frame_count;
     struct recorded_stack stack =
         builder_end_stack(builder, add_frames(&resolver, version, frames,

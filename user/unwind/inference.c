@@ -36,10 +36,10 @@ static bool is_function_entry(struct search *search, uint64_t address)
  * Calls are made on a 16-byte boundary. If the last seems not to be, then the path has run through
  * a call that never returns, from one function into the next.
  */
-static bool was_call_aligned(const struct emulation *emulation, struct symbolic cfa)
+static bool was_call_aligned(const struct emulation *emulation, struct symbolic boundary)
 {
-    return emulation->sp_at_call.base != cfa.base ||
-           (cfa.offset - emulation->sp_at_call.offset) % CALL_ALIGNMENT == 0;
+    return emulation->sp_at_call.base != boundary.base ||
+           (boundary.offset - emulation->sp_at_call.offset) % CALL_ALIGNMENT == 0;
 }
 
 static bool follow_path(struct search *search, struct emulation *emulation)
@@ -50,10 +50,11 @@ static bool follow_path(struct search *search, struct emulation *emulation)
             (!was_call_aligned(emulation, cfa_at_entry) || emulation->address == search->goal))
             return was_call_aligned(emulation, cfa_at_entry);
         uint64_t target;
+        struct symbolic earlier_call = emulation->sp_at_call;
         enum instruction_effect effect =
             arch_emulate(emulation, binary_bytes_at(search->binary, emulation->address), &target);
         search->has_dead_end |= effect == EFFECT_DEAD_END;
-        if (effect == EFFECT_DEAD_END)
+        if (effect == EFFECT_DEAD_END || !was_call_aligned(emulation, earlier_call))
             break;
         if (effect == EFFECT_RETURN || (effect == EFFECT_JUMP && is_function_entry(search, target)))
             return !search->goal;
@@ -153,7 +154,10 @@ static bool rule_since_entry(const struct emulation *now, struct rule *rule)
                      first_value(entry_sp, now->fp_spill, fp), rule);
 }
 
-/* A start inside the function misses some of its frame, so the largest frame is the true one. */
+/*
+ * A start inside the function misses some of its frame, so the largest frame is the true one. None
+ * at all is what any landing pad or cold part would give, and is not believed.
+ */
 static bool infer_from_entry(struct search *search, uint64_t address, struct rule *rule)
 {
     bool is_found = false;
@@ -167,7 +171,7 @@ static bool infer_from_entry(struct search *search, uint64_t address, struct rul
         struct rule candidate;
         begin_search(search, entry, false);
         if (next_arrival(search, &now) && rule_since_entry(&now, &candidate) &&
-            (!is_found || candidate.cfa_offset > rule->cfa_offset)) {
+            candidate.cfa_offset > (is_found ? rule->cfa_offset : CALL_PUSHES)) {
             *rule = candidate;
             is_found = true;
         }
