@@ -1,7 +1,7 @@
 /** The flame graph, root at the top: its pointer, its keys and its scrolling. */
 import { pointerIn, prepareCanvas } from "views/page/canvas.js";
 import { find, findAs } from "views/page/dom.js";
-import { layOut, outlineBox, paintBox, ROW_HEIGHT } from "views/page/flame_paint.js";
+import { backdropOf, layOut, outlineBox, paintBox, ROW_HEIGHT } from "views/page/flame_paint.js";
 import { baseName, clamp, formatShare } from "views/page/format.js";
 import { describePlace } from "views/page/legend.js";
 import { Cost } from "views/page/selection.js";
@@ -69,11 +69,12 @@ export class FlameGraph {
         const picked = scene.model.functionIds.get(scene.state.pick);
         const marked = [picked, this.functionOf(this.hovered)].filter((id) => id !== undefined);
         const cursor = scroller.matches(":focus-visible") ? this.cursor : null;
+        const backdrop = backdropOf(scene);
         const first = Math.floor(scrollTop / ROW_HEIGHT);
         for (const row of this.rows.slice(first, first + Math.ceil(height / ROW_HEIGHT) + 1)) {
             for (const box of row) {
                 const y = box.node.depth * ROW_HEIGHT - scrollTop;
-                paintBox(context, scene, box, y);
+                paintBox(context, backdrop, box, y);
                 if (box.node === cursor) outlineBox(context, box, y, "accent", 2.5);
                 else if (box === this.hovered || marked.includes(this.functionOf(box) ?? -1)) {
                     outlineBox(context, box, y, box === this.hovered ? "text" : "faint", 1);

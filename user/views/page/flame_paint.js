@@ -17,12 +17,24 @@ import { hashName } from "views/page/tree.js";
  * @property {number} [matchedSize]
  */
 
+/** @typedef {ReturnType<typeof backdropOf>} Backdrop */
+
 export const ROW_HEIGHT = 18;
 const NARROWEST_BOX = 1.5;
 const NARROWEST_LABEL = 26;
 const PADDING = 4;
 /** A diff's colour is full when one side is three times the other. */
 const FULL_CHANGE = 0.5;
+
+/**
+ * What painting needs of the scene, read once rather than for each of thousands of boxes.
+ * @param {Scene} scene
+ */
+export function backdropOf({ model, tree, selection, matches, zoomed, memo, theme }) {
+    /** @type {string[]} by frame */
+    const colours = memo.get("frame colours", [theme], () => []);
+    return { model, tree, selection, matches, zoomed, colours };
+}
 
 /**
  * @param {Tree} tree
@@ -72,7 +84,7 @@ function childBoxes(children, x, scale) {
 }
 
 /**
- * @param {Scene} scene
+ * @param {Backdrop} backdrop
  * @param {TreeNode} node
  */
 function isMatch({ model, matches }, node) {
@@ -80,23 +92,31 @@ function isMatch({ model, matches }, node) {
 }
 
 /**
- * @param {Scene} scene
+ * @param {Backdrop} backdrop
  * @param {Box} box
  */
-function boxColour(scene, { node, rest }) {
+function boxColour(backdrop, { node, rest }) {
     if (rest) return colour("frame-rest");
-    if (isMatch(scene, node)) return colour("match");
-    if (scene.model.isDiff) {
+    if (isMatch(backdrop, node)) return colour("match");
+    if (backdrop.model.isDiff) {
         const change = node.cost.change / node.size;
         const strength = Math.round(10 * Math.min(1, Math.abs(change) / FULL_CHANGE));
         return mixedColour(change > 0 ? "more" : "less", 10 * strength, "frame-note");
     }
     if (!node.parent) return colour("frame-note");
-    const { kind, inlined, file, binary } = scene.model.frames[node.frame];
-    // Neighbours from one package, file or binary share a hue, and differ a little in strength.
+    return (backdrop.colours[node.frame] ??= frameColour(backdrop, node));
+}
+
+/**
+ * Frames from one package, file or binary share a hue, and differ a little in strength.
+ * @param {Backdrop} backdrop
+ * @param {TreeNode} node
+ */
+function frameColour(backdrop, node) {
+    const { kind, inlined, file, binary } = backdrop.model.frames[node.frame];
     const family = kind === "go" ? file.slice(0, file.lastIndexOf("/")) : file || binary;
     const turn = 5 * ((hashName(family) % 7) - 3);
-    const strength = (inlined ? 54 : 100) - 6 * (hashName(scene.tree.name(node)) % 3);
+    const strength = (inlined ? 54 : 100) - 6 * (hashName(backdrop.tree.name(node)) % 3);
     const hue = `oklch(from var(--frame-${kind}) l c calc(h + ${turn}))`;
     return resolveColour(`color-mix(in srgb, ${hue} ${strength}%, var(--background))`);
 }
@@ -104,7 +124,7 @@ function boxColour(scene, { node, rest }) {
 /**
  * Marks the part of a run of narrow frames that leads to a match, which would otherwise be unseen.
  * @param {CanvasRenderingContext2D} context
- * @param {Scene} scene
+ * @param {Backdrop} backdrop
  * @param {Box} box
  * @param {number} y
  */
@@ -137,7 +157,7 @@ function shorten(context, name, isGo, room) {
 
 /**
  * @param {CanvasRenderingContext2D} context
- * @param {Scene} scene
+ * @param {Backdrop} backdrop
  * @param {Box} box
  * @param {number} y
  */
@@ -160,20 +180,22 @@ function paintLabel(context, { model, tree, selection }, { node, x, width, rest 
 
 /**
  * @param {CanvasRenderingContext2D} context
- * @param {Scene} scene
+ * @param {Backdrop} backdrop
  * @param {Box} box
  * @param {number} y
  */
-export function paintBox(context, scene, box, y) {
+export function paintBox(context, backdrop, box, y) {
     const { node, x, width } = box;
-    const isFaded = scene.matches ? !isMatch(scene, node) : node.depth < scene.zoomed.depth;
+    const isFaded = backdrop.matches
+        ? !isMatch(backdrop, node)
+        : node.depth < backdrop.zoomed.depth;
     context.globalAlpha = isFaded ? 0.4 : 1;
-    context.fillStyle = boxColour(scene, box);
+    context.fillStyle = boxColour(backdrop, box);
     context.fillRect(x, y, width - Math.min(1, width / 4), ROW_HEIGHT - 1);
     context.globalAlpha = 1;
-    paintHiddenMatches(context, scene, box, y);
+    paintHiddenMatches(context, backdrop, box, y);
     context.globalAlpha = isFaded ? 0.7 : 1;
-    if (width >= NARROWEST_LABEL) paintLabel(context, scene, box, y);
+    if (width >= NARROWEST_LABEL) paintLabel(context, backdrop, box, y);
     context.globalAlpha = 1;
 }
 
