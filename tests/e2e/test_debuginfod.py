@@ -9,7 +9,7 @@ import pytest
 from support import chain
 from support.recording import record
 from support.symbols import build_id, symbolize, symbolize_file, write_unnamed_profile
-from support.tools import BPFPROF, run, running
+from support.tools import BPFPROF, ROOT, run, running
 
 
 @pytest.fixture(scope="module")
@@ -105,3 +105,10 @@ def test_server_that_is_down_or_not_named(built, tmp_path):
             answers = symbolize(built, addresses_of(built), "--debuginfod",
                                 env=environment(tmp_path, port))
             assert answers[0][0].name.startswith("chain+0x") and warning in answers.stderr
+
+
+def test_static_build_says_that_it_cannot(built, listener, tmp_path):
+    source = write_unnamed_profile(tmp_path / "in.pb.gz", built, addresses_of(built))
+    done = run(ROOT / "build/bpfprof-static", "symbolize", source, "-o", tmp_path / "out.pb.gz",
+               "--debuginfod", env=environment(tmp_path, listener.getsockname()[1]))
+    assert "the static build has no debuginfod" in done.stderr

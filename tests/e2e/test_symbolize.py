@@ -161,6 +161,27 @@ def test_profile_of_gos_own_profiler_is_left_as_it_is(tmp_path):
     assert before and after == before
 
 
+def test_go_program_without_a_build_id_named_later(tmp_path):
+    root = Path(run("go", "env", "GOROOT").stdout.strip())
+    program = Path(shutil.copy(root / "bin/gofmt", tmp_path))
+    bare = record(tmp_path, "--symbols=none", "--user-only", "--", program, "-l",
+                  root / "src/go/types/expr.go", root / "src/net/http/h2_bundle.go")
+    assert not any(name.startswith("go/") for sample in bare.samples for name in sample.names)
+    frames = [frame for stack in symbolize_file(bare.path) for frame in stack]
+    assert any(frame.name == "main.processFile" and frame.line for frame in frames)
+    assert not any(frame.name == "runtime.goexit" for frame in frames)
+
+
+def test_without_a_build_id_a_newer_file_is_not_trusted(tmp_path):
+    program = chain.build(tmp_path, "-Wl,--build-id=none")
+    bare = record(tmp_path, "--symbols=none", "--", program, 8)
+    assert any(frame.name == "leaf" for stack in symbolize_file(bare.path) for frame in stack)
+    program.touch()
+    answers = symbolize_file(bare.path)
+    assert not any(frame.name == "leaf" for stack in answers for frame in stack)
+    assert "it is newer than the profile" in answers.stderr
+
+
 def test_needs_no_privileges(original, addresses):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -13,17 +13,17 @@ enum {
 };
 
 static const struct runtime {
-    const char *file_prefix;
     const char *name;
+    const char *program;
+    const char *library_prefix;
     const char *fix;
 } runtimes[] = {
-    {"libjvm.so", "Java",
+    {"Java", "java", "libjvm.so",
      "run it with -XX:+PreserveFramePointer, and run 'jcmd PID Compiler.perfmap' before the "
      "recording ends"},
-    {"node", "Node", "run it with --perf-basic-prof, or with --perf-prof for lines too"},
-    {"libnode.so", "Node", "run it with --perf-basic-prof, or with --perf-prof for lines too"},
-    {"libcoreclr.so", ".NET", "run it with DOTNET_PerfMapEnabled=1"},
-    {"beam.smp", "Erlang", "run it with +JPperf true"},
+    {"Node", "node", "libnode.so",
+     "run it with --perf-basic-prof, or with --perf-prof for lines too"},
+    {".NET", "dotnet", "libcoreclr.so", "run it with DOTNET_PerfMapEnabled=1"},
 };
 
 static void free_lines(struct advice *advice)
@@ -77,25 +77,36 @@ static const char *path_of(const struct recording *recording, uint32_t mapping)
     return interner_data(&recording->strings, recording->mappings.items[mapping].path);
 }
 
-static const struct runtime *find_runtime(const struct recording *recording, uint32_t mapping)
+static const struct runtime *find_runtime(const char *name)
 {
-    for (size_t i = 0; mapping < recording->mappings.count && i < ARRAY_COUNT(runtimes); i++)
-        if (starts_with(path_base_name(path_of(recording, mapping)), runtimes[i].file_prefix))
+    for (size_t i = 0; i < ARRAY_COUNT(runtimes); i++)
+        if (strcmp(name, runtimes[i].program) == 0 || starts_with(name, runtimes[i].library_prefix))
             return &runtimes[i];
     return NULL;
 }
 
-static char *complain_of_generated_code(const struct recording *recording, uint32_t stack)
+static const struct runtime *runtime_of_sample(const struct recording *recording,
+                                               const struct recorded_sample *sample)
 {
-    const uint32_t *frames = interner_data(&recording->stacks, stack);
     const struct runtime *runtime = NULL;
-    for (size_t i = 0; !runtime && i < interner_size(&recording->stacks, stack) / 4; i++) {
+    const uint32_t *frames = interner_data(&recording->stacks, sample->user_stack);
+    size_t count = interner_size(&recording->stacks, sample->user_stack) / sizeof(*frames);
+    for (size_t i = 0; !runtime && i < count; i++) {
         const struct recorded_frame *frame = interner_data(&recording->frames, frames[i]);
-        runtime = find_runtime(recording, frame->mapping);
+        if (frame->mapping < recording->mappings.count)
+            runtime = find_runtime(path_base_name(path_of(recording, frame->mapping)));
     }
     /* Without frame pointers the stack ends in the generated code, short of its runtime. */
-    for (size_t i = 0; !runtime && i < recording->mappings.count; i++)
-        runtime = find_runtime(recording, i);
+    const struct profile_label *labels = interner_data(&recording->label_sets, sample->labels);
+    count = interner_size(&recording->label_sets, sample->labels) / sizeof(*labels);
+    for (size_t i = 0; !runtime && i < count; i++)
+        if (strcmp(interner_data(&recording->strings, labels[i].key), LABEL_PROCESS) == 0)
+            runtime = find_runtime(interner_data(&recording->strings, labels[i].text));
+    return runtime;
+}
+
+static char *complain_of_generated_code(const struct runtime *runtime)
+{
     if (runtime)
         return must_format("code that %s generated: %s", runtime->name, runtime->fix);
     return must_strdup("generated code: have its runtime write a perf map or a jitdump (Node: "
@@ -137,12 +148,14 @@ static char *complain_of_file(const char *path, const struct binary *binary, boo
 }
 
 void advice_blame_mapping(struct advice *advice, const struct recording *recording,
-                          uint32_t mapping, uint32_t stack, int64_t count, bool has_debuginfod)
+                          uint32_t mapping, const struct recorded_sample *sample, int64_t count,
+                          bool has_debuginfod)
 {
     const struct recorded_mapping *blamed = &recording->mappings.items[mapping];
-    AUTO_FREE char *text = blamed->is_generated ? complain_of_generated_code(recording, stack)
-                                                : complain_of_file(path_of(recording, mapping),
-                                                                   blamed->binary, has_debuginfod);
+    AUTO_FREE char *text =
+        blamed->is_generated
+            ? complain_of_generated_code(runtime_of_sample(recording, sample))
+            : complain_of_file(path_of(recording, mapping), blamed->binary, has_debuginfod);
     add_complaint(advice, text, count);
 }
 

@@ -23,9 +23,10 @@ void advice_deinit(struct advice *advice);
  */
 uint32_t frame_to_blame(const uint32_t *frames, const bool *is_named, size_t count);
 
-/* `stack` is one that `mapping` was blamed for; it hints at which runtime generated code. */
+/* `sample` is one that `mapping` was blamed for; it hints at which runtime generated code. */
 void advice_blame_mapping(struct advice *advice, const struct recording *recording,
-                          uint32_t mapping, uint32_t stack, int64_t count, bool has_debuginfod);
+                          uint32_t mapping, const struct recorded_sample *sample, int64_t count,
+                          bool has_debuginfod);
 void advice_blame_hidden_kernel(struct advice *advice, int64_t count);
 
 /* Valid until the next call. */

@@ -17,7 +17,7 @@ struct namer {
 
 struct blame {
     int64_t count;
-    uint32_t stack;
+    const struct recorded_sample *example;
 };
 
 struct built_stack {
@@ -155,7 +155,7 @@ static void add_sample(struct pass *pass, uint32_t id)
     const struct recorded_frame *frame = interner_data(&recording->frames, stack.blamed_frame);
     if (frame->mapping < recording->mappings.count) {
         pass->blames[frame->mapping].count += values.count;
-        pass->blames[frame->mapping].stack = sample->user_stack;
+        pass->blames[frame->mapping].example = sample;
     }
 }
 
@@ -194,7 +194,7 @@ static void note_blame(const struct pass *pass)
         return;
     for (size_t i = 0; i < pass->recording->mappings.count; i++)
         if (pass->blames[i].count)
-            advice_blame_mapping(&namer->advice, pass->recording, i, pass->blames[i].stack,
+            advice_blame_mapping(&namer->advice, pass->recording, i, pass->blames[i].example,
                                  pass->blames[i].count, namer->has_debuginfod);
     if (kernel_symbols_are_hidden(namer->kernel))
         advice_blame_hidden_kernel(&namer->advice, pass->kernel_count);

@@ -3,7 +3,9 @@
 
 function innerLoop(seed) {
     let value = seed;
-    for (let index = 0; index < 20000; index++) value = (Math.imul(value, value) + index) | 0; // the hot line
+    for (let index = 0; index < 20000; index++) {
+        value = (Math.imul(value, value) + index) | 0; // the hot line
+    }
     return value;
 }
 
