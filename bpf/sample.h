@@ -28,7 +28,8 @@ GLOBAL int identify_kernel_stack(__u32 slot, __s64 size)
     for (__u32 i = 0; i < MAX_KERNEL_FRAMES && i < count; i++)
         id = mix(id, walk->frames[i]);
     walk->sample.kernel_stack = id;
-    walk->sample.kernel_frame_count = was_sent(id) ? 0 : count;
+    /* A sweep's records can overtake those in the ring. */
+    walk->sample.kernel_frame_count = slot != settings.sweep_slot && was_sent(id) ? 0 : count;
     return 0;
 }
 

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "capture/user_stack.h"
 #include "capture/wait_kind.h"
 
@@ -23,6 +24,8 @@ void collector_init(struct collector *collector, const struct capture_options *o
         .stopped_at = FOREVER,
         .awaited_exec_time = FOREVER,
     };
+    collector->kernel_frame_limit = MAX_KERNEL_FRAMES;
+    file_read_number("/proc/sys/kernel/perf_event_max_stack", &collector->kernel_frame_limit);
     row_pool_init(&collector->pool, sampler);
     spaces_init(&collector->spaces, sampler);
     builder_init(&collector->builder, options->is_timed);
@@ -138,7 +141,7 @@ static struct recorded_stack record_user_stack(struct collector *collector,
 {
     const struct sample_record *record = sample->record;
     /* User frames under a kernel stack that was cut would seem to have called its last frame. */
-    if (kernel && kernel->count == MAX_KERNEL_FRAMES)
+    if (kernel && kernel->count >= MIN(MAX_KERNEL_FRAMES, collector->kernel_frame_limit))
         return builder_end_stack(&collector->builder, STACK_KERNEL_TOO_DEEP);
     if (record->outcome == WALK_NO_USER_STACK)
         return kernel ? builder_end_stack(&collector->builder, STACK_WHOLE)

@@ -43,6 +43,7 @@ struct collector {
     double wait_remainder;
     int64_t awaited_exec_time;
     int64_t tidied_at;
+    long kernel_frame_limit;
     bool must_read_targets;
 };
 

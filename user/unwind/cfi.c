@@ -4,11 +4,15 @@
 #include <elf.h>
 #include <sys/param.h>
 
+#include "base/clock.h"
 #include "binary/section.h"
 #include "unwind/cfi_entry.h"
 
 enum {
-    MAX_SCANNED_ENTRIES = 4 << 20
+    MAX_SCANNED_ENTRIES = 4 << 20,
+    /* A whole compiler takes about 10 million. */
+    MOST_WORK_AT_ONCE = 128 << 20,
+    WORK_PER_MILLISECOND = 16 << 10,
 };
 
 struct index_entry {
@@ -32,6 +36,8 @@ struct cfi {
     struct source debug_frame;
     struct section *debug_frame_section;
     bool is_debug_frame_loaded;
+    int64_t allowance;
+    int64_t allowed_at;
 };
 
 static struct index_entry entry_at(const struct source *source, size_t index)
@@ -172,13 +178,28 @@ bool cfi_function_at(struct cfi *cfi, uint64_t address, uint64_t *start, uint64_
     return function;
 }
 
+bool cfi_spend(struct cfi *cfi, size_t work)
+{
+    if (cfi->allowance <= 0) {
+        int64_t now = clock_read(CLOCK_MONOTONIC) / MILLISECOND;
+        int64_t earned =
+            cfi->allowed_at ? (now - cfi->allowed_at) * WORK_PER_MILLISECOND : MOST_WORK_AT_ONCE;
+        cfi->allowance += MIN(earned, MOST_WORK_AT_ONCE);
+        cfi->allowed_at = now;
+        if (cfi->allowance <= 0)
+            return false;
+    }
+    cfi->allowance -= work;
+    return true;
+}
+
 void cfi_visit_rows(struct cfi *cfi, uint64_t start, uint64_t end, cfi_row_visitor *visit,
                     void *context)
 {
     while (start < end) {
         uint64_t next_start;
         const struct cfi_function *function = find(cfi, start, &next_start);
-        if (function)
+        if (function && cfi_spend(cfi, function->common.program.size + function->program.size))
             cfi_run_program(function, start, MIN(end, next_start), visit, context);
         start = next_start;
         if (function && function->end < next_start)

@@ -60,6 +60,12 @@ bool cfi_row_at(struct cfi *cfi, uint64_t address, struct cfi_row *row);
 void cfi_visit_rows(struct cfi *cfi, uint64_t start, uint64_t end, cfi_row_visitor *visit,
                     void *context);
 
+/*
+ * Takes from the file's allowance of work, in units of a byte of CFI. While a crafted file has used
+ * its allowance up it gives no rows, so it cannot starve the other processes' samples.
+ */
+bool cfi_spend(struct cfi *cfi, size_t work);
+
 static inline struct span cfi_rule_expression(const struct cfi_rule *rule)
 {
     return (struct span){rule->expression, rule->expression_size};

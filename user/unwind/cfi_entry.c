@@ -4,7 +4,7 @@
 
 /* The largest in Debian's compilers are 100 KB and 20 bytes. */
 enum {
-    MAX_FUNCTION_ENTRY = 4 << 20,
+    MAX_FUNCTION_ENTRY = 1 << 20,
     MAX_COMMON_ENTRY = 1024,
 };
 

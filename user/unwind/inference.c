@@ -9,6 +9,7 @@ enum {
     MAX_ENTRY_DISTANCE = 1024,
     MAX_FRAME_SIZE = 1 << 30,
     CALL_ALIGNMENT = 16,
+    WORK_PER_INSTRUCTION = 16,
 };
 
 /* The paths that lead from one address, each instruction on no more than one. */
@@ -45,7 +46,8 @@ static bool was_call_aligned(const struct emulation *emulation, struct symbolic 
 static bool follow_path(struct search *search, struct emulation *emulation)
 {
     const struct symbolic cfa_at_entry = {BASE_SP, .offset = CALL_PUSHES};
-    while (search->budget-- > 0 && !table_insert(&search->visited, emulation->address)->value++) {
+    while (search->budget-- > 0 && cfi_spend(search->cfi, WORK_PER_INSTRUCTION) &&
+           !table_insert(&search->visited, emulation->address)->value++) {
         if (search->goal &&
             (!was_call_aligned(emulation, cfa_at_entry) || emulation->address == search->goal))
             return was_call_aligned(emulation, cfa_at_entry);
