@@ -4,33 +4,6 @@
 #include "attachments.h"
 #include "go_thread.h"
 
-struct go_string {
-    __u64 data;
-    __u64 length;
-};
-
-struct go_map {
-    __u64 count;
-    __u8 flags;
-    __u8 bucket_count_log;
-    __u8 unused[6];
-    __u64 buckets;
-};
-
-#define GO_BUCKET_ENTRIES 8
-#define GO_FIRST_LIVE_HASH 5 /* lower ones mark an entry as empty or moved */
-
-struct go_bucket {
-    __u8 hashes[GO_BUCKET_ENTRIES];
-    struct go_string keys[GO_BUCKET_ENTRIES];
-    struct go_string values[GO_BUCKET_ENTRIES];
-    __u64 overflow;
-};
-
-/* Enough to find GO_MAX_LABELS in a map of that size or any larger, however they hash. */
-#define GO_MAX_BUCKETS 16
-#define GO_MAX_CHAINED_BUCKETS 2
-
 #define GO_MAX_LABEL_SIZE (GO_MAX_LABEL_KEY + GO_MAX_LABEL_VALUE + 2)
 
 /* Appends the string up to any NUL in it, and a NUL. Returns whether it could be read. */

@@ -8,6 +8,7 @@
 #define GO_OWN_SYSTEM_STACK (32 * 1024)
 /* A goroutine's stack up to this size is copied whole when it is not the one in use. */
 #define GO_SMALL_STACK (32 * 1024)
+#define GO_VDSO_FRAMES 3
 
 /* `space` is NULL in a process that has none yet. */
 INLINE void go_begin(struct walk *walk, const struct space *space)
@@ -44,16 +45,21 @@ INLINE __u64 go_system_stack_top(struct walk *walk, __u64 sp)
     return high - low <= GO_OWN_SYSTEM_STACK && sp - low <= high - low ? high : stack_top(walk, sp);
 }
 
-/* Where the goroutine's frames begin while its thread is on the system stack. */
-INLINE __u64 go_idle_stack_start(const struct go_walk *state)
+/*
+ * Where the goroutine's frames begin while its thread is on the system stack. A call of the vDSO
+ * saves nothing in the goroutine, but leaves a short chain of frame pointers that leads back to it.
+ */
+INLINE __u64 go_idle_stack_start(const struct walk_position *at)
 {
+    const struct go_walk *state = &at->go;
     __u64 size = state->stack_high - state->stack_low;
     if (size <= GO_SMALL_STACK)
         return state->stack_low;
-    /* A call to the vDSO saves nothing in the goroutine, so `saved_sp` may be old or 0. */
-    __u64 sp = state->saved_sp - state->stack_low < size ? state->saved_sp : state->stack_high;
-    __u64 start = sp - GO_SMALL_STACK;
-    return start - state->stack_low < size ? start : state->stack_low;
+    __u64 start = state->saved_sp - state->stack_low < size ? state->saved_sp : state->stack_high;
+    __u64 fp = at->registers[REGISTER_FP];
+    for (int i = 0; i < GO_VDSO_FRAMES && fp - state->stack_low >= size; i++)
+        fp = go_read(fp, 0);
+    return fp - state->stack_low < size && fp < start ? fp : start;
 }
 
 /*
@@ -74,6 +80,6 @@ INLINE __u64 go_copy_stacks(__u32 slot, struct walk *walk, __u64 sp)
         return state->stack_high;
     }
     if (state->stack_high)
-        copy_memory(slot, go_idle_stack_start(state), state->stack_high);
+        copy_memory(slot, go_idle_stack_start(&walk->at), state->stack_high);
     return go_system_stack_top(walk, sp);
 }

@@ -27,3 +27,28 @@ struct go_layout {
     __u16 g_labels;
     __u16 label_format;
 };
+
+/* Also the start of a slice. */
+struct go_string {
+    __u64 data;
+    __u64 length;
+};
+
+/* As maps were until Go 1.24. */
+struct go_map {
+    __u64 count;
+    __u8 flags;
+    __u8 bucket_count_log;
+    __u8 unused[6];
+    __u64 buckets;
+};
+
+#define GO_BUCKET_ENTRIES 8
+#define GO_FIRST_LIVE_HASH 5 /* lower ones mark an entry as empty or moved */
+
+struct go_bucket {
+    __u8 hashes[GO_BUCKET_ENTRIES];
+    struct go_string keys[GO_BUCKET_ENTRIES];
+    struct go_string values[GO_BUCKET_ENTRIES];
+    __u64 overflow;
+};

@@ -8,6 +8,10 @@
 #define GO_MAX_LABEL_KEY 64
 #define GO_MAX_LABEL_VALUE 128
 
+/* Enough to find GO_MAX_LABELS in a map of that size or any larger, however they hash. */
+#define GO_MAX_BUCKETS 16
+#define GO_MAX_CHAINED_BUCKETS 2
+
 /* Where a process's runtime keeps things. All zeroes in a process that has no Go. */
 struct go_process {
     __s64 tls_offset;         /* of the current g, from the thread pointer... */

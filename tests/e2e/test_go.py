@@ -1,11 +1,14 @@
 """Go programs whose true stacks are known, built by several releases and in every way Go ships."""
+from pathlib import Path
+
 import pytest
 
 from support import go_scenes
 from support.go import NEWEST, SOURCES, STRIPPED, SYSTEM, build_go, line_of, toolchain
 from support.go_scenes import MAIN, assert_all, has, leaf_is, path, program_labels, starts
-from support.recording import record
+from support.recording import record, waiting
 from support.tools import compile_workload, go_pprof, run
+from support.waiting import wait_until
 
 # Three formats of the function table, both forms of labels, and three of the stack switches.
 VERSIONS = ["1.16.10", SYSTEM, "1.22.12", NEWEST]
@@ -146,6 +149,38 @@ def test_go_as_a_library_in_a_c_program(tmp_path, version):
     profile = record(tmp_path, "--", host, 300, library, rate=RATE)
     go_scenes.assert_nests(profile, lambda sample: True, "main", "main.goMiddle", *go_scenes.ROUND)
     assert_all(profile, has("main.goMiddle"), starts("_start"))
+
+
+@pytest.mark.parametrize("version", [SYSTEM, NEWEST])
+def test_threads_that_were_asleep_before_the_run(tmp_path, version):
+    build_go(version, "asleep", tmp_path / "asleep", STRIPPED, cgo=True)
+    with waiting(tmp_path / "asleep") as workload:
+        wait_until(lambda: any("pipe" in place.read_text() for place in
+                               Path(f"/proc/{workload.pid}/task").glob("*/wchan")))
+        profile = record(tmp_path, "--mode", "wall", "-p", workload.pid, "-d", "300ms", rate=99)
+    profile.assert_share(0.95, lambda sample: sample.whole)
+    assert_all(profile, has("main.goMiddle"), lambda sample: starts(
+        "runtime.main", "main.main", "runtime/pprof.Do", "main.inC")(sample)
+        and program_labels(sample) == {"place": "c"})
+    assert_all(profile, has("main.inSystemCall"), lambda sample: starts(
+        "runtime/pprof.Do", "main.inSystemCall", "syscall.Read")(sample)
+        and program_labels(sample) == {"place": "kernel", "key": "odd"})
+
+
+def test_waits_in_a_running_program(tmp_path):
+    build_go(SYSTEM, "stacks", tmp_path / "stacks", STRIPPED)
+    profile = record(tmp_path, "--mode", "wall", "--", tmp_path / "stacks", 150, "collector",
+                     "scheduler", "labels")
+    go_scenes.check_roots(profile)
+    go_scenes.check_labels(profile)
+    assert profile.count(has("runtime.sysmon", "runtime.usleep"))
+
+
+def test_a_table_that_starts_with_c_functions(tmp_path):
+    """Go's own linker puts the race detector's there."""
+    build_go(SYSTEM, "oldest", tmp_path / "oldest", "-race", STRIPPED, cgo=True)
+    profile = record(tmp_path, "--", tmp_path / "oldest")
+    assert_all(profile, leaf_is("main.leaf"), starts(*MAIN[:2], "main.middle", "main.leaf"))
 
 
 @pytest.mark.parametrize("version", ["1.8.7", "1.15.11"])

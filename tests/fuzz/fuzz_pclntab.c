@@ -23,7 +23,8 @@ static struct span changed_image(struct span input, struct go_image *image)
     struct cursor cursor = cursor_at(input, 0);
     unsigned release = releases[cursor_u8(&cursor) % ARRAY_COUNT(releases)];
     uint8_t way = cursor_u8(&cursor);
-    go_image_build((struct go_image_options){release, way & 1, way & 2, false, false}, image);
+    go_image_build((struct go_image_options){release, way & 1, way & 2, .is_plugin = way & 8},
+                   image);
     if (way & 4)
         image->bytes[offsetof(Elf64_Ehdr, e_machine)] = EM_AARCH64;
     while (cursor_remaining(&cursor) >= 3) {

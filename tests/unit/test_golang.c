@@ -134,8 +134,8 @@ static bool read_runtime(struct go_image_options options, struct go_runtime *run
 TEST(the_runtime_layout_comes_from_the_binary)
 {
     for (size_t i = 0; i < 2 * ARRAY_COUNT(releases); i++) {
-        struct go_image_options options = {.release = releases[i / 2],
-                                           .has_only_relocations = i % 2};
+        struct go_image_options options = {
+            .release = releases[i / 2], .has_only_relocations = i % 2, .is_plugin = i % 2};
         struct go_runtime runtime;
         assert_true(read_runtime(options, &runtime));
         assert_int_equal(runtime.tls.offset, -40);

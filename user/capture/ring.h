@@ -16,6 +16,7 @@ struct raw_sample {
     const struct miss_record *miss; /* or NULL */
     struct snapshot snapshot;
     struct span labels;
+    byte_vector fetched_labels; /* holds `labels` for a thread that is asleep */
 };
 
 struct attachment {

@@ -55,6 +55,7 @@ static void add_sleeper(struct collector *collector, struct sweep_record *record
     };
     collector_add_sample(collector, &sample);
     vector_deinit(&sample.snapshot.pieces);
+    vector_deinit(&sample.fetched_labels);
     vector_for_each(page, &sleeper.pages)
         free(*page);
     vector_deinit(&sleeper.pages);

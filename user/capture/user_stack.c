@@ -2,6 +2,8 @@
 
 #include "base/hash.h"
 
+#include "unwind/go_sleeper.h"
+
 struct resolver {
     struct collector *collector;
     struct process *process;
@@ -86,6 +88,14 @@ static void feed_kernel(struct resolver *resolver, const struct code *code,
                           row_pool_add_rule(&collector->pool, &frame->inferred));
 }
 
+static void fetch_go_labels(struct raw_sample *sample, const struct code *code)
+{
+    byte_vector *labels = &sample->fetched_labels;
+    go_sleeper_labels(code->file->unwind->go, code->bias, sample->miss, &sample->snapshot, labels);
+    if (labels->count)
+        sample->labels = (struct span){labels->items, labels->count};
+}
+
 static enum stack_end finish_miss(struct resolver *resolver, size_t depth)
 {
     struct collector *collector = resolver->collector;
@@ -94,12 +104,17 @@ static enum stack_end finish_miss(struct resolver *resolver, size_t depth)
         return STACK_RING_FULL;
     struct walk_request request = {sample->miss, &sample->snapshot, depth, find_region, resolver};
     enum stack_end end = walker_finish(collector->walker, &request, &collector->walked);
+    bool has_asked_for_labels = false;
     vector_for_each(frame, &collector->walked) {
         const struct code *code = find_code(resolver, frame->rule_address);
         if (code || (depth == 0 && frame == collector->walked.items))
             add_frame(resolver, code, frame->address);
         if (code)
             feed_kernel(resolver, code, frame);
+        if (code && code->file && code->file->unwind->go && !has_asked_for_labels) {
+            fetch_go_labels(sample, code);
+            has_asked_for_labels = true;
+        }
     }
     return end != STACK_WHOLE && sample->snapshot.is_outdated ? STACK_THREAD_WOKE : end;
 }

@@ -97,9 +97,13 @@ static struct go_instruction decode_x86(struct cursor cursor, uint64_t address)
     if (operation.opcode == X86_MOVE_TO_MEMORY && operation.mode == 3 && operation.reg == X86_SP &&
         operation.base == X86_FP)
         return (struct go_instruction){.kind = GO_INSTRUCTION_SETS_FP};
-    if (operation.opcode == X86_LOAD_ADDRESS && operation.is_rip_relative)
-        return (struct go_instruction){.kind = GO_INSTRUCTION_LOAD_ADDRESS,
-                                       .value = address + 7 + (int32_t)cursor_u32(&cursor)};
+    if (operation.is_rip_relative) {
+        uint64_t target = address + 7 + (int32_t)cursor_u32(&cursor);
+        if (operation.opcode == X86_LOAD_ADDRESS)
+            return (struct go_instruction){.kind = GO_INSTRUCTION_LOAD_ADDRESS, .value = target};
+        if (operation.opcode == X86_MOVE)
+            return (struct go_instruction){.kind = GO_INSTRUCTION_LOAD_POINTER, .value = target};
+    }
     if (operation.opcode == X86_MOVE_TO_MEMORY && operation.mode <= 1 && operation.base == X86_SP &&
         cursor_u8(&cursor) == 0x24)
         return (struct go_instruction){.kind = GO_INSTRUCTION_STORE,
@@ -108,15 +112,20 @@ static struct go_instruction decode_x86(struct cursor cursor, uint64_t address)
     return (struct go_instruction){0};
 }
 
-static bool is_arm64_adrp(uint32_t word)
+/* adrp gives a page, and the next instruction adds to it or loads from it. */
+static struct go_instruction decode_arm64_pair(uint32_t word, uint32_t next, uint64_t address)
 {
-    return (word & 0x9f000000) == 0x90000000;
-}
-
-static uint64_t arm64_adrp_page(uint32_t word, uint64_t address)
-{
+    if ((word & 0x9f000000) != 0x90000000 || (next >> 5 & 31) != (word & 31))
+        return (struct go_instruction){0};
     uint64_t pages = sign_extend((word >> 5 & 0x7ffff) << 2 | (word >> 29 & 3), 21);
-    return (address & ~0xfffULL) + (pages << 12);
+    uint64_t page = (address & ~0xfffULL) + (pages << 12);
+    uint64_t offset = next >> 10 & 0xfff;
+    if ((next & 0xffc00000) == 0x91000000)
+        return (struct go_instruction){.kind = GO_INSTRUCTION_LOAD_ADDRESS, .value = page + offset};
+    if ((next & 0xffc00000) == 0xf9400000)
+        return (struct go_instruction){.kind = GO_INSTRUCTION_LOAD_POINTER,
+                                       .value = page + 8 * offset};
+    return (struct go_instruction){0};
 }
 
 static struct go_instruction decode_arm64(struct cursor cursor, uint64_t address)
@@ -142,11 +151,7 @@ static struct go_instruction decode_arm64(struct cursor cursor, uint64_t address
         return (struct go_instruction){GO_INSTRUCTION_STORE, target,
                                        (word >> 10 & 31) == target + 1U,
                                        sign_extend(word >> 15, 7) * 8};
-    if (is_arm64_adrp(word) && (next & 0xffc00000) == 0x91000000 && (next >> 5 & 31) == target)
-        return (struct go_instruction){.kind = GO_INSTRUCTION_LOAD_ADDRESS,
-                                       .value =
-                                           arm64_adrp_page(word, address) + (next >> 10 & 0xfff)};
-    return (struct go_instruction){0};
+    return decode_arm64_pair(word, next, address);
 }
 
 struct go_instruction go_decode(const struct binary *binary, uint64_t address)
@@ -197,9 +202,10 @@ static bool decode_arm64_tls_slot(struct cursor cursor, uint64_t address, struct
     *slot = (struct go_tls_slot){0};
     if ((first & 31) != ARM64_TEMPORARY)
         return false;
-    if (is_arm64_adrp(first)) {
-        slot->offset_address = arm64_adrp_page(first, address) + (second >> 10 & 0xfff) * 8ULL;
-        return (second & 0xffc00000) == 0xf9400000;
+    struct go_instruction load = decode_arm64_pair(first, second, address);
+    if (load.kind == GO_INSTRUCTION_LOAD_POINTER) {
+        slot->offset_address = load.value;
+        return true;
     }
     slot->offset = (int64_t)(first >> 5 & 0xffff) << 16 * (first >> 21 & 1);
     if ((second & 0xffe0001f) == (0xf2800000 | ARM64_TEMPORARY))

@@ -17,6 +17,7 @@ enum go_instruction_kind {
     GO_INSTRUCTION_RETURN,
     GO_INSTRUCTION_SYSTEM_CALL,
     GO_INSTRUCTION_STORE,        /* `source` goes to the stack pointer plus `value` */
+    GO_INSTRUCTION_LOAD_POINTER, /* a register gets the word at `value` */
     GO_INSTRUCTION_LOAD_ADDRESS, /* a register gets the address `value` */
 };
 

@@ -62,8 +62,9 @@ static void read_relocations(struct go_data *data)
         uint64_t addend = cursor_u64(&cursor);
         if (type == R_X86_64_RELATIVE || type == R_AARCH64_RELATIVE) {
             vector_push(&data->relocations, {address, addend});
-        } else if (type == R_X86_64_64 || type == R_AARCH64_ABS64) {
-            /* Plug-ins refer to their own functions by symbol. */
+        } else if (type == R_X86_64_64 || type == R_X86_64_GLOB_DAT || type == R_AARCH64_ABS64 ||
+                   type == R_AARCH64_GLOB_DAT) {
+            /* Plug-ins refer to their own functions and types by symbol. */
             uint64_t value = go_data_number(data, symbol + offsetof(Elf64_Sym, st_value), 8);
             if (value)
                 vector_push(&data->relocations, {address, value + addend});

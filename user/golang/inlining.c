@@ -5,7 +5,6 @@
 enum {
     MAX_DEPTH = 128,
     CHECKED_TREES = 16,
-    SEARCHED_FUNCTIONS = 1024,
     /* The moduledata's `gofunc` has been at 304 and 320, and moves when fields are added. */
     FIRST_DATA_BASE_FIELD = 304,
     LAST_DATA_BASE_FIELD = 400,
@@ -131,7 +130,7 @@ static bool passes_check(const struct go_inlining *inlining, struct go_table *ta
 {
     unsigned sound = 0;
     unsigned unsound = 0;
-    for (uint32_t i = 0; i < SEARCHED_FUNCTIONS && sound + unsound < CHECKED_TREES; i++) {
+    for (uint32_t i = 0; i < GO_RUNTIME_FUNCTIONS && sound + unsound < CHECKED_TREES; i++) {
         struct go_function function;
         if (!go_table_function(table, i, &function))
             continue;

@@ -178,7 +178,7 @@ static bool has_funcid(struct go_table *table)
 {
     struct go_function function;
     table->has_funcid = true;
-    for (uint32_t i = 0; table->format == GO_FORMAT_1_2 && i < CHECKED_FUNCTIONS; i++)
+    for (uint32_t i = 0; table->format == GO_FORMAT_1_2 && i < GO_RUNTIME_FUNCTIONS; i++)
         if (go_table_function(table, i, &function) && function.data_count)
             return true;
     return table->format != GO_FORMAT_1_2;
@@ -195,7 +195,9 @@ static bool has_sound_records(struct go_table *table)
 {
     unsigned sound = 0;
     unsigned unsound = 0;
-    for (uint32_t i = 0; i < MIN(table->function_count, CHECKED_FUNCTIONS); i++) {
+    /* C that Go's linker placed comes first, and has no tables. */
+    uint32_t limit = MIN(table->function_count, GO_RUNTIME_FUNCTIONS);
+    for (uint32_t i = 0; i < limit && sound + unsound < CHECKED_FUNCTIONS; i++) {
         struct go_function function;
         if (!go_table_function(table, i, &function)) {
             unsound++;

@@ -23,9 +23,12 @@ uint64_t go_type_used_by(struct go_table *table, const struct go_function *funct
     uint64_t size = MIN(function->end - function->entry, MAX_SEARCHED_CODE);
     for (uint64_t at = 0; at < size; at += table->quantum) {
         struct go_instruction instruction = go_decode(table->data.binary, function->entry + at);
-        if (instruction.kind == GO_INSTRUCTION_LOAD_ADDRESS &&
-            test(&table->data, instruction.value))
-            return instruction.value;
+        uint64_t type = instruction.kind == GO_INSTRUCTION_LOAD_ADDRESS ? instruction.value : 0;
+        /* A plug-in reaches types through its global offset table. */
+        if (instruction.kind == GO_INSTRUCTION_LOAD_POINTER)
+            type = go_data_pointer(&table->data, instruction.value);
+        if (type && test(&table->data, type))
+            return type;
     }
     return 0;
 }

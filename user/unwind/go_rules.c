@@ -176,7 +176,7 @@ void go_rules_visit(struct go_rules *go, uint64_t start, uint64_t end, rule_visi
 
 void go_rules_describe(struct go_rules *go, uint64_t bias, struct go_process *process)
 {
-    /* A plug-in carries a copy of the runtime that never runs, so the first one seen stays. */
+    /* BPF may be reading it, and a plug-in shares the program's threads in any case. */
     if (!go->has_runtime || process->layout.m_goroutine)
         return;
     const struct go_tls_slot *tls = &go->runtime.tls;

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "unwind/arch.h"
 #include "unwind/errata.h"
+#include "unwind/go_sleeper.h"
 #include "unwind/inference.h"
 
 enum {
@@ -251,6 +252,9 @@ enum stack_end walker_finish(struct walker *walker, const struct walk_request *r
         /* The leaf is true wherever it is. A caller that is not in any code is not. */
         if (end == STACK_NOT_CODE && depth > 0)
             return end_at_non_code(request, &position, frames);
+        if (end == STACK_GOES_ON && region.file && region.file->go && !position.go.is_known)
+            go_sleeper_read(region.file->go, region.bias, request->miss, request->snapshot,
+                            &position.go);
         if (end == STACK_GOES_ON)
             end = step_in(walker, request, &region, depth == 0, &position, &frame);
         vector_push(frames, frame);

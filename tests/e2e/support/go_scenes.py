@@ -172,7 +172,8 @@ CGO_CHECKS = [check_nested, check_c_thread, check_crossing]
 
 def program_labels(sample):
     return {key: value for key, value in sample.labels.items()
-            if key not in ("process", "thread", "pid", "tid", "cgroup", "container")}
+            if key not in ("process", "thread", "pid", "tid", "cgroup", "container",
+                           "state", "wait", "wait_length")}
 
 
 def check_labels(profile):

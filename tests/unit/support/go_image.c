@@ -248,11 +248,16 @@ static unsigned add_struct(struct builder *builder, unsigned size, const struct 
     add_struct(builder, size, (struct field[]){__VA_ARGS__}, \
                ARRAY_COUNT(((struct field[]){__VA_ARGS__})))
 
-/* lea type(%rip), %rax */
+/* lea type(%rip), %rax; or mov, from a pointer to it */
 static void add_allocation(struct builder *builder, unsigned function, unsigned type)
 {
     unsigned at = go_image_address(function, 4);
-    put(builder, at, 0x058d48, 3);
+    if (builder->options.is_plugin) {
+        put_pointer(builder, builder->types, type);
+        type = builder->types;
+        builder->types += 8;
+    }
+    put(builder, at, builder->options.is_plugin ? 0x058b48 : 0x058d48, 3);
     put(builder, at + 3, type - (at + 7), 4);
 }
 

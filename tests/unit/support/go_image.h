@@ -36,6 +36,7 @@ struct go_image_options {
     bool has_only_relocations; /* pointers are zero in the file, as lld leaves them */
     bool has_moved_m;          /* g.m is not where every release so far has had it */
     bool has_strange_labels;
+    bool is_plugin; /* code reaches types through pointers */
 };
 
 struct go_image {
