@@ -8,7 +8,9 @@ ROOTS = {
     "runtime.clone", "runtime.gogo", "gogo", "runtime.gcBgMarkWorker", "runtime.bgsweep",
     "runtime.bgscavenge", "runtime.forcegchelper", "runtime.runfinq", "runtime.runFinalizers",
     "runtime.updateMaxProcsGoroutine", "main.grow", "main.yield",
-    "runtime.goexit1",
+    # Below these, a goroutine that is just starting or ending has only frames that Go hides.
+    "runtime.goexit1", "runtime.asyncPreempt", "runtime.sigreturn", "runtime.sigreturn__sigaction",
+    "__kernel_rt_sigreturn",
 }
 
 
