@@ -43,12 +43,17 @@ CASES = {
         unshare -pf --mount-proc leaves plain 600000 & second=$!
         trap 'kill -9 $first $(cat /proc/$second/task/$second/children)' EXIT
         $RECORD -a -d 2s""",
+    # Freeing a network namespace is a kernel thread's job. Between namespaces the machine is idle.
+    "kernel_threads": """
+        (while unshare -n sleep 0.1; do :; done) & churn=$!
+        trap 'kill $churn' EXIT
+        $RECORD -a --idle -F 997 -d 3s""",
     "off_cpu": "$RECORD --mode off-cpu -- waits two_sleeps 1200 >slept",
     "wall": """
         waits every_kind 0 >ready & target=$!
         trap 'kill $target' EXIT
         until_true test -s ready
-        until_true sh -c "[ \\$(grep -l futex /proc/$target/task/*/wchan | wc -l) = 2 ]"
+        until_true sh -c "[ \\$(grep -l futex /proc/$target/task/*/stack | wc -l) = 2 ]"
         $RECORD --mode wall -p $target -d 2s""",
     "check": "bpfprof check",
 }
@@ -140,6 +145,15 @@ def test_the_whole_machine_includes_other_namespaces(cases):
     profile = cases["whole_machine"].profile()
     assert_stacks(profile, "shapes", "steady" + " descend" * 26 + " leaf")
     assert_stacks(profile, "leaves", LEAVES["plain"])
+
+
+def test_kernel_threads_and_idle_time_go_by_their_names(cases):
+    profile = cases["kernel_threads"].profile()
+    profile.assert_share(
+        1, lambda sample: sample.labels["process"].startswith("kworker") and sample.whole
+        and not sample.user_frames, among=lambda sample: "worker_thread" in sample.names)
+    profile.assert_share(1, lambda sample: re.search("swapper|idle", sample.labels["process"])
+                         and sample.whole, among=lambda sample: "do_idle" in sample.names)
 
 
 def test_waits_weigh_what_they_lasted(cases):
