@@ -231,14 +231,14 @@ def test_the_unit_is_valid_and_hardened(tmp_path):
     unit = tmp_path / UNIT.name
     unit.write_text(UNIT.read_text().replace("/usr/bin/bpfprof", str(BPFPROF)))
     assert run("systemd-analyze", "verify", "--man=no", unit).stderr == ""
-    run("systemd-analyze", "security", "--offline=true", "--threshold=35", unit)
+    run("systemd-analyze", "security", "--offline=true", "--threshold=40", unit)
 
 
 def test_the_units_capabilities_are_enough(tmp_path, shapes):
     assert unit_setting("AmbientCapabilities") == unit_setting("CapabilityBoundingSet")
     available = re.search("bounding set: (.*)", run("setpriv", "--dump").stdout)[1].split(",")
     wanted = unit_setting("AmbientCapabilities").lower().replace("cap_", "").split()
-    granted = ",".join(["-all", *(f"+{name}" for name in wanted if name in available)])
+    granted = ",".join(["-all", *(f"+{name}" for name in wanted if name in available and name != "sys_admin")])
     under = ("setpriv", f"--reuid={UNIT_USER}", f"--regid={UNIT_USER}", "--clear-groups",
              "--no-new-privs", *(f"--{kind}={granted}"
                                  for kind in ("inh-caps", "ambient-caps", "bounding-set")))

@@ -223,11 +223,12 @@ def test_a_full_disk_is_reported_and_stops_nothing(tmp_path, history):
         assert "being saved again" in server.log and Profile(files_in(inside)[0]).duration
 
 
-def test_a_directory_that_cannot_be_used_is_refused_at_once(tmp_path, history):
-    def refusal(directory):
-        return run(BPFPROF, "serve", "-p", os.getpid(), "--listen", "127.0.0.1:0", "--dir",
-                   directory, status=1).stderr
+def refusal(directory, **options):
+    return run(BPFPROF, "serve", "-p", os.getpid(), "--listen", "127.0.0.1:0", "--dir", directory,
+               status=1, **options).stderr
 
+
+def test_a_directory_that_cannot_be_used_is_refused_at_once(tmp_path, history):
     with serving_idly(tmp_path, "--dir", history):
         assert "another bpfprof serve" in refusal(history)
     assert "Not a directory" in refusal(BPFPROF)
@@ -245,8 +246,7 @@ def test_under_sudo_history_is_the_users(tmp_path, history):
     assert {path.stat().st_uid for path in (history, *history.iterdir())} == {SUDO_USER}
     with serving_idly(tmp_path, "--dir", "history", **options) as server:
         assert server.profile("from=-1h").time == Profile(files_in(history)[0]).time
-    assert "Permission denied" in run(BPFPROF, "serve", "-p", os.getpid(), "--listen", "127.0.0.1:0",
-                                      "--dir", "roots", status=1, **options).stderr
+    assert "Permission denied; under sudo" in refusal("roots", **options)
 
 
 def test_without_a_directory_memory_keeps_to_the_retention(tmp_path):

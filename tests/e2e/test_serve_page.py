@@ -32,7 +32,7 @@ def server(tmp_path_factory):
 
 @pytest.fixture
 def tabs(browser):
-    """Gives a function that goes to the tab that has just opened. Such tabs are closed at the end."""
+    """Gives a function that goes to the tab that has just opened, and closes it at the end."""
     driver = browser.driver
     home = driver.current_window_handle
 

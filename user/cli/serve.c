@@ -101,8 +101,8 @@ static int parse(struct serve *serve, int argc, char **argv)
         .command = "serve",
         .synopsis = "[OPTION...] [-p PID[,PID...] | -t TID[,TID...] | -a]",
         .description =
-            "Samples all the time, 19 times a second unless -F says otherwise, and answers "
-            "over\nHTTP for any moment that it still holds.",
+            "Samples all the time, 19 times a second unless -F says otherwise, and answers\n"
+            "over HTTP for any moment that it still holds.",
         .examples = "Examples:\n"
                     "  sudo bpfprof serve --dir history\n"
                     "  go tool pprof 'http://localhost:6060/debug/pprof/profile?from=-10m'\n"
@@ -131,13 +131,9 @@ static int check(const struct serve *serve)
     return session_options_check(&serve->session, "serve");
 }
 
-/* Under sudo, neither option may reach a file that the user could not. */
 static int open_files(struct serve *serve, struct error *error)
 {
-    CLEANUP(user_rights_release) struct user_rights rights;
-    int result = user_rights_assume(&rights);
-    if (result < 0)
-        return error_set(error, result, "cannot act as the user who ran sudo: %m");
+    int result;
     if (serve->token_path &&
         (result = access_read_token(&serve->web.access, serve->token_path, error)) < 0)
         return result;
@@ -148,6 +144,23 @@ static int open_files(struct serve *serve, struct error *error)
     if ((result = store_init(&serve->store, &options, error)) == 0)
         recordings_load(&serve->recordings, serve->store.directory);
     return result;
+}
+
+/* Under sudo, no option may reach a file that the user could not. */
+static int open_files_as_user(struct serve *serve, struct error *error)
+{
+    CLEANUP(user_rights_release) struct user_rights rights;
+    int result = user_rights_assume(&rights);
+    if (result < 0)
+        return error_set(error, result, "cannot act as the user who ran sudo: %s",
+                         strerror(-result));
+    struct error cause;
+    if ((result = open_files(serve, &cause)) == 0)
+        return 0;
+    return error_set(error, result, "%s%s", cause.message,
+                     result == -EACCES && rights.assumed
+                         ? "; under sudo bpfprof uses files as you, so choose one that is yours"
+                         : "");
 }
 
 static int start_lending(struct lender *lender, const struct link *link, int directory,
@@ -196,7 +209,7 @@ static void end_web(pid_t pid, const struct link *link)
 static int run(struct serve *serve, struct error *error)
 {
     AUTO_CLOSE int listener = address_listen(&serve->address, error);
-    int result = listener < 0 ? listener : open_files(serve, error);
+    int result = listener < 0 ? listener : open_files_as_user(serve, error);
     if (result < 0)
         return result;
     serve->web.has_directory = serve->directory;

@@ -18,7 +18,7 @@ enum {
     WORKER_MEMORY = 512 << 20,
     WORKER_OUTPUT = 64 << 20,
     WORKER_CPU_SECONDS = 600,
-    QUERY_NICENESS = 10,
+    QUERY_NICENESS = 5,
     /* A worker exits with its HTTP status less this, which no other exit resembles. */
     STATUS_OFFSET = 300,
     FIRST_REFUSAL = 400 - STATUS_OFFSET,
