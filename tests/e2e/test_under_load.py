@@ -11,6 +11,11 @@ from support.tools import BPFPROF, WORKLOADS, compile_workload, run
 from support.waiting import wait_until
 
 
+def wait_for_state(pid, state):
+    wait_until(lambda: all(stat.read_text().split()[2] == state
+                           for stat in Path(f"/proc/{pid}/task").glob("*/stat")))
+
+
 def spells_a_checked_number(bits):
     number = int(bits[:24][::-1], 2)
     return len(bits) < 32 or int(bits[24:][::-1], 2) == number % 251
@@ -42,7 +47,7 @@ def test_10000_processes_of_2000_programs(tmp_path, lives):
                      env={**os.environ, "COUNT": "10000"}, under=("prlimit", "--nofile=400"))
 
     def is_work(sample):
-        return any(name.startswith("work_") for name in sample.names)
+        return any(name.startswith("work_") for name in sample.user_names)
 
     profile.assert_share(0.99, is_whole)
     profile.assert_share(1, lambda sample: sample.user_names == [sample.labels["process"],
@@ -74,11 +79,11 @@ def test_mapping_events_lost_while_the_profiler_is_stopped(tmp_path, lives, libr
     with (waiting(lives, "flooding", 300, *libraries) as workload,
           recording(tmp_path, "-p", workload.pid) as recorder):
         os.kill(recorder.pid, signal.SIGSTOP)
+        wait_for_state(recorder.pid, "T")
         workload.go()
         workload.next_line()
         os.kill(recorder.pid, signal.SIGCONT)
-        wait_until(lambda: all("S" == stat.read_text().split()[2] for stat in Path(
-            f"/proc/{recorder.pid}/task").glob("*/stat")))
+        wait_for_state(recorder.pid, "S")
         workload.go()
         profile = recorder.finish()
     assert profile.stats["mapping_events"]["gaps"] > 0 and profile.stats["mapping_events"]["lost"]
@@ -92,15 +97,16 @@ def test_mapping_events_lost_while_the_profiler_is_stopped(tmp_path, lives, libr
 
 
 def test_samples_lost_while_the_profiler_is_stopped_are_counted(tmp_path, lives):
-    with (waiting(lives, "waiting", 1000) as workload,
-          recording(tmp_path, "--small-tables", "-p", workload.pid, rate=19999) as recorder):
+    with (waiting(lives, "waiting", 2500) as workload,
+          recording(tmp_path, "--small-tables", "-p", workload.pid, rate=4999) as recorder):
         os.kill(recorder.pid, signal.SIGSTOP)
+        wait_for_state(recorder.pid, "T")
         workload.go()
-        wait_until(lambda: Path(f"/proc/{workload.pid}/stat").read_text().split()[2] == "Z")
+        wait_for_state(workload.pid, "Z")
         os.kill(recorder.pid, signal.SIGCONT)
         profile = recorder.finish()
     assert profile.stats["lost_by_cause"]["ring_full"] > 0 and "samples were lost" in profile.stderr
-    assert profile.count() + profile.stats["lost"] == pytest.approx(20000, rel=0.1)
+    assert profile.count() + profile.stats["lost"] == pytest.approx(12500, rel=0.1)
     assert profile.count(incomplete("no room to copy the stack"))
     profile.assert_share(1, starts_with("main", "waiting", "first_work"),
                          among=lambda sample: sample.whole and "first_work" in sample.names)
@@ -130,3 +136,15 @@ def test_sigkill_leaves_nothing_behind(tmp_path, lives):
         workload.go()
         assert workload.process.wait() == 0
     assert not list(recorder.folder.iterdir())
+
+
+@pytest.mark.parametrize("scene", ["standing_still", "endless_expression", "costly"])
+def test_bad_unwind_data_costs_only_its_own_stacks(tmp_path, shapes, scene):
+    hostile = compile_workload("bad_unwind.c", tmp_path / "hostile")
+    profile = record(tmp_path, "--", "sh", "-c", f"{hostile} {scene} 600 & {shapes} deep 600; wait",
+                     under=("prlimit", "--as=1500000000", "--cpu=20"))
+    assert profile.stats["lost"] == 0 and profile.count(has(scene)) > 400
+    profile.assert_share(0.99, starts_with("main", "deep"), among=has("leaf"))
+    profile.assert_share(1, lambda sample: not sample.whole or sample.calls("play_scene", scene),
+                         among=has(scene))
+    assert scene == "costly" or profile.share(incomplete("unusable unwind rule"), has(scene)) > 0.99
