@@ -22,6 +22,8 @@ from support.tools import CACHE, ROOT, run  # noqa: E402
 
 KERNELS = ("5.10", "6.1", "6.12", "6.1-arm64")
 ARM64_LIBRARIES = Path("/usr/aarch64-linux-gnu/lib")
+# A guest's clock counts its instructions, 4 ns each, so a busy host does not cost it samples.
+EMULATION = ("-accel", "tcg", "-icount", "shift=2")
 
 Result = namedtuple("Result", "status output kernel_log folder")
 
@@ -90,7 +92,7 @@ def boot(kernel, script, folder, files=(), cpus=1, arguments="", timeout=600):
         disk.touch()
         os.truncate(disk, 1 << 30)
         try:
-            run(*machine_options(kernel, arguments), "-accel", "tcg", "-nodefaults", "-nic", "none",
+            run(*machine_options(kernel, arguments), *EMULATION, "-nodefaults", "-nic", "none",
                 "-display", "none", "-no-reboot", "-m", "2048", "-smp", cpus,
                 "-initrd", write_initramfs(kernel, script, files, scratch),
                 "-serial", f"file:{console}", "-device", "nvme,drive=results,serial=results",
