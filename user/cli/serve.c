@@ -159,7 +159,7 @@ static int open_files_as_user(struct serve *serve, struct error *error)
         return 0;
     return error_set(error, result, "%s%s", cause.message,
                      result == -EACCES && rights.assumed
-                         ? "; under sudo bpfprof uses files as you, so choose one that is yours"
+                         ? "; under sudo, choose a path that you could use without it"
                          : "");
 }
 

@@ -126,7 +126,7 @@ void activity_write_json(const struct history *history, struct stretch range, in
     add_pieces(&chart, history);
 
     fprintf(stream, "{\"oldest\":%lld,\"newest\":%lld,\"start\":%lld,\"step\":%lld,\"totals\":",
-            held.start / MILLISECOND, held.end / MILLISECOND, chart.start / MILLISECOND,
+            held.start / MILLISECOND, end / MILLISECOND, chart.start / MILLISECOND,
             chart.step / MILLISECOND);
     write_row(&chart, ROW_TOTAL, stream);
     fputs(",\"processes\":[", stream);

@@ -27,7 +27,7 @@
 /**
  * @typedef {object} Activity
  * @property {number} oldest where all history starts, or 0
- * @property {number} newest
+ * @property {number} newest where it ends, within the range
  * @property {number} start of the first step
  * @property {number} step
  * @property {Values} totals

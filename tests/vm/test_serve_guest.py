@@ -1,0 +1,40 @@
+"""The static `bpfprof serve` on a whole machine with the oldest kernel, whose clock is then set."""
+import pytest
+
+from cases import guest_workloads, run_cases
+from support.profiles import read_profile
+
+KERNEL = "5.10"
+SECOND = 1_000_000_000
+SCRIPT = """
+ip link set lo up
+bpfprof serve -F 199 --dir history --interval 1s & server=$!
+shapes realigned 600000 & workload=$!
+PROFILE=http://127.0.0.1:6060/debug/pprof/profile
+until_true wget -qO- http://127.0.0.1:6060/healthz
+wget -qO before.pb.gz "$PROFILE?seconds=2&comm=shapes"
+date -s "@$(($(date +%s) - 3600))"
+wget -qO during.pb.gz "$PROFILE?seconds=1" || true
+wget -qO after.pb.gz "$PROFILE?seconds=2&comm=shapes"
+kill $server $workload
+wait $server
+bpfprof report history -o all.pb.gz
+chmod -R a+rX .
+"""
+
+
+@pytest.fixture(scope="module")
+def case(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("serve")
+    return run_cases(KERNEL, {"serve": SCRIPT}, folder, guest_workloads(KERNEL, folder))["serve"]
+
+
+def test_scrapes_and_history_go_on_when_the_clock_is_set_back(case):
+    assert case.status == 0, case.output
+    before, after, whole = (read_profile(case.folder / f"{name}.pb.gz")
+                            for name in ("before", "after", "all"))
+    for profile in before, after:
+        assert profile.duration == 2 * SECOND
+        profile.assert_share(0.9, lambda sample: sample.whole and "realigned" in sample.names)
+    assert after.time < before.time - 3000 * SECOND
+    assert whole.count() >= before.count() + after.count()
