@@ -1,5 +1,4 @@
-/* Abbreviations: the shapes of a unit's entries, prepared so that most can be passed in one step.
- */
+/* Abbreviations: the shapes of a unit's entries, prepared so that most are passed in one step. */
 #pragma once
 
 #include "dwarf/file.h"

@@ -10,8 +10,7 @@ enum {
     MOST_INLINED_FRAMES = 256
 };
 
-/* Replaces `chain` with offsets of entries: the inlined calls, innermost first, then the function.
- */
+/* Replaces `chain` with entries' offsets: inlined calls, innermost first, then the function. */
 void unit_find_scopes(struct dwarf_unit *unit, uint64_t address, u32_vector *chain);
 
 /* The namespace, type or function that an entry is declared in. False at the top level. */

@@ -1,5 +1,4 @@
-/* Split DWARF: a skeleton unit keeps the addresses and lines, and the rest is in a .dwo or a .dwp.
- */
+/* Split DWARF: a skeleton unit keeps the addresses and lines, and a .dwo or .dwp has the rest. */
 #pragma once
 
 #include "binary/debug_files.h"

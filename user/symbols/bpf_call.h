@@ -1,4 +1,4 @@
-/* The bpf system call itself. Naming runs without privileges too, so it does not link libbpf. */
+/* The bpf system call itself. Only capture links libbpf, and naming needs very little. */
 #pragma once
 
 #include <errno.h>

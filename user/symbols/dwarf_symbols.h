@@ -1,5 +1,4 @@
-/* Functions, files, lines and inlined frames from DWARF 2 to 5, split or shared by dwz or neither.
- */
+/* Functions, files, lines and inlined frames from DWARF 2 to 5, also split or shared by dwz. */
 #pragma once
 
 #include "binary/debug_files.h"
