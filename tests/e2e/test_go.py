@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from support import go_scenes
-from support.go import NEWEST, SOURCES, STRIPPED, SYSTEM, build_go, line_of, toolchain
+from support.go import NEWEST, SOURCES, STRIPPED, SYSTEM, build_go, go_line, toolchain
 from support.go_scenes import MAIN, assert_all, has, leaf_is, path, program_labels, starts
 from support.recording import record, waiting
 from support.tools import compile_workload, go_pprof, run
@@ -58,8 +58,8 @@ def check_inlined_frames(profile, has_first_lines):
     expected = [("main.innerInlined", "the hot line", "func innerInlined", True),
                 ("main.outerInlined", "calls inner", "func outerInlined", True),
                 ("main.inlinedScene", "calls outer", "func inlinedScene", False)]
-    expected = [(name, str(SOURCES / source), line_of(source, call),
-                 line_of(source, start) if has_first_lines else 0, is_inlined)
+    expected = [(name, str(SOURCES / source), go_line(source, call),
+                 go_line(source, start) if has_first_lines else 0, is_inlined)
                 for name, call, start, is_inlined in expected]
     assert_all(profile, leaf_is("main.innerInlined"), lambda sample: expected == [
         (frame.name, frame.file, frame.line, frame.start_line, frame.inlined)
@@ -73,7 +73,7 @@ def test_inlined_frames_have_files_and_lines(stacks):
 def test_a_fault_is_on_its_own_line(stacks):
     lines = {frame.line for sample in stacks.samples if "runtime.sigpanic" in sample.names
              for frame in sample.frames if frame.name == "main.load"}
-    assert lines == {line_of("stacks/switches.go", "// faults")}
+    assert lines == {go_line("stacks/switches.go", "// faults")}
 
 
 def test_generic_functions_are_named_as_go_names_them(stacks):
@@ -187,7 +187,7 @@ def test_a_table_that_starts_with_c_functions(tmp_path):
 def test_old_releases_have_names_and_lines(tmp_path, version):
     build_go(version, "oldest", tmp_path / "oldest", STRIPPED)
     profile = record(tmp_path, "--", tmp_path / "oldest")
-    loop, call = (line_of("oldest/main.go", marker) for marker in ("the loop", "calls leaf"))
+    loop, call = (go_line("oldest/main.go", marker) for marker in ("the loop", "calls leaf"))
     profile.assert_share(0.9, leaf_is("main.leaf"))
     assert_all(profile, leaf_is("main.leaf"), lambda sample: (
         path(sample) == (*MAIN[:2], "main.middle", "main.leaf")

@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from support.go import NEWEST, STRIPPED, SYSTEM, build_go, line_of, toolchain
+from support.go import NEWEST, STRIPPED, SYSTEM, build_go, go_line, toolchain
 from support.profiles import read_profile
 from support.recording import record
 from support.tools import go_pprof, run
@@ -65,4 +65,4 @@ def test_a_profile_guides_the_compiler(tmp_path):
     assert inlined_lines() == []
     run("strip", tmp_path / "guided")
     profile = record(tmp_path, "--user-only", "--", tmp_path / "guided")
-    assert inlined_lines(f"-pgo={profile.path}") == [line_of("guided/main.go", "the hot call")]
+    assert inlined_lines(f"-pgo={profile.path}") == [go_line("guided/main.go", "the hot call")]

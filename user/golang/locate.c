@@ -49,7 +49,7 @@ static struct span scan_for_build_info(const struct binary *binary, uint64_t bud
             continue;
         struct span bytes = first_bytes(binary_bytes_at(binary, segment->address), budget);
         budget -= bytes.size;
-        for (size_t at = -segment->address % 16; at + 32 <= bytes.size; at += 16) {
+        for (size_t at = -segment->address % 16; bytes.data && at + 32 <= bytes.size; at += 16) {
             *address = segment->address + at;
             if (memcmp(bytes.data + at, build_info_magic, sizeof(build_info_magic)) == 0)
                 return binary_bytes_at(binary, *address);

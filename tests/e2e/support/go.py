@@ -4,6 +4,7 @@ from collections import namedtuple
 
 import pytest
 
+from support.stacks import line_of
 from support.tools import CACHE, WORKLOADS, run
 
 SOURCES = WORKLOADS / "go"
@@ -42,8 +43,5 @@ def build_go(version, name, output, *flags, arm64=False, cgo=False):
                timeout=600)
 
 
-def line_of(file, marker):
-    """The number of the one line of a workload that has this text."""
-    lines = (SOURCES / file).read_text().splitlines()
-    [number] = [number for number, line in enumerate(lines, 1) if marker in line]
-    return number
+def go_line(file, marker):
+    return line_of(SOURCES / file, marker)
