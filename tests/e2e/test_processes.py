@@ -84,7 +84,8 @@ def test_renamed_thread(tmp_path, lives):
 def test_main_thread_that_has_exited(tmp_path, lives):
     with waiting(lives, "leaderless", 200) as workload:
         profile = record_waiting(tmp_path, workload)
-    profile.assert_share(0.95, lambda sample: sample.whole and sample.calls("outlive", "first_work"))
+    profile.assert_share(0.95, lambda sample: sample.calls("outlive", "first_work"))
+    profile.assert_share(0.99, is_whole)
 
 
 def test_target_that_exits_early_ends_the_run(tmp_path, lives):

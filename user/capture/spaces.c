@@ -114,6 +114,8 @@ static void choose_signature(const struct code *code, struct space_mapping *mapp
     if (bytes.size < sizeof(mapping->signature))
         bytes = span_slice(binary->image.bytes, offsetof(Elf64_Ehdr, e_shoff),
                            sizeof(mapping->signature));
+    if (!bytes.data)
+        return;
     uint64_t offset = bytes.data - binary->image.bytes.data;
     vector_for_each(segment, &binary->segments) {
         if (segment->type != PT_LOAD || offset - segment->offset >= segment->file_size)

@@ -35,7 +35,7 @@ def record(directory, *arguments, rate=999, under=(), **options):
 
 
 def _descendants(pid):
-    children = [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+    children = map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
     return [pid, *(descendant for child in children for descendant in _descendants(child))]
 
 
