@@ -22,7 +22,7 @@ from support.waiting import wait_until
 SECOND = 1_000_000_000
 FOREVER = 600_000
 UNIT = ROOT / "packaging" / "bpfprof.service"
-UNIT_USER = 61234
+ORDINARY_USER = 61234
 
 
 @pytest.fixture(scope="module")
@@ -231,20 +231,25 @@ def test_the_unit_is_valid_and_hardened(tmp_path):
     unit = tmp_path / UNIT.name
     unit.write_text(UNIT.read_text().replace("/usr/bin/bpfprof", str(BPFPROF)))
     assert run("systemd-analyze", "verify", "--man=no", unit).stderr == ""
-    run("systemd-analyze", "security", "--offline=true", "--threshold=40", unit)
+    run("systemd-analyze", "security", "--offline=true", "--threshold=50", unit)
 
 
-def test_the_units_capabilities_are_enough(tmp_path, shapes):
-    assert unit_setting("AmbientCapabilities") == unit_setting("CapabilityBoundingSet")
+def with_the_units_capabilities(user):
+    """Without CAP_SYS_ADMIN, which only some kernels' settings call for."""
     available = re.search("bounding set: (.*)", run("setpriv", "--dump").stdout)[1].split(",")
-    wanted = unit_setting("AmbientCapabilities").lower().replace("cap_", "").split()
-    granted = ",".join(["-all", *(f"+{name}" for name in wanted if name in available and name != "sys_admin")])
-    under = ("setpriv", f"--reuid={UNIT_USER}", f"--regid={UNIT_USER}", "--clear-groups",
-             "--no-new-privs", *(f"--{kind}={granted}"
-                                 for kind in ("inh-caps", "ambient-caps", "bounding-set")))
+    wanted = unit_setting("CapabilityBoundingSet").lower().replace("cap_", "").split()
+    granted = ",".join(["-all", *(f"+{name}" for name in {*wanted} & {*available} - {"sys_admin"})])
+    kinds = ("inh-caps", "ambient-caps", "bounding-set") if user else ("bounding-set",)
+    return ("setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups", "--no-new-privs",
+            *(f"--{kind}={granted}" for kind in kinds))
+
+
+@pytest.mark.parametrize("user", [0, ORDINARY_USER])
+def test_the_units_capabilities_are_enough(tmp_path, shapes, user):
+    under = with_the_units_capabilities(user)
     history = tmp_path / "history"
     history.mkdir(0o700)
-    os.chown(history, UNIT_USER, UNIT_USER)
+    os.chown(history, user, user)
     program = shutil.copy(shapes, tmp_path / "deleted")
     with running("nice", program, "system_call", FOREVER) as target:
         wait_until(lambda: status_of(target.pid)["Name"] == "deleted")

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/hash.h"
+#include "base/table.h"
 #include "profile/copy.h"
 #include "profile/values.h"
 
@@ -208,19 +209,20 @@ static struct profile_sample copy_node(const struct thinning *thinning,
 
 static void copy_chosen(const struct thinning *thinning, struct profile_copier *copier)
 {
-    CLEANUP(interner_deinit) struct interner copied = {0};
-    AUTO_VECTOR VECTOR(struct profile_sample) samples = {0};
+    const struct node *nodes = thinning->nodes.items;
+    CLEANUP(table_deinit) struct table copied = {0}; /* node to its stack and labels */
     for (uint32_t id = 0; id < thinning->nodes.count; id++) {
-        const struct node *nodes = thinning->nodes.items;
         if (nodes[id].depth != ITSELF)
             continue;
         uint32_t kept = id;
         while (kept && !thinning->is_kept[kept])
             kept = nodes[kept].parent;
-        uint32_t index = interner_add(&copied, &kept, sizeof(kept));
-        if (index == samples.count)
-            vector_push(&samples, copy_node(thinning, copier, &nodes[kept]));
-        profile_add_sample(copier->to, samples.items[index],
+        if (!table_find(&copied, kept)) {
+            struct profile_sample sample = copy_node(thinning, copier, &nodes[kept]);
+            table_insert(&copied, kept)->value = (uint64_t)sample.stack << 32 | sample.labels;
+        }
+        uint64_t both = table_find(&copied, kept)->value;
+        profile_add_sample(copier->to, (struct profile_sample){both >> 32, (uint32_t)both, 0},
                            profile_values(thinning->source, nodes[id].sample));
     }
 }

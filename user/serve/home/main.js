@@ -7,6 +7,7 @@ import { acceptFiles } from "serve/home/upload.js";
 import { button, element, fill, find, findAs, refill } from "views/page/dom.js";
 import { clamp, printable } from "views/page/format.js";
 
+const SHORTEST_SPAN = 3 * MINUTE;
 const SPANS = new Map([
     ["5 min", 5 * MINUTE],
     ["15 min", 15 * MINUTE],
@@ -115,7 +116,7 @@ async function changeRecordings(change) {
  */
 function shownRange({ oldest, newest }) {
     if (typeof span !== "number") return span;
-    return { from: Math.max(newest - span, oldest), to: newest };
+    return { from: newest - clamp(newest - oldest, SHORTEST_SPAN, span), to: newest };
 }
 
 /** A hidden tab asks for nothing: each refresh costs the host a little. */
