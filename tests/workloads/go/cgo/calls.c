@@ -10,14 +10,14 @@ void goCrossing(void);
 /* Pushes Go's slot away from its usual place next to the thread pointer. */
 static __thread volatile long counter __attribute__((aligned(64)));
 
-__attribute__((noipa)) void c_leaf(void)
+__attribute__((noinline)) void c_leaf(void)
 {
     for (int i = 0; i < 1 << 19; i++)
         counter++;
 }
 
 /* alloca makes this one frame depend on the frame pointer, which Go saves and then reuses. */
-__attribute__((noipa)) static void c_inner(int depth)
+__attribute__((noinline)) void c_inner(int depth)
 {
     volatile char *scratch = alloca(100 + depth);
     scratch[0] = 0;
@@ -25,7 +25,7 @@ __attribute__((noipa)) static void c_inner(int depth)
     counter++;
 }
 
-__attribute__((noipa)) void c_outer(int depth)
+__attribute__((noinline)) void c_outer(int depth)
 {
     c_inner(depth);
     counter++; /* so that the call is not a jump */
