@@ -8,6 +8,7 @@
 #ifdef MACHINE_X86_64
 
 #define ALL_REGISTERS 0xffffU
+#define CALL_RESTART 219
 #define SELF_INTERRUPT_TRACEPOINT "irq_work_entry"
 
 INLINE int is_user_mode(const struct saved_registers *saved)
@@ -71,14 +72,23 @@ INLINE __u64 first_argument(const struct saved_registers *saved)
     return saved->di;
 }
 
+INLINE __u64 second_argument(const struct saved_registers *saved)
+{
+    return saved->si;
+}
+
 INLINE int is_returning_from_clone(const struct saved_registers *saved)
 {
-    return (saved->orig_ax == 56 || saved->orig_ax == CALL_CLONE3) && saved->ax == 0;
+    /* Once back in user mode, only rcx shows that a system call came just before. */
+    int is_in_clone = saved->orig_ax == 56 || saved->orig_ax == CALL_CLONE3;
+    return (is_in_clone || ((__s64)saved->orig_ax < 0 && saved->ip - saved->cx < 16)) &&
+           saved->ax == 0;
 }
 
 #else
 
 #define ALL_REGISTERS 0xffffffffU
+#define CALL_RESTART 128
 #define SELF_INTERRUPT_TRACEPOINT "ipi_entry"
 
 INLINE int is_32_bit(const struct saved_registers *saved)
@@ -120,6 +130,11 @@ INLINE __u64 first_argument(const struct saved_registers *saved)
     return saved->x[0];
 }
 
+INLINE __u64 second_argument(const struct saved_registers *saved)
+{
+    return saved->x[1];
+}
+
 INLINE int is_returning_from_clone(const struct saved_registers *saved)
 {
     return (saved->x[8] == 220 || saved->x[8] == CALL_CLONE3) && saved->x[0] == 0;
@@ -136,6 +151,13 @@ INLINE const void *user_registers_by_layout(struct task_struct *task)
         size = BPF_CORE_READ(task, stack_vm_area, nr_pages) * 4096ULL;
 #endif
     return (char *)BPF_CORE_READ(task, stack) + size - bpf_core_type_size(struct pt_regs);
+}
+
+/* Interrupts and the softirqs that follow them have a stack of their own. */
+INLINE int is_on_task_stack(struct task_struct *task, __u64 sp)
+{
+    __u64 stack = (__u64)BPF_CORE_READ(task, stack);
+    return sp - stack < THREAD_SIZE;
 }
 
 INLINE int has_task_pt_regs(void)

@@ -81,6 +81,14 @@ GLOBAL int is_still_mapped(__u32 space_index, __u64 index)
            signature == mapping->signature;
 }
 
+/* A frame pointer may be an outer function's, so user space vets where it leads into a file. */
+GLOBAL int is_approved(__u64 version, __u64 address)
+{
+    __u64 hash = cache_hash(APPROVALS(version), address);
+    const __u64 *cached = element(&rule_cache, hash & settings.cache_mask);
+    return cached && !((*cached ^ hash) >> CACHE_TAG_SHIFT);
+}
+
 INLINE const struct rule *find_rule(__u32 slot, struct walk *walk)
 {
     __u64 hash = cache_hash(walk->sample.space_version, walk->at.address);
@@ -96,10 +104,11 @@ INLINE const struct rule *find_rule(__u32 slot, struct walk *walk)
         *cached = entry;
     }
     __u64 mapping = (entry >> CACHE_MAPPING_SHIFT) % MAX_SPACE_MAPPINGS;
-    if (!(walk->checked_mappings >> mapping & 1)) {
+    __u64 *checked = &walk->checked_mappings[mapping / 64];
+    if (!(*checked >> mapping % 64 & 1)) {
         if (!is_still_mapped(walk->space, mapping))
             return NULL;
-        walk->checked_mappings |= 1ULL << mapping;
+        *checked |= 1ULL << mapping % 64;
     }
     return element(&rules, entry % MAX_RULES);
 }

@@ -39,7 +39,10 @@ struct walk {
     __u32 first_user_frame;
     __u32 search_position;
     __u64 stack_hash;
-    __u64 checked_mappings; /* a bit for each whose signature was compared */
+    __u64
+        checked_mappings[MAX_SPACE_MAPPINGS / 64]; /* a bit for each whose signature was compared */
+    __u32 needs_approval;                          /* the frame was reached by a frame pointer */
+    __u32 padding;
     __u32 needs_leaf_registers;
     __u32 absent_pages;
     __u64 copy_next;
@@ -96,6 +99,12 @@ struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
     __uint(max_entries, 4096);
 } records SEC(".maps");
+
+/* CLOCK_MONOTONIC as the profiler sees it. */
+INLINE __u64 clock_now(void)
+{
+    return bpf_ktime_get_ns() + settings.clock_offset;
+}
 
 INLINE void *element(void *array, __u32 index)
 {

@@ -68,7 +68,7 @@ GLOBAL int send_miss(__u32 slot)
     struct walk *walk = walk_of(slot);
     if (!walk)
         return 0;
-    if (walk->needs_leaf_registers ||
+    if (walk->needs_leaf_registers || walk->needs_approval ||
         walk->at.registers[REGISTER_SP] - walk->saved.sp <= RESTART_DISTANCE) {
         position_at_leaf(&walk->saved, &walk->at);
         walk->at.go = (struct go_walk){};

@@ -57,11 +57,16 @@ INLINE int read_user_registers(struct walk *walk, const void *registers)
         return 0;
     /* Once a vfork child has let its parent go on, the stack that they share is being rewritten. */
     if (BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) && !BPF_CORE_READ(task, vfork_done) &&
-        BPF_CORE_READ(memory, mm_users.counter) > 1)
+        BPF_CORE_READ(task, real_parent, mm) == memory)
         return 0;
     /* A process's kernel-side workers, such as io_uring's, have no stack pointer. */
     return bpf_probe_read_kernel(&walk->saved, sizeof(walk->saved), registers) == 0 &&
            walk->saved.sp;
+}
+
+INLINE int is_ring_filling(void)
+{
+    return bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > settings.ring_size / 4;
 }
 
 /* `outcome` is the walk_outcome of its user stack. */
@@ -82,9 +87,8 @@ GLOBAL int send_sample(__u32 slot, __u32 outcome)
     }
 
     /* A miss is urgent: its process may be about to exit, and more will miss until it is filled. */
-    int is_urgent = sample->outcome == WALK_MISSED && !walk->needs_leaf_registers;
-    if (bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > settings.ring_size / 4)
-        is_urgent = 1;
+    int is_urgent =
+        (sample->outcome == WALK_MISSED && !walk->needs_leaf_registers) || is_ring_filling();
     __u64 frame_count = sample->kernel_frame_count + sample->user_frame_count;
     OPAQUE(frame_count);
     if (frame_count > MAX_KERNEL_FRAMES + MAX_USER_FRAMES ||
@@ -96,6 +100,6 @@ GLOBAL int send_sample(__u32 slot, __u32 outcome)
         mark_sent(sample->user_stack);
     }
     counted->taken++;
-    counted->run_time += bpf_ktime_get_ns() - sample->header.time;
+    counted->run_time += clock_now() - sample->header.time;
     return 0;
 }

@@ -18,7 +18,7 @@ int on_clock(struct bpf_perf_event_data *context)
 {
     if (!may_be_target())
         return 0;
-    __u64 now = bpf_ktime_get_ns();
+    __u64 now = clock_now();
     __u32 slot = bpf_get_smp_processor_id() * SLOT_KINDS + SLOT_CLOCK;
     struct task_struct *task = (struct task_struct *)bpf_get_current_task();
     struct walk *walk = walk_of(slot);
@@ -28,10 +28,11 @@ int on_clock(struct bpf_perf_event_data *context)
     int is_in_kernel = !is_user_mode(&walk->saved);
     if (!is_in_kernel && !settings.wants_user_stack)
         return 0;
+    /* An idle CPU still does work in interrupts, such as receiving packets. */
+    if (!walk->sample.pid && !settings.wants_idle && is_on_task_stack(task, walk->saved.sp))
+        return 0;
 
     begin_sample(walk, slot, task, now);
-    if (settings.mode == MODE_WALL)
-        walk->sample.span.weight = take_run_time(task, now);
     if (is_in_kernel && settings.wants_kernel_stack)
         identify_kernel_stack(
             slot, bpf_get_stack(context, walk->frames, MAX_KERNEL_FRAMES * sizeof(__u64), 0));
@@ -77,7 +78,7 @@ int on_wakeup(struct bpf_raw_tracepoint_args *context)
 {
     struct tracked_thread *thread = find_thread((struct task_struct *)context->args[0]);
     if (thread && thread->state > THREAD_RUNNABLE && !thread->woken)
-        thread->woken = bpf_ktime_get_ns();
+        thread->woken = clock_now();
     return 0;
 }
 
@@ -113,7 +114,7 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 SEC("raw_tp/cpuhp_exit")
 int on_hotplug(void *context)
 {
-    struct record_header record = {RECORD_CPUS_CHANGED, 0, bpf_ktime_get_ns()};
+    struct record_header record = {RECORD_CPUS_CHANGED, 0, clock_now()};
     bpf_ringbuf_output(&records, &record, sizeof(record), BPF_RB_FORCE_WAKEUP);
     return 0;
 }

@@ -17,7 +17,7 @@
 
 #define BUDGET_WINDOW 20000000ULL
 #define LEAST_THRESHOLD 4096ULL
-#define MOST_THRESHOLD (1ULL << 31)
+#define MOST_THRESHOLD (1ULL << 28)
 
 HASH(threads, __u64, struct tracked_thread);
 
@@ -77,10 +77,13 @@ GLOBAL int track_thread(__u32 slot, __u64 task_address, __u32 state)
     struct counters *counted = element(&counters, slot);
     if (!walk || !counted || !identify_target(task, &walk->sample) || !walk->sample.tid)
         return 0;
-    __u64 now = bpf_ktime_get_ns();
+    __u64 now = clock_now();
     struct tracked_thread thread = {
         .began = now,
         .since = now,
+        .reported_at = now,
+        .pid = walk->sample.pid,
+        .tid = walk->sample.tid,
         .phase = bpf_get_prandom_u32(),
         .state = state,
         .is_counted = is_chosen_cpu(BPF_CORE_READ(task, wake_cpu)),
@@ -135,6 +138,17 @@ INLINE __u16 file_mode(struct task_struct *task, __u32 descriptor)
     return BPF_CORE_READ(file, f_inode, i_mode);
 }
 
+/* The arguments are still the first call's, and the kernel keeps those that it needs to go on. */
+INLINE int restarted_call(struct task_struct *task, const struct saved_registers *saved)
+{
+    __u64 address = first_argument(saved);
+    if (address < COPY_PAGE_SIZE || (__u64)BPF_CORE_READ(task, restart_block.poll.ufds) != address)
+        return RESTARTED_SLEEP;
+    return BPF_CORE_READ(task, restart_block.poll.nfds) == (int)second_argument(saved)
+               ? RESTARTED_POLL
+               : RESTARTED_FUTEX;
+}
+
 /* A global function takes an address only if the verifier sees it as a plain number. */
 INLINE struct task_struct *without_type(struct task_struct *typed_task)
 {
@@ -162,6 +176,8 @@ INLINE int begin_wait_sample(__u32 slot, struct walk *walk, struct task_struct *
     walk->has_user_stack = read_user_registers(walk, registers);
     if (walk->has_user_stack) {
         span->system_call = system_call_number(&walk->saved, registers);
+        if (span->system_call == CALL_RESTART)
+            span->system_call = restarted_call(task, &walk->saved);
         span->file_mode = file_mode(task, first_argument(&walk->saved));
     }
     if (settings.wants_kernel_stack)
@@ -179,18 +195,42 @@ INLINE int is_still_in_wait(struct walk *walk)
            program_counter(now) == program_counter(&walk->saved);
 }
 
+GLOBAL int report_totals(__u64 task_address)
+{
+    struct tracked_thread *thread = find_thread((struct task_struct *)task_address);
+    if (!thread)
+        return 0;
+    __u64 began = thread->began;
+    __u64 run_time = thread->run_time;
+    __u64 now = clock_now();
+    if (thread->state == THREAD_RUNNING)
+        run_time += now - began;
+    struct totals_record record = {{RECORD_TOTALS, 0, now},
+                                   thread->pid,
+                                   thread->tid,
+                                   thread->reported_at,
+                                   run_time - thread->reported_run_time};
+    thread->reported_at = now;
+    thread->reported_run_time = run_time;
+    /* The switch of a thread on another CPU can tear the figures. */
+    if (record.run_time <= now - record.since)
+        bpf_ringbuf_output(&records, &record, sizeof(record),
+                           is_ring_filling() ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+    return 0;
+}
+
 INLINE void note_switch_out(__u32 slot, struct task_struct *task, int is_preempted, __u64 *now)
 {
     struct tracked_thread *thread = find_thread(task);
     __u32 state = is_preempted ? 0 : kernel_state(task);
     __u64 key = (__u64)task;
     if (state & TASK_DEAD) {
-        if (thread)
-            bpf_map_delete_elem(&threads, &key);
+        report_totals(key);
+        bpf_map_delete_elem(&threads, &key);
     } else if (!thread) {
         track_thread(slot, key, waiting_state(state));
     } else {
-        *now = bpf_ktime_get_ns();
+        *now = clock_now();
         thread->run_time += *now - thread->began;
         thread->began = thread->since = *now;
         thread->woken = 0;
@@ -206,7 +246,7 @@ INLINE void note_switch_in(void *context, __u32 slot, struct walk *walk, struct 
     if (!thread)
         return;
     if (!now)
-        now = bpf_ktime_get_ns();
+        now = clock_now();
     __u64 weight = thread->state != THREAD_RUNNING && thread->is_counted && now > thread->since
                        ? choose_wait(walk, thread, now)
                        : 0;
@@ -226,19 +266,6 @@ INLINE void note_switch_in(void *context, __u32 slot, struct walk *walk, struct 
         send_sample(slot, WALK_NO_USER_STACK);
 }
 
-/* In wall mode, a clock sample stands for its thread's time on a CPU since the one before. */
-INLINE __u64 take_run_time(const struct task_struct *task, __u64 now)
-{
-    struct tracked_thread *thread = find_thread(task);
-    if (!thread || thread->state != THREAD_RUNNING)
-        return 0;
-    __u64 run_time = thread->was_sampled ? thread->run_time + now - thread->began : 0;
-    thread->was_sampled = 1;
-    thread->run_time = 0;
-    thread->began = now;
-    return run_time;
-}
-
 /* Reports the part of a wait that has passed, for user space to find the stack of. */
 INLINE void sweep_thread(struct seq_file *output, struct task_struct *typed_task)
 {
@@ -253,8 +280,14 @@ INLINE void sweep_thread(struct seq_file *output, struct task_struct *typed_task
         track_thread(slot, (__u64)task, is_on_cpu(task) ? THREAD_RUNNING : waiting_state(state));
         return;
     }
+    __u64 key = (__u64)task;
+    if (!identify_target(task, &walk->sample)) {
+        bpf_map_delete_elem(&threads, &key);
+        return;
+    }
+    report_totals(key);
     struct tracked_thread waited = *thread;
-    __u64 now = bpf_ktime_get_ns();
+    __u64 now = clock_now();
     if (waited.state == THREAD_RUNNING || !waited.is_counted || now <= waited.since)
         return;
     thread->since = now;

@@ -28,6 +28,10 @@ GLOBAL int walk_one_frame(__u32 slot)
         return WALK_MISSED;
     __u64 address = walk->at.address;
     __u8 kind = rule->kind;
+    if (walk->needs_approval && kind != RULE_FRAME_POINTER &&
+        !is_approved(walk->sample.space_version, address))
+        return WALK_MISSED;
+    walk->needs_approval = kind == RULE_FRAME_POINTER;
     int outcome;
     if (kind == RULE_OFFSETS) {
         outcome = step_by_offsets(slot, walk, rule);
@@ -103,7 +107,8 @@ GLOBAL int walk_user_stack(__u32 slot)
         return WALK_32_BIT;
     }
     walk->at.go = (struct go_walk){};
-    walk->checked_mappings = 0;
+    __builtin_memset(walk->checked_mappings, 0, sizeof(walk->checked_mappings));
+    walk->needs_approval = 0;
     walk->needs_leaf_registers = 0;
     walk->window_size = 0;
 

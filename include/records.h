@@ -25,6 +25,7 @@ enum id_filter {
 
 /* Fixed before loading, so that the verifier drops what is not used. */
 struct settings {
+    __s64 clock_offset; /* of the profiler's time namespace */
     __u64 cgroups[MAX_FILTERS];
     __u64 names[MAX_FILTERS][TASK_NAME_SIZE / 8];
     __u32 cgroup_count;
@@ -40,7 +41,7 @@ struct settings {
     __u32 mode;
     __u32 waits_per_window; /* to unwind on each CPU */
     __u32 sweep_slot;
-    __u32 padding;
+    __u32 wants_idle;
 };
 
 /* A slot is a CPU and a kind of program, since their samples can overlap. The sweep's is last. */
@@ -65,6 +66,7 @@ enum record_type {
     RECORD_MISS,
     RECORD_MEMORY,
     RECORD_LABELS,
+    RECORD_TOTALS,
     RECORD_CPUS_CHANGED,
 };
 
@@ -126,6 +128,16 @@ struct miss_record {
     __u32 is_newborn;  /* it has not yet come back from the clone that made it */
     __u32 is_copy_cut; /* for lack of room in the ring */
     struct walk_position position;
+};
+
+/* A thread's time since it was last reported: at each sweep, and at its exit. The rest it waited.
+ */
+struct totals_record {
+    struct record_header header;
+    __u32 pid;
+    __u32 tid;
+    __u64 since;
+    __u64 run_time;
 };
 
 /* From the iterator over tasks, not the ring: a thread in the middle of a wait. */

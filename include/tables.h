@@ -75,7 +75,7 @@ struct chunk {
     __u32 row_count;
 };
 
-#define MAX_SPACE_MAPPINGS 64
+#define MAX_SPACE_MAPPINGS 256
 #define NO_FILE 0
 
 struct space_mapping {
@@ -103,7 +103,7 @@ struct space {
 };
 
 /* A cache entry is one word, so it cannot tear: the hash's top bits, a mapping and a rule. */
-#define CACHE_TAG_SHIFT 20
+#define CACHE_TAG_SHIFT 22
 #define CACHE_MAPPING_SHIFT 14
 #define CACHE_ENTRY(hash, mapping, rule)                                                      \
     ((hash) >> CACHE_TAG_SHIFT << CACHE_TAG_SHIFT | (__u64)(mapping) << CACHE_MAPPING_SHIFT | \
@@ -114,6 +114,9 @@ static inline __attribute__((always_inline)) __u64 mix(__u64 hash, __u64 value)
     hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
     return hash ^ (hash >> 32);
 }
+
+/* Under this version, the cache lists the addresses that a frame pointer may lead to. */
+#define APPROVALS(version) (~(version))
 
 /* The low bits pick the cache's slot. */
 static inline __attribute__((always_inline)) __u64 cache_hash(__u64 version, __u64 address)

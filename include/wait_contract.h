@@ -18,23 +18,30 @@ enum thread_state {
 
 /* A target thread, by the address of its task_struct. */
 struct tracked_thread {
-    __u64 began;     /* its wait, or its turn on a CPU */
-    __u64 since;     /* the wait is accounted for up to here */
-    __u64 woken;     /* 0 while it sleeps */
-    __u64 run_time;  /* since its last clock sample, not counting this turn */
+    __u64 began;    /* its wait, or its turn on a CPU */
+    __u64 since;    /* the wait is accounted for up to here */
+    __u64 woken;    /* 0 while it sleeps */
+    __u64 run_time; /* in all, not counting this turn */
+    __u64 reported_at;
+    __u64 reported_run_time;
+    __u32 pid;
+    __u32 tid;
     __u32 turns;     /* on a CPU so far */
     __u32 phase;     /* see choose_wait */
     __u8 state;      /* in which it was switched out */
     __u8 is_counted; /* it last ran on a chosen CPU */
-    __u8 was_sampled;
-    __u8 padding[5];
+    __u8 padding[6];
 };
 
 #define NO_SYSTEM_CALL (-1)
+/* A timed call that goes on after its thread was stopped is restart_syscall, whatever it was. */
+#define RESTARTED_FUTEX (-2)
+#define RESTARTED_POLL (-3)
+#define RESTARTED_SLEEP (-4)
 
 /* What a sample stands for. A wait's sample has the time at which it, or this part of it, ended. */
 struct sample_span {
-    __u64 weight; /* nanoseconds, or 0 for one period of the clock */
+    __u64 weight; /* nanoseconds; a clock's sample has none of this */
     __u64 began;
     __u64 since;
     __u64 woken;

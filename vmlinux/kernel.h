@@ -96,12 +96,7 @@ struct css_set {
     struct cgroup *dfl_cgrp;
 };
 
-typedef struct {
-    int counter;
-} atomic_t;
-
 struct mm_struct {
-    atomic_t mm_users;
     unsigned long start_code;
     unsigned long start_stack;
 };
@@ -127,7 +122,16 @@ struct files_struct {
     struct fdtable *fdt;
 };
 
+struct restart_block {
+    struct {
+        void *ufds;
+        int nfds;
+    } poll;
+};
+
 struct task_struct {
+    struct restart_block restart_block;
+    struct task_struct *real_parent;
     unsigned int __state;
     int on_cpu;
     int wake_cpu;

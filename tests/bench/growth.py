@@ -47,7 +47,7 @@ def planned_bytes(cpus):
     kib = 1024
     pool = power_of_two(cpus * 512 * kib, 4 * MEGABYTE, 16 * MEGABYTE)
     maps = (power_of_two(cpus * 99 * 32 * kib // 20, 4 * MEGABYTE, 32 * MEGABYTE)
-            + pool + pool // 1024 * 80 + min(256 + 16 * cpus, 2048) * 3.2 * kib
+            + pool + pool // 1024 * 80 + min(128 + 8 * cpus, 1024) * 12 * kib
             + power_of_two(cpus * 64 * kib, 256 * kib, 4 * MEGABYTE)
             + power_of_two(cpus * 32 * kib, 256 * kib, 2 * MEGABYTE) + 256 * kib + cpus * 30 * kib)
     return maps + cpus * (256 if cpus <= 16 else 128 if cpus <= 64 else 64) * kib

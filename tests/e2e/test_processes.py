@@ -1,11 +1,13 @@
 """Each sample is resolved against the mappings of its own moment, and the file really mapped."""
 import os
 import shutil
+import signal
 
 import pytest
 from support.recording import NEW_PID_NAMESPACE, record, record_waiting, recording, waiting
 from support.stacks import has, incomplete, is_whole, own_functions, starts_with
 from support.tools import compile_workload, run
+from support.waiting import wait_for_state
 
 
 def is_work(sample):
@@ -155,6 +157,38 @@ def test_brief_programs_in_a_container(tmp_path, programs, container):
     profile.assert_share(0.99, is_whole, among=lambda sample: sample.labels["process"] == "first")
     profile.assert_share(1, names_match_process, among=is_work)
     assert profile.count(is_work) > 200
+
+
+def test_program_is_never_taken_from_another_container(tmp_path, programs):
+    """Both have the same path and inode number, and the second is gone before it can be opened."""
+    (tmp_path / "place").mkdir()
+    (tmp_path / "layers").mkdir()
+    enter = ("unshare", "--mount", "sh", "-ec",
+             "cd $0; mount -t tmpfs none layers; cd layers; mkdir low up work; cp $1 low/app;"
+             "mount -t overlay none -o lowerdir=low,upperdir=up,workdir=work ../place;"
+             "echo; read line; ../place/app 100; echo; read line", tmp_path)
+    with (waiting(*enter, programs[0]) as first, waiting(*enter, programs[1]) as second,
+          recording(tmp_path, "--children", "-p", f"{first.pid},{second.pid}") as recorder):
+        first.go()
+        first.next_line()
+        os.kill(recorder.pid, signal.SIGSTOP)
+        wait_for_state(recorder.pid, "T")
+        second.go()
+        second.next_line()
+        second.go()
+        second.process.wait()
+        os.kill(recorder.pid, signal.SIGCONT)
+        profile = recorder.finish(signal.SIGINT)
+    assert len({sample.labels["pid"] for sample in filter(has("in_first"), profile.samples)}) == 1
+    assert profile.count(incomplete("mapped file could not be read")) > 50
+
+
+@pytest.mark.parametrize("offset", [100000, -10])
+def test_in_a_time_namespace(tmp_path, programs, offset):
+    profile = record(tmp_path, "--mode", "wall", "--", programs[0], 200,
+                     under=("unshare", "--time", f"--monotonic={offset}", "--fork"))
+    profile.assert_share(0.99, names_match_process, among=is_work)
+    assert profile.count(is_work) > 150
 
 
 def test_32_bit_process_keeps_its_leaf(tmp_path):

@@ -121,6 +121,14 @@ def test_frame_that_cannot_be_inferred_is_missing_and_not_wrong(tmp_path, other_
         assert found == (truth if sample.whole else truth[-len(found):])
 
 
+@pytest.mark.parametrize("scene", ["in_file", "generated"])
+def test_outer_frame_pointer_does_not_hide_the_frames_between(tmp_path, scene):
+    profile = play(tmp_path, compile_workload("stale_frame_pointer.c", tmp_path / "stale"), scene)
+    truth = starts_with("main", scene, "with_frame_pointer", "middle", "inner")
+    profile.assert_share(0.98, lambda sample: truth(sample) or (
+        not sample.whole and not own_functions(sample)))
+
+
 def test_known_split_and_total(tmp_path, shapes):
     profile = play(tmp_path, shapes, "split", 2000)
     assert profile.share(has("three_quarters")) == pytest.approx(0.75, abs=0.03)

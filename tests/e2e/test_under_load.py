@@ -8,12 +8,7 @@ import pytest
 from support.recording import record, recording, waiting
 from support.stacks import has, incomplete, is_whole, own_functions, starts_with
 from support.tools import BPFPROF, WORKLOADS, compile_workload, run
-from support.waiting import wait_until
-
-
-def wait_for_state(pid, state):
-    wait_until(lambda: all(stat.read_text().split()[2] == state
-                           for stat in Path(f"/proc/{pid}/task").glob("*/stat")))
+from support.waiting import wait_for_state, wait_until
 
 
 def spells_a_checked_number(bits):

@@ -1,4 +1,6 @@
 """--mode off-cpu and --mode wall."""
+import os
+import shutil
 import signal
 from collections import Counter
 from pathlib import Path
@@ -7,7 +9,7 @@ import pytest
 from support.recording import pid_namespace, record, recording, waiting
 from support.stacks import has, is_whole, own_functions, starts_with
 from support.tools import compile_workload, run
-from support.waiting import wait_until
+from support.waiting import wait_for_state, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -85,6 +87,51 @@ def test_wall_gives_each_thread_the_whole_window(tmp_path, waits):
                          among=labelled(thread="sync", state="uninterruptible"))
     assert profile.weight(labelled(thread="half-busy", state="running")) > 0
     profile.assert_share(0.99, is_whole)
+
+
+def test_totals_hold_for_each_of_many_threads(tmp_path, waits):
+    with waiting(waits, "multitude", 0) as workload:
+        profile = record(tmp_path, "--mode", "wall", "-p", workload.pid, "-d", "2s", rate=99)
+    totals = Counter()
+    for sample in profile.samples:
+        totals[sample.labels["tid"]] += sample.weight
+    assert len(totals) == 501
+    assert totals == pytest.approx(dict.fromkeys(totals, profile.duration), rel=0.05)
+
+
+def test_short_bursts_get_their_share_of_running_time(tmp_path, waits):
+    profile = record(tmp_path, "--mode", "wall", "--", waits, "bursts", 2500, rate=1999)
+    share = profile.share(has("short_burst"), among=lambda sample: labelled(state="running")(
+        sample) and ("short_burst" in sample.names or "long_burst" in sample.names))
+    assert share == pytest.approx(0.2, abs=0.035)
+
+
+def test_kernel_only_leaves_out_user_time(tmp_path, waits):
+    profile = record(tmp_path, "--mode", "wall", "--kernel-only", "--", waits, "bursts", 500)
+    assert profile.weight(labelled(state="running")) < 200e6
+
+
+def test_kinds_of_wait_outlast_a_stop(tmp_path, waits):
+    with waiting(waits, "timed", 0) as workload:
+        for number, state in (0, "S"), (signal.SIGSTOP, "T"), (signal.SIGCONT, "S"):
+            os.kill(workload.pid, number)
+            wait_for_state(workload.pid, state)
+        profile = record(tmp_path, "--mode", "off-cpu", "-p", workload.pid, "-d", "100ms")
+    for kind in "lock", "network", "sleep":
+        profile.assert_share(1, labelled(wait=kind), among=labelled(thread=kind))
+
+
+def test_deleted_program_that_is_killed_while_stuck(tmp_path, waits):
+    with waiting(shutil.copy(waits, tmp_path / "gone"), "deadlock", 0) as workload:
+        wait_for_deadlock(workload.pid)
+        (tmp_path / "gone").unlink()
+        with recording(tmp_path, "--mode", "off-cpu", "-p", workload.pid) as recorder:
+            os.kill(recorder.pid, signal.SIGSTOP)
+            wait_for_state(recorder.pid, "T")
+            workload.process.kill()
+            workload.process.wait()
+            profile = recorder.finish(signal.SIGCONT)
+    profile.assert_share(1, has("left_then_right"), among=labelled(thread="left", wait="lock"))
 
 
 def test_crowded_cpu_shows_as_waiting_for_it(tmp_path, waits):

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -174,6 +175,73 @@ FRAME static void crowded(double milliseconds)
     stay_until_killed();
 }
 
+FRAME static void *keep_napping(void *number)
+{
+    for (;;)
+        first_place(40000 + (long)number * 40, 1);
+    return NULL;
+}
+
+/* More waits than are unwound, spread over so many threads that each gets few samples. */
+FRAME static void multitude(double milliseconds)
+{
+    (void)milliseconds;
+    for (long i = 0; i < 500; i++)
+        start_thread_named("napper", keep_napping, (void *)i);
+    stay_until_killed();
+}
+
+FRAME static void short_burst(void)
+{
+    SPIN(250000);
+}
+
+FRAME static void long_burst(void)
+{
+    SPIN(1000000);
+}
+
+/* A fifth of its running time is in bursts that are shorter than the clock's period. */
+FRAME static void bursts(double milliseconds)
+{
+    REPEAT_FOR(milliseconds) {
+        short_burst();
+        first_place(100, 1);
+        long_burst();
+        first_place(100, 1);
+    }
+}
+
+FRAME static void *wait_with_limit(void *unused)
+{
+    sem_t never;
+    sem_init(&never, 0, 0);
+    sem_timedwait(&never, &(struct timespec){time(NULL) + 3600, 0});
+    return unused;
+}
+
+FRAME static void *poll_with_limit(void *unused)
+{
+    poll(&(struct pollfd){.fd = -1}, 1, 3600000);
+    return unused;
+}
+
+FRAME static void *sleep_long(void *unused)
+{
+    sleep(3600);
+    return unused;
+}
+
+/* Each thread is named for its kind of wait, and has a time limit. */
+FRAME static void timed(double milliseconds)
+{
+    (void)milliseconds;
+    start_thread_named("lock", wait_with_limit, NULL);
+    start_thread_named("network", poll_with_limit, NULL);
+    start_thread_named("sleep", sleep_long, NULL);
+    stay_until_killed();
+}
+
 FRAME static void *return_each_byte(void *pipes)
 {
     const int *ends = pipes;
@@ -200,13 +268,11 @@ FRAME static void ping_pong(double milliseconds)
 FRAME int main(int argc, char **argv)
 {
     static const struct scene scenes[] = {
-        {"two_sleeps", two_sleeps},
-        {"many_short", many_short},
-        {"deadlock", deadlock},
-        {"every_kind", every_kind},
-        {"crowded", crowded},
-        {"ping_pong", ping_pong},
-        {0},
+        {"two_sleeps", two_sleeps}, {"many_short", many_short},
+        {"deadlock", deadlock},     {"every_kind", every_kind},
+        {"crowded", crowded},       {"ping_pong", ping_pong},
+        {"multitude", multitude},   {"bursts", bursts},
+        {"timed", timed},           {0},
     };
     return play_scene(scenes, argc, argv);
 }

@@ -33,6 +33,7 @@ void builder_deinit(struct builder *builder)
 {
     forget_indexes(builder);
     recording_destroy(builder->recording);
+    accounts_deinit(&builder->accounts);
     cgroups_deinit(&builder->cgroups);
     vector_deinit(&builder->frames);
 }
@@ -41,6 +42,7 @@ struct recording *builder_take(struct builder *builder, int64_t time)
 {
     struct recording *taken = builder->recording;
     taken->end = time;
+    accounts_settle(&builder->accounts, taken);
     forget_indexes(builder);
     begin(builder, taken->is_timed, time);
     return taken;

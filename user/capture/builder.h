@@ -1,6 +1,7 @@
 /* Fills a recording: gives frames their mappings, and samples their labels. */
 #pragma once
 
+#include "capture/accounts.h"
 #include "capture/known_stacks.h"
 #include "process/cgroups.h"
 #include "process/code_files.h"
@@ -14,6 +15,7 @@ struct builder {
     struct table binaries;
     struct interner label_keys;
     u32_vector label_sets; /* by key */
+    struct accounts accounts;
     struct cgroups cgroups;
 
     /* The stack being built. */

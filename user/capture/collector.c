@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "capture/user_stack.h"
-#include "capture/wait_kind.h"
+#include "capture/weighing.h"
 
 /* A file that no sample has touched for this long is closed, and its disk space can be freed. */
 #define FILE_IDLE_TIME (120 * SECOND)
@@ -26,6 +26,7 @@ void collector_init(struct collector *collector, const struct capture_options *o
     };
     collector->kernel_frame_limit = MAX_KERNEL_FRAMES;
     file_read_number("/proc/sys/kernel/perf_event_max_stack", &collector->kernel_frame_limit);
+    collector->events.clock_offset = sampler->clock_offset;
     row_pool_init(&collector->pool, sampler);
     spaces_init(&collector->spaces, sampler);
     builder_init(&collector->builder, options->is_timed);
@@ -154,65 +155,6 @@ static struct recorded_stack record_user_stack(struct collector *collector,
     return stack;
 }
 
-/* When the sample's thread became a target. */
-static int64_t counted_from(const struct collector *collector, const struct sample_record *record)
-{
-    pid_t awaited = collector->options->targets.awaited_exec;
-    return awaited && (pid_t)record->pid == awaited ? collector->awaited_exec_time
-                                                    : collector->started_at;
-}
-
-static void add_running(struct collector *collector, const struct raw_sample *sample,
-                        struct recorded_sample recorded)
-{
-    const struct sample_record *record = sample->record;
-    struct activity activity = {
-        .state = collector->options->mode == MODE_WALL ? thread_state_name(THREAD_RUNNING) : NULL};
-    int64_t weight =
-        record->span.weight ? (int64_t)record->span.weight : SECOND / collector->options->rate;
-    recorded.labels = builder_add_labels(&collector->builder, record, activity, sample->labels);
-    recording_add_sample(collector->builder.recording, recorded,
-                         (struct recorded_values){1, weight});
-}
-
-/* A wait is a sleep, and then a wait for a CPU. Either may be empty. It is counted once. */
-static void add_wait(struct collector *collector, const struct raw_sample *sample,
-                     struct recorded_sample recorded)
-{
-    const struct sample_record *record = sample->record;
-    const struct sample_span *span = &record->span;
-    double scale = (double)span->weight / (double)(record->header.time - span->since);
-    collector->wait_remainder += scale;
-    int64_t count = (int64_t)collector->wait_remainder;
-    collector->wait_remainder -= (double)count;
-
-    int64_t start = MAX((int64_t)span->since, counted_from(collector, record));
-    int64_t end = MIN((int64_t)record->header.time, collector->stopped_at);
-    int64_t woken = span->state == THREAD_RUNNABLE ? start
-                    : span->woken                  ? MIN(MAX((int64_t)span->woken, start), end)
-                                                   : end;
-    int64_t length = 1LL << (63 - __builtin_clzll((record->header.time - span->began) | 1));
-    const struct {
-        int64_t start;
-        int64_t end;
-        struct activity activity;
-    } parts[] = {
-        {start, woken, {thread_state_name(span->state), wait_kind_name(span), length}},
-        {woken, end, {thread_state_name(THREAD_RUNNABLE), NULL, length}},
-    };
-    for (size_t i = 0; i < ARRAY_COUNT(parts); i++) {
-        if (parts[i].end <= parts[i].start)
-            continue;
-        recorded.labels =
-            builder_add_labels(&collector->builder, record, parts[i].activity, sample->labels);
-        recorded.time = recorded.time ? parts[i].start : 0;
-        recording_add_sample(
-            collector->builder.recording, recorded,
-            (struct recorded_values){TAKE(count, 0),
-                                     (int64_t)((double)(parts[i].end - parts[i].start) * scale)});
-    }
-}
-
 void collector_add_sample(struct collector *collector, struct raw_sample *sample)
 {
     const struct sample_record *record = sample->record;
@@ -226,7 +168,11 @@ void collector_add_sample(struct collector *collector, struct raw_sample *sample
             known_stacks_add(&collector->stacks, record->user_stack,
                              sample->frames + record->kernel_frame_count, record->user_frame_count);
     bool is_wait = record->span.state != THREAD_RUNNING;
-    if ((int64_t)record->header.time < counted_from(collector, record) ||
+    bool is_early = (int64_t)record->header.time < counted_from(collector, record->pid);
+    /* A thread asleep at the start may next be seen as it dies, so its files are opened now. */
+    bool is_asleep_at_start = sample->snapshot.fetch && collector->started_at == FOREVER &&
+                              !collector->options->targets.awaited_exec;
+    if ((is_early && !is_asleep_at_start) ||
         (is_wait && (int64_t)record->span.since >= collector->stopped_at))
         return;
     if ((record->kernel_stack && !kernel) || (record->user_stack && !user)) {
@@ -238,17 +184,19 @@ void collector_add_sample(struct collector *collector, struct raw_sample *sample
     bool needs_time = builder->recording->is_timed;
     struct recorded_stack user_stack =
         record_user_stack(collector, sample, kernel, user, &needs_time);
+    if (collector->files.by_identity.count > collector->files.limit)
+        code_files_evict(&collector->files, 0);
+    if (is_early)
+        return;
     struct recorded_sample recorded = {
         .kernel_stack = record_kernel_stack(builder, kernel, is_wait).id,
         .user_stack = user_stack.id,
         .time = needs_time ? record->header.time : 0,
     };
-    (is_wait ? add_wait : add_running)(collector, sample, recorded);
+    add_weighed(collector, sample, recorded);
     collector->stats.samples++;
     collector->stats.by_end[user_stack.end]++;
     collector->stats.finished_in_user_space += record->outcome == WALK_MISSED;
-    if (collector->files.by_identity.count > collector->files.limit)
-        code_files_evict(&collector->files, 0);
 }
 
 void collector_tidy(struct collector *collector, int64_t horizon)

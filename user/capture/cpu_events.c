@@ -63,7 +63,8 @@ static int open_clock(struct cpu_event *event, unsigned cpu, const struct sample
         open_event((struct perf_event_attr){.config = PERF_COUNT_SW_CPU_CLOCK,
                                             .sample_period = SECOND / options->rate,
                                             .disabled = 1,
-                                            .exclude_idle = !options->targets.includes_idle},
+                                            .exclude_idle = options->targets.pids.count ||
+                                                            options->targets.tids.count},
                    cpu);
     if (event->clock < 0)
         return event->clock;

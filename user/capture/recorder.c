@@ -9,10 +9,12 @@
 
 #include "base/clock.h"
 #include "capture/sweep.h"
+#include "capture/weighing.h"
 #include "host/host.h"
 
 #define DRAIN_INTERVAL (250 * MILLISECOND)
 #define TIDY_INTERVAL SECOND
+#define HOTPLUG_SETTLING_TIME (5 * MILLISECOND)
 
 enum {
     SAMPLES_BETWEEN_CATCH_UPS = 64,
@@ -38,6 +40,16 @@ struct recorder {
     int64_t drained_until;
 };
 
+/* Tasks run unwatched on a new CPU until it has its events. */
+static void notice_hotplug(struct recorder *recorder)
+{
+    int64_t changed_at = TAKE(recorder->ring.cpus_changed_at, 0);
+    if (changed_at && recorder->reopen_at == FOREVER)
+        collector_note_gap(&recorder->collector, changed_at, FOREVER);
+    if (changed_at)
+        recorder->reopen_at = clock_read(CLOCK_MONOTONIC) + HOTPLUG_SETTLING_TIME;
+}
+
 static void drain(struct recorder *recorder)
 {
     struct collector *collector = &recorder->collector;
@@ -47,10 +59,15 @@ static void drain(struct recorder *recorder)
     collector_catch_up(collector);
     struct raw_sample *sample;
     for (unsigned count = 1; (sample = ring_next(&recorder->ring, end)); count++) {
+        notice_hotplug(recorder);
         collector_add_sample(collector, sample);
         if (count % SAMPLES_BETWEEN_CATCH_UPS == 0)
             collector_catch_up(collector);
     }
+    notice_hotplug(recorder);
+    vector_for_each(totals, &recorder->ring.totals)
+        add_totals(collector, totals);
+    recorder->ring.totals.count = 0;
     if (recorder->ring.position >= end) {
         recorder->drained_until = start;
         known_stacks_limit(&collector->stacks, &recorder->sampler);
@@ -82,21 +99,20 @@ static void stop_clocks(struct recorder *recorder)
 static void follow_hotplug(struct recorder *recorder)
 {
     int64_t now = clock_read(CLOCK_MONOTONIC);
-    if (TAKE(recorder->ring.cpus_have_changed, false))
-        recorder->reopen_at = now + 20 * MILLISECOND;
-    if (now < recorder->reopen_at || recorder->collector.stopped_at != FOREVER)
+    if (recorder->collector.stopped_at != FOREVER)
+        recorder->reopen_at = FOREVER;
+    if (now < recorder->reopen_at)
         return;
-    recorder->reopen_at = FOREVER;
     cpu_events_run_clocks(&recorder->cpus, false);
     drain(recorder);
+    recorder->reopen_at = FOREVER;
     cpu_events_close(&recorder->cpus);
     struct error error;
     if (cpu_events_open(&recorder->cpus, &recorder->sampler, recorder->options, recorder->poller,
                         &error) < 0)
         log_warning("CPUs came or went, and some are no longer sampled: %s", error.message);
-    /* Tasks have run unwatched meanwhile. */
-    now = clock_read(CLOCK_MONOTONIC);
-    collector_note_gap(&recorder->collector, now, now);
+    recorder->collector.processes.known_since = clock_read(CLOCK_MONOTONIC);
+    recorder->collector.must_read_targets = true;
     cpu_events_run_clocks(&recorder->cpus, true);
 }
 
@@ -201,8 +217,10 @@ static int start(struct recorder *recorder, struct error *error)
     recorder->collector.processes.known_since = clock_read(CLOCK_MONOTONIC);
     list_targets(&recorder->sampler, &options->targets);
     collector_read_targets(&recorder->collector);
-    if (options->mode != MODE_CPU && ((result = sampler_attach_scheduler(&recorder->sampler)) < 0 ||
-                                      (result = sweep(recorder)) < 0))
+    /* The first sweep finds the threads, and the second unwinds those that sleep. */
+    if (options->mode != MODE_CPU &&
+        ((result = sampler_attach_scheduler(&recorder->sampler)) < 0 ||
+         (result = sweep(recorder)) < 0 || (result = sweep(recorder)) < 0))
         return host_explain_failure("attach to the scheduler's tracepoints", result, error);
 
     recorder->collector.started_at = recorder->collector.builder.recording->start =

@@ -30,6 +30,7 @@ void ring_deinit(struct ring *ring)
     if (ring->producer_position)
         munmap((void *)ring->producer_position, page + 2 * ring->size);
     vector_deinit(&ring->waiting);
+    vector_deinit(&ring->totals);
     vector_deinit(&ring->sample.snapshot.pieces);
     *ring = (struct ring){0};
 }
@@ -103,7 +104,10 @@ struct raw_sample *ring_next(struct ring *ring, uint64_t end)
         if (header->type == RECORD_SAMPLE)
             return assemble(ring, (const struct sample_record *)header);
         if (header->type == RECORD_CPUS_CHANGED)
-            ring->cpus_have_changed = true;
+            ring->cpus_changed_at =
+                ring->cpus_changed_at ? ring->cpus_changed_at : (int64_t)header->time;
+        else if (header->type == RECORD_TOTALS)
+            vector_push(&ring->totals, *(const struct totals_record *)header);
         else
             vector_push(&ring->waiting, {header, size, position});
     }

@@ -33,7 +33,9 @@ struct ring {
     uint64_t position;
     VECTOR(struct attachment) waiting;
     struct raw_sample sample;
-    bool cpus_have_changed;
+    /* The other records, for the caller to take. */
+    VECTOR(struct totals_record) totals;
+    int64_t cpus_changed_at; /* or 0 */
 };
 
 int ring_init(struct ring *ring, int descriptor, size_t size);

@@ -158,6 +158,8 @@ int sampler_init(struct sampler *sampler, const struct capture_options *options,
     struct settings *settings = &skeleton->rodata->settings;
     if ((result = set_filters(settings, &options->targets, error)) < 0)
         return result;
+    settings->clock_offset = sampler->clock_offset = procfs_monotonic_offset();
+    settings->wants_idle = options->targets.includes_idle;
     settings->wants_user_stack = !options->kernel_only;
     settings->wants_kernel_stack = !options->user_only;
     set_sizes(sampler);

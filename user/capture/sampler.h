@@ -14,6 +14,7 @@ struct sampler {
     struct sizes sizes;
     VECTOR(struct iovec) views;
     uint64_t map_bytes;
+    int64_t clock_offset; /* from the kernel's CLOCK_MONOTONIC to that of our time namespace */
     int clock_program;
     int ring;
 

@@ -54,7 +54,7 @@ int sizes_choose(const struct capture_options *options, struct sizes *sizes)
         .event_ring = cpus <= 16   ? 256 * KIB
                       : cpus <= 64 ? 128 * KIB
                                    : 64 * KIB,
-        .spaces = listed ? listed + 1 : MIN(256 + 16 * cpus, 2048),
+        .spaces = listed ? listed + 1 : MIN(128 + 8 * cpus, 1024),
         .pool_words = power_of_two(cpus * 512 * KIB, 4 * MIB, 16 * MIB) / sizeof(uint64_t),
         .rules = MAX_RULES,
         .cache_entries = power_of_two(cpus * 8 * KIB, 32 * KIB, 512 * KIB),

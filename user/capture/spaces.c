@@ -160,6 +160,7 @@ int spaces_install(struct spaces *spaces, const struct process *process,
                                space->exec_count == miss->exec_count;
         bool can_hold = index < 0 ? version->mappings.count < MAX_SPACE_MAPPINGS
                                   : space_version_agrees(version, address, code);
+        spaces->evictions += is_same_process && !can_hold;
         if (!is_same_process || !can_hold)
             withdraw(spaces, TAKE(version, NULL));
     }
@@ -173,12 +174,21 @@ int spaces_install(struct spaces *spaces, const struct process *process,
     return index;
 }
 
+static void put_in_cache(struct spaces *spaces, uint64_t hash, int mapping, uint32_t rule)
+{
+    PUBLISH(spaces->sampler->rule_cache[hash % spaces->sampler->sizes.cache_entries],
+            CACHE_ENTRY(hash, mapping, rule));
+}
+
 void spaces_cache_rule(struct spaces *spaces, const struct space_version *version, int mapping,
                        uint64_t address, uint32_t rule)
 {
-    uint64_t hash = cache_hash(version->number, address);
-    PUBLISH(spaces->sampler->rule_cache[hash % spaces->sampler->sizes.cache_entries],
-            CACHE_ENTRY(hash, mapping, rule));
+    put_in_cache(spaces, cache_hash(version->number, address), mapping, rule);
+}
+
+void spaces_approve(struct spaces *spaces, const struct space_version *version, uint64_t address)
+{
+    put_in_cache(spaces, cache_hash(APPROVALS(version->number), address), 0, RULE_MISSING);
 }
 
 const struct space_version *spaces_find(struct spaces *spaces, uint64_t number, int64_t time)

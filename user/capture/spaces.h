@@ -39,6 +39,9 @@ int spaces_install(struct spaces *spaces, const struct process *process,
 void spaces_cache_rule(struct spaces *spaces, const struct space_version *version, int mapping,
                        uint64_t address, uint32_t rule);
 
+/* Lets the kernel follow a frame pointer to this address, for as long as the cache keeps it. */
+void spaces_approve(struct spaces *spaces, const struct space_version *version, uint64_t address);
+
 /* NULL for a version that is unknown or long gone. Counts as a use. */
 const struct space_version *spaces_find(struct spaces *spaces, uint64_t number, int64_t time);
 

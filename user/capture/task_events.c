@@ -69,7 +69,7 @@ static int64_t take_record(struct task_events *events, const struct perf_event_h
 {
     struct span bytes = {(const uint8_t *)header, header->size};
     struct cursor body = cursor_at(bytes, header->size - sizeof(uint64_t));
-    struct task_event event = {.time = cursor_u64(&body)};
+    struct task_event event = {.time = (int64_t)cursor_u64(&body) + events->clock_offset};
     body = cursor_at(bytes, sizeof(*header));
     if (header->type == PERF_RECORD_LOST) {
         cursor_u64(&body);

@@ -25,6 +25,7 @@ typedef void task_event_handler(const struct task_event *event, void *context);
 /* All zeroes is an empty one. */
 struct task_events {
     VECTOR(struct task_event) queue; /* owns the paths */
+    int64_t clock_offset;
     uint64_t lost;
     uint64_t throttles;
 };

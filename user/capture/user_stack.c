@@ -1,7 +1,6 @@
 #include "capture/user_stack.h"
 
 #include "base/hash.h"
-
 #include "unwind/go_sleeper.h"
 
 struct resolver {
@@ -83,6 +82,8 @@ static void feed_kernel(struct resolver *resolver, const struct code *code,
     if (mapping < 0 || !code->file)
         return;
     row_pool_fill(&collector->pool, code->file, frame->rule_address - code->bias);
+    if (frame > collector->walked.items && frame[-1].inferred.kind == RULE_FRAME_POINTER)
+        spaces_approve(&collector->spaces, version, frame->rule_address);
     if (frame->inferred.kind != RULE_MISSING)
         spaces_cache_rule(&collector->spaces, version, mapping, frame->rule_address,
                           row_pool_add_rule(&collector->pool, &frame->inferred));

@@ -38,6 +38,7 @@ const char *wait_kind_name(const struct sample_span *span)
         return "disk";
     switch (span->system_call) {
     case SYS_futex:
+    case RESTARTED_FUTEX:
     case CALL_FUTEX_WAITV:
     case CALL_FUTEX_WAIT:
     case SYS_flock:
@@ -46,6 +47,7 @@ const char *wait_kind_name(const struct sample_span *span)
     case SYS_semtimedop:
         return "lock";
     case SYS_nanosleep:
+    case RESTARTED_SLEEP:
     case SYS_clock_nanosleep:
         return "sleep";
 #ifdef SYS_poll
@@ -54,6 +56,7 @@ const char *wait_kind_name(const struct sample_span *span)
     case SYS_epoll_wait:
 #endif
     case SYS_ppoll:
+    case RESTARTED_POLL:
     case SYS_pselect6:
     case SYS_epoll_pwait:
     case CALL_EPOLL_PWAIT2:

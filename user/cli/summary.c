@@ -67,7 +67,7 @@ void summary_add_comments(const struct capture_stats *stats, struct profile *pro
     }
 }
 
-static void print_counts(const struct capture_stats *stats)
+static void print_counts(const struct capture_stats *stats, enum mode mode)
 {
     fprintf(stderr, "%" PRIu64 " samples in %s, %" PRIu64 " lost", stats->samples,
             amount_of_time(stats->duration).text, capture_stats_lost(stats));
@@ -75,8 +75,10 @@ static void print_counts(const struct capture_stats *stats)
         fprintf(stderr, "; %s whole stacks, %s finished in the kernel.\n",
                 amount_share(stats->by_end[STACK_WHOLE], stats->samples).text,
                 amount_share(stats->samples - stats->finished_in_user_space, stats->samples).text);
-    else
+    else if (mode == MODE_CPU && !capture_stats_lost(stats))
         fputs(". The targets used no CPU; '--mode wall' shows where they wait.\n", stderr);
+    else
+        fputs(".\n", stderr);
     for (enum stack_end end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++)
         if (stats->by_end[end])
             fprintf(stderr, "  %" PRIu64 " incomplete: %s\n", stats->by_end[end],
@@ -139,7 +141,7 @@ void summary_print(const struct summary *summary, const struct profile *profile,
                    const struct outputs *outputs)
 {
     const struct capture_stats *stats = &summary->stats;
-    print_counts(stats);
+    print_counts(stats, summary->options->mode);
     fprintf(stderr, "Profiler's cost: %s of CPU in BPF, %s in user space, %.0f MB of memory.\n",
             amount_of_time(stats->bpf_time).text, amount_of_time(summary->own_cpu_time).text,
             summary->peak_memory / 1048576.0);

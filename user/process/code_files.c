@@ -26,15 +26,11 @@ void code_files_deinit(struct code_files *files)
     roots_deinit(&files->roots);
 }
 
-static uint64_t identify(const struct binary *binary)
+static uint64_t identify(const struct stat *status)
 {
-    const struct stat *status = &binary->status;
-    uint64_t facts[] = {status->st_dev,
-                        status->st_ino,
-                        status->st_size,
+    uint64_t facts[] = {status->st_dev, status->st_ino, status->st_size,
                         timespec_nanoseconds(status->st_mtim),
-                        timespec_nanoseconds(status->st_ctim),
-                        hash_bytes(binary->build_id, strlen(binary->build_id))};
+                        timespec_nanoseconds(status->st_ctim)};
     return hash_bytes(facts, sizeof(facts)) | 1;
 }
 
@@ -56,37 +52,47 @@ static int open_vdso(const struct mapping *mapping, struct binary **binary)
     return binary_from_memory(bytes, mapping->file->path, binary);
 }
 
+/* Gives the file if it is open already, and otherwise a new binary. */
 static int open_binary(struct code_files *files, const struct process *process,
-                       const struct mapping *mapping, struct binary **binary)
+                       const struct mapping *mapping, struct code_file **file,
+                       struct binary **binary)
 {
     if (mapping->file->path[0] != '/')
         return open_vdso(mapping, binary);
     struct root *root;
-    int descriptor = file_search_open(&files->roots, process, mapping, &root);
-    return descriptor < 0 ? descriptor
-                          : binary_create(descriptor, mapping->file->path, root, binary);
+    AUTO_CLOSE int descriptor = file_search_open(&files->roots, process, mapping, &root);
+    struct stat status;
+    if (descriptor < 0)
+        return descriptor;
+    if (fstat(descriptor, &status) == 0 &&
+        (*file = table_get_pointer(&files->by_identity, identify(&status))))
+        return 0;
+    return binary_create(TAKE(descriptor, -1), mapping->file->path, root, binary);
 }
 
 static struct code_file *open_anew(struct code_files *files, const struct process *process,
                                    const struct mapping *mapping)
 {
     struct mapped_file *mapped = mapping->file;
+    struct code_file *file = NULL;
     AUTO_BINARY struct binary *binary = NULL;
-    int result = open_binary(files, process, mapping, &binary);
+    int result = open_binary(files, process, mapping, &file, &binary);
     if (result < 0) {
         log_debug("cannot read %s of process %d: %s", mapped->path, process->pid,
                   strerror(-result));
         mapped->is_not_elf = result == -ENOEXEC;
         mapped->unreadable_for = process->pid;
-        return NULL;
     }
-    struct table_entry *entry = table_insert(&files->by_identity, identify(binary));
+    if (!binary)
+        return file;
+    struct table_entry *entry = table_insert(&files->by_identity, identify(&binary->status));
     if (!entry->pointer) {
-        struct code_file *file = must_calloc(1, sizeof(*file));
+        file = entry->pointer = must_calloc(1, sizeof(*file));
         *file = (struct code_file){entry->key, report_key(mapped),
                                    .unwind = unwind_file_create(binary)};
-        table_insert(&files->by_report, file->report_key)->pointer = file;
-        entry->pointer = file;
+        /* Where the devices differ, as on btrfs, two files can have one report. */
+        if (binary->status.st_dev == mapped->device)
+            table_insert(&files->by_report, file->report_key)->pointer = file;
     }
     return entry->pointer;
 }

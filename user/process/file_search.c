@@ -42,19 +42,28 @@ static bool is_same_inode(const struct mapped_file *file, int descriptor, const 
            (uint32_t)generation == (uint32_t)file->generation;
 }
 
+enum route {
+    THROUGH_PROCESS,
+    BY_PATH_IN_ITS_ROOT,
+    BY_PATH_ELSEWHERE,
+};
+
 /* Passes the descriptor through if it is of the file, and otherwise closes it. */
-static int checked(const struct mapped_file *file, int opened, bool is_by_path)
+static int checked(const struct mapped_file *file, int opened, enum route route)
 {
     AUTO_CLOSE int descriptor = opened;
     struct stat status;
     if (descriptor < 0 || fstat(descriptor, &status) < 0 ||
         !is_same_inode(file, descriptor, &status))
         return -ENOENT;
-    /* A copy that keeps the old modification time still moves the change time. */
-    if (is_by_path ? is_after_mapping(file, status.st_ctim)
-                   : was_written_after_mapping(file, &status))
-        return -ESTALE;
-    return TAKE(descriptor, -1);
+    /* Another container can have another file with the same path and inode number. */
+    if (route == BY_PATH_ELSEWHERE && status.st_dev != file->device)
+        return -ENOENT;
+    /* A running program cannot be written to. A copy that keeps an old time still moves ctime. */
+    bool is_stale = route == THROUGH_PROCESS
+                        ? !file->is_program && was_written_after_mapping(file, &status)
+                        : is_after_mapping(file, status.st_ctim);
+    return is_stale ? -ESTALE : TAKE(descriptor, -1);
 }
 
 static int open_through_task(pid_t task, const struct mapping *mapping)
@@ -62,11 +71,11 @@ static int open_through_task(pid_t task, const struct mapping *mapping)
     char path[96];
     snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, task, mapping->start,
              mapping->end);
-    int descriptor = checked(mapping->file, open_regular_file(path), false);
+    int descriptor = checked(mapping->file, open_regular_file(path), THROUGH_PROCESS);
     if (descriptor >= 0)
         return descriptor;
     snprintf(path, sizeof(path), "/proc/%d/exe", task);
-    return checked(mapping->file, open_regular_file(path), false);
+    return checked(mapping->file, open_regular_file(path), THROUGH_PROCESS);
 }
 
 /* map_files goes by exact ranges, and the kernel may have split or merged the one reported. */
@@ -83,12 +92,24 @@ static int open_through_maps(pid_t task, const struct mapping *mapping)
     return -ENOENT;
 }
 
-static int open_by_path(const struct mapped_file *file, struct root *candidate, struct root **root)
+static int open_by_path(const struct mapped_file *file, struct root *candidate, enum route route,
+                        struct root **root)
 {
-    int descriptor = checked(file, root_open_file(candidate, file->path), true);
+    int descriptor = checked(file, root_open_file(candidate, file->path), route);
     if (descriptor >= 0 && !*root)
         *root = candidate;
     return descriptor;
+}
+
+/* A brief process is gone, but its container most likely is not. */
+static pid_t find_live_ancestor(const struct process *process)
+{
+    char program[PATH_MAX];
+    pid_t task = 0;
+    for (size_t i = 0;
+         !task && i < ARRAY_COUNT(process->ancestors.pids) && process->ancestors.pids[i]; i++)
+        task = procfs_find_live_thread(process->ancestors.pids[i], program);
+    return task;
 }
 
 int file_search_open(struct roots *roots, const struct process *process,
@@ -98,21 +119,19 @@ int file_search_open(struct roots *roots, const struct process *process,
     pid_t task = procfs_find_live_thread(process->pid, program);
     int descriptor = task ? open_through_task(task, mapping) : -ENOENT;
     *root = task ? roots_find(roots, task) : NULL;
-    if (descriptor < 0)
-        descriptor = open_by_path(mapping->file, *root, root);
-    if (descriptor < 0 && task)
-        descriptor = open_through_maps(task, mapping);
-    if (descriptor < 0 && *root)
-        descriptor = open_by_path(mapping->file, NULL, root);
     if (descriptor >= 0)
         return descriptor;
-
-    /* A brief process is gone, but its container most likely is not. */
-    if (process->parent)
-        roots_find(roots, process->parent);
+    pid_t relative = task ? task : find_live_ancestor(process);
+    if (relative)
+        descriptor =
+            open_by_path(mapping->file, roots_find(roots, relative), BY_PATH_IN_ITS_ROOT, root);
+    if (descriptor < 0 && task)
+        descriptor = open_through_maps(task, mapping);
+    if (descriptor < 0)
+        descriptor = open_by_path(mapping->file, NULL, BY_PATH_ELSEWHERE, root);
     table_for_each(entry, &roots->by_identity)
         if (descriptor < 0)
-            descriptor = open_by_path(mapping->file, entry->pointer, root);
+            descriptor = open_by_path(mapping->file, entry->pointer, BY_PATH_ELSEWHERE, root);
     return descriptor;
 }
 

@@ -2,9 +2,8 @@
 
 #include <sys/param.h>
 
-/* A process past these loses mappings, and so frames, instead of taking all our memory. */
+/* Past this, a process loses frames instead of taking all our memory. */
 enum {
-    MAX_CURRENT = 16384,
     MAX_REPLACED = 65536,
 };
 
@@ -122,7 +121,7 @@ void mappings_add(struct mappings *mappings, struct mapping mapping)
     /* Anonymous memory has no history of its own: what it replaced comes first in a look-up. */
     if (!mapping.file)
         mapping.from = mapping.offset = 0;
-    if (mappings->current.count < MAX_CURRENT)
+    if (mappings->current.count < MAX_MAPPINGS)
         insert(mappings, index, mapping);
     else
         release(&mapping);

@@ -13,6 +13,10 @@
 
 #define FOREVER INT64_MAX
 
+enum {
+    MAX_MAPPINGS = 16384
+};
+
 /* As a line of /proc/PID/maps or a perf event has it. */
 struct mapping_report {
     uint64_t start;

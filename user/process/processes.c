@@ -60,7 +60,10 @@ void processes_note_fork(struct processes *processes, pid_t parent_pid, pid_t ch
         return;
     const struct process *parent = parent_pid ? processes_find(processes, parent_pid, time) : NULL;
     struct process *child = begin(processes, child_pid, time);
-    child->parent = parent_pid;
+    child->ancestors.pids[0] = parent_pid;
+    if (parent)
+        memcpy(child->ancestors.pids + 1, parent->ancestors.pids,
+               sizeof(parent->ancestors) - sizeof(pid_t));
     if (parent && !parent->is_unread) {
         mappings_inherit(&child->mappings, &parent->mappings);
         child->is_unread = false;
@@ -72,7 +75,8 @@ void processes_note_exec(struct processes *processes, pid_t pid, int64_t time)
     if (time < processes->known_since)
         return;
     struct process *process = begin(processes, pid, time);
-    process->parent = process->earlier ? process->earlier->parent : 0;
+    if (process->earlier)
+        process->ancestors = process->earlier->ancestors;
     process->is_unread = false;
     process->awaits_program = true;
 }
@@ -99,6 +103,13 @@ struct process *processes_note_mapping(struct processes *processes, pid_t pid, i
         time < processes->known_since ? NULL : processes_find(processes, pid, time);
     if (!process)
         return NULL;
+    /* Unmapping goes unreported, so a long list is mostly of what is gone. /proc knows better. */
+    bool is_overgrown =
+        process->mappings.current.count >= MAX_MAPPINGS && time - process->since > 10 * SECOND;
+    if (is_overgrown) {
+        process = begin(processes, pid, time);
+        process->ancestors = process->earlier->ancestors;
+    }
     add_mapping(process, report, time, time);
     return process->mappings.replaced_at == time ? process : NULL;
 }
@@ -137,6 +148,9 @@ void process_read(struct process *process, void (*catch_up)(void *context), void
         process->awaits_program = strcmp(report.path, program) == 0;
         add_mapping(process, &report, process->since, now);
     }
+    struct task_status status;
+    if (!process->ancestors.pids[0] && procfs_read_status(task, &status) == 0)
+        process->ancestors.pids[0] = status.parent;
     process->awaits_program = false;
     process->is_unread = false;
 }

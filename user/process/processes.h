@@ -10,11 +10,16 @@
 #include "binary/root.h"
 #include "process/procfs.h"
 
+/* The parent first; 0 from where they are not known. */
+struct ancestors {
+    pid_t pids[4];
+};
+
 /* One program under one PID: it ends at the next exec. */
 struct process {
     uint64_t serial;
     pid_t pid;
-    pid_t parent;
+    struct ancestors ancestors;
     int64_t since;
     int64_t until;
     struct process *earlier; /* with the same PID */

@@ -71,6 +71,15 @@ int procfs_read_status(pid_t task, struct task_status *status)
     return 0;
 }
 
+int64_t procfs_monotonic_offset(void)
+{
+    char text[256];
+    file_read_line("/proc/self/timens_offsets", text, sizeof(text));
+    char *rest;
+    int64_t seconds = strtoll(find_field(text, "monotonic"), &rest, 10);
+    return seconds * SECOND + strtoll(rest, NULL, 10);
+}
+
 int64_t procfs_start_time(pid_t pid)
 {
     AUTO_VECTOR byte_vector contents = {0};

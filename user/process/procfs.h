@@ -21,6 +21,8 @@ int procfs_list_threads(pid_t pid, pid_vector *tids);
 
 int procfs_read(pid_t task, const char *name, byte_vector *contents);
 int procfs_read_status(pid_t task, struct task_status *status);
+/* What the profiler's time namespace adds to CLOCK_MONOTONIC. */
+int64_t procfs_monotonic_offset(void);
 /* Unix nanoseconds, or 0. */
 int64_t procfs_start_time(pid_t pid);
 

@@ -36,12 +36,13 @@ uint32_t recording_add_frame(struct recording *recording, uint32_t mapping, uint
     return interner_add(&recording->frames, &frame, sizeof(frame));
 }
 
-void recording_add_sample(struct recording *recording, struct recorded_sample sample,
-                          struct recorded_values values)
+uint32_t recording_add_sample(struct recording *recording, struct recorded_sample sample,
+                              struct recorded_values values)
 {
     uint32_t id = interner_add(&recording->samples, &sample, sizeof(sample));
     if (id == recording->values.count)
         vector_push(&recording->values, {0});
     recording->values.items[id].count += values.count;
     recording->values.items[id].nanoseconds += values.nanoseconds;
+    return id;
 }

@@ -83,5 +83,6 @@ struct recording *recording_create(void);
 void recording_destroy(struct recording *recording);
 
 uint32_t recording_add_frame(struct recording *recording, uint32_t mapping, uint64_t address);
-void recording_add_sample(struct recording *recording, struct recorded_sample sample,
-                          struct recorded_values values);
+/* Returns its ID. */
+uint32_t recording_add_sample(struct recording *recording, struct recorded_sample sample,
+                              struct recorded_values values);

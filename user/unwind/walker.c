@@ -11,6 +11,8 @@ enum {
     /* Start-up code that has no unwind data is this close to the ELF entry point. */
     ENTRY_STUB_SIZE = 96,
     ENTRY_FRAME_SIZE = 64,
+    MAX_SCANNED_BYTES = 32 * 1024,
+    MAX_SKIPPED_FRAMES = 256,
 };
 
 enum step_source {
@@ -146,9 +148,75 @@ static bool is_likely_caller(const struct walk_request *request, const struct wa
     return !may_be_stale || !target || !cfi_function_at(region.file->cfi, target, &unused, &unused);
 }
 
-static enum stack_end step_by_guess(const struct walk_request *request, struct unwind_file *file,
-                                    const struct step *step, struct walk_position *position,
-                                    struct walked_frame *frame)
+/* NULL unless CFI describes the frame. Valid until the next look-up. */
+static const struct cfi_row *find_row(struct walker *walker, const struct walk_request *request,
+                                      const struct walk_position *position)
+{
+    struct code_region region;
+    uint64_t unused;
+    if (request->find_code(position->address, &region, request->context) != STACK_GOES_ON ||
+        !region.file ||
+        !cfi_function_at(region.file->cfi, position->address - region.bias, &unused, &unused))
+        return NULL;
+    const struct step *step =
+        find_step(walker, region.file, position->address - region.bias, false);
+    return step->source == FROM_CFI ? &step->row : NULL;
+}
+
+/*
+ * Code that leaves the frame pointer alone seems to have been called by whichever outer function
+ * last set it. The frames that were skipped then show as a chain of true calls that starts with a
+ * call of undescribed code, and leads to the same place.
+ */
+static bool has_skipped_frames(struct walker *walker, const struct walk_request *request,
+                               const struct walk_position *callee,
+                               const struct walk_position *caller)
+{
+    uint64_t bottom = callee->registers[REGISTER_SP];
+    uint64_t top = caller->registers[REGISTER_SP];
+    uint64_t word;
+    if (!find_row(walker, request, caller))
+        return false;
+    for (uint64_t place = bottom; place + 16 < top && place - bottom < MAX_SCANNED_BYTES;
+         place += sizeof(word)) {
+        if (!snapshot_read(request->snapshot, place, &word))
+            continue;
+        struct walk_position other = {.address = (word & CODE_ADDRESS_MASK) - 1};
+        position_set(&other, REGISTER_SP, place + sizeof(word));
+        position_set(&other, REGISTER_FP, callee->registers[REGISTER_FP]);
+        if (!is_likely_caller(request, &other, true))
+            continue;
+        const struct cfi_row *row;
+        for (int steps = 0; steps < MAX_SKIPPED_FRAMES && other.registers[REGISTER_SP] < top;
+             steps++)
+            if (!(row = find_row(walker, request, &other)) ||
+                position_step_by_row(&other, row, request->snapshot) != STACK_GOES_ON)
+                break;
+        if (other.registers[REGISTER_SP] == top && other.address == caller->address)
+            return true;
+    }
+    return false;
+}
+
+/* A JIT's code may be entered by a tail call from anywhere; a file's is held to more. */
+static bool step_by_checked_frame_pointer(struct walker *walker, const struct walk_request *request,
+                                          enum frame_progress progress, bool is_generated,
+                                          struct walk_position *position,
+                                          struct walked_frame *frame)
+{
+    struct walk_position caller = *position;
+    if (step_by_frame_pointer(request, progress, &caller) != STACK_GOES_ON ||
+        !is_likely_caller(request, &caller, !is_generated) ||
+        has_skipped_frames(walker, request, position, &caller))
+        return false;
+    frame->inferred.kind = RULE_FRAME_POINTER;
+    *position = caller;
+    return true;
+}
+
+static enum stack_end step_by_guess(struct walker *walker, const struct walk_request *request,
+                                    struct unwind_file *file, const struct step *step,
+                                    struct walk_position *position, struct walked_frame *frame)
 {
     /* A library may name an entry point too, so the stack must agree. */
     if (step->address - file->binary->entry < ENTRY_STUB_SIZE &&
@@ -177,13 +245,9 @@ static enum stack_end step_by_guess(const struct walk_request *request, struct u
         return STACK_SWITCHED;
     }
 
-    caller = *position;
-    if (step_by_frame_pointer(request, FRAME_IS_SET, &caller) != STACK_GOES_ON ||
-        !is_likely_caller(request, &caller, true))
-        return STACK_NO_UNWIND_DATA;
-    frame->inferred.kind = RULE_FRAME_POINTER;
-    *position = caller;
-    return STACK_GOES_ON;
+    return step_by_checked_frame_pointer(walker, request, FRAME_IS_SET, false, position, frame)
+               ? STACK_GOES_ON
+               : STACK_NO_UNWIND_DATA;
 }
 
 static enum stack_end step_in(struct walker *walker, const struct walk_request *request,
@@ -192,8 +256,10 @@ static enum stack_end step_in(struct walker *walker, const struct walk_request *
 {
     if (!region->file) {
         bool has_code = position->is_exact && position->address == request->miss->position.address;
-        return step_by_frame_pointer(
-            request, frame_progress(has_code ? request->miss->leaf_code : 0), position);
+        enum frame_progress progress = frame_progress(has_code ? request->miss->leaf_code : 0);
+        return step_by_checked_frame_pointer(walker, request, progress, true, position, frame)
+                   ? STACK_GOES_ON
+                   : STACK_NO_FRAME_POINTER;
     }
     const struct step *step =
         find_step(walker, region->file, position->address - region->bias, position->is_exact);
@@ -204,7 +270,7 @@ static enum stack_end step_in(struct walker *walker, const struct walk_request *
         frame->address++;
     if (step->source == FROM_RULE)
         return step_by_rule(request, &step->rule, position);
-    return step_by_guess(request, region->file, step, position, frame);
+    return step_by_guess(walker, request, region->file, step, position, frame);
 }
 
 static enum stack_end explain_failed_read(const struct walk_request *request)
@@ -224,6 +290,23 @@ static bool is_newborn(const struct walk_request *request, const walked_frames *
     return request->miss->is_newborn && request->depth + frames->count == 1;
 }
 
+/*
+ * Either the last frame's rule is wrong or the frame itself is, as when a C++ throw has put the
+ * handler's address in its way. So it goes, and any before it that no call leads to.
+ */
+static enum stack_end drop_false_callers(const struct walk_request *request, walked_frames *frames)
+{
+    for (bool is_last = true; frames->count && request->depth + frames->count > 1;
+         is_last = false) {
+        const struct walked_frame *last = &frames->items[frames->count - 1];
+        struct walk_position caller = {.address = last->rule_address};
+        if (last->is_exact || (!is_last && is_likely_caller(request, &caller, false)))
+            break;
+        frames->count--;
+    }
+    return STACK_NOT_CODE;
+}
+
 /* An entry point written in C has an ordinary rule, which takes argc for a return address. */
 static enum stack_end end_at_non_code(const struct walk_request *request,
                                       const struct walk_position *position, walked_frames *frames)
@@ -231,7 +314,7 @@ static enum stack_end end_at_non_code(const struct walk_request *request,
     if (is_newborn(request, frames))
         return STACK_WHOLE;
     if (position->registers[REGISTER_SP] != request->miss->first_sp + CALL_PUSHES)
-        return STACK_NOT_CODE;
+        return drop_false_callers(request, frames);
     if (frames->count)
         frames->items[frames->count - 1].inferred = (struct rule){.kind = RULE_ROOT};
     return STACK_WHOLE;
@@ -247,7 +330,9 @@ enum stack_end walker_finish(struct walker *walker, const struct walk_request *r
         if (depth >= MAX_USER_FRAMES)
             return STACK_TOO_DEEP;
         struct code_region region;
-        struct walked_frame frame = {.address = position.address, .rule_address = position.address};
+        struct walked_frame frame = {.address = position.address,
+                                     .rule_address = position.address,
+                                     .is_exact = position.is_exact};
         end = request->find_code(position.address, &region, request->context);
         /* The leaf is true wherever it is. A caller that is not in any code is not. */
         if (end == STACK_NOT_CODE && depth > 0)

@@ -21,7 +21,8 @@ typedef enum stack_end code_finder(uint64_t address, struct code_region *region,
 struct walked_frame {
     uint64_t address;
     uint64_t rule_address; /* where its rule was looked up; a signal trampoline's is one lower */
-    struct rule inferred;  /* RULE_MISSING unless it was inferred, and led to a likely caller */
+    bool is_exact;
+    struct rule inferred; /* RULE_MISSING unless it was inferred, and led to a likely caller */
 };
 
 typedef VECTOR(struct walked_frame) walked_frames;
