@@ -78,7 +78,8 @@ def test_install_honours_prefix_and_destdir(clone, sample_program, tmp_path):
 
 
 def test_package_depends_on_each_library_that_it_loads(clone, package):
-    depends = set(re.findall(r"(?:^|, )([^ ,\n]+)", run("dpkg-deb", "-f", package, "Depends").stdout))
+    field = run("dpkg-deb", "--field", package, "Depends").stdout
+    depends = {entry.split()[0] for entry in field.split(",")}
     needed = re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", clone / "build/bpfprof").stdout)
     owners = [set(re.findall(r"^[^:]+", run("dpkg", "-S", f"*/{name}").stdout, re.M))
               for name in needed]
