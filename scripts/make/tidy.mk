@@ -1,7 +1,7 @@
 # `make tidy`: clang-tidy on each C file that changed since it last passed.
 TIDY_SOURCES := $(SOURCES) $(shell find $(wildcard bpf tests) -name '*.c')
 TIDY_FLAGS = $(SOURCE_FLAGS) -Itests/unit
-$(BUILD)/tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
+$(BUILD)/tidy/%.bpf.c.passed: TIDY_FLAGS = $(BPF_FLAGS)
 $(BUILD)/tidy/tests/workloads/%: TIDY_FLAGS = -D_GNU_SOURCE -Wall -Wextra
 # Paths that the analyzer may try in a function. Its default of 225,000 takes seven times as long.
 TIDY_BUDGET ?= 30000
