@@ -6,9 +6,9 @@ enum {
     EXIT_USAGE = 2,
 };
 
-__attribute__((weak)) int record_command(int argc, char **argv);
-__attribute__((weak)) int report_command(int argc, char **argv);
-__attribute__((weak)) int symbolize_command(int argc, char **argv);
-__attribute__((weak)) int top_command(int argc, char **argv);
-__attribute__((weak)) int serve_command(int argc, char **argv);
-__attribute__((weak)) int check_command(int argc, char **argv);
+int record_command(int argc, char **argv);
+int report_command(int argc, char **argv);
+int symbolize_command(int argc, char **argv);
+int top_command(int argc, char **argv);
+int serve_command(int argc, char **argv);
+int check_command(int argc, char **argv);
