@@ -3,8 +3,8 @@ import pytest
 
 from support.page import Page
 from support.recording import record
+from support.reports import pprof_top
 from support.tools import BPFPROF, WORKLOADS, compile_workload, run
-from test_report import pprof_top
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,8 @@ import re
 import pytest
 from support.made_profile import MILLISECOND, START, Call, MadeProfile
 from support.profiles import Profile, read_profile
-from support.reports import folded, function_rows, report
-from support.tools import BPFPROF, WORKLOADS, go_pprof, run
+from support.reports import folded, function_rows, pprof_top, report
+from support.tools import BPFPROF, WORKLOADS, run
 
 
 @pytest.fixture(scope="module")
@@ -28,12 +28,6 @@ def services(tmp_path):
             .add(["main", "serve", "log"], 20, at=600, thread="logger", tid=12, **web)
             .add(["main", "query"], 10, at=900, process="db", pid=20, thread="db", tid=20)
             .write(tmp_path / "services.pb.gz"))
-
-
-def pprof_top(*arguments):
-    text = go_pprof("-top", "-nodefraction=0", "-symbolize=none", *arguments)
-    rows = re.findall(r"^ *(\S+) +\S+% +\S+% +(\S+) +\S+%  (.+?)(?: \(\S*inline\))?$", text, re.M)
-    return {name: (own, total) for own, total, name in rows if (own, total) != ("0", "0")}
 
 
 def magnitude(amount):

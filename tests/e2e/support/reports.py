@@ -2,7 +2,7 @@
 import os
 import re
 
-from support.tools import BPFPROF, run
+from support.tools import BPFPROF, go_pprof, run
 
 _AMOUNT = r"[-+]?[\d.]+[A-Za-z]*"
 _FUNCTION_ROW = re.compile(rf"\s*({_AMOUNT}) +\S+ +({_AMOUNT}) +\S+  (.+?)( \(inlined\))?(  .*)?")
@@ -38,3 +38,10 @@ def function_rows(text):
     """From each function's name to its own and total amounts, in the order shown."""
     rows = (_FUNCTION_ROW.fullmatch(row) for row in table(text, "Function"))
     return {row[3]: (row[1], row[2]) for row in rows if row}
+
+
+def pprof_top(*arguments):
+    """The same, as `go tool pprof -top` has them."""
+    text = go_pprof("-top", "-nodefraction=0", "-symbolize=none", *arguments)
+    rows = re.findall(r"^ *(\S+) +\S+% +\S+% +(\S+) +\S+%  (.+?)(?: \(\S*inline\))?$", text, re.M)
+    return {name: (own, total) for own, total, name in rows if (own, total) != ("0", "0")}
