@@ -44,6 +44,24 @@ def test_callers_and_callees_count_a_recursive_stack_once(show, browser):
     assert page.relatives("callees") == {}
 
 
+def test_a_kernel_function_is_apart_from_a_user_function_of_its_name(show, browser):
+    in_kernel = Call("futex_wait", binary="[kernel.kallsyms]_text")
+    page = show(MadeProfile().add(["main", "futex_wait", in_kernel], 60)
+                .add(["main", "futex_wait"], 30).add(["main", in_kernel], 10))
+    assert [row[:2] for row in page.rows("#function-rows") if row[2] == "futex_wait"] == [
+        ["70.0 ms 70.0%", "70.0 ms 70.0%"], ["30.0 ms 30.0%", "90.0 ms 90.0%"]]
+    browser.all("#function-rows tr")[1].click()
+    assert page.relatives("callers") == {"main": "90.0 ms 90.0%"}
+    browser.click("#callees button", "futex_wait")
+    assert page.relatives("callers") == {"futex_wait": "60.0 ms 60.0%", "main": "10.0 ms 10.0%"}
+    page.act("focus")
+    assert page.state["focus"] == "futex_wait_[k]"
+    page.act("focus")
+    browser.click_at(page.frame_point(0.95, 2))
+    assert page.state["pick"] == "futex_wait_[k]"
+    assert "10.0 ms" in " ".join(page.frame(0.5, 2))
+
+
 def test_hiding_the_kernel_charges_its_callers(show, browser):
     kernel = [Call(name, binary="[kernel.kallsyms]_text") for name in ("enter", "schedule")]
     page = show(MadeProfile().add(["main", "read", *kernel], 60).add(["main", "read"], 10)

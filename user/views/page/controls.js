@@ -21,8 +21,8 @@ function listActions(scene, save) {
         pressed: state[name] === value,
         key,
     });
-    const name = picked === undefined ? "" : model.names[picked];
-    const isFocused = state.focus === name;
+    const name = picked === undefined ? "" : model.keys[picked];
+    const isFocused = model.findFunction(state.focus) === picked;
     const isWindowed = state.window.length > 0;
     const showsMore =
         isWindowed && (!state.range.length || String(state.window) === String(state.range));

@@ -28,7 +28,7 @@ function showRelatives(scene, table, relatives, whole, count = FIRST_RELATIVES) 
         (left, right) => Math.abs(right[1].total.change) - Math.abs(left[1].total.change),
     );
     const rows = sorted.slice(0, count).map(([id, { total }]) => {
-        const pick = () => store.go({ pick: model.names[id] });
+        const pick = () => store.go({ pick: model.keys[id] });
         const link = button("link", pick, ...functionName(scene, id));
         link.title = model.names[id];
         return element("tr", "", costCell(selection, total, whole), element("td", "name", link));

@@ -66,7 +66,7 @@ export class FlameGraph {
         const { scrollTop, clientHeight } = scroller;
         const height = Math.min(clientHeight, this.rows.length * ROW_HEIGHT);
         const context = prepareCanvas(this.canvas, this.width, height);
-        const picked = scene.model.functionIds.get(scene.state.pick);
+        const picked = scene.model.findFunction(scene.state.pick);
         const marked = [picked, this.functionOf(this.hovered)].filter((id) => id !== undefined);
         const cursor = scroller.matches(":focus-visible") ? this.cursor : null;
         const backdrop = backdropOf(scene);
@@ -143,7 +143,7 @@ export class FlameGraph {
      */
     choose(node, zoom) {
         const { store, tree } = this.scene;
-        const pick = node.next ? tree.name(node) : "";
+        const pick = node.next ? tree.key(node) : "";
         hideTooltip();
         store.go(zoom ? { pick, zoom: tree.pathTo(node) } : { pick });
     }

@@ -1,6 +1,7 @@
 /**
  * Everything that the page knows, fixed once it has loaded. A profile and its base share the
- * tables of functions, frames, stacks and labels. As in pprof, a function is its name.
+ * tables of functions, frames, stacks and labels. As in pprof, a function is its name, except that
+ * the kernel's are kept apart, as in views/frames.h.
  */
 import { formatValue, isTime, unitSize } from "views/page/format.js";
 import { ListInterner } from "views/page/interner.js";
@@ -35,13 +36,16 @@ import { ListInterner } from "views/page/interner.js";
  */
 
 export const WAIT_LENGTH = "wait_length";
+const KERNEL_MARK = "_[k]";
 const NOWHERE = { kind: "note", inlined: false, binary: "", file: "", line: 0, startLine: 0 };
 
 export class Model {
     constructor() {
         /** @type {string[]} */
         this.names = [];
-        /** @type {Map<string, number>} */
+        /** @type {string[]} what stands for each function in the URL */
+        this.keys = [];
+        /** @type {Map<string, number>} by key */
         this.functionIds = new Map();
         /** @type {Frame[]} */
         this.frames = [];
@@ -79,8 +83,13 @@ export class Model {
      * @param {Place} place
      */
     addFrame(name, place) {
-        let id = this.functionIds.get(name);
-        if (id === undefined) this.functionIds.set(name, (id = this.names.push(name) - 1));
+        const functionKey = place.kind === "kernel" ? name + KERNEL_MARK : name;
+        let id = this.functionIds.get(functionKey);
+        if (id === undefined) {
+            id = this.names.push(name) - 1;
+            this.keys.push(functionKey);
+            this.functionIds.set(functionKey, id);
+        }
         const key = `${id} ${place.kind} ${place.inlined} ${place.line} ${place.file}`;
         let frame = this.frameIds.get(key);
         if (frame === undefined) {
@@ -125,6 +134,11 @@ export class Model {
             if (this.labels[id].key === key) return this.labels[id];
         }
         return undefined;
+    }
+
+    /** @param {string} key a kernel function's plain name will do, unless user code has it too */
+    findFunction(key) {
+        return this.functionIds.get(key) ?? this.functionIds.get(key + KERNEL_MARK);
     }
 
     /** @param {number} id a function */

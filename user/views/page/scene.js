@@ -55,7 +55,7 @@ export class Scene {
     get tree() {
         const { selection } = this;
         const { inverted } = this.state;
-        const focus = this.model.functionIds.get(this.state.focus);
+        const focus = this.model.findFunction(this.state.focus);
         const build = () => new Tree(selection, inverted, focus);
         return this.memo.get("tree", [selection, inverted, focus], build);
     }
@@ -103,7 +103,7 @@ export class Scene {
 
     /** The function whose details are shown: until the user picks one, the table's first. */
     get picked() {
-        return this.model.functionIds.get(this.state.pick) ?? this.functions.at(0)?.id;
+        return this.model.findFunction(this.state.pick) ?? this.functions.at(0)?.id;
     }
 }
 

@@ -111,7 +111,7 @@ export class FunctionTable {
             name,
             element("td", "faint by-place", baseName(file) || binary),
         );
-        row.addEventListener("click", () => store.go({ pick: model.names[id] }));
+        row.addEventListener("click", () => store.go({ pick: model.keys[id] }));
         return row;
     }
 
@@ -124,6 +124,6 @@ export class FunctionTable {
         const current = functions.findIndex(({ id }) => id === picked);
         const next = clamp(current + step, 0, functions.length - 1);
         this.grow(next);
-        store.adjust({ pick: model.names[functions[next].id] });
+        store.adjust({ pick: model.keys[functions[next].id] });
     }
 }

@@ -126,6 +126,11 @@ export class Tree {
         return node.parent ? this.model.names[this.model.frames[node.frame].function] : "all";
     }
 
+    /** @param {TreeNode} node */
+    key(node) {
+        return node.parent ? this.model.keys[this.model.frames[node.frame].function] : "all";
+    }
+
     /**
      * What the stacks that end at a node cost.
      * @param {TreeNode} node
@@ -183,6 +188,6 @@ export class Tree {
 
     /** @param {TreeNode} node */
     step(node) {
-        return hashName(this.name(node)).toString(36);
+        return hashName(this.key(node)).toString(36);
     }
 }
