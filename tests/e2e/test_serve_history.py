@@ -102,6 +102,17 @@ def test_ranges_are_cut_exactly_over_http_and_offline(tmp_path, history, start):
     assert "holds no history" in run(BPFPROF, "report", tmp_path, status=1).stderr
 
 
+def test_a_range_cuts_a_history_and_a_file_beside_it_once_each(tmp_path, history, start):
+    write_piece(history, start, 10, work("kept"))
+    write_piece(tmp_path / "elsewhere", start + 10, 10, work("saved"))
+    file = tmp_path / "saved.pb.gz"
+    run(BPFPROF, "report", tmp_path / "elsewhere", "--timestamps", "-o", file)
+    for first in rfc3339(start + 3), "3s":
+        for timing in (), ("--timestamps",):
+            profile = report(history, file, "--from", first, "--to", "15s", *timing)
+            assert milliseconds_by_leaf(profile) == {"kept": 700, "saved": 500}
+
+
 def test_cgroups_match_with_their_descendants_and_names_as_the_kernel_cuts_them(
         tmp_path, history, start):
     write_piece(history, start, 10, work("top", cgroup="/pods") + work("below", cgroup="/pods/a") +

@@ -1,5 +1,6 @@
 /* bpfprof report: reads, merges and filters stored profiles, and hands them to the outputs. */
 #include <errno.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -227,9 +228,33 @@ static int apply_filters(const struct report *report, struct profile *profile, s
     return 0;
 }
 
-static int prepare(const struct report *report, const text_vector *paths, struct profile *profile,
+/* 0 if there is no history among them. */
+static int64_t start_of_histories(const text_vector *paths)
+{
+    int64_t earliest = 0;
+    vector_for_each(path, paths) {
+        CLEANUP(history_deinit) struct history history = {0};
+        if (is_history(*path) && history_init_from_path(&history, *path, NULL) == 0)
+            earliest = MIN(earliest ?: INT64_MAX, history_span(&history).start);
+    }
+    return earliest;
+}
+
+static void anchor(struct moment *moment, int64_t start)
+{
+    if (start && moment->kind == MOMENT_AFTER_START)
+        *moment = (struct moment){MOMENT_ABSOLUTE, moment_resolve(*moment, start, 0)};
+}
+
+static int prepare(const struct report *given, const text_vector *paths, struct profile *profile,
                    struct error *error)
 {
+    /* Cutting a history moves its start, so an offset would then mean a later time. */
+    struct report anchored = *given;
+    int64_t start = has_range(given) ? start_of_histories(paths) : 0;
+    anchor(&anchored.from, start);
+    anchor(&anchored.to, start);
+    const struct report *report = &anchored;
     int result = load_all(report, paths, profile, error);
     if (result == 0)
         result = choose_sample_type(report, profile, error);
