@@ -230,3 +230,16 @@ def test_a_program_or_a_missing_file(tmp_path):
 def test_bad_usage(arguments, message, tmp_path):
     stderr = report(*arguments.split(), status=2, cwd=tmp_path).stderr
     assert message in stderr and stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize("function, totals, left", [
+    ("grown", "Total 15, against 10 in the base", "Filtered to 15 of 40 (37.5%)"),
+    ("added", "Total 5, against 0 in the base", "Filtered to 5 of 40 (12.5%)")])
+def test_a_saved_difference_is_filtered_as_its_two_sides_are(tmp_path, function, totals, left):
+    before, after, saved = tmp_path / "before", tmp_path / "after", tmp_path / "saved.pb.gz"
+    before.write_text("main;grown 10\nmain;shrunk 40\n")
+    after.write_text("main;grown 15\nmain;shrunk 20\nmain;added 5\n")
+    report(after, "--base", before, "-o", saved)
+    text = report(saved, "--focus", function).stdout
+    assert totals in text and left in text
+    assert text == report(after, "--base", before, "--focus", function).stdout

@@ -246,8 +246,9 @@ static void anchor(struct moment *moment, int64_t start)
         *moment = (struct moment){MOMENT_ABSOLUTE, moment_resolve(*moment, start, 0)};
 }
 
+/* With `stored_base`, a saved difference is split before it is filtered, and 1 is returned. */
 static int prepare(const struct report *given, const text_vector *paths, struct profile *profile,
-                   struct error *error)
+                   struct profile *stored_base, struct error *error)
 {
     /* Cutting a history moves its start, so an offset would then mean a later time. */
     struct report anchored = *given;
@@ -265,7 +266,13 @@ static int prepare(const struct report *given, const text_vector *paths, struct 
         is_cut = is_cut && is_history(*path);
     if (is_cut)
         remaining.from = remaining.to = (struct moment){0};
-    return result < 0 ? result : apply_filters(&remaining, profile, error);
+    if (result < 0)
+        return result;
+    bool is_difference = stored_base && profile_take_base(profile, stored_base);
+    result = apply_filters(&remaining, profile, error);
+    if (result == 0 && is_difference)
+        result = apply_filters(&remaining, stored_base, error);
+    return result < 0 ? result : is_difference;
 }
 
 static int run(const struct report *report)
@@ -276,8 +283,8 @@ static int run(const struct report *report)
     profile_init(&base);
     struct error error;
     bool has_base = report->bases.count;
-    if (prepare(report, &report->inputs, &profile, &error) < 0 ||
-        (has_base && prepare(report, &report->bases, &base, &error) < 0)) {
+    int result = prepare(report, &report->inputs, &profile, has_base ? NULL : &base, &error);
+    if (result < 0 || (has_base && prepare(report, &report->bases, &base, NULL, &error) < 0)) {
         log_error("%s", error.message);
         return EXIT_FAILED;
     }
@@ -286,7 +293,7 @@ static int run(const struct report *report)
                   error.message);
         return EXIT_FAILED;
     }
-    has_base = has_base || profile_take_base(&profile, &base);
+    has_base = has_base || result > 0;
     vector_for_each(key, &report->outputs.group_by)
         if (profile_sample_count(&profile) && !labels_have_key(&profile, *key))
             log_warning("no sample has a label '%s' to group by", *key);
