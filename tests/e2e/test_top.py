@@ -145,6 +145,14 @@ def test_a_command_keeps_off_the_screen_and_its_result_stays(terminal, lopsided,
     assert "main;outer;heavy_leaf " in (tmp_path / "all.folded").read_text()
 
 
+def test_forgetting_after_the_end_saves_a_valid_empty_profile(terminal, lopsided, tmp_path):
+    terminal.start("-o", "all.pb.gz", "-o", "all.txt", "-o", "all.html", "--", lopsided, 100, 0)
+    terminal.expect("ENDED")
+    terminal.press("z", "q")
+    assert "restored, status 0" in terminal.expect("restored, status")
+    assert read_profile(tmp_path / "all.pb.gz").samples == []
+
+
 def test_kernel_time_can_go_to_its_caller(terminal):
     terminal.start("--", "dd", "if=/dev/urandom", "of=/dev/null", "bs=1M")
     terminal.expect_first_row(r"\[kernel\]")

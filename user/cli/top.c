@@ -244,7 +244,12 @@ static int run(struct live_view *live)
     top_screen_destroy(&live->screen);
     vector_for_each(advice, session_advice(live->session))
         log_info("%s", *advice);
-    int status = outputs_write(&live->outputs, &live->top.history.gathered, NULL);
+    /* What is forgotten after the end has no later interval to give it sample types. */
+    CLEANUP(profile_deinit) struct profile empty;
+    session_init_profile(live->session, &empty);
+    const struct top_history *history = &live->top.history;
+    int status =
+        outputs_write(&live->outputs, history->intervals ? &history->gathered : &empty, NULL);
     int command_status = session_finish(live->session);
     return status ? status : command_status;
 }
