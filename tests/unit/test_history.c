@@ -7,6 +7,7 @@
 #include "history/thin.h"
 #include "profile/values.h"
 #include "serve/lender.h"
+#include "serve/web.h"
 #include "unit.h"
 
 static void init_profile(struct profile *profile)
@@ -238,6 +239,23 @@ TEST(any_table_of_recordings_is_saved_as_plain_lines)
     assert_int_equal(lines, MOST_RECORDINGS);
 }
 
+TEST(memory_holds_a_long_interval_until_it_is_in_a_file)
+{
+    struct web_options options = {
+        .has_directory = true, .interval = 3600 * SECOND, .retention = 7200 * SECOND};
+    struct web web = {.options = &options};
+    for (int64_t start = 0; start < 5400 * SECOND; start += 10 * SECOND) {
+        web.status.piece = (struct stretch){start, start + 10 * SECOND};
+        vector_push(&web.recent, {.time = web.status.piece});
+        web_forget_old_pieces(&web);
+    }
+    assert_int_equal(web.recent.count, 360);
+    options.interval = 10 * SECOND;
+    web_forget_old_pieces(&web);
+    assert_int_equal(web.recent.count, 31);
+    vector_deinit(&web.recent);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -249,6 +267,7 @@ int main(void)
         cmocka_unit_test(a_summary_is_read_from_the_header_alone),
         cmocka_unit_test(the_sampler_lends_only_pieces_and_only_to_read),
         cmocka_unit_test(any_table_of_recordings_is_saved_as_plain_lines),
+        cmocka_unit_test(memory_holds_a_long_interval_until_it_is_in_a_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

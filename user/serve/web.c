@@ -37,11 +37,13 @@ static void forget_oldest_piece(struct web *web)
     vector_remove(&web->recent, 0, 1);
 }
 
-static void forget_old_pieces(struct web *web)
+void web_forget_old_pieces(struct web *web)
 {
     const struct web_options *options = web->options;
     bool has_files = options->has_directory;
-    int64_t kept_time = has_files ? MIN(options->retention, RECENT_TIME) : options->retention;
+    /* Until its interval ends, a piece is in no file. */
+    int64_t recent_time = MAX(RECENT_TIME, options->interval);
+    int64_t kept_time = has_files ? MIN(options->retention, recent_time) : options->retention;
     size_t kept_size =
         has_files ? RECENT_BYTES : MIN(options->size_limit, RECENT_BYTES_WITHOUT_FILES);
     int64_t expiry = MIN(web->status.piece.end - kept_time, jobs_oldest_window(web));
@@ -63,7 +65,7 @@ static void keep_piece(struct web *web, int descriptor)
     uint8_t *kept = memcpy(must_realloc(NULL, bytes.count, 1), bytes.items, bytes.count);
     vector_push(&web->recent, {web->status.piece, {kept, bytes.count}});
     web->recent_size += bytes.count;
-    forget_old_pieces(web);
+    web_forget_old_pieces(web);
 }
 
 static int take_status(struct web *web, bool waits)

@@ -50,3 +50,6 @@ pid_t web_start(const struct web_options *options, const struct recordings *reco
 
 /* Returns the wish's serial number. */
 uint64_t web_wish(struct web *web, enum wish_kind kind);
+
+/* Drops the recent pieces that have expired, that files stand in for, or that do not fit. */
+void web_forget_old_pieces(struct web *web);
