@@ -44,6 +44,23 @@ TEST(rules_follow_the_frame_size)
     assert_int_equal(rule_at(GO_IMAGE_GOEXIT, 0).kind, RULE_ROOT);
 }
 
+TEST(a_slow_table_runs_out_of_its_allowance)
+{
+    AUTO_BINARY struct binary *binary = go_image_open_padded(GO_IMAGE_SLOW_BYTES, true);
+    struct go_rules *go = go_rules_open(binary);
+    uint64_t address = go_image_address(GO_IMAGE_OUTER, 4);
+    unsigned answers = 0;
+    for (; answers < 100; answers++) {
+        struct rule rule = {.kind = RULE_MISSING};
+        go_rules_visit(go, address, address + 1, copy_rule, &rule);
+        if (rule.kind == RULE_MISSING)
+            break;
+        assert_int_equal(rule.cfa_offset, 24 + CALL_PUSHES);
+    }
+    assert_in_range(answers, 8, 99);
+    go_rules_destroy(go);
+}
+
 /* The image's code is x86-64's. */
 #ifdef MACHINE_X86_64
 TEST(a_switch_holds_from_one_write_of_sp_to_the_next)
@@ -112,6 +129,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rules_follow_the_frame_size),
+        cmocka_unit_test(a_slow_table_runs_out_of_its_allowance),
 #ifdef MACHINE_X86_64
         cmocka_unit_test(a_switch_holds_from_one_write_of_sp_to_the_next),
         cmocka_unit_test(a_runtime_that_fails_the_checks_is_not_followed),

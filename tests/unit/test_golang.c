@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <errno.h>
 
+#include "golang/inlining.h"
 #include "golang/runtime.h"
 #include "support/go_image.h"
 #include "symbols/go_symbols.h"
@@ -120,6 +121,34 @@ TEST(unknown_inlining_data_costs_lines_but_not_names)
     assert_frames(binary, go_image_address(GO_IMAGE_OUTER, 24), "main.outer:0");
 }
 
+TEST(a_table_of_144_megabytes_is_read)
+{
+    AUTO_BINARY struct binary *binary = go_image_open_padded(144 << 20, false);
+    assert_frames(binary, go_image_address(GO_IMAGE_OUTER, 24),
+                  "main.inner:31 main.middle:21 main.outer:11");
+}
+
+TEST(a_loop_of_inlined_calls_over_slow_tables_is_given_up_early)
+{
+    AUTO_BINARY struct binary *binary = go_image_open_padded(GO_IMAGE_SLOW_BYTES, true);
+    struct go_table table;
+    struct go_inlining inlining;
+    AUTO_VECTOR go_calls calls = {0};
+    assert_int_equal(go_table_init(&table, binary), 0);
+    go_inlining_init(&inlining, &table);
+    assert_non_null(inlining.layout);
+    /* The second node's call moves into that node's own code. */
+    ((uint8_t *)binary->image.bytes.data)[inlining.data_base + 0x10 + 16 + 8] = 24;
+
+    uint64_t earlier_work = table.work;
+    assert_true(go_calls_at(&inlining, &table, go_image_address(GO_IMAGE_OUTER, 24), &calls));
+    assert_in_range(table.work - earlier_work, 32 << 20, 48 << 20);
+    assert_int_equal(calls.count, 1);
+    assert_string_equal(calls.items[0].name, "main.outer");
+    assert_int_equal(calls.items[0].line, 0);
+    go_table_deinit(&table);
+}
+
 static bool read_runtime(struct go_image_options options, struct go_runtime *runtime)
 {
     AUTO_BINARY struct binary *binary = build(options);
@@ -192,6 +221,8 @@ int main(void)
         cmocka_unit_test(a_program_without_go_is_not_an_error),
         cmocka_unit_test(records_in_another_layout_than_the_magic_says_are_refused),
         cmocka_unit_test(unknown_inlining_data_costs_lines_but_not_names),
+        cmocka_unit_test(a_table_of_144_megabytes_is_read),
+        cmocka_unit_test(a_loop_of_inlined_calls_over_slow_tables_is_given_up_early),
         cmocka_unit_test(the_runtime_layout_comes_from_the_binary),
         cmocka_unit_test(a_future_runtime_loses_what_fails_the_checks),
         cmocka_unit_test(the_slot_of_g_is_found_however_it_was_linked),

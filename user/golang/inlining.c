@@ -89,7 +89,7 @@ static const char *file_name(const struct go_table *table, const struct go_funct
     return name ? name : "";
 }
 
-static struct position position_at(const struct go_table *table, const struct go_function *function,
+static struct position position_at(struct go_table *table, const struct go_function *function,
                                    struct tree tree, uint64_t address)
 {
     return (struct position){go_value_at(table, function, tree.indexes, address),
@@ -98,9 +98,8 @@ static struct position position_at(const struct go_table *table, const struct go
 }
 
 static struct position position_of_call(const struct go_inline_layout *layout,
-                                        const struct go_table *table,
-                                        const struct go_function *function, struct tree tree,
-                                        struct span node)
+                                        struct go_table *table, const struct go_function *function,
+                                        struct tree tree, struct span node)
 {
     if (layout->call_address == ABSENT)
         return (struct position){field(node, NODE_PARENT), field(node, NODE_FILE),
@@ -109,7 +108,7 @@ static struct position position_of_call(const struct go_inline_layout *layout,
 }
 
 /* The last node must name a function, and have been called from real code further out. */
-static bool is_sound(const struct go_inline_layout *layout, const struct go_table *table,
+static bool is_sound(const struct go_inline_layout *layout, struct go_table *table,
                      const struct go_function *function, struct tree tree)
 {
     int32_t last = -1;
@@ -126,11 +125,13 @@ static bool is_sound(const struct go_inline_layout *layout, const struct go_tabl
     return starts_string && call.node >= -1 && call.node < last && call.line > 0;
 }
 
-static bool passes_check(const struct go_inlining *inlining, struct go_table *table)
+static bool passes_check(const struct go_inlining *inlining, struct go_table *table, uint64_t start)
 {
     unsigned sound = 0;
     unsigned unsound = 0;
     for (uint32_t i = 0; i < GO_RUNTIME_FUNCTIONS && sound + unsound < CHECKED_TREES; i++) {
+        if (!go_table_may_go_on(table, start))
+            return false;
         struct go_function function;
         if (!go_table_function(table, i, &function))
             continue;
@@ -143,11 +144,12 @@ static bool passes_check(const struct go_inlining *inlining, struct go_table *ta
 
 static bool try_layout(struct go_inlining *inlining, struct go_table *table)
 {
+    uint64_t start = table->work;
     if (table->format < GO_FORMAT_1_18)
-        return passes_check(inlining, table);
+        return passes_check(inlining, table, start);
     for (unsigned at = FIRST_DATA_BASE_FIELD; at <= LAST_DATA_BASE_FIELD; at += 8) {
         inlining->data_base = go_data_pointer(&table->data, table->module + at);
-        if (passes_check(inlining, table))
+        if (passes_check(inlining, table, start))
             return true;
     }
     return false;
@@ -172,15 +174,17 @@ static struct go_call call_at(const struct go_table *table, const struct go_func
                             MAX(position.line, 0), function->start_line, function->id};
 }
 
-static bool add_inlined_calls(const struct go_inline_layout *layout, const struct go_table *table,
+static bool add_inlined_calls(const struct go_inline_layout *layout, struct go_table *table,
                               const struct go_function *function, struct tree tree,
                               struct position *position, go_calls *calls)
 {
+    uint64_t start = table->work;
     while (position->node >= 0) {
         struct span node = node_at(layout, tree, position->node);
         struct go_call call = call_at(table, function, *position);
         call.name = go_table_string(table->names, field(node, layout->name));
-        if (!node.data || !call.name || calls->count == MAX_DEPTH)
+        if (!node.data || !call.name || calls->count == MAX_DEPTH ||
+            !go_table_may_go_on(table, start))
             return false;
         call.start_line = layout->start_line == ABSENT ? 0 : field(node, layout->start_line);
         call.id = layout->id == ABSENT ? 0 : node.data[layout->id];

@@ -7,6 +7,8 @@ enum {
     MAX_STRING = 64 << 10,     /* names of generic functions do reach tens of KB */
     MAX_VALUE_BYTES = 4 << 20, /* of one function's table */
     CHECKED_FUNCTIONS = 64,
+    WORK_FOR_A_RECORD = 8,
+    NAME_BYTES_FOR_ONE_WORK = 32,
     MODULE_FIRST_PC = 160,
     MODULE_END_PC = 168,
     MODULE_TEXT = 176,
@@ -69,6 +71,8 @@ bool go_table_function(struct go_table *table, uint32_t index, struct go_functio
     function->end = read_entry(table, &cursor, table->index_address);
     uint64_t repeated_entry = read_entry(table, &record, table->records_address);
     read_record(table, &record, function);
+    size_t name_size = function->name ? strlen(function->name) : MAX_STRING;
+    table->work += WORK_FOR_A_RECORD + name_size / NAME_BYTES_FOR_ONE_WORK;
     return !record.failed && function->name && repeated_entry == function->entry &&
            function->entry <= function->end && function->end <= table->end;
 }
@@ -97,18 +101,20 @@ bool go_table_function_at(struct go_table *table, uint64_t address, struct go_fu
 bool go_table_find(struct go_table *table, const char *name, uint32_t *index, uint32_t limit,
                    struct go_function *function)
 {
-    while (*index < MIN(limit, table->function_count))
+    uint64_t start = table->work;
+    while (*index < MIN(limit, table->function_count) && go_table_may_go_on(table, start))
         if (go_table_function(table, (*index)++, function) && strcmp(function->name, name) == 0)
             return true;
     return false;
 }
 
-struct go_values go_values_begin(const struct go_table *table, const struct go_function *function,
+struct go_values go_values_begin(struct go_table *table, const struct go_function *function,
                                  uint32_t values)
 {
     struct span bytes = values ? span_from(table->values, values) : (struct span){0};
     return (struct go_values){
         .cursor = cursor_at(span_slice(bytes, 0, MIN(bytes.size, MAX_VALUE_BYTES)), 0),
+        .work = &table->work,
         .end = function->entry,
         .limit = function->end,
         .value = -1,
@@ -119,12 +125,14 @@ struct go_values go_values_begin(const struct go_table *table, const struct go_f
 bool go_values_next(struct go_values *values)
 {
     while (values->end < values->limit) {
+        size_t start = values->cursor.position;
         uint32_t zigzag = cursor_uleb(&values->cursor);
         if (zigzag == 0 && values->has_started)
             break;
         uint64_t length = (uint64_t)(uint32_t)cursor_uleb(&values->cursor) * values->quantum;
         if (values->cursor.failed)
             break;
+        *values->work += values->cursor.position - start;
         values->has_started = true;
         values->value = (int32_t)((uint32_t)values->value + ((zigzag >> 1) ^ -(zigzag & 1)));
         values->start = values->end;
@@ -136,8 +144,8 @@ bool go_values_next(struct go_values *values)
     return false;
 }
 
-int32_t go_value_at(const struct go_table *table, const struct go_function *function,
-                    uint32_t values, uint64_t address)
+int32_t go_value_at(struct go_table *table, const struct go_function *function, uint32_t values,
+                    uint64_t address)
 {
     struct go_values reader = go_values_begin(table, function, values);
     while (go_values_next(&reader))
@@ -197,7 +205,10 @@ static bool has_sound_records(struct go_table *table)
     unsigned unsound = 0;
     /* C that Go's linker placed comes first, and has no tables. */
     uint32_t limit = MIN(table->function_count, GO_RUNTIME_FUNCTIONS);
+    uint64_t start = table->work;
     for (uint32_t i = 0; i < limit && sound + unsound < CHECKED_FUNCTIONS; i++) {
+        if (!go_table_may_go_on(table, start))
+            return false;
         struct go_function function;
         if (!go_table_function(table, i, &function)) {
             unsound++;

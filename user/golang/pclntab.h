@@ -26,7 +26,14 @@ struct go_table {
     struct span units; /* since Go 1.16, offsets in `files`; earlier, the one file table */
     struct span files;
     struct span values;
+    uint64_t work; /* done on it so far, in units of a byte of a value table */
 };
+
+/* Whether one check, search or look-up, begun when `work` was `start`, may take another step. */
+static inline bool go_table_may_go_on(const struct go_table *table, uint64_t start)
+{
+    return table->work - start < 32 << 20;
+}
 
 enum {
     GO_FUNCTION_WRITES_SP = 2
@@ -51,6 +58,7 @@ struct go_function {
 /* Reads a value table in order: after each step, `value` holds from `start` up to `end`. */
 struct go_values {
     struct cursor cursor;
+    uint64_t *work; /* the table's */
     uint64_t start, end;
     uint64_t limit;
     int32_t value;
@@ -81,9 +89,9 @@ bool go_table_find(struct go_table *table, const char *name, uint32_t *index, ui
 /* NULL if no string of a sane length is there. */
 const char *go_table_string(struct span strings, uint64_t offset);
 
-struct go_values go_values_begin(const struct go_table *table, const struct go_function *function,
+struct go_values go_values_begin(struct go_table *table, const struct go_function *function,
                                  uint32_t values);
 bool go_values_next(struct go_values *values);
 /* -1 where the table has no value. */
-int32_t go_value_at(const struct go_table *table, const struct go_function *function,
-                    uint32_t values, uint64_t address);
+int32_t go_value_at(struct go_table *table, const struct go_function *function, uint32_t values,
+                    uint64_t address);

@@ -95,12 +95,10 @@ int64_t file_symbols_begin_batch(struct file_symbols *symbols, u64_vector *addre
     if (!symbols->dwarf || !addresses->count)
         return TIME_FOR_SYMBOLS;
     /* Go's table answers for its own code, so its DWARF need not be touched. */
-    AUTO_VECTOR symbol_frames frames = {0};
     size_t go_count = 0;
     for (size_t i = 0; symbols->go && i < addresses->count; i++) {
-        frames.count = 0;
         uint64_t address = addresses->items[i];
-        if (!go_symbols_lookup(symbols->go, address, &frames))
+        if (!go_symbols_cover(symbols->go, address))
             continue;
         addresses->items[i] = addresses->items[go_count];
         addresses->items[go_count++] = address;

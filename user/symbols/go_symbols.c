@@ -54,6 +54,12 @@ void go_symbols_destroy(struct go_symbols *symbols)
     free(symbols);
 }
 
+bool go_symbols_cover(struct go_symbols *symbols, uint64_t elf_address)
+{
+    struct go_function function;
+    return go_table_function_at(&symbols->table, elf_address, &function) && function.lines;
+}
+
 /* A wrapper that panics instead of calling what it wraps is the only trace of that call. */
 static bool starts_panic(const char *name)
 {

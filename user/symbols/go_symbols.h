@@ -15,3 +15,6 @@ void go_symbols_destroy(struct go_symbols *symbols);
 
 /* Appends to `frames`. False, with nothing appended, for an address that is not Go code. */
 bool go_symbols_lookup(struct go_symbols *symbols, uint64_t elf_address, symbol_frames *frames);
+
+/* Whether the address is in a function that has lines. Quick, as it does not read them. */
+bool go_symbols_cover(struct go_symbols *symbols, uint64_t elf_address);

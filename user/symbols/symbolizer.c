@@ -11,7 +11,7 @@
 enum {
     KEPT_ANSWERS_MEMORY = 10 << 20,
     BATCH_ANSWERS_MEMORY = 256 << 20,
-    ADDRESSES_BETWEEN_CHECKS = 64,
+    ADDRESSES_BETWEEN_CHECKS = 16,
 };
 
 struct symbolizer {

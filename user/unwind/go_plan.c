@@ -8,6 +8,7 @@
 enum {
     MAX_EVENTS = 96,
     MAX_SCANNED_CODE = 4096,
+    WORK_FOR_AN_INSTRUCTION = 4,
     /* Registers as instructions encode them. */
     X86_DI = 7,
     ARM64_SCRATCH = 4,
@@ -32,7 +33,7 @@ struct listing {
  * x86-64 cannot be decoded from the middle, but an assembly function has one line to an
  * instruction, and its prologue and epilogue show in the frame sizes.
  */
-static void list_events(const struct go_table *table, const struct go_function *function,
+static void list_events(struct go_table *table, const struct go_function *function,
                         struct listing *listing)
 {
     struct go_values sizes = go_values_begin(table, function, function->frame_sizes);
@@ -48,6 +49,7 @@ static void list_events(const struct go_table *table, const struct go_function *
         bool is_in_table = event.instruction.kind == GO_INSTRUCTION_WRITES_SP && end == sizes.end;
         if (event.instruction.kind != GO_INSTRUCTION_OTHER && !is_in_table)
             listing->events[listing->count++] = event;
+        table->work += WORK_FOR_AN_INSTRUCTION;
         at = end;
     }
 }
@@ -281,7 +283,7 @@ static const struct special *find_special(const char *name)
     return NULL;
 }
 
-void go_plan_function(const struct go_table *table, const struct go_function *function,
+void go_plan_function(struct go_table *table, const struct go_function *function,
                       struct go_plan *plan)
 {
     const struct special *special = find_special(function->name);

@@ -48,5 +48,5 @@ struct go_plan {
     unsigned count;
 };
 
-void go_plan_function(const struct go_table *table, const struct go_function *function,
+void go_plan_function(struct go_table *table, const struct go_function *function,
                       struct go_plan *plan);

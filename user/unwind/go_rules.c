@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "base/allowance.h"
 #include "base/log.h"
 #include "go_step.h"
 #include "golang/runtime.h"
@@ -9,6 +10,8 @@
 
 enum {
     MAX_FRAME_SIZE = 1 << 30, /* the compiler's own limit */
+    MOST_WORK_AT_ONCE = 32 << 20,
+    WORK_PER_MILLISECOND = 4 << 10,
     X86_VFORK_REGISTER = 12,
     ARM64_MORESTACK_REGISTER = 3,
 };
@@ -17,6 +20,7 @@ struct go_rules {
     struct go_table table;
     struct go_runtime runtime;
     bool has_runtime;
+    struct allowance allowance;
 };
 
 struct go_rules *go_rules_open(struct binary *binary)
@@ -168,9 +172,13 @@ void go_rules_visit(struct go_rules *go, uint64_t start, uint64_t end, rule_visi
     uint32_t index = go_table_index_from(&go->table, start);
     /* A damaged table could put any number of functions in the range. */
     for (uint64_t left = end - start + 1; index < limit && left; index++, left--) {
+        if (!allowance_remains(&go->allowance, MOST_WORK_AT_ONCE, WORK_PER_MILLISECOND))
+            return;
+        uint64_t earlier_work = go->table.work;
         struct go_function function;
         if (go_table_function(&go->table, index, &function) && function.entry < end)
             visit_function(go, &function, &request);
+        go->allowance.left -= (int64_t)(go->table.work - earlier_work);
     }
 }
 

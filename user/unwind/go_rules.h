@@ -10,7 +10,10 @@ struct go_rules;
 struct go_rules *go_rules_open(struct binary *binary);
 void go_rules_destroy(struct go_rules *go);
 
-/* Visits the rules of a range of ELF addresses in order, cut to it. CFI fills what is left out. */
+/*
+ * Visits the rules of a range of ELF addresses in order, cut to it. CFI fills what is left out.
+ * While a crafted file has used up its allowance of work, it gives no rules.
+ */
 void go_rules_visit(struct go_rules *go, uint64_t start, uint64_t end, rule_visitor *visit,
                     void *context);
 

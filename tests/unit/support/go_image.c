@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "binary/binary.h"
 
 enum {
     SECTIONS = 0x100,
@@ -345,4 +346,32 @@ void go_image_build(struct go_image_options options, struct go_image *image)
     add_module(&builder);
     add_runtime(&builder);
     add_headers(&builder);
+}
+
+struct binary *go_image_open_padded(unsigned size, bool is_slow)
+{
+    enum {
+        OUTER_RECORD = RECORDS + 48 * GO_IMAGE_OUTER,
+        FRAME_SIZES = 16,
+        LINES = 24
+    };
+    unsigned index = GO_IMAGE_SIZE + size + 0x100;
+    unsigned end = index + TREE - INDEX;
+    AUTO_FREE uint8_t *bytes = must_calloc(end, 1);
+    struct builder builder = {.options.release = 20, .bytes = bytes, .values = GO_IMAGE_SIZE};
+    go_image_build(builder.options, (struct go_image *)bytes);
+    if (is_slow) {
+        while (builder.values < GO_IMAGE_SIZE + GO_IMAGE_SLOW_BYTES)
+            append(&builder, &builder.values, (uint8_t[]){2, 0, 1, 0}, 4);
+        add_values(&builder, (int[]){0, 4, 24, CODE_SIZE});
+        put(&builder, OUTER_RECORD + FRAME_SIZES, GO_IMAGE_SIZE - VALUES, 4);
+        put(&builder, OUTER_RECORD + LINES, GO_IMAGE_SIZE - VALUES, 4);
+    }
+    memcpy(bytes + index, bytes + INDEX, TREE - INDEX);
+    put(&builder, GO_IMAGE_TABLE + 64, index - GO_IMAGE_TABLE, 8);
+    Elf64_Phdr whole = segment(PT_LOAD, PF_R | PF_X, 0, end);
+    memcpy(bytes + sizeof(Elf64_Ehdr), &whole, sizeof(whole));
+    struct binary *binary = NULL;
+    binary_from_memory((struct span){bytes, end}, "padded", &binary);
+    return binary;
 }

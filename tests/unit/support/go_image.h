@@ -45,6 +45,16 @@ struct go_image {
 
 void go_image_build(struct go_image_options options, struct go_image *image);
 
+enum {
+    GO_IMAGE_SLOW_BYTES = 4000000
+};
+
+/*
+ * The program of Go 1.20 with a table of over `size` bytes, at least GO_IMAGE_SLOW_BYTES. With
+ * `is_slow`, main.outer's frame sizes and lines each begin with that many bytes of empty steps.
+ */
+struct binary *go_image_open_padded(unsigned size, bool is_slow);
+
 static inline uint64_t go_image_address(enum go_image_function function, unsigned offset)
 {
     return GO_IMAGE_TEXT + function * GO_IMAGE_FUNCTION_SIZE + offset;
