@@ -83,7 +83,8 @@ def test_vdso(tmp_path):
     run("gcc", "-O2", "-xc", "-", "-o", tmp_path / "clocks", input=CLOCK_READER)
     profile = record(tmp_path, "--user-only", "--", tmp_path / "clocks")
     profile.assert_share(0.9, lambda sample: sample.names[0].endswith("clock_gettime"),
-                         lambda sample: sample.frames[0].mapping.file == "[vdso]")
+                         lambda sample: sample.frames[0].mapping
+                         and sample.frames[0].mapping.file == "[vdso]")
 
 
 @pytest.fixture(scope="module")
