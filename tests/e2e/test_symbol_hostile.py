@@ -142,6 +142,15 @@ def test_debug_link_that_is_no_file(plant, program, original, tmp_path):
     assert answers[0][0].name.startswith("chain+0x") and "not a regular file" in answers.stderr
 
 
+def test_debug_link_to_a_file_of_holes_is_refused_even_with_its_checksum(
+        program, original, tmp_path):
+    debug_file = chain.strip(program, tmp_path / "chain.debug")
+    os.truncate(debug_file, 96 * MEGABYTE)
+    run("objcopy", f"--add-gnu-debuglink={debug_file}", program)
+    answers = ask(program, original)
+    assert answers[0][0].name.startswith("chain+0x") and "not using" in answers.stderr
+
+
 def test_debug_file_of_two_gigabytes_is_used(program, original, tmp_path):
     debug_file = chain.strip(program, chain.by_build_id(tmp_path / "debug", program))
     os.truncate(debug_file, 2 << 30)

@@ -9,6 +9,8 @@
 
 enum {
     CHECKSUM_STEP = 4 << 20,
+    MOST_HOLES = 64 << 20,
+    MOST_TIMES_STORED_SIZE = 200,
     XZ_MEMORY_LIMIT = 80 << 20, /* `xz -9` needs 65 MiB */
 };
 
@@ -49,10 +51,18 @@ bool debug_link_read(const struct binary *binary, struct debug_link *link)
     return !cursor.failed && link->name[0] && !strchr(link->name, '/');
 }
 
+/* Holes cost their maker nothing, and seconds a gigabyte to read. Some file systems count no
+ * blocks. */
+static bool is_mostly_holes(const struct stat *status)
+{
+    return status->st_blocks &&
+           (status->st_size - MOST_HOLES) / MOST_TIMES_STORED_SIZE / 512 > status->st_blocks;
+}
+
 bool debug_link_matches(const struct debug_link *link, const struct binary *candidate)
 {
     struct span bytes = candidate->image.bytes;
-    if (bytes.size > DEBUG_LINK_MAX_FILE_SIZE)
+    if (bytes.size > DEBUG_LINK_MAX_FILE_SIZE || is_mostly_holes(&candidate->status))
         return false;
     uint32_t checksum = 0;
     for (size_t done = 0; done < bytes.size; done += CHECKSUM_STEP) {
