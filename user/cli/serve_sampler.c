@@ -115,6 +115,7 @@ static void note_losses(struct sampling *sampling, struct profile *profile)
     struct capture_stats added = {
         .lost_to_full_ring = now.lost_to_full_ring - before->lost_to_full_ring,
         .lost_to_unknown_stack = now.lost_to_unknown_stack - before->lost_to_unknown_stack,
+        .untracked_threads = now.untracked_threads - before->untracked_threads,
         .throttles = now.throttles - before->throttles,
         .task_event_gaps = now.task_event_gaps - before->task_event_gaps,
     };
