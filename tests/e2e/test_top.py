@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pytest
 from support.profiles import read_profile
-from support.recording import NEW_PID_NAMESPACE
+from support.recording import NEW_PID_NAMESPACE, waiting
 from support.reports import plain_environment
 from support.tools import BPFPROF, compile_workload, run, running
+from support.waiting import wait_for_state
 
 
 class Terminal:
@@ -151,6 +152,22 @@ def test_forgetting_after_the_end_saves_a_valid_empty_profile(terminal, lopsided
     terminal.press("z", "q")
     assert "restored, status 0" in terminal.expect("restored, status")
     assert read_profile(tmp_path / "all.pb.gz").samples == []
+
+
+def test_losses_are_saved_with_the_profile(terminal, lives, tmp_path):
+    with waiting(lives, "waiting", 2500) as workload:
+        terminal.start("-p", workload.pid, "-F", 4999, "--small-tables", "-o", "all.pb.gz")
+        terminal.expect("bpfprof top")
+        os.kill(terminal.top_pid(), signal.SIGSTOP)
+        wait_for_state(terminal.top_pid(), "T")
+        workload.go()
+        wait_for_state(workload.pid, "Z")
+        os.kill(terminal.top_pid(), signal.SIGCONT)
+    terminal.expect("lost in all")
+    terminal.press("q")
+    terminal.expect("restored, status 0")
+    comments = read_profile(tmp_path / "all.pb.gz").comments
+    assert any("samples were lost" in comment for comment in comments)
 
 
 def test_kernel_time_can_go_to_its_caller(terminal):

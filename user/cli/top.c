@@ -12,6 +12,7 @@
 #include "cli/output_file.h"
 #include "cli/outputs.h"
 #include "cli/session.h"
+#include "cli/summary.h"
 #include "profile/values.h"
 #include "views/top_screen.h"
 
@@ -138,6 +139,21 @@ static void update(struct live_view *live)
         top_update(&live->top);
 }
 
+static int write_gathered(struct live_view *live, const struct outputs *outputs)
+{
+    /* What is forgotten after the end has no later interval to give it sample types. */
+    CLEANUP(profile_deinit) struct profile empty;
+    session_init_profile(live->session, &empty);
+    struct top_history *history = &live->top.history;
+    if (!history->intervals)
+        return outputs_write(outputs, &empty, NULL);
+    struct capture_stats stats = session_stats(live->session);
+    summary_add_comments(&stats, &history->gathered);
+    int status = outputs_write(outputs, &history->gathered, NULL);
+    history->gathered.comments.count = 0;
+    return status;
+}
+
 static void save(struct live_view *live)
 {
     struct top *top = &live->top;
@@ -148,7 +164,7 @@ static void save(struct live_view *live)
         snprintf(top->message, sizeof(top->message), WHAT_TOP_SAVES);
     else if (!top->history.intervals)
         snprintf(top->message, sizeof(top->message), "Nothing has been gathered yet");
-    else if (outputs_write(&outputs, &top->history.gathered, NULL) == 0)
+    else if (write_gathered(live, &outputs) == 0)
         log_info("saved %.1fs to %s", (double)top->history.gathered.duration / SECOND, path);
 }
 
@@ -244,12 +260,7 @@ static int run(struct live_view *live)
     top_screen_destroy(&live->screen);
     vector_for_each(advice, session_advice(live->session))
         log_info("%s", *advice);
-    /* What is forgotten after the end has no later interval to give it sample types. */
-    CLEANUP(profile_deinit) struct profile empty;
-    session_init_profile(live->session, &empty);
-    const struct top_history *history = &live->top.history;
-    int status =
-        outputs_write(&live->outputs, history->intervals ? &history->gathered : &empty, NULL);
+    int status = write_gathered(live, &live->outputs);
     int command_status = session_finish(live->session);
     return status ? status : command_status;
 }
