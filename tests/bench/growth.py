@@ -56,13 +56,17 @@ def planned_bytes(cpus):
 def measure_many_cpus(folder, rounds):
     """The guest's free memory falls by the maps and rings, and by the profiler's own pages."""
     script = """
-        free_kib() { sleep 2; awk '/MemFree/ { print $2 }' /proc/meminfo; }
+        free_kib() {
+            sleep 2; awk '/pages free/ { n += $3 } /count:/ { n += $2 } END { print n * 4 }' \\
+                /proc/zoneinfo
+        }
         bpfprof --version; free_kib > before
         bpfprof -a --stats stats & until grep -qs drain /proc/$!/task/*/comm; do sleep 1; done
         free_kib > during; awk '/RssAnon/ { print $2 }' /proc/$!/status > own
         kill -INT $!; wait
     """
-    guest.boot("6.1", script, folder, cpus=GUEST_CPUS)
+    guest.EMULATION = ("-accel", "tcg")  # counting instructions is too slow for this many CPUs
+    guest.boot("6.12", script, folder, cpus=GUEST_CPUS)
     before, during, own = (int(next(folder.rglob(name)).read_text()) * 1024
                            for name in ("before", "during", "own"))
     used, planned = before - during - own, planned_bytes(GUEST_CPUS)

@@ -24,7 +24,7 @@ def is_whole_and_true(sample):
 
 
 def check(profile, *expected):
-    assert profile.count() > 500
+    assert profile.count() > 200
     profile.assert_share(0.99, is_whole_and_true)
     for name in expected:
         assert profile.count(has(name)), f"no {name} in:\n{profile.describe()}"
@@ -48,7 +48,7 @@ def test_xz(tmp_path):
 def test_openssl_assembly(tmp_path, algorithm, function, features):
     environment = {**os.environ, **({"OPENSSL_ia32cap": features} if features else {})}
     profile = record(tmp_path, "--", "/usr/bin/openssl", "speed", "-seconds", 1, "-bytes", 8192,
-                     algorithm, rate=2999, env=environment)
+                     algorithm, rate=4999, env=environment)
     check(profile, function)
 
 

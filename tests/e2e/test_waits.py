@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.recording import pid_namespace, record, recording, waiting
-from support.stacks import has, is_whole, own_functions, starts_with
+from support.stacks import has, incomplete, is_whole, own_functions, starts_with
 from support.tools import compile_workload, run
 from support.waiting import wait_for_state, wait_until
 
@@ -158,7 +158,11 @@ def test_whole_namespace_with_a_process_that_starts_later(tmp_path, waits):
           recording(tmp_path, "--mode", "off-cpu", "--timestamps", under=inside) as recorder):
         first, second, _ = map(float, run(*inside, waits, "two_sleeps", 300).stdout.split())
         profile = recorder.finish(signal.SIGINT)
-    assert profile.weight(has("first_place")) / 1e6 == pytest.approx(first, rel=0.05)
+    # A wait that ends in a gap in the mapping events keeps its time, and loses its stack.
+    slept = profile.weight(lambda sample: labelled(process="waits")(sample) and (
+        "alternate" in sample.names or incomplete("mappings unknown")(sample)))
+    assert slept / 1e6 == pytest.approx(first + second, rel=0.05), profile.describe()
+    assert profile.weight(has("first_place")) / 1e6 > first / 2
     assert profile.weight(labelled(pid=1)) == pytest.approx(profile.duration, rel=0.01)
     spans = sorted((sample.labels["timestamp"], sample.weight) for sample in profile.samples
                    if labelled(process="waits", wait="sleep")(sample))

@@ -105,8 +105,10 @@ FRAME static void flooding(double milliseconds)
 {
     with_first(milliseconds);
     wait_for_word();
-    for (int i = 0; i < 20000; i++)
+    for (int i = 0; i < 5000; i++) {
         munmap(mmap(NULL, 4096, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096);
+        usleep(50); /* slowly enough for any profiler that is not stopped */
+    }
     swapping(milliseconds);
     void (*enter)(double) = dlsym(dlopen(files[1], RTLD_NOW), "enter");
     wait_for_word();

@@ -4,13 +4,12 @@
 #include <elf.h>
 #include <sys/param.h>
 
-#include "base/clock.h"
+#include "base/allowance.h"
 #include "binary/section.h"
 #include "unwind/cfi_entry.h"
 
 enum {
     MAX_SCANNED_ENTRIES = 4 << 20,
-    /* A whole compiler takes about 10 million. */
     MOST_WORK_AT_ONCE = 128 << 20,
     WORK_PER_MILLISECOND = 16 << 10,
 };
@@ -36,8 +35,7 @@ struct cfi {
     struct source debug_frame;
     struct section *debug_frame_section;
     bool is_debug_frame_loaded;
-    int64_t allowance;
-    int64_t allowed_at;
+    struct allowance allowance;
 };
 
 static struct index_entry entry_at(const struct source *source, size_t index)
@@ -180,16 +178,9 @@ bool cfi_function_at(struct cfi *cfi, uint64_t address, uint64_t *start, uint64_
 
 bool cfi_spend(struct cfi *cfi, size_t work)
 {
-    if (cfi->allowance <= 0) {
-        int64_t now = clock_read(CLOCK_MONOTONIC) / MILLISECOND;
-        int64_t earned =
-            cfi->allowed_at ? (now - cfi->allowed_at) * WORK_PER_MILLISECOND : MOST_WORK_AT_ONCE;
-        cfi->allowance += MIN(earned, MOST_WORK_AT_ONCE);
-        cfi->allowed_at = now;
-        if (cfi->allowance <= 0)
-            return false;
-    }
-    cfi->allowance -= work;
+    if (!allowance_remains(&cfi->allowance, MOST_WORK_AT_ONCE, WORK_PER_MILLISECOND))
+        return false;
+    cfi->allowance.left -= work;
     return true;
 }
 
