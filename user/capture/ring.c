@@ -6,6 +6,11 @@
 
 #include "base/clock.h"
 
+/* Mapping only this much of the second copy keeps the ring from counting twice in our memory. */
+enum {
+    LONGEST_WRAP = 64 * 1024
+};
+
 int ring_init(struct ring *ring, int descriptor, size_t size)
 {
     size_t page = sysconf(_SC_PAGESIZE);
@@ -14,7 +19,8 @@ int ring_init(struct ring *ring, int descriptor, size_t size)
     if (consumer == MAP_FAILED)
         return -errno;
     ring->consumer_position = consumer;
-    void *producer = mmap(NULL, page + 2 * size, PROT_READ, MAP_SHARED, descriptor, page);
+    void *producer =
+        mmap(NULL, page + size + LONGEST_WRAP, PROT_READ, MAP_SHARED, descriptor, page);
     if (producer == MAP_FAILED)
         return -errno;
     ring->producer_position = producer;
@@ -28,7 +34,7 @@ void ring_deinit(struct ring *ring)
     if (ring->consumer_position)
         munmap(ring->consumer_position, page);
     if (ring->producer_position)
-        munmap((void *)ring->producer_position, page + 2 * ring->size);
+        munmap((void *)ring->producer_position, page + ring->size + LONGEST_WRAP);
     vector_deinit(&ring->waiting);
     vector_deinit(&ring->totals);
     vector_deinit(&ring->sample.snapshot.pieces);

@@ -28,7 +28,7 @@ struct attachment {
 struct ring {
     uint64_t *consumer_position;
     const uint64_t *producer_position;
-    const uint8_t *data; /* mapped twice in a row, so that no record wraps */
+    const uint8_t *data; /* its start is mapped again after its end, so that no record wraps */
     size_t size;
     uint64_t position;
     VECTOR(struct attachment) waiting;
