@@ -119,8 +119,8 @@ static void choose_programs(struct sampler_bpf *skeleton, const struct capture_o
 {
     struct settings *settings = &skeleton->rodata->settings;
     settings->mode = options->mode;
-    /* Ten for each tick of the clock, in windows of a fiftieth of a second. */
-    settings->waits_per_window = MIN(MAX(options->rate / 5, 4), 400);
+    /* Four for each tick of the clock, in windows of a fiftieth of a second. */
+    settings->waits_per_window = MIN(MAX(options->rate / 12, 4), 400);
     bpf_program__set_autoload(skeleton->progs.on_clock, options->mode != MODE_OFF_CPU);
     bpf_program__set_autoload(skeleton->progs.on_fork, settings->id_filter != FILTER_NO_IDS);
     struct bpf_program *for_waits[] = {skeleton->progs.on_switch, skeleton->progs.on_interrupt,
