@@ -103,7 +103,7 @@ def measure_waits(folder, rounds):
         with redis(folder) as (pid, client):
             yield pid, lambda: float(re.search(
                 r'"SET","([\d.]+)"', run("taskset", "-c", cpu, *client, "-c", 4, "-n",
-                                         200_000).stdout)[1])
+                                         60_000).stdout)[1])
 
     compare_waits("Off-CPU: pipe round trips", folder, rounds, ping_pong)
-    compare_waits("Off-CPU: redis requests", folder, rounds, loaded_redis)
+    compare_waits("Off-CPU: redis requests", folder, 3 * rounds, loaded_redis)

@@ -61,7 +61,8 @@ def print_at_most(what, ours, peer_name, peer, unit, most, scale=1):
 def print_less(what, ours, peer_name, peer, unit, least, scale=1):
     times = ratio(peer, ours)
     print_row(what, spread(ours, unit, scale), f"{peer_name}: {spread(peer, unit, scale)}",
-              f"{times:,.1f} times less", f"{least} times less", times >= least)
+              f"{times:,.1f} times less", f"{least} times less" if least > 1 else "ahead",
+              times >= least)
 
 
 def require_whole(stats):

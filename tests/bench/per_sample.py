@@ -6,7 +6,9 @@ from support.recording import record, recording, waiting
 from support.tools import ROOT, compile_workload, run
 
 RATE = 1999
-MILLISECONDS = 1500
+MILLISECONDS = 400
+# A virtual machine's interrupts change cost from second to second, so turns are short and many.
+TURNS_PER_ROUND = 5
 
 
 def measure(folder, rounds):
@@ -47,15 +49,16 @@ def measure(folder, rounds):
     def timer_pause():
         return float(run(loader, RATE, "none", bare, MILLISECONDS).stdout)
 
-    ours, least = in_turn(rounds, our_bpf_time, least_bpf_time)
+    ours, least = in_turn(rounds * TURNS_PER_ROUND, our_bpf_time, least_bpf_time)
     print_at_most("BPF time a sample, 32 frames", ours, "two `bpf_get_stackid`", least, "µs", 1.5,
                   scale=1000)
-    ours, perf, bystander, timer = in_turn(rounds, our_pause, perf_pause, bystander_pause,
-                                           timer_pause)
+    ours, perf, bystander, timer = in_turn(rounds * TURNS_PER_ROUND, our_pause, perf_pause,
+                                           bystander_pause, timer_pause)
     print_at_most("Time taken from the target a sample", ours, "`perf record -g`", perf, "µs", 1.2,
                   scale=1000)
     added = statistics.median(bystander) - statistics.median(timer)
     print_row("Time taken from a busy non-target a tick", spread(bystander, "µs", 1000),
               f"the bare timer: {spread(timer, 'µs', 1000)}",
               f"{ratio(bystander, timer):.2f} times; {added * 99 / 1e7:+.4f}% of a CPU at 99 Hz",
-              "within the spread", min(bystander) <= max(timer))
+              "within the timer's quartiles",
+              statistics.median(bystander) <= statistics.quantiles(timer)[-1])

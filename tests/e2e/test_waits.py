@@ -35,12 +35,14 @@ def wait_for_deadlock(pid):
 @pytest.mark.parametrize("scene", ["two_sleeps", "many_short"])
 def test_waits_weigh_what_they_lasted(tmp_path, waits, scene):
     profile = record(tmp_path, "--mode", "off-cpu", "--", waits, scene, 1600, rate=99)
-    first, second, sleeps = map(float, profile.stdout.split())
+    first, second, sleeps, used = map(float, profile.stdout.split())
     assert profile.sample_types == [("waits", "count"), ("off_cpu", "nanoseconds")]
-    for place, truth in ("first_place", first), ("second_place", second):
-        assert profile.share(has(place)) == pytest.approx(truth / (first + second), abs=0.03)
+    # The scheduler charges a thread for waking an idle CPU, so some of `used` is waiting too.
+    least, most = first / (first + second), (first + used) / (first + used + second)
+    assert least - 0.03 < profile.share(has("first_place")) < most + 0.03
+    assert profile.weight(has("second_place")) / 1e6 == pytest.approx(second, rel=0.03)
+    assert 0.95 * (first + second) < profile.weight() / 1e6 < 1.05 * (first + second + used)
     profile.assert_share(0.99, starts_with("main", scene), among=has("first_place"))
-    assert profile.weight() / 1e6 == pytest.approx(first + second, rel=0.05)
     assert profile.count(labelled(wait="sleep")) == pytest.approx(sleeps, rel=0.15)
     assert not profile.count(labelled(state="running"))
 
@@ -156,7 +158,7 @@ def test_fast_switching_is_unwound_within_a_budget(tmp_path, waits):
 def test_whole_namespace_with_a_process_that_starts_later(tmp_path, waits):
     with (pid_namespace() as inside,
           recording(tmp_path, "--mode", "off-cpu", "--timestamps", under=inside) as recorder):
-        first, second, _ = map(float, run(*inside, waits, "two_sleeps", 300).stdout.split())
+        first, second, *_ = map(float, run(*inside, waits, "two_sleeps", 300).stdout.split())
         profile = recorder.finish(signal.SIGINT)
     # A wait that ends in a gap in the mapping events keeps its time, and loses its stack.
     slept = profile.weight(lambda sample: labelled(process="waits")(sample) and (

@@ -158,7 +158,7 @@ def test_kernel_threads_and_idle_time_go_by_their_names(cases):
 
 def test_waits_weigh_what_they_lasted(cases):
     profile = cases["off_cpu"].profile()
-    first, second, _ = map(float, (cases["off_cpu"].folder / "slept").read_text().split())
+    first, second, *_ = map(float, (cases["off_cpu"].folder / "slept").read_text().split())
     for place, milliseconds in ("first_place", first), ("second_place", second):
         def is_there(sample):
             return place in sample.names

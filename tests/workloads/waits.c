@@ -52,7 +52,7 @@ static void alternate(double milliseconds, long first_length, int first_times, l
         first += first_place(first_length, first_times);
         second += second_place(second_length, 1);
     }
-    printf("%f %f %d\n", first, second, rounds * (first_times + 1));
+    printf("%f %f %d %f\n", first, second, rounds * (first_times + 1), thread_milliseconds());
 }
 
 FRAME static void two_sleeps(double milliseconds)
@@ -191,24 +191,32 @@ FRAME static void multitude(double milliseconds)
     stay_until_killed();
 }
 
+/* One loop for both bursts, since its speed depends on where it lies. */
+FRAME static void spin(long rounds)
+{
+    SPIN(rounds);
+}
+
 FRAME static void short_burst(void)
 {
-    SPIN(250000);
+    spin(250000);
 }
 
 FRAME static void long_burst(void)
 {
-    SPIN(1000000);
+    spin(1000000);
 }
 
 /* A fifth of its running time is in bursts that are shorter than the clock's period. */
 FRAME static void bursts(double milliseconds)
 {
+    /* Even sleeps, or slack that lets a tick end them, would keep bursts in step with the clock. */
+    prctl(PR_SET_TIMERSLACK, 1);
     REPEAT_FOR(milliseconds) {
         short_burst();
-        first_place(100, 1);
+        first_place(50 + random() % 300, 1);
         long_burst();
-        first_place(100, 1);
+        first_place(50 + random() % 300, 1);
     }
 }
 
