@@ -26,9 +26,10 @@ LEAVES = {
 CASES = {
     "scenes": f"""
         cat >/tmp/scenes <<'END'
-            play() {{ ln -s /bin/$1 /tmp/$2; /tmp/$2 $2 400; }}
+            play() {{ ln -s /bin/$1 /tmp/$2; /tmp/$2 $2 ${{3:-400}}; }}
             for scene in {' '.join(SHAPES)} threaded; do play shapes $scene; done
-            for scene in {' '.join(LEAVES)}; do play leaves $scene; done
+            for scene in plain interrupted; do play leaves $scene; done
+            play leaves through_plt 2000 # the stub is one instruction in ten or more
             (export LD_BIND_NOT=1; play leaves binding)
             for round in $(seq 25); do shapes steady 15; done\nEND
         $RECORD -- sh -e /tmp/scenes""",

@@ -17,10 +17,11 @@ void discarded(void)
     sink = mix(sink, 3);
 }
 
+/* It divides, as `mix` does, so that its share of the time is alike on every processor. */
 KEPT __attribute__((cold)) static void rarely(unsigned long rounds)
 {
     while (rounds-- > 0)
-        sink++;
+        sink = ~sink / (rounds | 1);
 }
 
 INLINED unsigned long middle(unsigned long value, unsigned long rounds)
