@@ -5,7 +5,8 @@
 
 enum {
     OPEN_FILES_MAX_COUNT = 16,
-    OPEN_FILES_MAX_MEMORY = 8 << 20,
+    /* Room for libc's DWARF, which every interval would otherwise inflate again. */
+    OPEN_FILES_MAX_MEMORY = 16 << 20,
     OPEN_FILES_LARGE_FILE_MEMORY = 16 << 20, /* on top of that, for the largest */
 };
 
