@@ -147,8 +147,7 @@ def test_go_as_a_library_in_a_c_program(tmp_path, version):
     build_go(version, "cgo", library, "-buildmode=c-shared", "-ldflags=-w")
     host = compile_workload("go/host.c", tmp_path / "host")
     profile = record(tmp_path, "--", host, 300, library, rate=RATE)
-    go_scenes.assert_nests(profile, lambda sample: True, "main", "main.goMiddle", *go_scenes.ROUND)
-    assert_all(profile, has("main.goMiddle"), starts("_start"))
+    go_scenes.check_library(profile)
 
 
 @pytest.mark.parametrize("version", [SYSTEM, NEWEST])
@@ -158,13 +157,7 @@ def test_threads_that_were_asleep_before_the_run(tmp_path, version):
         wait_until(lambda: any("pipe" in place.read_text() for place in
                                Path(f"/proc/{workload.pid}/task").glob("*/wchan")))
         profile = record(tmp_path, "--mode", "wall", "-p", workload.pid, "-d", "300ms", rate=99)
-    profile.assert_share(0.95, lambda sample: sample.whole)
-    assert_all(profile, has("main.goMiddle"), lambda sample: starts(
-        "runtime.main", "main.main", "runtime/pprof.Do", "main.inC")(sample)
-        and program_labels(sample) == {"place": "c"})
-    assert_all(profile, has("main.inSystemCall"), lambda sample: starts(
-        "runtime/pprof.Do", "main.inSystemCall", "syscall.Read")(sample)
-        and program_labels(sample) == {"place": "kernel", "key": "odd"})
+    go_scenes.check_sleepers(profile)
 
 
 def test_waits_in_a_running_program(tmp_path):

@@ -7,6 +7,7 @@ from cases import require_kernel, run_cases
 from guest import KERNELS, is_arm64
 from support import go_scenes
 from support.go import NEWEST, STRIPPED, SYSTEM, build_go
+from support.tools import compile_workload
 
 # These share Go's build cache with the other tests of Go, which a second worker would fill twice.
 pytestmark = pytest.mark.xdist_group("test_go")
@@ -43,3 +44,37 @@ def test_labels(guest):
 def test_cgo_both_ways(guest):
     for check in go_scenes.CGO_CHECKS:
         check(guest.cgo)
+
+
+ARM64_CASES = {
+    "pie": "$RECORD -F 499 -- pie 400 leaf system labels",
+    "external": "$RECORD -F 499 -- external 400 leaf system labels",
+    # dlopen cannot give the library thread-local storage as aligned as it asks for.
+    "library": "$RECORD -F 499 -- env LD_PRELOAD=/bin/libgo.so host 700 /bin/libgo.so",
+    "asleep": """
+        asleep >ready & target=$!
+        trap 'kill $target' EXIT
+        until_true test -s ready
+        until_true sh -c "grep -q pipe /proc/$target/task/*/stack"
+        $RECORD --mode wall -p $target -d 1s""",
+}
+
+
+def test_other_ways_to_ship_and_sleeping_threads_on_arm64(tmp_path):
+    kernel = next(filter(is_arm64, KERNELS))
+    require_kernel(kernel)
+    builds = {"pie": ("stacks", "-buildmode=pie", STRIPPED),
+              "external": ("stacks", "-buildmode=pie", f"{STRIPPED} -linkmode=external"),
+              "libgo.so": ("cgo", "-buildmode=c-shared", "-ldflags=-w"),
+              "asleep": ("asleep", STRIPPED)}
+    for name, (source, *flags) in builds.items():
+        build_go(NEWEST, source, tmp_path / name, *flags, arm64=True, cgo=True)
+    compile_workload("go/host.c", tmp_path / "host", compiler="aarch64-linux-gnu-gcc")
+    cases = run_cases(kernel, ARM64_CASES, tmp_path / "out",
+                      {f"/bin/{name}": tmp_path / name for name in (*builds, "host")})
+    for profile in cases["pie"].profile(), cases["external"].profile():
+        go_scenes.check_leaf(profile)
+        go_scenes.check_system_stack(profile)
+        go_scenes.check_labels(profile)
+    go_scenes.check_library(cases["library"].profile())
+    go_scenes.check_sleepers(cases["asleep"].profile())

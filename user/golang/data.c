@@ -75,14 +75,14 @@ static void read_relocations(struct go_data *data)
 
 uint64_t go_data_relocate(struct go_data *data, uint64_t address, uint64_t stored)
 {
-    if (stored || data->binary->type != ET_DYN)
+    if (data->binary->type != ET_DYN)
         return stored;
     if (!data->has_read_relocations)
         read_relocations(data);
     data->has_read_relocations = true;
     size_t count = vector_count_up_to(&data->relocations, address, address);
     if (count == 0 || data->relocations.items[count - 1].address != address)
-        return 0;
+        return stored;
     return data->relocations.items[count - 1].value;
 }
 

@@ -26,5 +26,8 @@ void go_data_deinit(struct go_data *data);
 uint64_t go_data_number(const struct go_data *data, uint64_t address, size_t size);
 uint64_t go_data_pointer(struct go_data *data, uint64_t address);
 
-/* For a pointer whose bytes the caller has already read. */
+/*
+ * For a pointer whose bytes the caller has already read. A relocation overrides them: lld stores 0
+ * there, and GNU ld for arm64 adds the addend twice.
+ */
 uint64_t go_data_relocate(struct go_data *data, uint64_t address, uint64_t stored);

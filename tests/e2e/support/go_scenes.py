@@ -186,3 +186,18 @@ def check_labels(profile):
     labelled("main.withNested", {"tenant": "green", "route": "/pay"})
     labelled("main.withSixteen", {f"key{i}": f"value{i}" for i in range(16)})
     labelled("main.withNone", {})
+
+
+def check_library(profile):
+    assert_nests(profile, lambda sample: True, "main", "main.goMiddle", *ROUND)
+    assert_all(profile, has("main.goMiddle"), starts("_start"))
+
+
+def check_sleepers(profile):
+    profile.assert_share(0.95, lambda sample: sample.whole)
+    assert_all(profile, has("main.goMiddle"), lambda sample: starts(
+        "runtime.main", "main.main", "runtime/pprof.Do", "main.inC")(sample)
+        and program_labels(sample) == {"place": "c"})
+    assert_all(profile, has("main.inSystemCall"), lambda sample: starts(
+        "runtime/pprof.Do", "main.inSystemCall", "syscall.Read")(sample)
+        and program_labels(sample) == {"place": "kernel", "key": "odd"})
