@@ -12,6 +12,7 @@ from support.profiles import read_profile
 from support.recording import NEW_PID_NAMESPACE, record, recording, waiting
 from support.stacks import has
 from support.tools import BPFPROF, run, running
+from support.waiting import wait_for_state
 
 NOBODY = 65534
 THROUGH_SUDO = {**os.environ, "SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY),
@@ -109,6 +110,13 @@ def test_exit_status_of_a_command_is_passed_on(tmp_path, script, status):
 
 def test_duration_ends_a_command(tmp_path, shapes):
     assert record(tmp_path, "-d", "300ms", "--", shapes, "deep", 3_600_000).count(has("leaf"))
+
+
+def test_a_run_without_samples_says_what_to_try(tmp_path):
+    with running("sleep", 600) as sleeper:
+        wait_for_state(sleeper.pid, "S")
+        profile = record(tmp_path, "-p", sleeper.pid, "-d", "50ms")
+    assert not profile.samples and "higher -F" in profile.stderr and "--mode wall" in profile.stderr
 
 
 def test_command_starts_as_it_would_alone(tmp_path):

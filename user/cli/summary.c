@@ -76,7 +76,9 @@ static void print_counts(const struct capture_stats *stats, enum mode mode)
                 amount_share(stats->by_end[STACK_WHOLE], stats->samples).text,
                 amount_share(stats->samples - stats->finished_in_user_space, stats->samples).text);
     else if (mode == MODE_CPU && !capture_stats_lost(stats))
-        fputs(". The targets used no CPU; '--mode wall' shows where they wait.\n", stderr);
+        fputs(".\nNo tick found a target running: a higher -F catches brief work, and "
+              "'--mode wall' shows waiting.\n",
+              stderr);
     else
         fputs(".\n", stderr);
     for (enum stack_end end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++)
