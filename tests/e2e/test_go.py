@@ -141,6 +141,18 @@ def test_every_way_to_ship(tmp_path, version, way):
     check_inlined_frames(profile, has_first_lines=toolchain(version).release >= 20)
 
 
+def test_a_build_without_inlining_has_lines(tmp_path):
+    build_go(SYSTEM, "stacks", tmp_path / "stacks", "-gcflags=all=-N -l", STRIPPED)
+    profile = record(tmp_path, "--", tmp_path / "stacks", 80, "inlined", rate=RATE)
+    assert "warning" not in profile.stderr
+    start, hot, *calls = (go_line("stacks/frames.go", marker) for marker in (
+        "func innerInlined", "the hot line", "calls inner", "calls outer"))
+    assert_all(profile, leaf_is("main.innerInlined"), lambda sample: [
+        frame.line for frame in sample.user_frames[:3]] in ([hot, *calls], [start, *calls]))
+    assert not any(frame.inlined for sample in profile.samples for frame in sample.user_frames
+                   if frame.name.startswith("main."))
+
+
 @pytest.mark.parametrize("version", [SYSTEM, NEWEST])
 def test_go_as_a_library_in_a_c_program(tmp_path, version):
     library = tmp_path / "libgo.so"

@@ -5,6 +5,7 @@
 enum {
     MAX_DEPTH = 128,
     CHECKED_TREES = 16,
+    SMALLEST_RUNTIME = 500, /* functions */
     /* The moduledata's `gofunc` has been at 304 and 320, and moves when fields are added. */
     FIRST_DATA_BASE_FIELD = 304,
     LAST_DATA_BASE_FIELD = 400,
@@ -52,12 +53,25 @@ static uint32_t field(struct span bytes, int64_t offset)
     return cursor_u32(&cursor);
 }
 
+static uint32_t find_indexes(const struct go_inline_layout *layout, const struct go_table *table,
+                             const struct go_function *function)
+{
+    if (function->table_count <= layout->index_table)
+        return 0;
+    return field(table->records, function->tail + 4ULL * layout->index_table);
+}
+
 static struct tree find_tree(const struct go_inlining *inlining, struct go_table *table,
                              const struct go_function *function)
 {
     const struct go_inline_layout *layout = inlining->layout;
-    if (!layout || function->table_count <= layout->index_table ||
-        function->data_count <= layout->tree_data)
+    if (!layout)
+        return (struct tree){0};
+    uint32_t indexes = find_indexes(layout, table, function);
+    /* Indexes without nodes cost the function its lines, which may be those of others. */
+    if (inlining->is_turned_off)
+        return (struct tree){.indexes = indexes};
+    if (function->data_count <= layout->tree_data)
         return (struct tree){0};
     uint64_t data = table->records_address + function->tail + 4ULL * function->table_count;
     uint64_t address;
@@ -69,8 +83,7 @@ static struct tree find_tree(const struct go_inlining *inlining, struct go_table
     }
     if (!address)
         return (struct tree){0};
-    return (struct tree){binary_bytes_at(table->data.binary, address),
-                         field(table->records, function->tail + 4ULL * layout->index_table)};
+    return (struct tree){binary_bytes_at(table->data.binary, address), indexes};
 }
 
 static struct span node_at(const struct go_inline_layout *layout, struct tree tree, int32_t index)
@@ -142,6 +155,27 @@ static bool passes_check(const struct go_inlining *inlining, struct go_table *ta
     return sound > 4 * unsound;
 }
 
+/* Trees that had only moved would still show, as functions made of several files' code. */
+static bool inlines_nothing(const struct go_inline_layout *layout, struct go_table *table)
+{
+    unsigned of_one_file = 0;
+    unsigned of_several = 0;
+    uint64_t start = table->work;
+    for (uint32_t i = 0; i < MIN(table->function_count, GO_RUNTIME_FUNCTIONS); i++) {
+        struct go_function function;
+        if (!go_table_may_go_on(table, start))
+            return false;
+        if (!go_table_function(table, i, &function))
+            continue;
+        if (find_indexes(layout, table, &function))
+            return false;
+        struct go_values files = go_values_begin(table, &function, function.files);
+        if (go_values_next(&files))
+            *(go_values_next(&files) ? &of_several : &of_one_file) += 1;
+    }
+    return of_one_file >= SMALLEST_RUNTIME && of_one_file > 20 * of_several;
+}
+
 static bool try_layout(struct go_inlining *inlining, struct go_table *table)
 {
     uint64_t start = table->work;
@@ -164,7 +198,10 @@ void go_inlining_init(struct go_inlining *inlining, struct go_table *table)
             table->has_funcid == (layout->id != ABSENT) && try_layout(inlining, table))
             return;
     }
+    /* Since Go 1.16 all layouts keep a function's indexes in the same place. */
     *inlining = (struct go_inlining){0};
+    if (table->format >= GO_FORMAT_1_16 && inlines_nothing(&layouts[0], table))
+        *inlining = (struct go_inlining){.layout = &layouts[0], .is_turned_off = true};
 }
 
 static struct go_call call_at(const struct go_table *table, const struct go_function *function,

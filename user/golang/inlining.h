@@ -10,6 +10,7 @@
 struct go_inlining {
     const struct go_inline_layout *layout; /* NULL when none passed the check */
     uint64_t data_base;                    /* what a tree's offset counts from, since Go 1.18 */
+    bool is_turned_off;                    /* by -gcflags=all=-l, which leaves no tree to check */
 };
 
 /* One level of source code at an address. */

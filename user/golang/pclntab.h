@@ -76,8 +76,7 @@ uint32_t go_table_index_from(struct go_table *table, uint64_t address);
 bool go_table_function(struct go_table *table, uint32_t index, struct go_function *function);
 bool go_table_function_at(struct go_table *table, uint64_t address, struct go_function *function);
 
-/* The linker puts the runtime near the start, so this many functions are sure to include all of it.
- */
+/* The linker puts the runtime near the start, so this many functions include all of it. */
 enum {
     GO_RUNTIME_FUNCTIONS = 16384
 };
