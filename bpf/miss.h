@@ -9,6 +9,8 @@
 #define RESTART_DISTANCE 4096
 
 #define CONTEXT_PROBES_AT_ONCE 32
+#define USUAL_STACK_LIMIT (8 * 1024 * 1024)
+#define OUTERMOST_BYTES (64 * 1024) /* a thread's TLS comes out of this */
 
 /* Moves `signal_context` down until it is at a context that names the alternate stack. */
 GLOBAL int probe_for_context(__u32 slot, __u64 stack, __u64 stack_size)
@@ -45,6 +47,17 @@ GLOBAL int copy_signal_stack(__u32 slot, __u64 sp, __u64 stack, __u64 stack_size
     return 0;
 }
 
+/* One huge frame, such as a buffer in main, would otherwise hide the few that lie beyond it. */
+INLINE int copy_outermost_frames(__u32 slot, struct walk *walk, __u64 sp)
+{
+    __u64 top = walk->miss.first_sp + 64;
+    if (top - sp > USUAL_STACK_LIMIT)
+        top = walk->miss.thread_pointer;
+    if (top - sp <= MAX_STACK_COPY - RED_ZONE_SIZE || top - sp > USUAL_STACK_LIMIT)
+        return 0;
+    return copy_memory(slot, top - OUTERMOST_BYTES, top);
+}
+
 GLOBAL int copy_stacks(__u32 slot)
 {
     struct walk *walk = walk_of(slot);
@@ -60,7 +73,8 @@ GLOBAL int copy_stacks(__u32 slot)
         sp = walk->copy_next;
     }
     __u64 top = go_copy_stacks(slot, walk, sp);
-    return copy_memory(slot, sp - RED_ZONE_SIZE, top ? top : stack_top(walk, sp));
+    copy_memory(slot, sp - RED_ZONE_SIZE, top ? top : stack_top(walk, sp));
+    return top ? 0 : copy_outermost_frames(slot, walk, sp);
 }
 
 GLOBAL int send_miss(__u32 slot)

@@ -33,6 +33,13 @@ def test_shape_is_whole_and_finished_in_the_kernel(tmp_path, shapes, scene, call
     assert profile.stats["finished_in_kernel_share"] >= 0.95
 
 
+def test_brief_processes_with_a_frame_larger_than_the_copy(tmp_path, shapes):
+    profile = record(tmp_path, "--", "sh", "-c", f"for i in $(seq 30); do {shapes} huge 5; done")
+    assert profile.stats["finished_in_user_space"] >= 30
+    profile.assert_share(1, lambda sample: starts_with("main", "huge", "huge_frame")(sample) or (
+        sample.whole and sample.calls("start_thread", "huge_frame")), among=has("leaf"))
+
+
 def test_callback_through_libc(tmp_path, shapes):
     profile = play(tmp_path, shapes, "callback")
     profile.assert_share(0.99, starts_with("main", "callback", "compare"), among=has("compare"))

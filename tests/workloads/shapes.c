@@ -151,6 +151,23 @@ FRAME static void threaded(double milliseconds)
     pthread_join(thread, NULL);
 }
 
+FRAME static void *huge_frame(void *milliseconds)
+{
+    volatile char buffer[1 << 20];
+    buffer[0] = 1;
+    leaf(*(double *)milliseconds);
+    return buffer[0] ? NULL : milliseconds;
+}
+
+/* huge or the start of a thread, huge_frame, leaf */
+FRAME static void huge(double milliseconds)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, huge_frame, &milliseconds);
+    huge_frame(&milliseconds);
+    pthread_join(thread, NULL);
+}
+
 FRAME static void three_quarters(double milliseconds)
 {
     BURN(milliseconds * 0.75);
@@ -209,6 +226,7 @@ FRAME int main(int argc, char **argv)
         {"too_deep", too_deep},
         {"steady", steady},
         {"large", large},
+        {"huge", huge},
         {"realigned", realigned},
         {"signalled", signalled},
         {"vdso", vdso},
