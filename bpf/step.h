@@ -78,7 +78,7 @@ INLINE int step_by_offsets(__u32 slot, struct walk *walk, const struct rule *rul
             return WALK_MISSED;
         known = BIT(REGISTER_FP);
     }
-    at->known = known | BIT(REGISTER_SP);
+    at->known = known | BIT(REGISTER_SP) | kept_registers(flags, at->known);
     at->registers[REGISTER_SP] = cfa;
     at->is_exact = !!(flags & RULE_CALLER_IS_EXACT);
     at->address = (caller & CODE_ADDRESS_MASK) - !at->is_exact;

@@ -27,6 +27,7 @@ enum rule_flag {
     RULE_FP_IS_LOST = 8,       /* ...or cannot be told; with none of these, it is unchanged */
     RULE_RETURN_IN_LINK = 16,  /* not at CFA + return_offset */
     RULE_CALLER_IS_EXACT = 32, /* the "return address" is an instruction that was interrupted */
+    RULE_KEEPS_REGISTERS = 64, /* the frame saved none, so its caller's CFA may rest on any */
 };
 
 struct rule {
@@ -38,6 +39,16 @@ struct rule {
     __s32 fp_offset;
     __s32 return_offset;
 };
+
+/* Of a frame's `known` registers, those that are its caller's too. The frame pointer apart. */
+static inline __attribute__((always_inline)) __u32 kept_registers(__u8 flags, __u32 known)
+{
+    __u32 apart = 1U << REGISTER_FP;
+#ifdef REGISTER_LINK
+    apart |= 1U << REGISTER_LINK;
+#endif
+    return flags & RULE_KEEPS_REGISTERS ? known & ~apart : 0;
+}
 
 /* What RULE_FRAME_POINTER comes to. */
 static inline __attribute__((always_inline)) struct rule

@@ -52,6 +52,13 @@ def test_openssl_assembly(tmp_path, algorithm, function, features):
     check(profile, function)
 
 
+def test_openssl_frame_that_rests_on_a_register_its_callee_leaves_alone(tmp_path):
+    profile = record(tmp_path, "--", "/usr/bin/openssl", "speed", "-seconds", 1, "-bytes", 8192,
+                     "-evp", "aes-256-gcm", rate=4999)
+    check(profile, "EVP_EncryptUpdate")
+    assert profile.stats["finished_in_kernel_share"] >= 0.95
+
+
 def test_redis_that_is_already_running(tmp_path):
     socket = tmp_path / "redis.sock"
     quiet = {"stdout": subprocess.DEVNULL, "cwd": tmp_path}

@@ -82,8 +82,10 @@ static bool assert_rule_steps_like_row(const struct cfi_row *row, struct snapsho
     assert_int_equal(position_step_by_row(&by_row, row, stack), STACK_GOES_ON);
     assert_int_equal(by_rule.address, by_row.address);
     assert_int_equal(by_rule.registers[REGISTER_SP], by_row.registers[REGISTER_SP]);
-    if (by_rule.known >> REGISTER_FP & 1)
-        assert_int_equal(by_rule.registers[REGISTER_FP], by_row.registers[REGISTER_FP]);
+    assert_int_equal(by_rule.known & ~by_row.known, 0);
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        if (by_rule.known >> number & 1)
+            assert_int_equal(by_rule.registers[number], by_row.registers[number]);
     return true;
 }
 

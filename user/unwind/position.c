@@ -114,7 +114,7 @@ enum stack_end position_step_by_rule(struct walk_position *position, const struc
         has_fp = snapshot_read(snapshot, cfa + rule->fp_offset, &fp);
     else if (rule->flags & RULE_FP_AT_FP)
         has_fp = has_fp && snapshot_read(snapshot, fp + rule->fp_offset, &fp);
-    position->known = 0;
+    position->known = kept_registers(rule->flags, position->known);
     if (has_fp)
         position_set(position, REGISTER_FP, fp);
     position_set(position, REGISTER_SP, cfa);

@@ -65,6 +65,15 @@ static void convert_frame_pointer(const struct cfi_rule *saved, struct rule *rul
     }
 }
 
+/* As OpenSSL's innermost AES-GCM routine does, whose caller keeps its CFA in rax. */
+static bool keeps_registers(const struct cfi_row *row)
+{
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        if (number != row->return_column && row->columns[number].kind != CFI_SAME_VALUE)
+            return false;
+    return true;
+}
+
 static struct rule convert(const struct cfi_row *row)
 {
     const struct cfi_rule *caller = &row->columns[row->return_column];
@@ -83,6 +92,8 @@ static struct rule convert(const struct cfi_row *row)
     if (row->columns[REGISTER_SP].kind != CFI_SAME_VALUE || !convert_cfa(row, &rule))
         return (struct rule){.kind = RULE_GENERAL};
     convert_frame_pointer(&row->columns[REGISTER_FP], &rule);
+    if (keeps_registers(row))
+        rule.flags |= RULE_KEEPS_REGISTERS;
     return rule;
 }
 
