@@ -51,3 +51,24 @@ def test_source_text_and_links_stay_text(show, browser, tmp_path):
 def test_the_page_fetches_nothing(show, browser):
     show(MadeProfile().add(["main"], 1, 0))
     assert browser.script("return performance.getEntriesByType('resource').length") == 0
+
+
+SHORTER_NAMES = {
+    "llvm::PassManager<llvm::Function, llvm::Analyses<int> >::run(llvm::Function&) const":
+        ["llvm::PassManager::run", "PassManager::run", "run"],
+    "a::(anonymous namespace)::B::operator()(int)": ["a::B::operator()", "B::operator()",
+                                                     "operator()"],
+    "std::operator<< <char>(std::ostream&)": ["std::operator<<", "std::operator<<", "operator<<"],
+    "std::rt::start::<fn() -> std::process::ExitCode>::{closure#0}":
+        ["std::rt::start::{closure#0}", "rt::start::{closure#0}", "start::{closure#0}"],
+    "<alloc::vec::Vec<u8> as core::clone::Clone>::clone":
+        ["alloc::vec::Vec::clone", "Vec::clone", "clone"],
+    "libfoo.so+0x1a2b0": ["libfoo.so+0x1a2b0", "+0x1a2b0"],
+}
+
+
+def test_narrow_frames_keep_the_telling_part_of_a_name(show, browser):
+    show(MadeProfile().add(["main"], 1))
+    assert list(SHORTER_NAMES.values()) == browser.script("""
+        return import("views/page/names.js").then(
+            (names) => arguments[0].map((name) => names.shorterNames(name)))""", [*SHORTER_NAMES])

@@ -24,6 +24,7 @@
     USE(page_legend, "legend.js")           \
     USE(page_load, "load.js")               \
     USE(page_model, "model.js")             \
+    USE(page_names, "names.js")             \
     USE(page_pprof, "pprof.js")             \
     USE(page_protobuf, "protobuf.js")       \
     USE(page_scene, "scene.js")             \

@@ -1,7 +1,8 @@
 /** A menu for each label, and a chip for everything that narrows the views. */
 import { button, element, find, refill } from "views/page/dom.js";
-import { formatOffset, formatShare, printable, shortName } from "views/page/format.js";
+import { formatOffset, formatShare, printable } from "views/page/format.js";
 import { WAIT_LENGTH } from "views/page/model.js";
+import { shorterNames } from "views/page/names.js";
 
 /** @import { Label, Model } from "views/page/model.js" */
 /** @import { Scene } from "views/page/scene.js" */
@@ -102,7 +103,7 @@ export class Filters {
         }
         if (state.focus) {
             const clear = () => store.go({ focus: "", zoom: "" });
-            chips.push(chip(`focus: ${shortName(state.focus)}`, clear));
+            chips.push(chip(`focus: ${shorterNames(state.focus)[0]}`, clear));
         }
         return chips;
     }

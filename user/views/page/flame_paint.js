@@ -1,6 +1,6 @@
 /** Lays the flame graph out in rows of boxes, and paints them. */
 import { colour, fitText, FONT, mixedColour, resolveColour } from "views/page/canvas.js";
-import { shortestName, shortName } from "views/page/format.js";
+import { shorterNames } from "views/page/names.js";
 import { hashName } from "views/page/tree.js";
 
 /** @import { Scene } from "views/page/scene.js" */
@@ -150,9 +150,9 @@ function paintHiddenMatches(context, { tree, matches }, box, y) {
  * @param {number} room
  */
 function shorten(context, name, isGo, room) {
-    const short = shortName(name);
-    if (context.measureText(short).width <= room) return short;
-    return fitText(context, shortestName(name, isGo), room);
+    const forms = shorterNames(name, isGo);
+    const fitting = forms.slice(0, -1).find((form) => context.measureText(form).width <= room);
+    return fitting ?? fitText(context, forms[forms.length - 1], room);
 }
 
 /**

@@ -30,7 +30,6 @@ const UNITS = new Map([
     ["megabytes", { steps: BYTE_STEPS, size: 2 ** 20 }],
 ]);
 const WHOLE_NUMBERS = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
-const LONGEST_PARSED_NAME = 4000;
 /** Seconds are easier to compare than minutes, so they last for longer. */
 const MOST_SECONDS = 1000e9;
 
@@ -108,36 +107,6 @@ export function printable(text) {
         const code = character.charCodeAt(0);
         return code < 0x20 ? String.fromCharCode(0x2400 + code) : "\ufffd";
     });
-}
-
-/** @param {string} name */
-export function withoutImportPath(name) {
-    return name.replace(/^([\w.~-]+\/)+(?=[\w%-]+\.[A-Za-z_(])/, "");
-}
-
-/**
- * A name for a narrow space: without Go's import path, or C++'s arguments.
- * @param {string} name
- */
-export function shortName(name) {
-    if (name.length > LONGEST_PARSED_NAME) return name.slice(0, LONGEST_PARSED_NAME);
-    let short = withoutImportPath(name).replaceAll("(anonymous namespace)::", "");
-    if (!/::|\w\(.*\)$/.test(short)) return short;
-    for (let before = ""; before !== short;) {
-        before = short;
-        short = short.replace(/(?<=\w)(<[^<>]*>|\([^()]*\)( const)?)/g, "");
-    }
-    return short;
-}
-
-/**
- * A short name without its package, namespace, class or binary.
- * @param {string} name
- * @param {boolean} isGo
- */
-export function shortestName(name, isGo) {
-    const scope = isGo ? /^[\w%]+\.(\(.*?\)\.)?/ : /^.*::|^.*(?=\+0x)/;
-    return shortName(name).replace(scope, "");
 }
 
 /** @param {string} path */

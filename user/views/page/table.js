@@ -1,6 +1,7 @@
 /** The sortable table of functions. It grows as it is scrolled. */
 import { button, element, fill, find, refill, withBar } from "views/page/dom.js";
-import { baseName, clamp, withoutImportPath } from "views/page/format.js";
+import { baseName, clamp } from "views/page/format.js";
+import { withoutImportPath } from "views/page/names.js";
 import { swatch } from "views/page/legend.js";
 
 /** @import { FunctionRow, Scene } from "views/page/scene.js" */
