@@ -89,7 +89,7 @@ def compare_waits(what, folder, rounds, target):
 
 def measure_waits(folder, rounds):
     waits = compile_workload("waits.c", folder / "waits")
-    # On one CPU, switching is all that the two threads do, and no idle CPU has to be woken.
+    # Both sides share one CPU: waking an idle one varies by more than either profiler costs.
     cpu = min(os.sched_getaffinity(0))
 
     @contextlib.contextmanager
@@ -100,10 +100,10 @@ def measure_waits(folder, rounds):
 
     @contextlib.contextmanager
     def loaded_redis():
-        with redis(folder) as (pid, client):
+        with redis(folder, ("taskset", "-c", cpu)) as (pid, client):
             yield pid, lambda: float(re.search(
                 r'"SET","([\d.]+)"', run("taskset", "-c", cpu, *client, "-c", 4, "-n",
-                                         60_000).stdout)[1])
+                                         150_000).stdout)[1])
 
     compare_waits("Off-CPU: pipe round trips", folder, rounds, ping_pong)
     compare_waits("Off-CPU: redis requests", folder, 3 * rounds, loaded_redis)
