@@ -19,7 +19,7 @@ def spells_a_checked_number(bits):
 def test_200000_distinct_stacks(tmp_path):
     program = compile_workload("paths.c", tmp_path / "paths")
     done = run(BPFPROF, "-F", 20000, "-o", "-", "--format", "folded", "--user-only", "--symbols",
-               "names", "--", program, 5500)
+               "names", "--", program, 8500)
     paths, samples = set(), 0
     for line in done.stdout.splitlines():
         samples += int(line.rpartition(" ")[2])
