@@ -109,7 +109,12 @@ def check_spawn(profile):
 
 
 def check_signal(profile):
-    profile.assert_share(0.9, lambda sample: sample.whole, has("runtime.sigtramp"))
+    def is_being_delivered(sample):
+        """The kernel points the registers at the handler one by one."""
+        return leaf_is("runtime.sigtramp")(sample) and sample.frames != sample.user_frames
+
+    profile.assert_share(0.9, lambda sample: sample.whole or is_being_delivered(sample),
+                         has("runtime.sigtramp"))
     assert_all(profile, has("runtime.sigtramp", "syscall.Tgkill"),
                starts(*MAIN, "main.signalScene", "syscall.Tgkill"))
 
