@@ -71,7 +71,7 @@ def test_eviction_from_small_tables_gives_no_wrong_frames(tmp_path, shapes, live
 
 
 def test_mapping_events_lost_while_the_profiler_is_stopped(tmp_path, lives, libraries):
-    with (waiting(lives, "flooding", 300, *libraries) as workload,
+    with (waiting(lives, "flooding", 900, *libraries) as workload,
           recording(tmp_path, "-p", workload.pid) as recorder):
         os.kill(recorder.pid, signal.SIGSTOP)
         wait_for_state(recorder.pid, "T")

@@ -93,7 +93,7 @@ def test_wall_gives_each_thread_the_whole_window(tmp_path, waits):
 
 def test_totals_hold_for_each_of_many_threads(tmp_path, waits):
     with waiting(waits, "multitude", 0) as workload:
-        profile = record(tmp_path, "--mode", "wall", "-p", workload.pid, "-d", "2s", rate=99)
+        profile = record(tmp_path, "--mode", "wall", "-p", workload.pid, "-d", "6s", rate=99)
     totals = Counter()
     for sample in profile.samples:
         totals[sample.labels["tid"]] += sample.weight
