@@ -59,10 +59,16 @@ GLOBAL int copy_memory(__u32 slot, __u64 start, __u64 end)
     return 0;
 }
 
-/* The first thread's stack ends where it began. libc keeps any other's just under its TLS. */
+/* The first thread's stack ends where it began. */
+INLINE __u64 first_stack_top(const struct walk *walk)
+{
+    return walk->miss.first_sp + 64;
+}
+
+/* libc keeps any other thread's stack just under its TLS. */
 INLINE __u64 stack_top(struct walk *walk, __u64 sp)
 {
-    __u64 first_stack = walk->miss.first_sp + 64;
+    __u64 first_stack = first_stack_top(walk);
     if (first_stack - sp <= 4 * MAX_STACK_COPY)
         return first_stack;
     return walk->miss.thread_pointer - sp <= MAX_STACK_COPY ? walk->miss.thread_pointer : 0;

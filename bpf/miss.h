@@ -50,7 +50,7 @@ GLOBAL int copy_signal_stack(__u32 slot, __u64 sp, __u64 stack, __u64 stack_size
 /* One huge frame, such as a buffer in main, would otherwise hide the few that lie beyond it. */
 INLINE int copy_outermost_frames(__u32 slot, struct walk *walk, __u64 sp)
 {
-    __u64 top = walk->miss.first_sp + 64;
+    __u64 top = first_stack_top(walk);
     if (top - sp > USUAL_STACK_LIMIT)
         top = walk->miss.thread_pointer;
     if (top - sp <= MAX_STACK_COPY - RED_ZONE_SIZE || top - sp > USUAL_STACK_LIMIT)

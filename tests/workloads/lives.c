@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <linux/sched.h>
 #include <pthread.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdint.h>
 #include <sys/mman.h>
@@ -13,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "one_cpu.h"
 #include "work.h"
 
 static char **arguments;
@@ -107,10 +107,7 @@ FRAME static void flooding(double milliseconds)
     with_first(milliseconds);
     wait_for_word();
     /* Each CPU has a ring of events, and these would fit in two. */
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    CPU_SET(sched_getcpu(), &one);
-    sched_setaffinity(0, sizeof(one), &one);
+    stay_on_this_cpu();
     for (int i = 0; i < 5000; i++) {
         munmap(mmap(NULL, 4096, PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096);
         usleep(50); /* slowly enough for any profiler that is not stopped */

@@ -11,6 +11,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "one_cpu.h"
 #include "work.h"
 
 static double wall_milliseconds(void)
@@ -166,10 +167,7 @@ FRAME static void *always_busy(void *unused)
 FRAME static void crowded(double milliseconds)
 {
     (void)milliseconds;
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    CPU_SET(sched_getcpu(), &one);
-    sched_setaffinity(0, sizeof(one), &one);
+    stay_on_this_cpu();
     for (int i = 0; i < 4; i++)
         start_thread_named("busy", always_busy, NULL);
     stay_until_killed();
