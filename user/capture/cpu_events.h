@@ -13,7 +13,7 @@ struct cpu_event {
     void *interrupter_pages;
     struct perf_event_mmap_page *page; /* the tracker's ring follows it */
     size_t mapped_size;
-    int64_t last_time; /* of the last record read */
+    int64_t last_time; /* up to which no record was lost */
 };
 
 struct cpu_events {

@@ -99,7 +99,10 @@ static void read_ring(struct task_events *events, struct cpu_event *cpu)
         if (size <= sizeof(record)) {
             memcpy(record, data + offset, before_wrap);
             memcpy((uint8_t *)record + before_wrap, data, size - before_wrap);
-            cpu->last_time = take_record(events, (const struct perf_event_header *)record);
+            int64_t time = take_record(events, (const struct perf_event_header *)record);
+            /* In a ring this full, a small record can follow larger ones that were lost. */
+            if (tail - first + LARGEST_RECORD <= page->data_size)
+                cpu->last_time = time;
         }
         tail += size;
     }
