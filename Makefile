@@ -25,12 +25,12 @@ COMPILE = $(CC) $(SOURCE_FLAGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS)
 LINK_FLAGS := -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
 LIBRARIES = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lm -pthread
 
-SOURCES := $(wildcard user/*/*.c)
+SOURCES := $(sort $(shell find user -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
 # For the unit tests and the fuzzers.
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-SANITIZED_SOURCES := $(filter-out user/capture/% user/cli/main.c,$(SOURCES)) \
+SANITIZED_SOURCES := $(filter-out user/capture/% user/sources/% user/cli/main.c,$(SOURCES)) \
 	$(wildcard tests/unit/support/*.c)
 
 ifeq ($(V),1)

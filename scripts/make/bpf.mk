@@ -15,4 +15,4 @@ $(SKELETON): $(BUILD)/bpf/sampler.bpf.o
 	$(call step,SKELETON) $(BPFTOOL) gen object $(<D)/sampler.o $< && \
 		$(BPFTOOL) gen skeleton $(<D)/sampler.o name sampler_bpf > $@
 
-$(BUILD)/user/capture/sampler.o: $(SKELETON)
+$(BUILD)/user/capture/kernel/sampler.o: $(SKELETON)

@@ -1,5 +1,5 @@
-# An object named *_assets.o embeds files from the folders below user/*/ (see user/views/assets.h).
-ASSET_FILES := $(wildcard $(addprefix user/*/*/*.,js css html))
-ASSET_OBJECTS := $(patsubst %.c,%.o,$(wildcard user/*/*_assets.c))
+# An object named *_assets.o embeds the pages' files (see user/views/html/assets.h).
+ASSET_FILES := $(shell find user -name '*.js' -o -name '*.css' -o -name '*.html')
+ASSET_OBJECTS := $(patsubst %.c,%.o,$(filter %_assets.c,$(SOURCES)))
 
 $(foreach flavour,/ /sanitized/ /fuzz/,$(addprefix $(BUILD)$(flavour),$(ASSET_OBJECTS))): $(ASSET_FILES)

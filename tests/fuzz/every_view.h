@@ -2,12 +2,12 @@
 #pragma once
 
 #include "profile/filter.h"
+#include "profile/formats/pprof.h"
 #include "profile/group.h"
 #include "profile/merge.h"
-#include "profile/pprof.h"
 #include "views/folded.h"
 #include "views/svg.h"
-#include "views/text.h"
+#include "views/text/report.h"
 #include "views/trace.h"
 
 static inline void show_view(const struct view *view, FILE *stream)

@@ -1,7 +1,7 @@
 /* The input is a DWARF expression of the kind that unwind rules hold. */
 #include "made_up_thread.h"
+#include "unwind/cfi/rules.h"
 #include "unwind/expression.h"
-#include "unwind/rules.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

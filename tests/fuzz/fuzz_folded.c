@@ -1,6 +1,6 @@
 /* The input is folded stacks, or anything else that a user might hand to report. */
 #include "every_view.h"
-#include "profile/load.h"
+#include "profile/formats/load.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

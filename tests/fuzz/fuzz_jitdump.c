@@ -1,6 +1,6 @@
 /* The input is a jitdump file, which grows between two readings. */
 #include "support/memory_file.h"
-#include "symbols/jitdump.h"
+#include "symbols/jit/jitdump.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

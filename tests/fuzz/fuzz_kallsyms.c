@@ -1,6 +1,6 @@
 /* The input is both /proc/kallsyms and /proc/modules. */
 #include "support/memory_file.h"
-#include "symbols/kallsyms.h"
+#include "symbols/kernel/kallsyms.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

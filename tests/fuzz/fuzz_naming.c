@@ -6,7 +6,7 @@
 
 #include "base/log.h"
 #include "support/memory_file.h"
-#include "symbols/load_bias.h"
+#include "symbols/elf/load_bias.h"
 #include "symbols/symbolizer.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

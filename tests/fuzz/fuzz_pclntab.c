@@ -7,9 +7,9 @@
 
 #include "../unit/support/go_image.h"
 #include "base/log.h"
-#include "golang/pclntab.h"
-#include "symbols/go_symbols.h"
-#include "unwind/go_rules.h"
+#include "runtimes/go/binary/pclntab.h"
+#include "runtimes/go/rules.h"
+#include "runtimes/go/symbols.h"
 
 enum {
     LOOKUPS = 64

@@ -1,6 +1,6 @@
 /* The input is a perf map, which grows between two readings. */
 #include "support/memory_file.h"
-#include "symbols/perf_map.h"
+#include "symbols/jit/perf_map.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,6 +1,6 @@
 /* The input is a pprof file, gzipped or not. */
 #include "every_view.h"
-#include "profile/pprof.h"
+#include "profile/formats/pprof.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -5,9 +5,9 @@
 #include <elfutils/libdw.h>
 #include <glob.h>
 
-#include "unwind/arch.h"
+#include "unwind/code/arch.h"
+#include "unwind/code/inference.h"
 #include "unwind/expression.h"
-#include "unwind/inference.h"
 #include "unwind/unwind_file.h"
 
 enum {

@@ -4,7 +4,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "binary/range_index.h"
+#include "base/range_index.h"
 #include "binary/section.h"
 #include "symbols/demangle.h"
 #include "unit.h"

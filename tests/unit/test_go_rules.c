@@ -1,8 +1,8 @@
 #include "unit.h"
 
 #include "go_step.h"
+#include "runtimes/go/rules.h"
 #include "support/go_image.h"
-#include "unwind/go_rules.h"
 
 enum {
     STACK = 0x10000,

@@ -3,10 +3,10 @@
 #include <elf.h>
 #include <errno.h>
 
-#include "golang/inlining.h"
-#include "golang/runtime.h"
+#include "runtimes/go/binary/inlining.h"
+#include "runtimes/go/binary/runtime.h"
+#include "runtimes/go/symbols.h"
 #include "support/go_image.h"
-#include "symbols/go_symbols.h"
 
 /* One for each layout of the table, and a release that does not exist yet. */
 static const unsigned releases[] = {10, 12, 15, 16, 18, 20, 26, 99};

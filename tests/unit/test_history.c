@@ -7,7 +7,7 @@
 #include "history/thin.h"
 #include "profile/values.h"
 #include "serve/lender.h"
-#include "serve/web.h"
+#include "serve/web/web.h"
 #include "unit.h"
 
 static void init_profile(struct profile *profile)

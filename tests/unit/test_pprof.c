@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "profile/gzip.h"
+#include "profile/formats/gzip.h"
+#include "profile/formats/pprof.h"
 #include "profile/merge.h"
-#include "profile/pprof.h"
 #include "profile/values.h"
 
 /* Of any size, so that every length of varint comes up. */

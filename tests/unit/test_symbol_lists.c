@@ -1,11 +1,11 @@
 /* The lists that the kernel and runtimes keep of their code. */
 #include <inttypes.h>
 
+#include "base/line_reader.h"
 #include "support/memory_file.h"
-#include "symbols/jitdump.h"
-#include "symbols/kallsyms.h"
-#include "symbols/line_reader.h"
-#include "symbols/perf_map.h"
+#include "symbols/jit/jitdump.h"
+#include "symbols/jit/perf_map.h"
+#include "symbols/kernel/kallsyms.h"
 #include "unit.h"
 
 static void assert_kernel_name(struct kallsyms *symbols, uint64_t address, const char *expected)

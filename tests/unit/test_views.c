@@ -3,10 +3,10 @@
 #include <time.h>
 
 #include "base/clock.h"
-#include "profile/folded_read.h"
+#include "profile/formats/folded_read.h"
 #include "profile/moment.h"
 #include "views/amount.h"
-#include "views/fit.h"
+#include "views/text/fit.h"
 #include "views/totals.h"
 
 static void assert_fitted(char *fitted, const char *expected)

@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "capture/user_stack.h"
-#include "capture/weighing.h"
+#include "capture/stacks/user_stack.h"
+#include "sources/waits/weighing.h"
 
 /* A file that no sample has touched for this long is closed, and its disk space can be freed. */
 #define FILE_IDLE_TIME (120 * SECOND)

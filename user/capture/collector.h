@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "capture/builder.h"
-#include "capture/ring.h"
-#include "capture/row_pool.h"
-#include "capture/spaces.h"
+#include "capture/kernel/ring.h"
+#include "capture/kernel/task_events.h"
+#include "capture/stacks/builder.h"
 #include "capture/stats.h"
-#include "capture/task_events.h"
+#include "capture/tables/row_pool.h"
+#include "capture/tables/spaces.h"
 #include "unwind/walker.h"
 
 /* What an address came to in the recording. The key is a hash of all that this depends on. */

@@ -8,9 +8,9 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
-#include "capture/sweep.h"
-#include "capture/weighing.h"
 #include "host/host.h"
+#include "sources/waits/sweep.h"
+#include "sources/waits/weighing.h"
 
 #define DRAIN_INTERVAL (250 * MILLISECOND)
 #define TIDY_INTERVAL SECOND

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "views/fit.h"
+#include "views/text/fit.h"
 
 void progress_init(struct progress *progress, bool is_quiet)
 {

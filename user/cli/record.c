@@ -4,10 +4,10 @@
 #include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/naming.h"
-#include "cli/output_file.h"
 #include "cli/progress.h"
-#include "cli/session.h"
-#include "cli/summary.h"
+#include "session/session.h"
+#include "session/summary.h"
+#include "sinks/file/output_file.h"
 #include "views/amount.h"
 
 enum {

@@ -5,13 +5,13 @@
 
 #include "base/clock.h"
 #include "cli/commands.h"
-#include "cli/outputs.h"
 #include "history/history.h"
 #include "profile/filter.h"
+#include "profile/formats/load.h"
 #include "profile/labels.h"
-#include "profile/load.h"
 #include "profile/merge.h"
 #include "profile/moment.h"
+#include "sinks/file/outputs.h"
 #include "views/amount.h"
 
 /* A longer history is thinned to fit. */

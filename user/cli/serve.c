@@ -7,12 +7,12 @@
 
 #include "base/clock.h"
 #include "cli/commands.h"
-#include "cli/invoking_user.h"
 #include "cli/naming.h"
-#include "cli/serve_sampler.h"
+#include "host/invoking_user.h"
 #include "serve/address.h"
 #include "serve/lender.h"
-#include "serve/web.h"
+#include "serve/sampling.h"
+#include "serve/web/web.h"
 
 #define DEFAULT_ADDRESS "127.0.0.1:6060"
 #define SHORTEST_INTERVAL (100 * MILLISECOND)

@@ -4,8 +4,8 @@
 #include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/naming.h"
-#include "cli/outputs.h"
-#include "profile/load.h"
+#include "profile/formats/load.h"
+#include "sinks/file/outputs.h"
 #include "symbols/fill_names.h"
 
 #define PROGRESS_DELAY SECOND

@@ -7,14 +7,14 @@
 
 #include "base/clock.h"
 #include "cli/commands.h"
-#include "cli/invoking_user.h"
 #include "cli/naming.h"
-#include "cli/output_file.h"
-#include "cli/outputs.h"
-#include "cli/session.h"
-#include "cli/summary.h"
+#include "host/invoking_user.h"
 #include "profile/values.h"
-#include "views/top_screen.h"
+#include "session/session.h"
+#include "session/summary.h"
+#include "sinks/file/output_file.h"
+#include "sinks/file/outputs.h"
+#include "views/top/screen.h"
 
 #define SHORTEST_INTERVAL (100 * MILLISECOND)
 

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 
 #include "profile/filter.h"
+#include "profile/formats/pprof.h"
 #include "profile/moment.h"
-#include "profile/pprof.h"
 
 enum {
     LARGEST_PIECE = 64 << 20,

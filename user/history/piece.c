@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "profile/pprof.h"
+#include "profile/formats/pprof.h"
 #include "profile/values.h"
 
 #define NAME_START "bpfprof-%Y%m%dT%H%M%S."

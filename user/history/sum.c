@@ -8,8 +8,8 @@
 #include "history/thin.h"
 #include "profile/copy.h"
 #include "profile/filter.h"
+#include "profile/formats/pprof.h"
 #include "profile/moment.h"
-#include "profile/pprof.h"
 #include "profile/values.h"
 
 enum {

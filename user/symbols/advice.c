@@ -1,7 +1,7 @@
 #include "symbols/advice.h"
 
 #include "base/text.h"
-#include "binary/debug_files.h"
+#include "symbols/debug/debug_files.h"
 
 enum {
     MOST_COMPLAINTS = 1024,

@@ -4,12 +4,12 @@
 #include <inttypes.h>
 
 #include "base/log.h"
-#include "binary/debug_links.h"
 #include "profile/profile.h"
-#include "symbols/dwarf_symbols.h"
-#include "symbols/go_symbols.h"
-#include "symbols/plt.h"
-#include "unwind/cfi.h"
+#include "runtimes/go/symbols.h"
+#include "symbols/debug/debug_links.h"
+#include "symbols/dwarf/dwarf_symbols.h"
+#include "symbols/elf/plt.h"
+#include "unwind/cfi/cfi.h"
 
 #define TIME_FOR_SYMBOLS (15 * SECOND)
 

@@ -6,8 +6,8 @@
 #include "base/log.h"
 #include "base/table.h"
 #include "profile/copy.h"
-#include "symbols/elf_symbols.h"
-#include "symbols/load_bias.h"
+#include "symbols/elf/elf_symbols.h"
+#include "symbols/elf/load_bias.h"
 #include "symbols/placement.h"
 #include "symbols/symbolizer.h"
 

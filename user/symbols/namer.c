@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "symbols/advice.h"
-#include "symbols/kernel_symbols.h"
+#include "symbols/kernel/kernel_symbols.h"
 #include "symbols/user_frames.h"
 
 struct namer {

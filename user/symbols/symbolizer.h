@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "binary/debug_files.h"
+#include "symbols/debug/debug_files.h"
 #include "symbols/frame.h"
 #include "symbols/naming_options.h"
 

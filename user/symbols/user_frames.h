@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "symbols/jit_symbols.h"
+#include "symbols/jit/jit_symbols.h"
 #include "symbols/placement.h"
 #include "symbols/symbolizer.h"
 

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "unwind/arch.h"
+#include "unwind/code/arch.h"
 
 enum {
     MAX_DEPTH = 32,

@@ -1,6 +1,6 @@
 #include "unwind/position.h"
 
-#include "unwind/arch.h"
+#include "unwind/code/arch.h"
 #include "unwind/expression.h"
 
 static void set_caller(struct walk_position *position, uint64_t address, bool is_exact)

@@ -3,7 +3,7 @@
 
 #include "records.h"
 #include "tables.h"
-#include "unwind/cfi.h"
+#include "unwind/cfi/cfi.h"
 #include "unwind/snapshot.h"
 #include "unwind/stack_end.h"
 

@@ -1,6 +1,6 @@
 #include "unwind/unwind_file.h"
 
-#include "unwind/errata.h"
+#include "unwind/cfi/errata.h"
 
 struct unwind_file *unwind_file_create(struct binary *binary)
 {

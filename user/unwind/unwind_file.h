@@ -1,7 +1,7 @@
 /* All that is known of how to unwind one binary's code. */
 #pragma once
 
-#include "unwind/go_rules.h"
+#include "runtimes/go/rules.h"
 
 struct unwind_file {
     struct binary *binary; /* a reference */

@@ -1,10 +1,10 @@
 #include "unwind/walker.h"
 
 #include "base/hash.h"
-#include "unwind/arch.h"
-#include "unwind/errata.h"
-#include "unwind/go_sleeper.h"
-#include "unwind/inference.h"
+#include "runtimes/go/sleeper.h"
+#include "unwind/cfi/errata.h"
+#include "unwind/code/arch.h"
+#include "unwind/code/inference.h"
 
 enum {
     CACHED_STEPS = 2048,

@@ -6,8 +6,8 @@
 #include "base/hash.h"
 #include "base/table.h"
 #include "views/amount.h"
-#include "views/fit.h"
 #include "views/frames.h"
+#include "views/text/fit.h"
 
 enum {
     WIDTH = 1200,

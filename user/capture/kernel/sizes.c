@@ -1,0 +1,80 @@
+#include "capture/kernel/sizes.h"
+
+#include <sys/param.h>
+#include <sys/resource.h>
+
+#include "base/file.h"
+#include "records.h"
+#include "tables.h"
+
+enum {
+    KIB = 1024,
+    MIB = 1024 * KIB,
+};
+
+/* The first power of two from `least` on that reaches `wanted`, but no more than `most`. */
+static uint32_t power_of_two(uint64_t wanted, uint32_t least, uint32_t most)
+{
+    while (least < wanted && least < most)
+        least *= 2;
+    return least;
+}
+
+/* The files being unwound, those waiting to be named, and the namer's own all hold descriptors. */
+static uint32_t open_file_limit(uint32_t cpus)
+{
+    struct rlimit limit = {1024, 1024};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    uint64_t spare = limit.rlim_cur - MIN(limit.rlim_cur, 3ULL * cpus + 48);
+    return MAX(MIN(spare / 6, 192), 4);
+}
+
+static uint64_t count_threads(void)
+{
+    char line[128];
+    file_read_line("/proc/loadavg", line, sizeof(line));
+    const char *slash = strchr(line, '/');
+    return slash ? strtoull(slash + 1, NULL, 10) : 0;
+}
+
+int sizes_choose(const struct capture_options *options, struct sizes *sizes)
+{
+    struct cpu_list possible;
+    struct cpu_list online;
+    int result = cpu_list_read("possible", &possible);
+    if (result < 0 || (result = cpu_list_read("online", &online)) < 0)
+        return result;
+    uint64_t cpus = cpu_list_end(&online);
+    const struct capture_targets *targets = &options->targets;
+    size_t listed = targets->follows_children ? 0 : targets->pids.count + targets->tids.count;
+    *sizes = (struct sizes){
+        .cpus = cpu_list_end(&possible),
+        /* A twentieth of a second in which every sample is a miss with 32 KiB of stack. */
+        .ring = power_of_two(cpus * options->rate * 32 * KIB / 20, 4 * MIB, 32 * MIB),
+        .event_ring = cpus <= 16   ? 256 * KIB
+                      : cpus <= 64 ? 128 * KIB
+                                   : 64 * KIB,
+        .spaces = listed ? listed + 1 : MIN(128 + 8 * cpus, 1024),
+        .pool_words = power_of_two(cpus * 512 * KIB, 4 * MIB, 16 * MIB) / sizeof(uint64_t),
+        .rules = MAX_RULES,
+        .cache_entries = power_of_two(cpus * 8 * KIB, 32 * KIB, 512 * KIB),
+        .sent_entries = power_of_two(cpus * 4 * KIB, 32 * KIB, 256 * KIB),
+        .stack_bytes = 2 * MIB,
+        .code_files = open_file_limit(cpus),
+    };
+    sizes->slots = sizes->cpus * SLOT_KINDS + 1;
+    sizes->threads =
+        options->mode == MODE_CPU ? 1 : power_of_two(2 * count_threads(), 16 * KIB, MIB);
+    sizes->chunks = sizes->pool_words / 128;
+    if (options->has_small_tables) {
+        sizes->ring = 4 * MIB;
+        sizes->spaces = 2;
+        sizes->pool_words = 8 * KIB;
+        sizes->chunks = 8;
+        sizes->rules = 128;
+        sizes->cache_entries = sizes->sent_entries = 16;
+        sizes->stack_bytes = 16 * KIB;
+        sizes->code_files = 4;
+    }
+    return 0;
+}

@@ -1,0 +1,222 @@
+#include "capture/tables/spaces.h"
+
+#include <elf.h>
+#include <errno.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+
+void spaces_init(struct spaces *spaces, struct sampler *sampler)
+{
+    *spaces = (struct spaces){.sampler = sampler};
+    for (uint32_t index = sampler->sizes.spaces; index > 0; index--)
+        vector_push(&spaces->free_indexes, index - 1);
+}
+
+static void destroy_version(struct space_version *version)
+{
+    vector_deinit(&version->mappings);
+    free(version);
+}
+
+void spaces_deinit(struct spaces *spaces)
+{
+    table_for_each(entry, &spaces->by_number)
+        destroy_version(entry->pointer);
+    table_deinit(&spaces->by_number);
+    table_deinit(&spaces->by_pid);
+    vector_deinit(&spaces->free_indexes);
+}
+
+static void withdraw(struct spaces *spaces, struct space_version *version)
+{
+    __atomic_store_n(&spaces->sampler->spaces[version->index].version, 0, __ATOMIC_SEQ_CST);
+    sampler_clear_space(spaces->sampler, version->pid);
+    table_remove(&spaces->by_pid, version->pid);
+    vector_push(&spaces->free_indexes, version->index);
+    version->withdrawn_at = clock_read(CLOCK_MONOTONIC);
+}
+
+static struct space_version *least_recently_used(const struct spaces *spaces)
+{
+    struct space_version *oldest = NULL;
+    table_for_each(entry, &spaces->by_pid) {
+        struct space_version *version = entry->pointer;
+        if (!oldest || version->used_at < oldest->used_at)
+            oldest = version;
+    }
+    return oldest;
+}
+
+void spaces_withdraw_all(struct spaces *spaces)
+{
+    table_for_each(entry, &spaces->by_number) {
+        struct space_version *version = entry->pointer;
+        if (version->withdrawn_at == FOREVER)
+            withdraw(spaces, version);
+    }
+}
+
+static struct space_version *create(struct spaces *spaces, const struct process *process,
+                                    const struct miss_record *miss)
+{
+    struct space_version *oldest = spaces->free_indexes.count ? NULL : least_recently_used(spaces);
+    if (oldest) {
+        withdraw(spaces, oldest);
+        spaces->evictions++;
+    }
+    struct space_version *version = must_calloc(1, sizeof(*version));
+    *version = (struct space_version){
+        /* The kernel XORs it with addresses, so it must look random. */
+        .number = hash_combine(0, ++spaces->version_count),
+        .index = spaces->free_indexes.items[--spaces->free_indexes.count],
+        .pid = process->pid,
+        .process = process->serial,
+        .withdrawn_at = FOREVER,
+    };
+    struct space *space = &spaces->sampler->spaces[version->index];
+    space->start_time = miss->start_time;
+    space->exec_count = miss->exec_count;
+    space->mapping_count = 0;
+    space->go = (struct go_process){0};
+    PUBLISH(space->version, version->number);
+    sampler_set_space(spaces->sampler, process->pid, version->index);
+    table_insert(&spaces->by_number, version->number)->pointer = version;
+    table_insert(&spaces->by_pid, process->pid)->pointer = version;
+    return version;
+}
+
+static int find_mapping(const struct space_version *version, uint64_t address)
+{
+    vector_for_each(mapping, &version->mappings)
+        if (mapping->start <= address && address < mapping->end)
+            return mapping - version->mappings.items;
+    return -ENOENT;
+}
+
+bool space_version_agrees(const struct space_version *version, uint64_t address,
+                          const struct code *code)
+{
+    int index = version ? find_mapping(version, address) : -ENOENT;
+    if (index < 0)
+        return false;
+    const struct space_mapping *mapping = &version->mappings.items[index];
+    if (code->file)
+        return mapping->file == code->file->identity && mapping->bias == code->bias;
+    return code->is_generated && mapping->file == NO_FILE;
+}
+
+/* The build ID, or failing that the section table's offset, which goes with the file's size. */
+static void choose_signature(const struct code *code, struct space_mapping *mapping)
+{
+    const struct binary *binary = code->file->unwind->binary;
+    struct span bytes = binary->build_id_bytes;
+    if (bytes.size < sizeof(mapping->signature))
+        bytes = span_slice(binary->image.bytes, offsetof(Elf64_Ehdr, e_shoff),
+                           sizeof(mapping->signature));
+    if (!bytes.data)
+        return;
+    uint64_t offset = bytes.data - binary->image.bytes.data;
+    vector_for_each(segment, &binary->segments) {
+        if (segment->type != PT_LOAD || offset - segment->offset >= segment->file_size)
+            continue;
+        mapping->signature_address = offset - segment->offset + segment->address + code->bias;
+        memcpy(&mapping->signature, bytes.data, sizeof(mapping->signature));
+        return;
+    }
+}
+
+static void append(struct spaces *spaces, struct space_version *version, const struct code *code)
+{
+    struct space *space = &spaces->sampler->spaces[version->index];
+    struct space_mapping mapping = {code->mapping.start, code->mapping.end, code->bias,
+                                    .file = NO_FILE};
+    if (code->file) {
+        mapping.file = code->file->identity;
+        /* The program and the vDSO go only with an exec. */
+        if (!code->mapping.file->is_program && code->file->unwind->binary->descriptor >= 0)
+            choose_signature(code, &mapping);
+        if (code->file->unwind->go)
+            go_rules_describe(code->file->unwind->go, code->bias, &space->go);
+    }
+    space->mappings[version->mappings.count] = mapping;
+    vector_push(&version->mappings, mapping);
+    PUBLISH(space->mapping_count, version->mappings.count);
+}
+
+int spaces_install(struct spaces *spaces, const struct process *process,
+                   const struct miss_record *miss, uint64_t address, const struct code *code,
+                   const struct space_version **installed)
+{
+    if (process->until != FOREVER || code->mapping.until != FOREVER ||
+        (!code->file && !code->is_generated))
+        return -ESTALE;
+    struct space_version *version = table_get_pointer(&spaces->by_pid, process->pid);
+    int index = version ? find_mapping(version, address) : -ENOENT;
+    if (version) {
+        const struct space *space = &spaces->sampler->spaces[version->index];
+        bool is_same_process = version->process == process->serial &&
+                               space->start_time == miss->start_time &&
+                               space->exec_count == miss->exec_count;
+        bool can_hold = index < 0 ? version->mappings.count < MAX_SPACE_MAPPINGS
+                                  : space_version_agrees(version, address, code);
+        spaces->evictions += is_same_process && !can_hold;
+        if (!is_same_process || !can_hold)
+            withdraw(spaces, TAKE(version, NULL));
+    }
+    if (!version || index < 0) {
+        version = version ? version : create(spaces, process, miss);
+        index = version->mappings.count;
+        append(spaces, version, code);
+    }
+    version->used_at = miss->header.time;
+    *installed = version;
+    return index;
+}
+
+static void put_in_cache(struct spaces *spaces, uint64_t hash, int mapping, uint32_t rule)
+{
+    PUBLISH(spaces->sampler->rule_cache[hash % spaces->sampler->sizes.cache_entries],
+            CACHE_ENTRY(hash, mapping, rule));
+}
+
+void spaces_cache_rule(struct spaces *spaces, const struct space_version *version, int mapping,
+                       uint64_t address, uint32_t rule)
+{
+    put_in_cache(spaces, cache_hash(version->number, address), mapping, rule);
+}
+
+void spaces_approve(struct spaces *spaces, const struct space_version *version, uint64_t address)
+{
+    put_in_cache(spaces, cache_hash(APPROVALS(version->number), address), 0, RULE_MISSING);
+}
+
+const struct space_version *spaces_find(struct spaces *spaces, uint64_t number, int64_t time)
+{
+    struct space_version *version = table_get_pointer(&spaces->by_number, number);
+    if (version)
+        version->used_at = time;
+    return version;
+}
+
+void spaces_withdraw_range(struct spaces *spaces, pid_t pid, uint64_t start, uint64_t end)
+{
+    struct space_version *version = table_get_pointer(&spaces->by_pid, pid);
+    if (!version)
+        return;
+    vector_for_each(mapping, &version->mappings)
+        if (mapping->start < end && start < mapping->end)
+            return withdraw(spaces, version);
+}
+
+void spaces_prune(struct spaces *spaces, int64_t horizon)
+{
+    AUTO_VECTOR u64_vector numbers = {0};
+    table_for_each(entry, &spaces->by_number)
+        if (((struct space_version *)entry->pointer)->withdrawn_at < horizon)
+            vector_push(&numbers, entry->key);
+    vector_for_each(number, &numbers) {
+        destroy_version(table_get_pointer(&spaces->by_number, *number));
+        table_remove(&spaces->by_number, *number);
+    }
+}

@@ -1,7 +1,0 @@
-/* What each path answers. */
-#pragma once
-
-#include "serve/http.h"
-
-/* Its context is the struct web. */
-http_handler routes_handle;

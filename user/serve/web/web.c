@@ -1,0 +1,169 @@
+#include "serve/web/web.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "serve/web/confine.h"
+#include "serve/web/jobs.h"
+#include "serve/web/routes.h"
+
+/* Beside files, memory holds enough for the longest scrape, which then outlasts a full disk. */
+#define RECENT_TIME ((MOST_SECONDS + 10) * SECOND)
+
+enum {
+    RECENT_BYTES = 4 << 20,
+    RECENT_BYTES_WITHOUT_FILES = 12 << 20,
+    LARGEST_PIECE = 64 << 20,
+    FAREWELL_MICROSECONDS = 50000,
+};
+
+uint64_t web_wish(struct web *web, enum wish_kind kind)
+{
+    struct wish wish = {kind, ++web->last_serial, web->recordings};
+    /* If the socket is full, the sampler is busy, and the next status wishes again. */
+    web->has_unsent_wish |= link_send(web->link.socket, &wish, sizeof(wish), -1) < 0;
+    return wish.serial;
+}
+
+static void forget_oldest_piece(struct web *web)
+{
+    web->recent_size -= web->recent.items[0].bytes.size;
+    free((void *)web->recent.items[0].bytes.data);
+    vector_remove(&web->recent, 0, 1);
+}
+
+void web_forget_old_pieces(struct web *web)
+{
+    const struct web_options *options = web->options;
+    bool has_files = options->has_directory;
+    /* Until its interval ends, a piece is in no file. */
+    int64_t recent_time = MAX(RECENT_TIME, options->interval);
+    int64_t kept_time = has_files ? MIN(options->retention, recent_time) : options->retention;
+    size_t kept_size =
+        has_files ? RECENT_BYTES : MIN(options->size_limit, RECENT_BYTES_WITHOUT_FILES);
+    int64_t expiry = MIN(web->status.piece.end - kept_time, jobs_oldest_window(web));
+    while (web->recent.count > 1 &&
+           (web->recent.items[0].time.end <= expiry || web->recent_size > kept_size))
+        forget_oldest_piece(web);
+}
+
+static void keep_piece(struct web *web, int descriptor)
+{
+    AUTO_VECTOR byte_vector bytes = {0};
+    if (lseek(descriptor, 0, SEEK_SET) < 0 || file_read_all(descriptor, LARGEST_PIECE, &bytes) < 0)
+        return;
+    /* After a gap, memory can no longer stand in for the files. */
+    while (web->options->has_directory && web->recent.count &&
+           web->recent.items[web->recent.count - 1].time.end != web->status.piece.start)
+        forget_oldest_piece(web);
+    /* A copy, because the vector has room to spare. */
+    uint8_t *kept = memcpy(must_realloc(NULL, bytes.count, 1), bytes.items, bytes.count);
+    vector_push(&web->recent, {web->status.piece, {kept, bytes.count}});
+    web->recent_size += bytes.count;
+    web_forget_old_pieces(web);
+}
+
+static int take_status(struct web *web, bool waits)
+{
+    AUTO_CLOSE int piece = -1;
+    int result = link_receive(web->link.socket, &web->status, sizeof(web->status), waits, &piece);
+    if (result < 0)
+        return result;
+    web->heard_at = clock_read(CLOCK_MONOTONIC);
+    if (piece >= 0)
+        keep_piece(web, piece);
+    if (TAKE(web->has_unsent_wish, false)) {
+        web_wish(web, WISH_SAVE_RECORDINGS);
+        web_wish(web, WISH_PIECE);
+    }
+    return 0;
+}
+
+static void hear_sampler(__attribute__((unused)) int socket, __attribute__((unused)) short events,
+                         void *context)
+{
+    struct web *web = context;
+    if (take_status(web, false) == -EPIPE)
+        event_base_loopbreak(web->base);
+    else
+        jobs_advance(web);
+}
+
+static void hear_worker_exit(__attribute__((unused)) int signal,
+                             __attribute__((unused)) short events, void *context)
+{
+    jobs_reap(context);
+}
+
+static int run(struct web *web)
+{
+    web_wish(web, WISH_STATUS);
+    if (take_status(web, true) < 0)
+        return EXIT_SUCCESS;
+    if (!(web->base = event_base_new()))
+        return EXIT_FAILURE;
+    struct event *sampler =
+        event_new(web->base, web->link.socket, EV_READ | EV_PERSIST, hear_sampler, web);
+    struct event *worker_exit = evsignal_new(web->base, SIGCHLD, hear_worker_exit, web);
+    web->http = http_create(web->base, web->listener, routes_handle, web);
+    if (!sampler || !worker_exit || !web->http || event_add(sampler, NULL) < 0 ||
+        event_add(worker_exit, NULL) < 0 || event_base_dispatch(web->base) < 0)
+        return EXIT_FAILURE;
+
+    event_free(sampler);
+    if (web->jobs.count) {
+        jobs_refuse_all(web);
+        event_base_loopexit(web->base, &(struct timeval){.tv_usec = FAREWELL_MICROSECONDS});
+        event_base_dispatch(web->base);
+    }
+    return EXIT_SUCCESS;
+}
+
+static int become_web(struct web *web, pid_t parent)
+{
+    int kept[WORKER_COUNT + 2] = {web->link.socket, web->listener};
+    memcpy(kept + 2, web->link.file_sockets, sizeof(web->link.file_sockets));
+    confine_close_others(kept, ARRAY_COUNT(kept));
+    /* A service manager signals every process. The sampler ends this one, after its last piece. */
+    signal(SIGTERM, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    prctl(PR_SET_NAME, "bpfprof-web", 0, 0, 0);
+    struct error error;
+    if (confine_drop_privileges(&error) < 0) {
+        log_error("%s", error.message);
+        return EXIT_FAILURE;
+    }
+    confine_die_with(parent);
+    return run(web);
+}
+
+pid_t web_start(const struct web_options *options, const struct recordings *recordings,
+                int listener, struct link *link, struct error *error)
+{
+    struct web web = {.options = options,
+                      .listener = listener,
+                      .recordings = *recordings,
+                      .started_at = clock_read(CLOCK_REALTIME)};
+    pid_t parent = getpid();
+    int result = link_create(link, &web.link);
+    pid_t pid = result < 0 ? -1 : fork();
+    if (pid == 0)
+        _exit(become_web(&web, parent));
+    if (pid < 0)
+        result = result ?: -errno;
+    link_close(&web.link);
+    if (result < 0)
+        return error_set(error, result, "cannot start the web process: %s", strerror(-result));
+    struct wish first;
+    if (link_receive(link->socket, &first, sizeof(first), true, NULL) < 0) {
+        waitpid(pid, NULL, 0);
+        return error_set(error, -ECHILD, "the web process did not start");
+    }
+    return pid;
+}

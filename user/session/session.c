@@ -1,0 +1,234 @@
+#include "session/session.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/param.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+
+#include "base/clock.h"
+#include "capture/recorder.h"
+#include "host/host.h"
+#include "symbols/namer.h"
+
+/* For targets that no descriptor can watch. */
+#define LIVENESS_INTERVAL (50 * MILLISECOND)
+
+struct session {
+    struct session_options *options;
+    struct recorder *recorder;
+    struct namer *namer;
+    struct launch launch;
+    int signals;
+    int64_t deadline;
+    int64_t unix_offset;
+    bool is_over;
+    bool was_signalled;
+    size_t exited_targets; /* they are waited for one after another */
+    int target_exit;       /* a pidfd of the next, or -1 */
+};
+
+static int block_signals(sigset_t *original)
+{
+    sigset_t ending;
+    sigemptyset(&ending);
+    sigaddset(&ending, SIGINT);
+    sigaddset(&ending, SIGTERM);
+    /* Under nohup it stays ignored. */
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+        sigaddset(&ending, SIGHUP);
+    sigprocmask(SIG_BLOCK, &ending, original);
+    return signalfd(-1, &ending, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+static int start(struct session *session, struct error *error)
+{
+    struct session_options *options = session->options;
+    struct capture_options *capture = &options->capture;
+    sigset_t original_signals;
+    if ((session->signals = block_signals(&original_signals)) < 0)
+        return error_set(error, -errno, "cannot watch for signals: %m");
+    int result;
+    if (options->launch.command) {
+        if ((result =
+                 launch_prepare(&session->launch, &options->launch, &original_signals, error)) < 0)
+            return result;
+        vector_push(&capture->targets.pids, session->launch.pid);
+        capture->targets.awaited_exec = session->launch.pid;
+        capture->targets.follows_children = true;
+    }
+    struct host_request request = {capture->btf_path, options->force, capture->kernel_only,
+                                   capture->user_only, capture->mode != MODE_CPU};
+    if ((result = host_prepare(&request, error)) < 0 ||
+        (result = recorder_start(capture, &session->recorder, error)) < 0)
+        return result;
+    session->deadline =
+        capture->duration ? clock_read(CLOCK_MONOTONIC) + capture->duration : FOREVER;
+    session->namer = namer_create(&options->naming);
+    return options->launch.command ? launch_release(&session->launch, &options->launch, error) : 0;
+}
+
+int session_start(struct session_options *options, struct session **session, struct error *error)
+{
+    struct session *created = must_calloc(1, sizeof(*created));
+    *created = (struct session){
+        .options = options, .signals = -1, .target_exit = -1, .unix_offset = clock_unix_offset()};
+    int result = start(created, error);
+    if (result < 0)
+        session_finish(created);
+    else
+        *session = created;
+    return result;
+}
+
+static bool has_exited(struct session *session, pid_t id, bool is_process)
+{
+    if (is_process && session->target_exit < 0)
+        session->target_exit = syscall(SYS_pidfd_open, id, 0);
+    if (session->target_exit >= 0)
+        return poll(&(struct pollfd){.fd = session->target_exit, .events = POLLIN}, 1, 0) > 0;
+    struct task_status status;
+    return procfs_read_status(id, &status) < 0 || status.state == 'Z';
+}
+
+static bool have_targets_exited(struct session *session)
+{
+    const struct capture_targets *targets = &session->options->capture.targets;
+    const pid_vector *ids = targets->pids.count ? &targets->pids : &targets->tids;
+    for (; session->exited_targets < ids->count; session->exited_targets++) {
+        pid_t id = ids->items[session->exited_targets];
+        /* An ID that has been reused is no longer listed. */
+        if (recorder_lists_id(session->recorder, id) &&
+            !has_exited(session, id, ids == &targets->pids))
+            return false;
+        close_descriptor(&session->target_exit);
+    }
+    return ids->count;
+}
+
+/* Returns whether one had come. */
+static bool take_signal(struct session *session)
+{
+    struct signalfd_siginfo info;
+    if (read(session->signals, &info, sizeof(info)) != sizeof(info))
+        return false;
+    session->was_signalled = true;
+    /* The terminal's signals have reached the command too. */
+    if (info.ssi_code == SI_KERNEL && info.ssi_signo == SIGINT)
+        session->launch.ending_signal = SIGINT;
+    else
+        launch_end(&session->launch, info.ssi_signo == SIGINT ? SIGTERM : (int)info.ssi_signo);
+    return true;
+}
+
+enum session_event session_wait(struct session *session, int64_t until, int descriptor)
+{
+    for (;;) {
+        int64_t now = clock_read(CLOCK_MONOTONIC);
+        if (session->is_over || take_signal(session) || now >= session->deadline ||
+            have_targets_exited(session)) {
+            session->is_over = true;
+            return SESSION_OVER;
+        }
+        const struct capture_targets *targets = &session->options->capture.targets;
+        bool must_look = session->target_exit < 0 && (targets->pids.count || targets->tids.count);
+        int64_t wait = MAX(
+            MIN(MIN(until, session->deadline) - now, must_look ? LIVENESS_INTERVAL : 3600 * SECOND),
+            0);
+        struct pollfd watched[] = {
+            {.fd = descriptor, .events = POLLIN},
+            {.fd = recorder_heavy_descriptor(session->recorder), .events = POLLIN},
+            {.fd = session->signals, .events = POLLIN},
+            {.fd = session->target_exit, .events = POLLIN},
+        };
+        /* A signal of the caller's own, such as SIGWINCH, ends the wait early. */
+        int ready = ppoll(watched, ARRAY_COUNT(watched),
+                          &(struct timespec){wait / SECOND, wait % SECOND}, NULL);
+        if (watched[1].revents)
+            return SESSION_HEAVY;
+        if (watched[0].revents)
+            return SESSION_READABLE;
+        if (ready < 0 || clock_read(CLOCK_MONOTONIC) >= until)
+            return SESSION_TIME;
+    }
+}
+
+void session_init_profile(const struct session *session, struct profile *profile)
+{
+    enum mode mode = session->options->capture.mode;
+    profile_init(profile);
+    profile_add_sample_type(profile, mode == MODE_OFF_CPU ? "waits" : "samples", "count");
+    profile_add_sample_type(profile, mode == MODE_OFF_CPU ? "off_cpu" : mode_name(mode),
+                            "nanoseconds");
+    profile->period_type = profile->sample_types.items[1];
+    profile->period = SECOND / session->options->capture.rate;
+}
+
+void session_collect(struct session *session, struct profile *profile)
+{
+    struct recording *recording = recorder_take(session->recorder);
+    /* One offset keeps recordings end to end. It moves only if the clock is set, or after sleep. */
+    if (llabs(recording->unix_offset - session->unix_offset) > 10 * MILLISECOND)
+        session->unix_offset = recording->unix_offset;
+    recording->unix_offset = session->unix_offset;
+    if (!profile->time)
+        profile->time = recording->start + recording->unix_offset;
+    profile->duration += recording->end - recording->start;
+    namer_add(session->namer, recording, profile);
+    recording_destroy(recording);
+}
+
+void session_stop(struct session *session)
+{
+    bool is_running = session->launch.pid && !has_exited(session, session->launch.pid, true);
+    session->is_over = true;
+    recorder_stop(session->recorder);
+    if (is_running && !session->launch.ending_signal)
+        launch_end(&session->launch, SIGTERM);
+}
+
+bool session_was_signalled(const struct session *session)
+{
+    return session->was_signalled;
+}
+
+struct capture_stats session_stats(struct session *session)
+{
+    return recorder_stats(session->recorder);
+}
+
+const text_vector *session_advice(struct session *session)
+{
+    return namer_advice(session->namer);
+}
+
+/* Signals go on to the command for as long as it lingers. */
+static void wait_for_command(struct session *session)
+{
+    pid_t pid = session->launch.pid;
+    for (bool has_said = false; !has_exited(session, pid, true); take_signal(session)) {
+        struct pollfd watched[] = {{.fd = session->signals, .events = POLLIN},
+                                   {.fd = session->target_exit, .events = POLLIN}};
+        if (poll(watched, ARRAY_COUNT(watched), 1000) == 0 && !TAKE(has_said, true))
+            log_info("waiting for the command (process %d) to exit", pid);
+    }
+}
+
+int session_finish(struct session *session)
+{
+    if (!session)
+        return 0;
+    if (session->recorder) {
+        session_stop(session);
+        if (session->launch.pid)
+            wait_for_command(session);
+    }
+    int status = launch_wait(&session->launch);
+    recorder_destroy(session->recorder);
+    namer_destroy(session->namer);
+    close_descriptor(&session->signals);
+    close_descriptor(&session->target_exit);
+    free(session);
+    return status;
+}

@@ -1,0 +1,180 @@
+#include "session/session_options.h"
+
+#include <errno.h>
+
+#include "base/file.h"
+#include "cli/commands.h"
+#include "cli/naming.h"
+#include "records.h"
+
+#define FIELD(name) offsetof(struct session_options, name)
+
+void session_options_init(struct session_options *options, unsigned default_rate)
+{
+    *options = (struct session_options){.capture.rate = default_rate};
+}
+
+void session_options_deinit(struct session_options *options)
+{
+    struct capture_targets *targets = &options->capture.targets;
+    vector_deinit(&targets->pids);
+    vector_deinit(&targets->tids);
+    vector_deinit(&targets->cgroups);
+    vector_deinit(&targets->names);
+    naming_options_deinit(&options->naming);
+}
+
+/* Spaces separate too, so that "$(pidof NAME)" works. */
+static int append_ids(void *field, const char *argument, struct error *error)
+{
+    static const char separators[] = ", \n";
+    pid_vector *ids = field;
+    const char *at = argument;
+    do {
+        char *end;
+        long id = strtol(at, &end, 10);
+        if (end == at || id <= 0 || id > INT_MAX || (*end && !strchr(separators, *end)))
+            return error_set(
+                error, -EINVAL,
+                "expected numbers such as 1234 or 1234,5678 (to choose by name, use --comm)");
+        vector_push(ids, id);
+        at = end + strspn(end, separators);
+    } while (*at);
+    return 0;
+}
+
+static int set_cpus(void *field, const char *argument, struct error *error)
+{
+    struct capture_targets *targets = field;
+    targets->has_cpus = true;
+    if (cpu_list_parse(argument, &targets->cpus) < 0)
+        return error_set(error, -EINVAL, "expected a list of CPUs such as 0,2-5");
+    return 0;
+}
+
+const char *mode_name(enum mode mode)
+{
+    return mode == MODE_CPU ? "cpu" : mode == MODE_OFF_CPU ? "off-cpu" : "wall";
+}
+
+static int set_mode(void *field, const char *argument, struct error *error)
+{
+    for (enum mode mode = MODE_CPU; mode <= MODE_WALL; mode++) {
+        if (strcmp(argument, mode_name(mode)) == 0) {
+            *(enum mode *)field = mode;
+            return 0;
+        }
+    }
+    return error_set(error, -EINVAL, "expected cpu, off-cpu or wall");
+}
+
+struct option_group target_option_group(struct session_options *options)
+{
+    static const struct option_spec specs[] = {
+        {"pid", 'p', "PID[,PID...]", "these processes, with all their threads", append_ids,
+         FIELD(capture.targets.pids)},
+        {"tid", 't', "TID[,TID...]", "these threads", append_ids, FIELD(capture.targets.tids)},
+        {"all", 'a', NULL, "the whole machine, or all of this PID namespace (the default)",
+         option_set_flag, FIELD(is_whole_machine)},
+        {"children", 0, NULL, "with -p: their descendants too, present and future", option_set_flag,
+         FIELD(capture.targets.follows_children)},
+        {"cgroup", 'G', "CGROUP", "only tasks in this v2 cgroup or below it; can be repeated",
+         option_append_text, FIELD(capture.targets.cgroups)},
+        {"comm", 0, "NAME", "only processes or threads of this name; can be repeated",
+         option_append_text, FIELD(capture.targets.names)},
+        {"cpus", 'C', "LIST", "only these CPUs, as in 0,2-5", set_cpus, FIELD(capture.targets)},
+        {"idle", 0, NULL, "count idle time too", option_set_flag,
+         FIELD(capture.targets.includes_idle)},
+        {0},
+    };
+    return (struct option_group){"Targets", specs, options};
+}
+
+struct option_group sampling_option_group(struct session_options *options)
+{
+    static const struct option_spec specs[] = {
+        {"mode", 0, "cpu|off-cpu|wall", "time on a CPU (the default), time waiting, or both",
+         set_mode, FIELD(capture.mode)},
+        {"frequency", 'F', "HZ", "samples a second on each CPU", option_set_count,
+         FIELD(capture.rate)},
+        {"user-only", 0, NULL,
+         "leave out kernel frames; time in the kernel counts for the user code that asked for it",
+         option_set_flag, FIELD(capture.user_only)},
+        {"kernel-only", 0, NULL, "only time in the kernel, and only kernel frames", option_set_flag,
+         FIELD(capture.kernel_only)},
+        {"btf", 0, "FILE", "the kernel's types, for a kernel that has no BTF of its own",
+         option_set_text, FIELD(capture.btf_path)},
+        {"force", 0, NULL, "accept a kernel that is known to freeze under profilers",
+         option_set_flag, FIELD(force)},
+        {"small-tables", 0, NULL, NULL, option_set_flag, FIELD(capture.has_small_tables)},
+        {0},
+    };
+    return (struct option_group){"Sampling", specs, options};
+}
+
+static const char *find_conflict(const struct session_options *options)
+{
+    const struct capture_targets *targets = &options->capture.targets;
+    int chosen = !!targets->pids.count + !!targets->tids.count + !!options->launch.command;
+    if (chosen + options->is_whole_machine > 1)
+        return "give only one of -p, -t, -a and a command";
+    if (targets->follows_children && !targets->pids.count && !options->launch.command)
+        return "--children needs -p";
+    if (targets->includes_idle && (chosen || targets->cgroups.count || targets->names.count))
+        return "--idle is only for the whole machine";
+    if (targets->includes_idle && options->capture.mode != MODE_CPU)
+        return "--idle is only for --mode cpu";
+    if (options->capture.user_only && options->capture.kernel_only)
+        return "give only one of --user-only and --kernel-only";
+    if (options->launch.as_root && !options->launch.command)
+        return "--as-root needs a command to launch";
+    return NULL;
+}
+
+static int check_ids(const pid_vector *ids, bool must_be_process, struct error *error)
+{
+    vector_for_each(id, ids) {
+        struct task_status status;
+        char program[PATH_MAX];
+        if (procfs_read_status(*id, &status) < 0)
+            return error_set(error, -ESRCH, "there is no %s %d; find the one you mean with %s",
+                             must_be_process ? "process" : "thread", *id,
+                             must_be_process ? "'pgrep NAME'" : "'ps -L -p PID'");
+        if (must_be_process && status.pid != *id)
+            return error_set(error, -ESRCH, "%d is a thread of process %d; use -t %d or -p %d", *id,
+                             status.pid, *id, status.pid);
+        if (status.state == 'Z' && geteuid() == 0 &&
+            !(must_be_process && procfs_find_live_thread(*id, program)))
+            return error_set(error, -ESRCH, "%d has already exited; choose one that is running",
+                             *id);
+    }
+    return 0;
+}
+
+static int check_rate(unsigned rate, struct error *error)
+{
+    long limit = 100000;
+    file_read_number("/proc/sys/kernel/perf_event_max_sample_rate", &limit);
+    if (rate > limit)
+        return error_set(error, -ERANGE,
+                         "-F %u is above this kernel's limit of %ld; lower it, or raise the sysctl "
+                         "kernel.perf_event_max_sample_rate",
+                         rate, limit);
+    return 0;
+}
+
+int session_options_check(const struct session_options *options, const char *command)
+{
+    const char *conflict = find_conflict(options);
+    if (conflict)
+        return usage_error(command, "%s", conflict);
+    const struct capture_targets *targets = &options->capture.targets;
+    struct error error;
+    if (check_ids(&targets->pids, true, &error) < 0 ||
+        check_ids(&targets->tids, false, &error) < 0 ||
+        check_rate(options->capture.rate, &error) < 0) {
+        log_error("%s", error.message);
+        return EXIT_FAILED;
+    }
+    return 0;
+}

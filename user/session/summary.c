@@ -1,0 +1,214 @@
+#include "session/summary.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "session/session_options.h"
+#include "sinks/file/output_file.h"
+#include "views/amount.h"
+#include "views/json.h"
+#include "views/text/fit.h"
+#include "views/totals.h"
+
+enum {
+    TOP_FUNCTIONS = 5,
+    NAME_WIDTH = 76,
+};
+
+typedef VECTOR(char *) line_vector;
+
+void summary_measure_cost(struct summary *summary)
+{
+    summary->own_cpu_time = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    /* getrusage would count the memory of whatever ran here before exec. */
+    AUTO_VECTOR byte_vector status = {0};
+    const char *peak = procfs_read(getpid(), "status", &status) < 0
+                           ? NULL
+                           : strstr((const char *)status.items, "\nVmHWM:");
+    summary->peak_memory = peak ? strtoll(strchr(peak, ':') + 1, NULL, 10) * 1024 : 0;
+}
+
+static void describe_losses(const struct capture_stats *stats, line_vector *lines)
+{
+    if (stats->lost_to_full_ring)
+        vector_push(lines,
+                    must_format("%" PRIu64
+                                " samples were lost: bpfprof could not read them in time; lower -F",
+                                stats->lost_to_full_ring));
+    if (stats->lost_to_unknown_stack)
+        vector_push(lines,
+                    must_format("%" PRIu64 " samples were lost: their stacks had been forgotten",
+                                stats->lost_to_unknown_stack));
+    if (stats->untracked_threads)
+        vector_push(
+            lines,
+            must_format("%" PRIu64
+                        " waits were not timed: there were too many threads; choose fewer targets",
+                        stats->untracked_threads));
+    if (stats->throttles)
+        vector_push(lines, must_format("The kernel paused sampling %" PRIu64
+                                       " times, so totals are low; lower -F",
+                                       stats->throttles));
+    if (stats->task_event_gaps)
+        vector_push(lines, must_format("Mapping events were lost %" PRIu64
+                                       " time(s); the processes were read anew",
+                                       stats->task_event_gaps));
+}
+
+void summary_add_comments(const struct capture_stats *stats, struct profile *profile)
+{
+    AUTO_VECTOR line_vector lines = {0};
+    describe_losses(stats, &lines);
+    vector_for_each(line, &lines) {
+        vector_push(&profile->comments, profile_add_string(profile, *line));
+        free(*line);
+    }
+}
+
+static void print_counts(const struct capture_stats *stats, enum mode mode)
+{
+    fprintf(stderr, "%" PRIu64 " samples in %s, %" PRIu64 " lost", stats->samples,
+            amount_of_time(stats->duration).text, capture_stats_lost(stats));
+    if (stats->samples)
+        fprintf(stderr, "; %s whole stacks, %s finished in the kernel.\n",
+                amount_share(stats->by_end[STACK_WHOLE], stats->samples).text,
+                amount_share(stats->samples - stats->finished_in_user_space, stats->samples).text);
+    else if (mode == MODE_CPU && !capture_stats_lost(stats))
+        fputs(".\nNo tick found a target running: a higher -F catches brief work, and "
+              "'--mode wall' shows waiting.\n",
+              stderr);
+    else
+        fputs(".\n", stderr);
+    for (enum stack_end end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++)
+        if (stats->by_end[end])
+            fprintf(stderr, "  %" PRIu64 " incomplete: %s\n", stats->by_end[end],
+                    stack_end_reason(end));
+    AUTO_VECTOR line_vector lines = {0};
+    describe_losses(stats, &lines);
+    vector_for_each(line, &lines) {
+        fprintf(stderr, "%s.\n", *line);
+        free(*line);
+    }
+}
+
+static void print_top_functions(const struct profile *profile)
+{
+    CLEANUP(totals_deinit) struct totals totals;
+    totals_init(&totals, view_of(profile));
+    if (totals.functions.count)
+        fprintf(stderr, "\n%8s %7s  %s\n", "own", "total", "function");
+    for (size_t i = 0;
+         i < MIN(totals.functions.count, TOP_FUNCTIONS) && totals.functions.items[i].own.value;
+         i++) {
+        const struct total *row = &totals.functions.items[i];
+        AUTO_FREE char *name = fit_name(frames_name(&totals.frames, row->function), NAME_WIDTH);
+        fprintf(stderr, "%8s %7s  %s\n", amount_share(row->own.value, totals.whole).text,
+                amount_share(row->total.value, totals.whole).text, name);
+    }
+    fputc('\n', stderr);
+}
+
+/* So that it can be pasted into a shell. */
+static char *quote(const char *path)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-+,@=";
+    const char *mark = path[strspn(path, plain)] ? (strchr(path, '\'') ? "\"" : "'") : "";
+    return text_make_printable(must_format("%s%s%s", mark, path, mark));
+}
+
+static void print_how_to_view(const struct outputs *outputs)
+{
+    vector_for_each(path, &outputs->paths) {
+        if (output_file_is_stdout(*path))
+            continue;
+        AUTO_FREE char *shown = quote(*path);
+        enum output_format format = outputs_format(outputs, *path);
+        if (format == OUTPUT_PPROF)
+            fprintf(stderr, "View it with: bpfprof report %s   (or: go tool pprof -http=: %s)\n",
+                    shown, shown);
+        else if (format == OUTPUT_FOLDED)
+            fprintf(stderr, "View it with: bpfprof report %s\n", shown);
+        else if (format == OUTPUT_TEXT)
+            fprintf(stderr, "View it with: less %s\n", shown);
+        else
+            fprintf(stderr, "Open %s in %s.\n", shown,
+                    format == OUTPUT_TRACE ? "Perfetto" : "a browser");
+    }
+}
+
+void summary_print(const struct summary *summary, const struct profile *profile,
+                   const struct outputs *outputs)
+{
+    const struct capture_stats *stats = &summary->stats;
+    print_counts(stats, summary->options->mode);
+    fprintf(stderr, "Profiler's cost: %s of CPU in BPF, %s in user space, %.0f MB of memory.\n",
+            amount_of_time(stats->bpf_time).text, amount_of_time(summary->own_cpu_time).text,
+            summary->peak_memory / 1048576.0);
+    print_top_functions(profile);
+    vector_for_each(line, summary->advice)
+        fprintf(stderr, "%s\n", *line);
+    if (outputs)
+        print_how_to_view(outputs);
+}
+
+static double share(uint64_t part, uint64_t whole)
+{
+    return whole ? (double)part / (double)whole : 0;
+}
+
+static void write_stacks(FILE *stream, const struct capture_stats *stats)
+{
+    uint64_t in_kernel = stats->samples - stats->finished_in_user_space;
+    fprintf(stream, "  \"whole\": %" PRIu64 ",\n  \"whole_share\": %.6f,\n  \"incomplete\": {",
+            stats->by_end[STACK_WHOLE], share(stats->by_end[STACK_WHOLE], stats->samples));
+    const char *separator = "";
+    for (enum stack_end end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++)
+        if (stats->by_end[end])
+            fprintf(stream, "%s\"%s\": %" PRIu64, TAKE(separator, ", "), stack_end_reason(end),
+                    stats->by_end[end]);
+    fprintf(stream,
+            "},\n  \"finished_in_kernel\": %" PRIu64
+            ",\n  \"finished_in_kernel_share\": %.6f,\n  \"finished_in_user_space\": %" PRIu64
+            ",\n",
+            in_kernel, share(in_kernel, stats->samples), stats->finished_in_user_space);
+}
+
+int summary_write_json(FILE *stream, const void *context)
+{
+    const struct summary *summary = context;
+    const struct capture_stats *stats = &summary->stats;
+    fprintf(stream, "{\n  \"mode\": \"%s\",\n", mode_name(summary->options->mode));
+    fprintf(stream,
+            "  \"duration_seconds\": %.6f,\n  \"rate_hz\": %u,\n  \"samples\": %" PRIu64 ",\n",
+            share(stats->duration, SECOND), summary->options->rate, stats->samples);
+    fprintf(stream,
+            "  \"lost\": %" PRIu64 ",\n  \"lost_by_cause\": {\"ring_full\": %" PRIu64
+            ", \"unknown_stack\": %" PRIu64 "},\n",
+            capture_stats_lost(stats), stats->lost_to_full_ring, stats->lost_to_unknown_stack);
+    fprintf(stream,
+            "  \"throttles\": %" PRIu64 ",\n  \"mapping_events\": {\"gaps\": %" PRIu64
+            ", \"lost\": %" PRIu64 "},\n",
+            stats->throttles, stats->task_event_gaps, stats->lost_task_events);
+    fprintf(stream, "  \"untimed_waits\": %" PRIu64 ",\n", stats->untracked_threads);
+    write_stacks(stream, stats);
+    fprintf(stream,
+            "  \"cost\": {\"bpf_seconds\": %.6f, \"user_space_seconds\": %.6f, "
+            "\"peak_resident_bytes\": %" PRId64 ", \"map_bytes\": %" PRIu64 "},\n",
+            share(stats->bpf_time, SECOND), share(summary->own_cpu_time, SECOND),
+            summary->peak_memory, stats->map_bytes);
+    fprintf(stream,
+            "  \"tables\": {\"chunks_filled\": %" PRIu64 ", \"chunks_evicted\": %" PRIu64
+            ", \"processes_evicted\": %" PRIu64 ", \"files_evicted\": %" PRIu64 "},\n",
+            stats->chunk_fills, stats->chunk_evictions, stats->space_evictions,
+            stats->file_evictions);
+    fputs("  \"advice\": [", stream);
+    vector_for_each(line, summary->advice) {
+        fputs(line == summary->advice->items ? "" : ", ", stream);
+        json_write_string(stream, *line);
+    }
+    fputs("]\n}\n", stream);
+    return 0;
+}

@@ -1,0 +1,204 @@
+/* Hands a profile to the view that each output asks for. */
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+
+#include "cli/commands.h"
+#include "profile/formats/pprof.h"
+#include "profile/group.h"
+#include "profile/labels.h"
+#include "profile/merge.h"
+#include "profile/pattern.h"
+#include "profile/values.h"
+#include "sinks/file/output_file.h"
+#include "sinks/file/outputs.h"
+#include "views/folded.h"
+#include "views/frames.h"
+#include "views/html/html.h"
+#include "views/svg.h"
+#include "views/text/report.h"
+#include "views/trace.h"
+
+enum {
+    NARROWEST_PAGE = 60,
+    USUAL_PAGE = 80,
+};
+
+struct job {
+    const struct outputs *outputs;
+    const char *path;
+    enum output_format format;
+    const struct profile *profile;
+    const struct profile *base;
+};
+
+static int write_pprof(const struct job *job, FILE *stream)
+{
+    const char *extension = strrchr(job->path, '.');
+    struct pprof_write_options options = {
+        .timestamps = job->outputs->timestamps,
+        .gzip = !extension || strcmp(extension, ".pb") != 0,
+    };
+    if (!job->base)
+        return pprof_write(job->profile, &options, stream);
+    CLEANUP(profile_deinit) struct profile difference;
+    profile_init(&difference);
+    profile_subtract(&difference, job->profile, job->base);
+    return pprof_write(&difference, &options, stream);
+}
+
+/* 0 for a file or a pipe, where whole names are worth more. */
+static unsigned page_width(const struct job *job, FILE *stream)
+{
+    struct winsize size;
+    bool is_terminal = ioctl(fileno(stream), TIOCGWINSZ, &size) == 0;
+    unsigned width = is_terminal ? size.ws_col ?: USUAL_PAGE : 0;
+    const char *columns = getenv("COLUMNS");
+    if (columns && output_file_is_stdout(job->path))
+        option_set_count(&width, columns, NULL);
+    return width ? MAX(width, NARROWEST_PAGE) : 0;
+}
+
+static bool wants_color(FILE *stream)
+{
+    const char *no_color = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+    return isatty(fileno(stream)) && !(no_color && *no_color) &&
+           !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+static int write_text(const struct job *job, const struct view *view, FILE *stream)
+{
+    CLEANUP(sources_destroy)
+    struct sources *sources = sources_create(view->profile, &job->outputs->sources);
+    struct text_options options = {
+        .rows = job->outputs->rows,
+        .list = job->outputs->list,
+        .width = page_width(job, stream),
+        .color = wants_color(stream),
+        .sources = sources,
+    };
+    return text_write(view, &options, stream);
+}
+
+static int write_html(const struct job *job, FILE *stream)
+{
+    CLEANUP(sources_destroy)
+    struct sources *sources = sources_create(job->profile, &job->outputs->sources);
+    return html_write(job->profile, job->base, &(struct html_options){.sources = sources}, stream);
+}
+
+static int write_view(const struct job *job, FILE *stream)
+{
+    struct view view = view_of(job->profile);
+    /* flamegraph.pl calls the numbers samples. Waits differ in length, so they give their time. */
+    if (job->format == OUTPUT_FOLDED && !job->outputs->sample_type &&
+        strcmp(values_type(job->profile, view.column), "cpu") == 0)
+        values_find_column(job->profile, "samples", &view.column, NULL);
+
+    CLEANUP(profile_deinit) struct profile pair;
+    profile_init(&pair);
+    if (job->base) {
+        profile_pair(&pair, job->profile, job->base);
+        view.profile = &pair;
+        view.has_base = true;
+        view.base_column = job->profile->sample_types.count + view.column;
+    }
+    if (job->format == OUTPUT_TEXT)
+        return write_text(job, &view, stream);
+    return job->format == OUTPUT_SVG ? svg_write(&view, stream) : folded_write(&view, stream);
+}
+
+static int write_format(FILE *stream, const void *context)
+{
+    const struct job *job = context;
+    switch (job->format) {
+    case OUTPUT_PPROF:
+        return write_pprof(job, stream);
+    case OUTPUT_TRACE:
+        return trace_write(job->profile, stream);
+    case OUTPUT_HTML:
+        return write_html(job, stream);
+    default:
+        return write_view(job, stream);
+    }
+}
+
+/* Returns the profile itself, or `grouped`. */
+static const struct profile *group(const struct job *job, const struct profile *profile,
+                                   struct profile *grouped)
+{
+    const struct outputs *outputs = job->outputs;
+    const char *const *keys = (const char *const *)outputs->group_by.items;
+    size_t count = outputs->group_by.count;
+    /* These formats have no labels, so processes could not be told apart otherwise. */
+    if (!outputs->has_group_by && (job->format == OUTPUT_FOLDED || job->format == OUTPUT_SVG) &&
+        labels_span_processes(job->profile) && !profile_is_grouped_by_process(job->profile)) {
+        static const char *const by_process[] = {LABEL_PROCESS};
+        keys = by_process;
+        count = 1;
+    }
+    if (!count)
+        return profile;
+    profile_init(grouped);
+    profile_group(grouped, profile, keys, count);
+    return grouped;
+}
+
+static bool has_function(const struct profile *profile, const char *text)
+{
+    CLEANUP(pattern_deinit) struct pattern pattern;
+    pattern_init(&pattern, text, NULL);
+    CLEANUP(frames_deinit) struct frames frames;
+    frames_init(&frames, profile);
+    for (uint32_t function = 0; function < frames_function_count(&frames); function++)
+        if (pattern_matches(&pattern, frames_name(&frames, function)))
+            return true;
+    return false;
+}
+
+static int check_contents(const struct job *job, struct error *error)
+{
+    if (job->format == OUTPUT_TRACE && profile_sample_count(job->profile) &&
+        !values_have_time(job->profile))
+        return error_set(error, -ENODATA,
+                         "cannot write the trace %s: the samples have no time; record with "
+                         "--timestamps",
+                         job->path);
+    const char *list = job->outputs->list;
+    if (job->format == OUTPUT_TEXT && list && !has_function(job->profile, list) &&
+        !(job->base && has_function(job->base, list)))
+        return error_set(error, -ENOENT, "--list '%s' matches no function that has samples", list);
+    return 0;
+}
+
+static int write_output(struct job job, struct error *error)
+{
+    int result = check_contents(&job, error);
+    if (result < 0)
+        return result;
+    CLEANUP(profile_deinit) struct profile grouped = {0};
+    CLEANUP(profile_deinit) struct profile grouped_base = {0};
+    job.base = job.base ? group(&job, job.base, &grouped_base) : NULL;
+    job.profile = group(&job, job.profile, &grouped);
+    result = output_file_write(job.path, write_format, &job, error);
+    /* `| head` has seen all that it wants. */
+    return result == -EPIPE && output_file_is_stdout(job.path) && job.format != OUTPUT_PPROF
+               ? 0
+               : result;
+}
+
+int outputs_write(const struct outputs *outputs, const struct profile *profile,
+                  const struct profile *base)
+{
+    int status = 0;
+    vector_for_each(path, &outputs->paths) {
+        struct error error;
+        struct job job = {outputs, *path, outputs_format(outputs, *path), profile, base};
+        if (write_output(job, &error) < 0) {
+            log_error("%s", error.message);
+            status = EXIT_FAILED;
+        }
+    }
+    return status;
+}

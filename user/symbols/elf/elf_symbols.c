@@ -1,0 +1,257 @@
+#include "symbols/elf/elf_symbols.h"
+
+#include <elf.h>
+#include <sys/param.h>
+
+#include "symbols/elf/alias.h"
+
+enum {
+    MOST_TABLES_OF_A_FILE = 2,
+    MOST_ALIASES = 256,
+    HIDDEN_VERSION = 0x8000,
+};
+
+static size_t entry_size(const struct binary *binary)
+{
+    return binary->is_64_bit ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
+}
+
+static size_t entry_count(const struct elf_symbol_table *table)
+{
+    return MIN(table->entries.size / entry_size(table->binary), ELF_SYMBOLS_MAX_TABLE);
+}
+
+struct elf_symbol_table elf_symbol_table_at(const struct binary *binary, uint32_t section)
+{
+    struct elf_symbol_table table = {.binary = binary};
+    if (section >= binary->sections.count)
+        return table;
+    const struct binary_section *header = &binary->sections.items[section];
+    if ((header->type != SHT_SYMTAB && header->type != SHT_DYNSYM) ||
+        header->link >= binary->sections.count)
+        return table;
+    table.entries = header->bytes;
+    table.names = binary->sections.items[header->link].bytes;
+    return table;
+}
+
+/* Leaves the name unread, because touching every name would page in the whole string table. */
+static struct elf_symbol read_entry(const struct elf_symbol_table *table, uint64_t index,
+                                    uint32_t *name_offset)
+{
+    size_t size = entry_size(table->binary);
+    struct span bytes = span_slice(table->entries, index * size, size);
+    Elf64_Sym entry = {0};
+    if (bytes.data && table->binary->is_64_bit) {
+        memcpy(&entry, bytes.data, sizeof(entry));
+    } else if (bytes.data) {
+        Elf32_Sym narrow;
+        memcpy(&narrow, bytes.data, sizeof(narrow));
+        entry = (Elf64_Sym){narrow.st_name,  narrow.st_info,  narrow.st_other,
+                            narrow.st_shndx, narrow.st_value, narrow.st_size};
+    }
+    *name_offset = entry.st_name;
+    return (struct elf_symbol){.name = "",
+                               .address = entry.st_value,
+                               .size = entry.st_size,
+                               .section = entry.st_shndx,
+                               .type = ELF64_ST_TYPE(entry.st_info),
+                               .binding = ELF64_ST_BIND(entry.st_info)};
+}
+
+struct elf_symbol elf_symbol_table_get(const struct elf_symbol_table *table, uint64_t index)
+{
+    uint32_t name_offset;
+    struct elf_symbol symbol = read_entry(table, index, &name_offset);
+    struct span rest = span_from(table->names, name_offset);
+    struct cursor cursor = cursor_at(span_slice(rest, 0, MIN(rest.size, ELF_SYMBOLS_MAX_NAME)), 0);
+    symbol.name = cursor_string(&cursor);
+    return symbol;
+}
+
+bool elf_symbol_address(const struct binary *binary, const char *name, uint64_t *address)
+{
+    const struct binary_section *header = binary_find_section(binary, ".symtab");
+    if (!header)
+        return false;
+    struct elf_symbol_table table = elf_symbol_table_at(binary, header - binary->sections.items);
+    for (size_t i = entry_count(&table); i-- > 0;) {
+        struct elf_symbol symbol = elf_symbol_table_get(&table, i);
+        if (symbol.section != SHN_UNDEF && strcmp(symbol.name, name) == 0) {
+            *address = symbol.address;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_code(const struct binary *binary, const struct elf_symbol *symbol)
+{
+    if (symbol->section == SHN_UNDEF)
+        return false;
+    if (symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC)
+        return true;
+    /* Assembly often leaves the type out. */
+    return symbol->type == STT_NOTYPE && symbol->section < binary->sections.count &&
+           (binary->sections.items[symbol->section].flags & SHF_EXECINSTR);
+}
+
+static void add_table(struct elf_symbols *symbols, struct elf_symbol_table table)
+{
+    uint64_t number = symbols->tables.count;
+    vector_push(&symbols->tables, table);
+    for (size_t i = 0, count = entry_count(&table); i < count; i++) {
+        uint32_t name_offset;
+        struct elf_symbol symbol = read_entry(&table, i, &name_offset);
+        if (name_offset && is_code(table.binary, &symbol))
+            range_index_add(symbol.size ? &symbols->sized : &symbols->sizeless, symbol.address,
+                            symbol.address + MAX(symbol.size, 1), number << 32 | i);
+        if ((i + 1) % (1 << 18) == 0)
+            image_trim(&table.binary->image);
+    }
+}
+
+/* The hash tables are the only record of how many dynamic symbols there are. */
+static uint64_t count_from_gnu_hash(const struct binary *binary, struct span hash)
+{
+    struct cursor cursor = cursor_at(hash, 0);
+    uint32_t bucket_count = cursor_u32(&cursor);
+    uint32_t first_hashed = cursor_u32(&cursor);
+    uint64_t filter_words = cursor_u32(&cursor);
+    cursor_bytes(&cursor, 4 + filter_words * (binary->is_64_bit ? 8 : 4));
+    uint64_t last = first_hashed;
+    for (uint32_t i = 0; i < MIN(bucket_count, ELF_SYMBOLS_MAX_TABLE) && !cursor.failed; i++) {
+        uint32_t bucket = cursor_u32(&cursor);
+        last = MAX(last, bucket);
+    }
+    cursor_bytes(&cursor, (last - first_hashed) * 4);
+    while (last < ELF_SYMBOLS_MAX_TABLE && !(cursor_u32(&cursor) & 1) && !cursor.failed)
+        last++;
+    return cursor.failed ? 0 : last + 1;
+}
+
+/* For a file whose section headers were removed: the loader's own way to the symbols. */
+static struct elf_symbol_table table_from_dynamic_segment(const struct binary *binary)
+{
+    struct elf_symbol_table table = {.binary = binary};
+    const struct binary_segment *segment = binary_find_segment(binary, PT_DYNAMIC);
+    if (!segment)
+        return table;
+    struct cursor cursor =
+        cursor_at(span_slice(binary->image.bytes, segment->offset, segment->file_size), 0);
+    size_t word = binary->is_64_bit ? 8 : 4;
+    uint64_t count = 0;
+    struct span gnu_hash = {0};
+    for (uint64_t tag, seen = 0; (tag = cursor_unsigned(&cursor, word)) && seen < 65536; seen++) {
+        struct span bytes = binary_bytes_at(binary, cursor_unsigned(&cursor, word));
+        struct cursor second_word = cursor_at(bytes, 4);
+        if (tag == DT_SYMTAB)
+            table.entries = bytes;
+        else if (tag == DT_STRTAB)
+            table.names = bytes;
+        else if (tag == DT_VERSYM)
+            table.versions = bytes;
+        else if (tag == DT_GNU_HASH)
+            gnu_hash = bytes;
+        else if (tag == DT_HASH)
+            count = cursor_u32(&second_word);
+    }
+    count = count ? count : count_from_gnu_hash(binary, gnu_hash);
+    table.entries = span_slice(table.entries, 0, count * entry_size(binary));
+    return table;
+}
+
+void elf_symbols_add(struct elf_symbols *symbols, const struct binary *binary)
+{
+    if (!binary)
+        return;
+    const struct binary_section *versions = binary_find_section(binary, ".gnu.version");
+    size_t added = 0;
+    for (size_t i = 0; i < binary->sections.count && added < MOST_TABLES_OF_A_FILE; i++) {
+        struct elf_symbol_table table = elf_symbol_table_at(binary, i);
+        if (!table.entries.size)
+            continue;
+        if (versions && versions->link == i)
+            table.versions = versions->bytes;
+        add_table(symbols, table);
+        added++;
+    }
+    if (!added)
+        add_table(symbols, table_from_dynamic_segment(binary));
+}
+
+void elf_symbols_deinit(struct elf_symbols *symbols)
+{
+    vector_deinit(&symbols->tables);
+    vector_deinit(&symbols->name);
+    range_index_deinit(&symbols->sized);
+    range_index_deinit(&symbols->sizeless);
+}
+
+size_t elf_symbols_memory(const struct elf_symbols *symbols)
+{
+    return range_index_memory(&symbols->sized) + range_index_memory(&symbols->sizeless);
+}
+
+/* Copies the name, less its version, to `name`. */
+static struct alias read_alias(const struct elf_symbols *symbols, uint64_t value, byte_vector *name)
+{
+    const struct elf_symbol_table *table = &symbols->tables.items[value >> 32];
+    uint32_t index = value;
+    struct elf_symbol symbol = elf_symbol_table_get(table, index);
+    size_t length = strnlen(symbol.name, ELF_SYMBOLS_MAX_NAME);
+    const char *version = memchr(symbol.name, '@', length);
+    struct cursor versions = cursor_at(table->versions, 2ULL * index);
+    name->count = 0;
+    vector_append(name, symbol.name, version ? (size_t)(version - symbol.name) : length);
+    vector_push(name, '\0');
+    return (struct alias){
+        .name = (const char *)name->items,
+        .is_local = symbol.binding == STB_LOCAL,
+        .is_weak = symbol.binding == STB_WEAK,
+        .is_obsolete = symbol.binding != STB_LOCAL &&
+                       ((version && version[1] != '@') || (cursor_u16(&versions) & HIDDEN_VERSION)),
+    };
+}
+
+static const char *best_alias(struct elf_symbols *symbols, struct range_index *index,
+                              uint64_t address)
+{
+    AUTO_VECTOR byte_vector candidate_name = {0};
+    struct alias best = {0};
+    uint64_t best_start = 0;
+    size_t seen = 0;
+    range_index_for_each(range, index, address) {
+        if ((best.name && range->start != best_start) || ++seen > MOST_ALIASES)
+            break;
+        struct alias candidate = read_alias(symbols, range->value, &candidate_name);
+        /* On arm64, "$x" and "$d" only mark where code and data begin. */
+        if (!candidate.name[0] || candidate.name[0] == '$' ||
+            (best.name && !alias_is_better(candidate, best)))
+            continue;
+        best = read_alias(symbols, range->value, &symbols->name);
+        best_start = range->start;
+    }
+    return best.name;
+}
+
+const char *elf_symbols_covering(struct elf_symbols *symbols, uint64_t address)
+{
+    return best_alias(symbols, &symbols->sized, address);
+}
+
+const char *elf_symbols_sizeless(struct elf_symbols *symbols, uint64_t start, uint64_t address)
+{
+    size_t sized_count = range_index_count_up_to(&symbols->sized, address);
+    if (sized_count)
+        start = MAX(start, symbols->sized.ranges.items[sized_count - 1].start);
+    size_t count = range_index_count_up_to(&symbols->sizeless, address);
+    const char *name = NULL;
+    for (size_t passed = 0; !name && passed < MIN(count, MOST_ALIASES); passed++) {
+        uint64_t candidate = symbols->sizeless.ranges.items[count - 1 - passed].start;
+        if (candidate < start)
+            break;
+        name = best_alias(symbols, &symbols->sizeless, candidate);
+    }
+    return name;
+}

@@ -1,0 +1,49 @@
+/* The function symbols of a program, gathered from its own tables and from its debug files. */
+#pragma once
+
+#include "base/range_index.h"
+#include "binary/binary.h"
+
+enum {
+    ELF_SYMBOLS_MAX_NAME = 16384,
+    ELF_SYMBOLS_MAX_TABLE = 1 << 24, /* entries */
+};
+
+struct elf_symbol_table {
+    const struct binary *binary;
+    struct span entries;
+    struct span names;
+    struct span versions;
+};
+
+struct elf_symbol {
+    const char *name; /* never NULL; it may carry a version, as in "name@@VERSION" */
+    uint64_t address;
+    uint64_t size;
+    uint16_t section;
+    uint8_t type;
+    uint8_t binding;
+};
+
+/* All zeroes is an empty one. It borrows the binaries that are added. */
+struct elf_symbols {
+    VECTOR(struct elf_symbol_table) tables;
+    struct range_index sized;
+    struct range_index sizeless;
+    byte_vector name;
+};
+
+/* An empty table if the section is not one. */
+struct elf_symbol_table elf_symbol_table_at(const struct binary *binary, uint32_t section);
+struct elf_symbol elf_symbol_table_get(const struct elf_symbol_table *table, uint64_t index);
+/* By a scan of .symtab, for a symbol of any type. */
+bool elf_symbol_address(const struct binary *binary, const char *name, uint64_t *address);
+
+void elf_symbols_add(struct elf_symbols *symbols, const struct binary *binary);
+void elf_symbols_deinit(struct elf_symbols *symbols);
+size_t elf_symbols_memory(const struct elf_symbols *symbols);
+
+/* These return NULL, or a name without its version that is valid until the next call. */
+const char *elf_symbols_covering(struct elf_symbols *symbols, uint64_t address);
+/* A symbol without a size reaches to the next one, within a function that starts at `start`. */
+const char *elf_symbols_sizeless(struct elf_symbols *symbols, uint64_t start, uint64_t address);

@@ -1,0 +1,310 @@
+#include "symbols/kernel/kernel_symbols.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "base/hash.h"
+#include "base/table.h"
+#include "symbols/demangle.h"
+#include "symbols/elf/elf_symbols.h"
+#include "symbols/kernel/kallsyms.h"
+#include "symbols/kernel/kernel_facts.h"
+#include "symbols/kernel/kernel_lookup.h"
+
+#define LOWEST_KERNEL_ADDRESS 0xff00000000000000ULL
+#define BPF_OWNER "bpf"
+/* An address that no list will ever have must not cause a reading for every recording. */
+#define TIME_BETWEEN_READINGS (60 * SECOND)
+
+enum {
+    MOST_ANNOUNCEMENTS = 16384,
+    /* Where the list leaves _text out, as arm64's can, it lies this far before _stext. */
+    HEAD_SIZE = 0x10000,
+    LONGEST_TEXT = 64 << 20,
+};
+
+struct kernel_symbols {
+    enum naming_level level;
+    bool is_prepared;
+    uint64_t text; /* these three are 0 when the kernel hides its addresses */
+    uint64_t text_start;
+    uint64_t text_end;
+
+    /* With a lookup, the list is read only for modules and BPF programs. */
+    struct kernel_lookup *lookup;
+    struct kallsyms list;
+    int64_t read_time; /* 0 before the first reading */
+    uint64_t modules_hash;
+
+    /* Code announced since the list was read. A lower value is more recent. */
+    struct range_index announced;
+    struct interner announced_names;
+
+    struct binary *vmlinux;
+    uint64_t vmlinux_bias;
+    struct demangler demangler;
+};
+
+/* What one call of kernel_symbols_place works with. */
+struct pass {
+    struct kernel_symbols *kernel;
+    struct symbolizer *symbolizer;
+    struct profile *profile;
+    size_t earlier_announcements;
+    unsigned flags;
+    struct table mappings; /* by the address of the owner's name; the ID plus 1 */
+    symbol_frames frames;
+};
+
+struct kernel_symbols *kernel_symbols_create(enum naming_level level)
+{
+    struct kernel_symbols *kernel = must_calloc(1, sizeof(*kernel));
+    kernel->level = level;
+    return kernel;
+}
+
+static void forget_announcements(struct kernel_symbols *kernel)
+{
+    range_index_deinit(&kernel->announced);
+    interner_deinit(&kernel->announced_names);
+}
+
+void kernel_symbols_destroy(struct kernel_symbols *kernel)
+{
+    if (!kernel)
+        return;
+    kernel_lookup_destroy(kernel->lookup);
+    kallsyms_deinit(&kernel->list);
+    forget_announcements(kernel);
+    binary_release(kernel->vmlinux);
+    free(kernel);
+}
+
+bool kernel_symbols_are_hidden(const struct kernel_symbols *kernel)
+{
+    return kernel->is_prepared && !kernel->text_start;
+}
+
+static bool is_core(const struct kernel_symbols *kernel, uint64_t address)
+{
+    return address >= kernel->text && address < kernel->text_end;
+}
+
+static uint64_t read_modules(struct range_index *extents)
+{
+    kernel_module_extents(extents);
+    return hash_bytes(extents->ranges.items, range_index_memory(extents));
+}
+
+static void read_list(struct kernel_symbols *kernel)
+{
+    kallsyms_deinit(&kernel->list);
+    kernel->read_time = clock_read(CLOCK_MONOTONIC);
+    AUTO_CLOSE int descriptor = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
+    if (kernel->level == NAMING_NONE) {
+        kallsyms_read_start(&kernel->list, descriptor);
+        kernel->list.text_end = kernel->list.text_start + LONGEST_TEXT;
+        return;
+    }
+    CLEANUP(range_index_deinit) struct range_index extents = {0};
+    kernel->modules_hash = read_modules(&extents);
+    kernel_bpf_extents(&extents);
+    kallsyms_read(&kernel->list, descriptor, &extents);
+}
+
+static void find_vmlinux(struct kernel_symbols *kernel, struct symbolizer *symbolizer)
+{
+    AUTO_BINARY struct binary *vmlinux = NULL;
+    build_id_text build_id;
+    kernel_build_id("", build_id);
+    uint64_t text_start;
+    if (debug_file_for_kernel(symbolizer_finder(symbolizer), build_id, &vmlinux) < 0 ||
+        !elf_symbol_address(vmlinux, "_stext", &text_start))
+        return;
+    kernel->vmlinux_bias = kernel->text_start - text_start;
+    kernel->vmlinux = TAKE(vmlinux, NULL);
+}
+
+static void prepare(struct kernel_symbols *kernel, struct symbolizer *symbolizer)
+{
+    if (kernel_lookup_open(&kernel->lookup) == 0 &&
+        (kernel->text_start = kernel_lookup_address(kernel->lookup, "_stext"))) {
+        kernel->text = kernel_lookup_address(kernel->lookup, "_text");
+        kernel->text_end = kernel_lookup_address(kernel->lookup, "_etext");
+    }
+    if (!kernel->text_end) {
+        kernel_lookup_destroy(TAKE(kernel->lookup, NULL));
+        read_list(kernel);
+        kernel->text = kernel->list.text;
+        kernel->text_start = kernel->list.text_start;
+        kernel->text_end = kernel->list.text_end;
+    }
+    if (kernel->text_start && !kernel->text)
+        kernel->text = kernel->text_start - HEAD_SIZE;
+    if (kernel->text_start && kernel->level == NAMING_FULL)
+        find_vmlinux(kernel, symbolizer);
+}
+
+static void note_announcements(struct pass *pass, const struct recording *recording)
+{
+    struct kernel_symbols *kernel = pass->kernel;
+    if (kernel->announced.ranges.count > MOST_ANNOUNCEMENTS) {
+        forget_announcements(kernel);
+        kernel->read_time = 0;
+    }
+    pass->earlier_announcements = kernel->announced.ranges.count;
+    vector_for_each(symbol, &recording->kernel_symbols) {
+        uint32_t name = interner_add_text(&kernel->announced_names,
+                                          interner_data(&recording->strings, symbol->name));
+        range_index_add(&kernel->announced, symbol->start, symbol->start + symbol->size,
+                        (uint64_t) ~(uint32_t)kernel->announced.ranges.count << 32 | name);
+    }
+}
+
+/* The kernel reuses a BPF program's addresses, and samples do not say which tenant they met. */
+static const char *find_announced(const struct pass *pass, uint64_t address)
+{
+    struct kernel_symbols *kernel = pass->kernel;
+    uint64_t latest = UINT64_MAX;
+    range_index_for_each(range, &kernel->announced, address)
+        latest = range->value < latest ? range->value : latest;
+    if (latest == UINT64_MAX)
+        return NULL;
+    range_index_for_each(range, &kernel->announced, address)
+        if ((uint32_t) ~(range->value >> 32) >= pass->earlier_announcements &&
+            (uint32_t)range->value != (uint32_t)latest)
+            return "[bpf: several programs]";
+    return interner_data(&kernel->announced_names, (uint32_t)latest);
+}
+
+static bool is_stale(const struct pass *pass, const u64_vector *addresses)
+{
+    struct kernel_symbols *kernel = pass->kernel;
+    if (kernel_symbols_are_hidden(kernel) || kernel->level == NAMING_NONE)
+        return false;
+    bool has_outside = false;
+    bool has_unknown = false;
+    vector_for_each(address, addresses) {
+        struct kallsyms_function function;
+        if (is_core(kernel, *address) || find_announced(pass, *address))
+            continue;
+        has_outside = true;
+        has_unknown |= !kallsyms_find(&kernel->list, *address, &function);
+    }
+    CLEANUP(range_index_deinit) struct range_index extents = {0};
+    int64_t age = clock_read(CLOCK_MONOTONIC) - kernel->read_time;
+    return has_outside && (!kernel->read_time || (has_unknown && age > TIME_BETWEEN_READINGS) ||
+                           read_modules(&extents) != kernel->modules_hash);
+}
+
+static uint32_t add_mapping(struct pass *pass, const char *owner, struct kallsyms_extent extent)
+{
+    struct table_entry *known = table_insert(&pass->mappings, (uintptr_t)owner);
+    if (known->value)
+        return known->value - 1;
+    struct profile_mapping mapping = {extent.start, extent.end, .flags = MAPPING_HAS_FUNCTIONS};
+    AUTO_FREE char *module = must_format(MAPPING_MODULE_PREFIX "%s]", owner);
+    const char *file = module;
+    build_id_text build_id = "";
+    if (strcmp(owner, BPF_OWNER) == 0) {
+        file = MAPPING_BPF;
+        mapping.start = LOWEST_KERNEL_ADDRESS; /* programs come and go anywhere */
+        mapping.limit = UINT64_MAX;
+    } else {
+        kernel_build_id(owner, build_id);
+    }
+    if (!owner[0]) {
+        file = MAPPING_KERNEL;
+        mapping.flags = pass->flags;
+    }
+    mapping.file = profile_add_string(pass->profile, file);
+    mapping.build_id = profile_add_string(pass->profile, build_id);
+    known->value = profile_add_mapping(pass->profile, &mapping) + 1;
+    return known->value - 1;
+}
+
+static struct placement place_symbol(struct pass *pass, uint32_t mapping, uint64_t address,
+                                     const char *symbol)
+{
+    pass->frames.count = 0;
+    vector_push(&pass->frames, {demangle(&pass->kernel->demangler, symbol), symbol, .file = ""});
+    return place_frames(pass->profile, mapping, address, &pass->frames, true);
+}
+
+static struct placement place_core_address(struct pass *pass, uint64_t address)
+{
+    struct kernel_symbols *kernel = pass->kernel;
+    uint32_t mapping =
+        add_mapping(pass, "", (struct kallsyms_extent){kernel->text, kernel->text_end});
+    if (kernel->vmlinux && symbolizer_frames(pass->symbolizer, kernel->vmlinux,
+                                             address - kernel->vmlinux_bias, &pass->frames))
+        return place_frames(pass->profile, mapping, address, &pass->frames, true);
+    struct kallsyms_function function = {0};
+    if (!kernel->lookup)
+        kallsyms_find(&kernel->list, address, &function);
+    else if (kernel->level != NAMING_NONE)
+        function.name = kernel_lookup_name(kernel->lookup, address);
+    if (function.name)
+        return place_symbol(pass, mapping, address, function.name);
+    AUTO_FREE char *name = must_format("[kernel]+0x%" PRIx64, address - kernel->text);
+    return place_name(pass->profile, mapping, address, name, false);
+}
+
+static struct placement place_address(struct pass *pass, uint64_t address)
+{
+    struct kernel_symbols *kernel = pass->kernel;
+    const struct kallsyms_extent anywhere = {LOWEST_KERNEL_ADDRESS, UINT64_MAX};
+    /* The addresses are what the administrator chose to hide, so they stay out of the profile. */
+    if (kernel_symbols_are_hidden(kernel))
+        return place_name(pass->profile, add_mapping(pass, "", anywhere), anywhere.start,
+                          "[kernel]", false);
+    if (is_core(kernel, address))
+        return place_core_address(pass, address);
+    const char *announced = find_announced(pass, address);
+    if (announced)
+        return place_symbol(pass, add_mapping(pass, BPF_OWNER, anywhere), address, announced);
+    struct kallsyms_function function;
+    if (kallsyms_find(&kernel->list, address, &function))
+        return place_symbol(pass, add_mapping(pass, function.owner, function.owner_extent), address,
+                            function.name);
+    AUTO_FREE char *name = must_format("[kernel] 0x%" PRIx64, address);
+    return place_name(pass->profile, add_mapping(pass, "unknown", anywhere), address, name, false);
+}
+
+static void resolve_in_vmlinux(struct pass *pass, const u64_vector *addresses)
+{
+    AUTO_VECTOR u64_vector in_file = {0};
+    vector_for_each(address, addresses)
+        if (is_core(pass->kernel, *address))
+            vector_push(&in_file, *address - pass->kernel->vmlinux_bias);
+    pass->flags = symbolizer_resolve(pass->symbolizer, pass->kernel->vmlinux, &in_file);
+}
+
+void kernel_symbols_place(struct kernel_symbols *kernel, struct symbolizer *symbolizer,
+                          const struct recording *recording, struct profile *profile,
+                          struct placement *placements)
+{
+    struct pass pass = {kernel, symbolizer, profile,
+                        .flags = kernel->level == NAMING_NONE ? 0 : MAPPING_HAS_FUNCTIONS};
+    note_announcements(&pass, recording);
+    AUTO_VECTOR u64_vector addresses = {0};
+    AUTO_VECTOR u32_vector frames = {0};
+    for (uint32_t i = 0; i < interner_count(&recording->frames); i++) {
+        const struct recorded_frame *frame = interner_data(&recording->frames, i);
+        if (frame->mapping != RECORDED_KERNEL)
+            continue;
+        vector_push(&addresses, frame->address);
+        vector_push(&frames, i);
+    }
+    if (addresses.count && !TAKE(kernel->is_prepared, true))
+        prepare(kernel, symbolizer);
+    if (is_stale(&pass, &addresses))
+        read_list(kernel);
+    if (addresses.count && kernel->vmlinux)
+        resolve_in_vmlinux(&pass, &addresses);
+    for (size_t i = 0; i < frames.count; i++)
+        placements[frames.items[i]] = place_address(&pass, addresses.items[i]);
+    demangler_rest(&kernel->demangler);
+    table_deinit(&pass.mappings);
+    vector_deinit(&pass.frames);
+}

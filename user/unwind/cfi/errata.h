@@ -1,0 +1,6 @@
+/* Rows of call frame information that toolchains are known to get wrong, and their corrections. */
+#pragma once
+
+#include "unwind/cfi/cfi.h"
+
+void errata_correct(const struct binary *binary, struct cfi_row *row);

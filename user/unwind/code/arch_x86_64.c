@@ -1,0 +1,198 @@
+#include "unwind/code/arch.h"
+
+#ifdef MACHINE_X86_64
+
+#include "unwind/code/x86_decode.h"
+
+unsigned arch_context_offset(unsigned number)
+{
+    /* Each register's index in gregs, which starts with r8 to r15. */
+    static const uint8_t indexes[REGISTER_COUNT] = {13, 12, 14, 11, 9, 8, 10, 15,
+                                                    0,  1,  2,  3,  4, 5, 6,  7};
+    return 40 + 8 * indexes[number];
+}
+
+static bool has_bytes(const struct binary *binary, uint64_t address, const char *bytes, size_t size)
+{
+    struct span code = span_slice(binary_bytes_at(binary, address), 0, size);
+    return code.data && memcmp(code.data, bytes, size) == 0;
+}
+
+bool arch_is_signal_return(const struct binary *binary, uint64_t address)
+{
+    /* mov rax, SYS_rt_sigreturn; syscall: at its start, its system call or its end */
+    static const char code[] = "\x48\xc7\xc0\x0f\0\0\0\x0f\x05";
+    return has_bytes(binary, address, code, 9) || has_bytes(binary, address - 7, code, 9) ||
+           has_bytes(binary, address - 9, code, 9);
+}
+
+bool arch_is_thread_start(const struct binary *binary, uint64_t return_address)
+{
+    /* xor ebp, ebp; pop rdi; call r9 */
+    return has_bytes(binary, return_address - 6, "\x31\xed\x5f\x41\xff\xd1", 6);
+}
+
+static bool is_indirect(const struct x86_instruction *instruction, unsigned operation)
+{
+    return instruction->map == 0 && instruction->opcode == 0xff &&
+           (instruction->reg & 7) == operation;
+}
+
+static bool is_tail_call(const struct x86_instruction *instruction)
+{
+    return is_indirect(instruction, 4) && instruction->operand == X86_RIP;
+}
+
+static bool is_plt_stub(const struct binary *binary, uint64_t address)
+{
+    struct x86_instruction instruction;
+    if (has_bytes(binary, address, "\xf3\x0f\x1e\xfa", 4)) /* endbr64 */
+        address += 4;
+    return x86_decode(binary_bytes_at(binary, address), &instruction) && is_tail_call(&instruction);
+}
+
+bool arch_follows_call(const struct binary *binary, uint64_t return_address, uint64_t *target)
+{
+    static const uint8_t lengths[] = {5, 2, 3, 6, 4, 7};
+    for (size_t i = 0; i < ARRAY_COUNT(lengths); i++) {
+        struct x86_instruction call;
+        if (!x86_decode(binary_bytes_at(binary, return_address - lengths[i]), &call) ||
+            call.length != lengths[i])
+            continue;
+        *target = return_address + call.immediate;
+        bool is_direct =
+            call.map == 0 && call.opcode == 0xe8 && binary_bytes_at(binary, *target).data;
+        if (!is_direct || is_plt_stub(binary, *target))
+            *target = 0;
+        if (is_direct || is_indirect(&call, 2))
+            return true;
+    }
+    return false;
+}
+
+bool arch_may_start_function(const struct binary *binary, uint64_t address)
+{
+    struct span before = span_slice(binary_bytes_at(binary, address - 5), 0, 5);
+    if (!before.data)
+        return false;
+    /* ret, int3 or nop; a short or an indirect jump; a call or a jump; the end of padding */
+    const uint8_t *bytes = before.data;
+    return bytes[4] == 0xc3 || bytes[4] == 0xcc || bytes[4] == 0x90 || bytes[3] == 0xeb ||
+           bytes[3] == 0xff || (bytes[0] & 0xfe) == 0xe8 || (bytes[4] == 0 && address % 16 == 0);
+}
+
+static struct symbolic read_register(const struct emulation *emulation, unsigned number)
+{
+    return number == X86_RSP   ? emulation->sp
+           : number == X86_RBP ? emulation->fp
+                               : (struct symbolic){0};
+}
+
+static void write_register(struct emulation *emulation, unsigned number, struct symbolic value)
+{
+    if (number == X86_RSP)
+        emulation->sp = value;
+    else if (number == X86_RBP)
+        emulation->fp = value;
+}
+
+static struct symbolic address_of(const struct emulation *emulation,
+                                  const struct x86_instruction *instruction)
+{
+    if (instruction->is_indexed)
+        return (struct symbolic){0};
+    return symbolic_add(read_register(emulation, instruction->operand), instruction->displacement);
+}
+
+static void pop_into(struct emulation *emulation, unsigned number)
+{
+    struct symbolic value = emulation_load(emulation, emulation->sp);
+    emulation->sp = symbolic_add(emulation->sp, 8);
+    write_register(emulation, number, value);
+}
+
+/* Only the instructions with which compilers and people change rsp and rbp. */
+static void move_data(struct emulation *emulation, const struct x86_instruction *instruction)
+{
+    const struct symbolic unknown = {0};
+    uint8_t opcode = instruction->opcode;
+    unsigned operation = instruction->reg & 7;
+    unsigned operand = instruction->is_memory ? X86_NO_REGISTER : instruction->operand;
+    struct symbolic value = read_register(emulation, operand);
+    if (opcode == 0x89) {
+        value = instruction->is_wide ? read_register(emulation, instruction->reg) : unknown;
+        if (instruction->is_memory && instruction->reg == X86_RBP &&
+            emulation->fp_spill.place.base == BASE_UNKNOWN)
+            emulation->fp_spill = (struct spill){address_of(emulation, instruction), value};
+        write_register(emulation, operand, value);
+    } else if (opcode == 0x8b || opcode == 0x8d) {
+        if (instruction->is_memory)
+            value = address_of(emulation, instruction);
+        if (instruction->is_memory && opcode == 0x8b)
+            value = emulation_load(emulation, value);
+        write_register(emulation, instruction->reg, instruction->is_wide ? value : unknown);
+    } else if ((opcode == 0x81 || opcode == 0x83) && operation != 7) { /* 0 add, 5 sub, 7 cmp */
+        value =
+            symbolic_add(value, operation == 5 ? -instruction->immediate : instruction->immediate);
+        write_register(emulation, operand, operation == 0 || operation == 5 ? value : unknown);
+    } else if (opcode < 0x38 && (opcode & 5) == 1) { /* arithmetic between registers */
+        write_register(emulation, opcode & 2 ? instruction->reg : operand, unknown);
+    } else if (opcode == 0x87 || (opcode & 0xf8) == 0x90 ||
+               (opcode & 0xf8) == 0xb8) { /* xchg, mov */
+        write_register(emulation, operand, unknown);
+        write_register(emulation, instruction->reg, unknown);
+    }
+}
+
+static enum instruction_effect emulate_one_byte(struct emulation *emulation,
+                                                const struct x86_instruction *instruction)
+{
+    uint8_t opcode = instruction->opcode;
+    if (opcode == 0xc2 || opcode == 0xc3 || is_tail_call(instruction))
+        return EFFECT_RETURN;
+    if ((opcode & 0xf0) == 0x70 || (opcode & 0xfc) == 0xe0)
+        return EFFECT_BRANCH;
+    if (opcode == 0xe9 || opcode == 0xeb)
+        return EFFECT_JUMP;
+    if (opcode == 0xcc || opcode == 0xf4 || opcode == 0xc8 || is_indirect(instruction, 4))
+        return EFFECT_DEAD_END;
+
+    if (opcode == 0xe8 || is_indirect(instruction, 2)) {
+        emulation->sp_at_call = emulation->sp;
+    } else if ((opcode & 0xf8) == 0x50 || opcode == 0x68 || opcode == 0x6a || opcode == 0x9c ||
+               is_indirect(instruction, 6)) {
+        emulation->sp = symbolic_add(emulation->sp, -8);
+        if (opcode == 0x55 && instruction->reg == X86_RBP &&
+            emulation->fp_spill.place.base == BASE_UNKNOWN)
+            emulation->fp_spill = (struct spill){emulation->sp, emulation->fp};
+    } else if ((opcode & 0xf8) == 0x58) {
+        pop_into(emulation, instruction->reg);
+    } else if (opcode == 0x8f || opcode == 0x9d) {
+        pop_into(emulation, X86_NO_REGISTER);
+    } else if (opcode == 0xc9) { /* leave */
+        emulation->sp = emulation->fp;
+        pop_into(emulation, X86_RBP);
+    } else {
+        move_data(emulation, instruction);
+    }
+    return EFFECT_NONE;
+}
+
+enum instruction_effect arch_emulate(struct emulation *emulation, struct span code,
+                                     uint64_t *target)
+{
+    struct x86_instruction instruction;
+    if (!x86_decode(code, &instruction))
+        return EFFECT_DEAD_END;
+    emulation->address += instruction.length;
+    *target = emulation->address + instruction.immediate;
+    if (instruction.is_vector || instruction.map > 1)
+        return EFFECT_NONE;
+    if (instruction.map == 0)
+        return emulate_one_byte(emulation, &instruction);
+    if ((instruction.opcode & 0xf0) == 0x80)
+        return EFFECT_BRANCH;
+    return instruction.opcode == 0x0b ? EFFECT_DEAD_END : EFFECT_NONE; /* ud2 */
+}
+
+#endif

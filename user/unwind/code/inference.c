@@ -1,0 +1,194 @@
+#include "unwind/code/inference.h"
+
+#include "base/table.h"
+#include "unwind/code/arch.h"
+
+enum {
+    MAX_INSTRUCTIONS = 4096, /* in each direction */
+    MAX_PATHS = 64,
+    MAX_ENTRY_DISTANCE = 1024,
+    MAX_FRAME_SIZE = 1 << 30,
+    CALL_ALIGNMENT = 16,
+    WORK_PER_INSTRUCTION = 16,
+};
+
+/* The paths that lead from one address, each instruction on no more than one. */
+struct search {
+    const struct binary *binary;
+    struct cfi *cfi;
+    uint64_t goal; /* an address, or 0 for a return */
+    int budget;
+    bool has_dead_end;
+    struct table visited;
+    size_t path_count;
+    struct emulation paths[MAX_PATHS];
+};
+
+/* Whether a jump there is a tail call: described code, entered with no frame. */
+static bool is_function_entry(struct search *search, uint64_t address)
+{
+    struct cfi_row row;
+    return cfi_row_at(search->cfi, address, &row) &&
+           (row.cfa_expression.data ||
+            (row.cfa_register == REGISTER_SP && row.cfa_offset == CALL_PUSHES));
+}
+
+/*
+ * Calls are made on a 16-byte boundary. If the last seems not to be, then the path has run through
+ * a call that never returns, from one function into the next.
+ */
+static bool was_call_aligned(const struct emulation *emulation, struct symbolic boundary)
+{
+    return emulation->sp_at_call.base != boundary.base ||
+           (boundary.offset - emulation->sp_at_call.offset) % CALL_ALIGNMENT == 0;
+}
+
+static bool follow_path(struct search *search, struct emulation *emulation)
+{
+    const struct symbolic cfa_at_entry = {BASE_SP, .offset = CALL_PUSHES};
+    while (search->budget-- > 0 && cfi_spend(search->cfi, WORK_PER_INSTRUCTION) &&
+           !table_insert(&search->visited, emulation->address)->value++) {
+        if (search->goal &&
+            (!was_call_aligned(emulation, cfa_at_entry) || emulation->address == search->goal))
+            return was_call_aligned(emulation, cfa_at_entry);
+        uint64_t target;
+        struct symbolic earlier_call = emulation->sp_at_call;
+        enum instruction_effect effect =
+            arch_emulate(emulation, binary_bytes_at(search->binary, emulation->address), &target);
+        search->has_dead_end |= effect == EFFECT_DEAD_END;
+        if (effect == EFFECT_DEAD_END || !was_call_aligned(emulation, earlier_call))
+            break;
+        if (effect == EFFECT_RETURN || (effect == EFFECT_JUMP && is_function_entry(search, target)))
+            return !search->goal;
+        if (effect == EFFECT_JUMP) {
+            emulation->address = target;
+        } else if (effect == EFFECT_BRANCH && search->path_count < MAX_PATHS) {
+            search->paths[search->path_count] = *emulation;
+            search->paths[search->path_count++].address = target;
+        }
+    }
+    return false;
+}
+
+static void begin_search(struct search *search, uint64_t address, bool is_after_call)
+{
+    table_deinit(&search->visited);
+    search->path_count = 1;
+    search->paths[0] = (struct emulation){
+        .address = address,
+        .sp = {.base = BASE_SP},
+        .fp = {.base = BASE_FP},
+        .link = {.base = is_after_call ? BASE_UNKNOWN : BASE_LINK},
+        .sp_at_call = {.base = is_after_call ? BASE_SP : BASE_UNKNOWN},
+    };
+}
+
+/* Gives the state at the end of the next path that reaches the goal. */
+static bool next_arrival(struct search *search, struct emulation *emulation)
+{
+    while (search->path_count) {
+        *emulation = search->paths[--search->path_count];
+        if (follow_path(search, emulation))
+            return true;
+    }
+    return false;
+}
+
+/* `caller` and `fp` say where those are, in terms of the same register as `cfa`. */
+static bool make_rule(struct symbolic cfa, struct symbolic caller, struct symbolic fp,
+                      struct rule *rule)
+{
+    if ((cfa.base != BASE_SP && cfa.base != BASE_FP) || cfa.offset < CALL_PUSHES ||
+        cfa.offset > MAX_FRAME_SIZE)
+        return false;
+    *rule =
+        (struct rule){RULE_OFFSETS, .cfa_register = cfa.base == BASE_SP ? REGISTER_SP : REGISTER_FP,
+                      .cfa_offset = cfa.offset};
+    if (symbolic_equal(caller, (struct symbolic){.base = BASE_LINK}))
+        rule->flags = RULE_RETURN_IN_LINK;
+    else if (caller.is_loaded && caller.base == cfa.base)
+        rule->return_offset = caller.offset - cfa.offset;
+    else
+        return false;
+
+    if (fp.is_loaded && fp.base == cfa.base) {
+        rule->flags |= RULE_FP_AT_CFA;
+        rule->fp_offset = fp.offset - cfa.offset;
+    } else if (!symbolic_equal(fp, (struct symbolic){.base = BASE_FP})) {
+        rule->flags |= RULE_FP_IS_LOST;
+    }
+    return true;
+}
+
+static bool infer_from_return(struct search *search, uint64_t address, bool is_after_call,
+                              struct rule *rule)
+{
+    struct emulation end;
+    for (begin_search(search, address, is_after_call); next_arrival(search, &end);) {
+        struct symbolic cfa = symbolic_add(end.sp, CALL_PUSHES);
+        if (was_call_aligned(&end, cfa) &&
+            make_rule(cfa, CALL_PUSHES ? emulation_load(&end, end.sp) : end.link, end.fp, rule))
+            return true;
+    }
+    return false;
+}
+
+/* Where a register's first value is: in its spill, as seen from `entry_sp`, or else in itself. */
+static struct symbolic first_value(struct symbolic entry_sp, struct spill spill,
+                                   struct symbolic value)
+{
+    if (spill.place.base != BASE_SP)
+        return value;
+    return (struct symbolic){entry_sp.base, true, entry_sp.offset + spill.place.offset};
+}
+
+static bool rule_since_entry(const struct emulation *now, struct rule *rule)
+{
+    struct symbolic entry_sp = {BASE_SP, .offset = -now->sp.offset};
+    if (now->sp.base != BASE_SP || now->sp.is_loaded) {
+        if (now->fp.base != BASE_SP || now->fp.is_loaded)
+            return false;
+        entry_sp = (struct symbolic){BASE_FP, .offset = -now->fp.offset};
+    }
+    struct spill link = CALL_PUSHES ? (struct spill){.place.base = BASE_SP} : now->link_spill;
+    struct symbolic fp = now->fp.base == BASE_FP ? now->fp : (struct symbolic){0};
+    return make_rule(symbolic_add(entry_sp, CALL_PUSHES), first_value(entry_sp, link, now->link),
+                     first_value(entry_sp, now->fp_spill, fp), rule);
+}
+
+/*
+ * A start inside the function misses some of its frame, so the largest frame is the true one. None
+ * at all is what any landing pad or cold part would give, and is not believed.
+ */
+static bool infer_from_entry(struct search *search, uint64_t address, struct rule *rule)
+{
+    bool is_found = false;
+    search->goal = address;
+    search->budget = MAX_INSTRUCTIONS;
+    for (uint64_t entry = address; address - entry < MAX_ENTRY_DISTANCE && search->budget > 0;
+         entry--) {
+        if (!arch_may_start_function(search->binary, entry))
+            continue;
+        struct emulation now;
+        struct rule candidate;
+        begin_search(search, entry, false);
+        if (next_arrival(search, &now) && rule_since_entry(&now, &candidate) &&
+            candidate.cfa_offset > (is_found ? rule->cfa_offset : CALL_PUSHES)) {
+            *rule = candidate;
+            is_found = true;
+        }
+    }
+    return is_found;
+}
+
+bool infer_rule(const struct binary *binary, struct cfi *cfi, uint64_t address, bool is_after_call,
+                struct rule *rule)
+{
+    struct search search = {binary, cfi, .budget = MAX_INSTRUCTIONS};
+    bool is_found = infer_from_return(&search, address, is_after_call, rule);
+    /* Code that ends in a computed jump, as an interpreter's does, was not entered by a call. */
+    if (!is_found && (is_after_call || !search.has_dead_end))
+        is_found = infer_from_entry(&search, address, rule);
+    table_deinit(&search.visited);
+    return is_found;
+}

@@ -1,6 +1,0 @@
-/* Rows of call frame information that toolchains are known to get wrong, and their corrections. */
-#pragma once
-
-#include "unwind/cfi.h"
-
-void errata_correct(const struct binary *binary, struct cfi_row *row);
