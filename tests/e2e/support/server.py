@@ -28,6 +28,12 @@ def status_of(pid):
     return {key: value.strip() for key, _, value in (line.partition(":") for line in lines)}
 
 
+def name_of(pid):
+    """None once the process is gone."""
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return status_of(pid)["Name"]
+
+
 class Server:
     def __init__(self, process, folder):
         self.process, self.folder = process, folder
@@ -36,7 +42,8 @@ class Server:
         assert announced, self.log
         self.port = int(announced[2])
         self.url = f"http://{'[::1]' if '[' in announced[1] else '127.0.0.1'}:{self.port}"
-        self.web_pid, = children_of(process.pid)
+        self.web_pid, = (child for child in children_of(process.pid)
+                         if name_of(child) == "bpfprof-web")
 
     @property
     def log(self):
