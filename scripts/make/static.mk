@@ -3,7 +3,7 @@
 STATIC_SOURCES := $(shell grep -l BPFPROF_STATIC $(SOURCES))
 STATIC_OBJECTS := $(STATIC_SOURCES:%.c=$(BUILD)/static/%.o) \
 	$(filter-out $(STATIC_SOURCES:%.c=$(BUILD)/%.o),$(OBJECTS))
-STATIC_LIBRARIES = $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) -liberty -lm -pthread
+STATIC_LIBRARIES = $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) $(ARCHIVES) -lm -pthread
 
 .PHONY: static arm64
 static: $(BUILD)/bpfprof-static

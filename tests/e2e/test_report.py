@@ -173,6 +173,13 @@ def test_folded_input_however_it_was_saved(data):
     assert report("-", "--format", "folded", input=data, text=False).stdout.decode() == CLEAN
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_beyond_one_unit_and_with_a_bad_one(encoding):
+    data = "\ufeffmain;\U0001f525 2\nmain;a\ud83db 3\n".encode(encoding, "surrogatepass")
+    assert report("-", "--format", "folded", input=data, text=False).stdout.decode() == (
+        "main;a\ufffdb 3\nmain;\U0001f525 2\n")
+
+
 def test_folded_differences_both_ways(tmp_path):
     (tmp_path / "before").write_text("main;old 3\nmain;work 5\n")
     difference = report("-", "--base", tmp_path / "before", "--format", "folded",

@@ -1,26 +1,34 @@
 #include "base/text.h"
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <string.h>
+#include <unistr.h>
 
 size_t text_character_length(const char *text)
 {
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    const uint8_t *bytes = (const uint8_t *)text;
-    if (bytes[0] < 0x80)
-        return bytes[0] ? 1 : 0;
-    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
-        return 0;
-    size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-    uint32_t code = bytes[0] & (0x7f >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (bytes[i] & 0x3f);
+    ucs4_t code;
+    int length = u8_strmbtouc(&code, (const uint8_t *)text);
+    return length < 0 ? 0 : length;
+}
+
+struct span text_as_utf8(struct span bytes, byte_vector *converted)
+{
+    struct cursor cursor = cursor_at(bytes, 0);
+    uint16_t mark = cursor_u16(&cursor);
+    if (mark != 0xfeff && mark != 0xfffe)
+        return bytes;
+    size_t count = bytes.size / sizeof(uint16_t);
+    AUTO_FREE uint16_t *units = must_calloc(count, sizeof(*units));
+    if (mark == 0xfffe)
+        swab(bytes.data, units, count * sizeof(*units));
+    else
+        memcpy(units, bytes.data, count * sizeof(*units));
+    /* iconv has no modules in a static build, and u16_to_u8 refuses a file for one bad unit. */
+    vector_reserve(converted, count * 3);
+    for (size_t at = 0; at < count;) {
+        ucs4_t code;
+        at += u16_mbtouc(&code, units + at, count - at);
+        converted->count += u8_uctomb(converted->items + converted->count, code, 4);
     }
-    bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
-    return code < smallest[length] || code > 0x10ffff || is_surrogate ? 0 : length;
+    return (struct span){converted->items, converted->count};
 }
 
 char *text_make_printable(char *text)

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "base/text.h"
+
 enum {
     MOST_FRAMES = 1 << 16,
     MOST_INLINED = 64, /* in one location; more become frames of their own */
@@ -224,38 +226,10 @@ static int describe_fault(struct error *error, int code, size_t number, struct s
                          : "is not a folded stack, which reads \"root;...;leaf COUNT\"");
 }
 
-static void append_utf8(byte_vector *text, uint32_t code)
-{
-    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-    int extra = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    vector_push(text, leads[extra] | code >> (6 * extra));
-    while (extra--)
-        vector_push(text, 0x80 | (code >> (6 * extra) & 0x3f));
-}
-
-/* PowerShell's redirection writes UTF-16. iconv would not work in a static build. */
-static struct span as_utf8(struct span bytes, byte_vector *text)
-{
-    bool is_big_endian = starts_with(bytes, "\xfe\xff");
-    if (!is_big_endian && !starts_with(bytes, "\xff\xfe"))
-        return bytes;
-    uint32_t high = 0;
-    for (struct cursor cursor = cursor_at(bytes, 0); cursor_remaining(&cursor) >= 2;) {
-        uint16_t unit = cursor_u16(&cursor);
-        unit = is_big_endian ? __builtin_bswap16(unit) : unit;
-        if ((unit & 0xfc00) == 0xdc00 && high)
-            append_utf8(text, 0x10000 + ((high & 0x3ff) << 10 | (unit & 0x3ff)));
-        else if ((unit & 0xfc00) != 0xd800)
-            append_utf8(text, unit);
-        high = (unit & 0xfc00) == 0xd800 ? unit : 0;
-    }
-    return (struct span){text->items, text->count};
-}
-
 int folded_read(struct span bytes, struct profile *profile, struct error *error)
 {
     AUTO_VECTOR byte_vector converted = {0};
-    struct span text = as_utf8(bytes, &converted);
+    struct span text = text_as_utf8(bytes, &converted);
     if (!text.size || memchr(text.data, '\0', text.size) || !has_stack_line(text))
         return error_set(error, -ENOEXEC, "it has no folded stacks");
 

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <errno.h>
+#include <resolv.h>
 #include <sys/utsname.h>
 
 #include "base/file.h"
@@ -78,25 +79,6 @@ static bool comes_from_another_site(struct evhttp_request *request, const char *
            !header_is(request, "Sec-Fetch-Dest", "document");
 }
 
-/* Stops at the first character that is not base64. */
-static char *decode_base64(const char *text)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    char *decoded = must_calloc(strlen(text) + 1, 1);
-    size_t size = 0;
-    unsigned bits = 0;
-    unsigned bit_count = 0;
-    for (const char *digit; *text && (digit = strchr(digits, *text)); text++) {
-        bits = (bits << 6 | (digit - digits)) & 0xffff;
-        bit_count += 6;
-        if (bit_count >= 8) {
-            bit_count -= 8;
-            decoded[size++] = (char)(bits >> bit_count);
-        }
-    }
-    return decoded;
-}
-
 /* Takes the same time wherever they differ. */
 static bool is_token(const char *token, const char *offered)
 {
@@ -121,7 +103,10 @@ static bool has_token(const char *token, const char *credentials)
     const char *bearer = after_scheme(credentials, "Bearer ");
     if (bearer)
         return is_token(token, bearer);
-    AUTO_FREE char *user_and_password = decode_base64(after_scheme(credentials, "Basic ") ?: "");
+    const char *basic = after_scheme(credentials, "Basic ") ?: "";
+    AUTO_FREE char *user_and_password = must_calloc(strlen(basic) + 1, 1);
+    if (b64_pton(basic, (uint8_t *)user_and_password, strlen(basic)) < 0)
+        return false;
     const char *colon = strchr(user_and_password, ':');
     return colon && is_token(token, colon + 1);
 }

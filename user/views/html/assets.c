@@ -1,20 +1,18 @@
 #include "views/html/assets.h"
 
+#include <resolv.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
+#include "base/memory.h"
+
 static void write_base64(const uint8_t *bytes, size_t size, FILE *stream)
 {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t at = 0; at < size; at += 3) {
-        size_t count = size - at < 3 ? size - at : 3;
-        uint32_t group = 0;
-        for (size_t i = 0; i < count; i++)
-            group |= bytes[at + i] << (16 - 8 * i);
-        for (size_t i = 0; i < 4; i++)
-            putc_unlocked(i <= count ? digits[group >> (18 - 6 * i) & 63] : '=', stream);
-    }
+    size_t room = size / 3 * 4 + sizeof("AA==");
+    AUTO_FREE char *text = must_calloc(room, 1);
+    b64_ntop(bytes, size, text, room);
+    fputs(text, stream);
 }
 
 static bool is_of_type(const struct asset *asset, const char *extension)

@@ -1,6 +1,8 @@
 #include "views/text/fit.h"
 
 #include <stdbool.h>
+#include <unistr.h>
+#include <uniwidth.h>
 
 #include "base/text.h"
 #include "base/vector.h"
@@ -14,44 +16,30 @@ enum {
     LONGEST_COLLAPSED = 16384,
 };
 
-struct code_range {
-    uint32_t first;
-    uint32_t last;
-};
-
-static const struct code_range wide[] = {
-    {0x1100, 0x115f}, {0x2e80, 0xa4cf}, {0xac00, 0xd7a3},   {0xf900, 0xfaff},   {0xfe30, 0xfe6f},
-    {0xff00, 0xff60}, {0xffe0, 0xffe6}, {0x1f300, 0x1faff}, {0x20000, 0x3fffd}, {0},
-};
-static const struct code_range combining[] = {
-    {0x300, 0x36f}, {0x200b, 0x200d}, {0xfe00, 0xfe0f}, {0}};
-/* Line separators, what reorders the text around it, and what XML forbids. */
-static const struct code_range disruptive[] = {
-    {0x2028, 0x202e}, {0x2066, 0x2069}, {0xfffe, 0xffff}, {0}};
-
 static size_t length_at(const char *text)
 {
     size_t length = text_character_length(text);
     return length ? length : 1;
 }
 
-static bool is_in(const char *character, const struct code_range *ranges)
+static ucs4_t code_at(const char *text)
 {
-    size_t length = length_at(character);
-    if (length == 1)
-        return false;
-    uint32_t code = *character & (0x7f >> length);
-    for (size_t i = 1; i < length; i++)
-        code = code << 6 | (character[i] & 0x3f);
-    for (; ranges->first; ranges++)
-        if (code >= ranges->first && code <= ranges->last)
-            return true;
-    return false;
+    ucs4_t code = '?';
+    u8_strmbtouc(&code, (const uint8_t *)text);
+    return code;
+}
+
+/* Line separators, what reorders the text around it, and what XML forbids. */
+static bool is_disruptive(ucs4_t code)
+{
+    return (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069) ||
+           code == 0xfffe || code == 0xffff;
 }
 
 static size_t width_at(const char *character)
 {
-    return is_in(character, wide) ? 2 : !is_in(character, combining);
+    int width = uc_width(code_at(character), "UTF-8");
+    return width < 0 || !*character ? 1 : width;
 }
 
 size_t fit_width(const char *text)
@@ -66,7 +54,7 @@ static char *printable_copy(const char *text)
 {
     char *copy = text_make_printable(must_strdup(text));
     for (char *at = copy; *at; at += length_at(at))
-        if (is_in(at, disruptive))
+        if (is_disruptive(code_at(at)))
             memset(at, '?', length_at(at));
     return copy;
 }
