@@ -1,4 +1,5 @@
 """Many cases in one boot: each is a shell script that runs in a folder of its own."""
+import functools
 import inspect
 import json
 import re
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from guest import boot, is_arm64, kernel_folder, static_bpfprof
-from support.profiles import read_profile
+from support.profiles import everything, read_profile
 from support.tools import compile_workload
 
 # Emulated CPUs are slow, and sampling must leave the workloads some time.
@@ -20,16 +21,19 @@ until_true() {{ until "$@" >/dev/null 2>&1; do sleep 0.1; done; }}
 
 
 class Case:
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, run_again):
+        self.folder, self.run_again = folder, run_again
         self.status = int((folder / "status").read_text())
         self.output = (folder / "output").read_text(errors="replace")
 
-    def profile(self):
+    def profile(self, samples=0, among=everything):
+        """With `samples`, as `record` does: the case runs again, alone in a new guest."""
         assert self.status == 0, self.output
         profile = read_profile(self.folder / "cpu.pb.gz")
         profile.stats = json.loads((self.folder / "stats.json").read_text())
-        return profile
+        if samples:
+            profile.record_again = lambda: self.run_again().profile()
+        return profile.gather(samples, among)
 
     def assert_refused(self, *words):
         """One line that has the words, and no profile."""
@@ -63,17 +67,22 @@ def each_kernel(*kernels):
 
 def run_cases(kernel, scripts, folder, files, **options):
     """Returns a Case for each name in `scripts`. The kernel must not complain."""
+    def run_again(name):
+        again = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=folder))
+        return run_cases(kernel, {name: scripts[name]}, again, files, **options)[name]
+
     require_kernel(kernel)
     with tempfile.TemporaryDirectory() as scratch:
-        files = dict(files)
+        contents = dict(files)
         for name, script in scripts.items():
-            files[f"/cases/{name}"] = Path(scratch, name)
-            files[f"/cases/{name}"].write_text(PRELUDE + script)
+            contents[f"/cases/{name}"] = Path(scratch, name)
+            contents[f"/cases/{name}"].write_text(PRELUDE + script)
         result = boot(kernel, f"""
             for name in {' '.join(scripts)}; do
                 mkdir -m 777 /out/$name && cd /out/$name
                 timeout -s KILL 180 sh /cases/$name >output 2>&1
                 echo $? >status
-            done""", folder, files, **options)
+            done""", folder, contents, **options)
     assert not re.search(r"BUG:|WARNING: CPU|Oops", result.kernel_log), result.kernel_log[-6000:]
-    return {name: Case(result.folder / name) for name in scripts}
+    return {name: Case(result.folder / name, functools.partial(run_again, name))
+            for name in scripts}

@@ -17,9 +17,9 @@ Toolchain = namedtuple("Toolchain", "go environment release")
 
 def toolchain(version, **settings):
     """`version` is SYSTEM, or one that scripts/fetch-go installs."""
-    environment = {**os.environ, "GOTOOLCHAIN": "local", "GOPROXY": "off", "CGO_ENABLED": "0",
-                   "GOFLAGS": "", **settings}
-    environment.pop("GOROOT", None)
+    # What `go env -w` stored can be too new for an old release.
+    environment = {**os.environ, "GOENV": "off", "GOTOOLCHAIN": "local", "GOPROXY": "off",
+                   "CGO_ENABLED": "0", "GOFLAGS": "", **settings}
     go = "go"
     if version != SYSTEM:
         root = CACHE / f"go-{version}" / "go"

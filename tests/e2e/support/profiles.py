@@ -7,6 +7,8 @@ from support.tools import go_pprof
 
 Mapping = namedtuple("Mapping", "start limit offset file build_id has_functions")
 Frame = namedtuple("Frame", "name system_name file line start_line address mapping inlined")
+MOST_RUNS = 60
+MOST_FRUITLESS_RUNS = 4
 
 
 def _varint(data, at):
@@ -73,9 +75,25 @@ class Sample:
                    for at, name in enumerate(names) if name == chain[0])
 
 
+def everything(sample):
+    return True
+
+
+def _add_counts(ours, theirs):
+    for key, value in theirs.items():
+        if isinstance(value, dict):
+            _add_counts(ours.setdefault(key, {}), value)
+        elif type(value) is int and key != "rate" and not key.startswith("peak"):
+            ours[key] = ours.get(key, 0) + value
+
+
 class Profile:
+    """`record_again`, if the test allows it, makes one more profile of the same workload."""
+
     def __init__(self, path):
         self.path = path
+        self.record_again, self.runs = None, 1
+        self.stats, self.stdout, self.stderr = {}, "", ""
         data = Path(path).read_bytes()
         top = _Message(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data)
         text = [item.decode() for item in top.fields[6]]
@@ -99,23 +117,50 @@ class Profile:
                    {text[label[1]]: text[label[2]] or label[3] for label in item.messages(3)})
             for item in top.messages(2)]
 
-    def count(self, wanted=lambda sample: True):
+    def count(self, wanted=everything):
         return sum(sample.count for sample in self.samples if wanted(sample))
 
-    def weight(self, wanted=lambda sample: True):
+    def weight(self, wanted=everything):
         return sum(sample.weight for sample in self.samples if wanted(sample))
 
-    def share(self, wanted, among=lambda sample: True):
+    def share(self, wanted, among=everything):
         total = self.weight(among)
         assert total > 0, f"no such samples among:\n{self.describe()}"
         return self.weight(lambda sample: among(sample) and wanted(sample)) / total
 
-    def assert_share(self, least, wanted, among=lambda sample: True):
+    def gather(self, samples, among=everything):
+        """Records again until it has so many such samples. No run is thrown away, so a wrong stack
+        in any of them still fails the test. `path` stays the first run's."""
+        fruitless = 0
+        while (count := self.count(among)) < samples:
+            has_hope = fruitless < MOST_FRUITLESS_RUNS and self.runs < MOST_RUNS
+            assert self.record_again and has_hope, (
+                f"{count} such samples, not {samples}, in {self.runs} runs:\n{self.describe()}")
+            more = self.record_again()
+            fruitless = 0 if more.count(among) else fruitless + 1
+            self.runs += 1
+            self.samples += more.samples
+            self.duration += more.duration
+            self.stdout += more.stdout
+            self.stderr += more.stderr
+            _add_counts(self.stats, more.stats)
+        return self
+
+    def assert_stacks(self, is_right, among=everything, whole=0.99, samples=1):
+        """There are such samples, every whole one is right, and this share of them is whole."""
+        self.gather(max(samples, 1), among)
+        wrong = self.describe(
+            lambda sample: among(sample) and sample.whole and not is_right(sample))
+        assert not wrong, f"whole, but wrong:\n{wrong}"
+        self.assert_share(whole, lambda sample: sample.whole, among)
+
+    def assert_share(self, least, wanted, among=everything):
+        """For where the time goes. Whether stacks are right is for assert_stacks to say."""
         share = self.share(wanted, among)
         assert share >= least, f"only {share:.2%}; the others:\n" + self.describe(
             lambda sample: among(sample) and not wanted(sample))
 
-    def describe(self, wanted=lambda sample: True):
+    def describe(self, wanted=everything):
         stacks = Counter()
         for sample in filter(wanted, self.samples):
             names = sample.names

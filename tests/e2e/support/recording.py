@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from support.profiles import read_profile
+from support.profiles import everything, read_profile
 from support.tools import BPFPROF, run, running
 from support.waiting import wait_until
 
@@ -27,11 +27,21 @@ def _read(folder, stdout, stderr):
     return profile
 
 
-def record(directory, *arguments, rate=999, under=(), **options):
-    """Returns the profile, with `stats`, `stdout` and `stderr` attached."""
-    folder, command = _prepare(directory, arguments, rate)
-    done = run(*under, *command, **options)
-    return _read(folder, done.stdout, done.stderr)
+def record(directory, *arguments, samples=0, among=everything, rate=999, under=(), **options):
+    """Returns the profile, with `stats`, `stdout` and `stderr` attached.
+
+    With `samples`, it records again and again until it has so many of those that `among` picks.
+    Later checks that lack samples then record more too.
+    """
+    def once():
+        folder, command = _prepare(directory, arguments, rate)
+        done = run(*under, *command, **options)
+        return _read(folder, done.stdout, done.stderr)
+
+    profile = once()
+    if samples:
+        profile.record_again = once
+    return profile.gather(samples, among)
 
 
 def _descendants(pid):

@@ -9,6 +9,9 @@ WORKLOADS = ROOT / "tests" / "workloads"
 BPFPROF = Path(os.environ.get("BPFPROF", ROOT / "build" / "bpfprof"))
 # Downloads that outlive a checkout: kernels, Go toolchains.
 CACHE = Path(os.environ.get("BPFPROF_TEST_CACHE", "/var/cache/bpfprof-test"))
+# `go` and `gofmt` are the distribution's, whatever else is on PATH. Newer ones are in the cache.
+os.environ["PATH"] = "/usr/lib/go/bin:" + os.environ["PATH"]
+os.environ.pop("GOROOT", None)
 
 
 def run(*command, status=0, timeout=240, **options):
