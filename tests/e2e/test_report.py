@@ -120,7 +120,8 @@ def test_filters(services, arguments, expected):
 
 
 def test_filters_say_what_they_left(services):
-    assert "Filtered to 10ms of 110ms (9.1%)" in report(services, "--focus", "query").stdout
+    assert "Filtered to 10ms of 110ms (9.1%) by --focus query" in report(
+        services, "--focus", "query").stdout
     assert "none has a label 'proces'" in report(services, "--label", "proces=db").stderr
     assert "the profile covers 1s" in report(services, "--from=-10m").stderr
 

@@ -107,15 +107,28 @@ static void explain_nothing_left(const struct selection *selection, const struct
         log_warning("no samples match the filters");
 }
 
+static void append_options(char **text, const char *option, const text_vector *arguments)
+{
+    vector_for_each(argument, arguments) {
+        AUTO_FREE char *before = *text;
+        *text = must_format("%s --%s %s", before, option, *argument);
+    }
+}
+
 /* Shares are of what is left, so whoever is sent the result must learn how much that is. */
-static void note_what_is_left(struct profile *kept, const struct profile *whole)
+static void note_what_is_left(struct profile *kept, const struct profile *whole,
+                              const struct profile_filter *filter)
 {
     size_t column = values_default_column(whole);
     struct unit unit = values_unit(whole, column);
     int64_t part = values_total(kept, column);
     int64_t total = values_total(whole, column);
-    AUTO_FREE char *note = must_format("Filtered to %s of %s (%s)", amount_of(unit, part).text,
-                                       amount_of(unit, total).text, amount_share(part, total).text);
+    AUTO_FREE char *note = must_format("Filtered to %s of %s (%s) by%s", amount_of(unit, part).text,
+                                       amount_of(unit, total).text, amount_share(part, total).text,
+                                       filter->from || filter->to ? " time" : "");
+    append_options(&note, "focus", &filter->focus);
+    append_options(&note, "ignore", &filter->ignore);
+    append_options(&note, "label", &filter->labels);
     vector_push(&kept->comments, profile_add_string(kept, note));
 }
 
@@ -137,7 +150,7 @@ int selection_filter(const struct selection *selection, struct profile *profile,
     int result = profile_filter(profile, &whole, &filter, error);
     if (result < 0)
         return result;
-    note_what_is_left(profile, &whole);
+    note_what_is_left(profile, &whole, &filter);
     if (!profile_sample_count(profile))
         explain_nothing_left(selection, &whole);
     return 0;

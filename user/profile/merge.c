@@ -1,6 +1,7 @@
 #include "profile/merge.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <sys/param.h>
 
 #include "profile/copy.h"
@@ -8,6 +9,9 @@
 #include "profile/values.h"
 
 #define LABEL_BASE "pprof::base"
+/* pprof has one header, so a saved difference describes its base in comments that start so. */
+#define BASE_COMMENT "Base: "
+#define BASE_HEADER "Base's time, duration, period and binary: "
 
 enum {
     MOST_COMMENTS = 32
@@ -204,10 +208,24 @@ void profile_pair(struct profile *result, const struct profile *profile, const s
     add_at_column(&base_copier, width);
 }
 
+static void describe_base(struct profile *difference, const struct profile *base)
+{
+    uint32_t binary = interner_count(&base->mappings) ? profile_mapping(base, 0)->file : 0;
+    AUTO_FREE char *header =
+        must_format(BASE_HEADER "%" PRId64 " %" PRId64 " %" PRId64 " %s", base->time,
+                    base->duration, base->period, profile_string(base, binary));
+    vector_push(&difference->comments, profile_add_string(difference, header));
+    vector_for_each(comment, &base->comments) {
+        AUTO_FREE char *text = must_format(BASE_COMMENT "%s", profile_string(base, *comment));
+        vector_push(&difference->comments, profile_add_string(difference, text));
+    }
+}
+
 void profile_subtract(struct profile *result, const struct profile *profile,
                       const struct profile *base)
 {
     profile_merge(result, profile, NULL);
+    describe_base(result, base);
     struct profile_label mark = {.key = profile_add_string(result, LABEL_BASE)};
     mark.text = profile_add_string(result, "true");
 
@@ -243,6 +261,65 @@ static void add_to_base(struct profile_copier *copier, uint32_t id, int64_t *val
     profile_add_sample(base, sample, values);
 }
 
+/* NULL if the text does not start so. */
+static const char *after_prefix(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+/* The binary is the first mapping, so this comes before anything is copied to the base. */
+static void restore_main_binary(struct profile *base, const struct profile *difference,
+                                const char *path)
+{
+    for (uint32_t id = 0; id < interner_count(&difference->mappings); id++) {
+        struct profile_mapping mapping = *profile_mapping(difference, id);
+        if (strcmp(profile_string(difference, mapping.file), path) != 0)
+            continue;
+        mapping.file = profile_add_string(base, path);
+        mapping.build_id = profile_add_string(base, profile_string(difference, mapping.build_id));
+        profile_add_mapping(base, &mapping);
+        return;
+    }
+}
+
+/* Another tool's difference says nothing of its base, whose time is then unknown. */
+static void restore_headers(struct profile_copier *copier, struct profile_copier *base_copier,
+                            struct profile *base)
+{
+    const struct profile *difference = copier->from;
+    struct profile *profile = copier->to;
+    int64_t time = 0;
+    int64_t duration = 0;
+    int64_t period = difference->period;
+    vector_for_each(comment, &difference->comments) {
+        const char *header = after_prefix(profile_string(difference, *comment), BASE_HEADER);
+        if (!header)
+            continue;
+        /* Merged differences have several. */
+        char *rest;
+        int64_t start = strtoll(header, &rest, 10);
+        time = time ? MIN(time, start) : start;
+        value_add(&duration, strtoll(rest, &rest, 10));
+        period = strtoll(rest, &rest, 10);
+        restore_main_binary(base, difference, rest + (*rest == ' '));
+    }
+    copier_init(base_copier, base, difference);
+    copy_header(copier);
+    copy_header(base_copier);
+    base->time = MAX(time, 0);
+    base->duration = MAX(duration, 0);
+    base->period = MAX(period, 0);
+    profile->comments.count = base->comments.count = 0;
+    vector_for_each(comment, &difference->comments) {
+        const char *text = profile_string(difference, *comment);
+        const char *of_base = after_prefix(text, BASE_COMMENT);
+        if (of_base)
+            vector_push(&base->comments, profile_add_string(base, of_base));
+        else if (!after_prefix(text, BASE_HEADER))
+            vector_push(&profile->comments, copy_string(copier, *comment));
+    }
+}
+
 bool profile_take_base(struct profile *profile, struct profile *base)
 {
     if (!labels_have_key(profile, LABEL_BASE))
@@ -252,9 +329,7 @@ bool profile_take_base(struct profile *profile, struct profile *base)
     CLEANUP(copier_deinit) struct profile_copier copier;
     CLEANUP(copier_deinit) struct profile_copier base_copier;
     copier_init(&copier, profile, &difference);
-    copier_init(&base_copier, base, &difference);
-    copy_header(&copier);
-    copy_header(&base_copier);
+    restore_headers(&copier, &base_copier, base);
     AUTO_FREE int64_t *values = must_calloc(base->sample_types.count, sizeof(*values));
     for (uint32_t id = 0; id < profile_sample_count(&difference); id++) {
         if (profile_find_label(&difference, profile_sample(&difference, id)->labels, LABEL_BASE))

@@ -19,7 +19,10 @@ int profile_align(struct profile *profile, struct profile *base, struct error *e
 void profile_pair(struct profile *result, const struct profile *profile,
                   const struct profile *base);
 
-/* The base's samples are negated and labelled, as `pprof -diff_base -proto` writes them. */
+/*
+ * The base's samples are negated and labelled, as `pprof -diff_base -proto` writes them. Its time,
+ * binary and comments are kept in comments.
+ */
 void profile_subtract(struct profile *result, const struct profile *profile,
                       const struct profile *base);
 
