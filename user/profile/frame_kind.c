@@ -1,8 +1,43 @@
 #include "profile/frame_kind.h"
 
+#include <stdio.h>
+
+static const struct {
+    const char *name;
+    uint32_t colour;
+    bool is_runtime;
+} kinds[FRAME_KIND_COUNT] = {
+    [FRAME_NATIVE] = {"native", 0xf4a662, false},
+    [FRAME_KERNEL] = {"kernel", 0xbaa2e2, false},
+    [FRAME_GO] = {"go", 0x74c6dc, false},
+    [FRAME_JIT] = {"jit", 0x92ce7e, false},
+    [FRAME_PYTHON] = {"python", 0x82aef0, true},
+    [FRAME_RUBY] = {"ruby", 0xf0a0be, true},
+    [FRAME_PHP] = {"php", 0xa4b4c8, true},
+    [FRAME_PERL] = {"perl", 0xc4aa8c, true},
+    [FRAME_JAVA] = {"java", 0x60ccaa, true},
+    [FRAME_JAVASCRIPT] = {"javascript", 0xd8dc58, true},
+    [FRAME_INLINED] = {"inlined", 0xf6d686, false},
+    [FRAME_NOTE] = {"note", 0xcccccc, false},
+};
+
 static bool starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* FRAME_NATIVE if the mapping is not a runtime's. */
+static enum frame_kind runtime_of(const char *mapping_file)
+{
+    if (*mapping_file != '[')
+        return FRAME_NATIVE;
+    const char *name = mapping_file + 1;
+    size_t length = strcspn(name, ":]");
+    for (enum frame_kind kind = 0; kind < FRAME_KIND_COUNT; kind++)
+        if (kinds[kind].is_runtime && strlen(kinds[kind].name) == length &&
+            starts_with(name, kinds[kind].name))
+            return kind;
+    return FRAME_NATIVE;
 }
 
 /* Go's assembly is told from any other by the package in a name, or by how files are named. */
@@ -26,6 +61,10 @@ enum frame_kind frame_kind(const struct profile *profile, const struct profile_l
     bool is_mapped = location->mapping != PROFILE_NO_MAPPING;
     const char *file =
         is_mapped ? profile_string(profile, profile_mapping(profile, location->mapping)->file) : "";
+    /* Before the kernel's addresses: a runtime's frame may have any number for its own. */
+    enum frame_kind runtime = runtime_of(file);
+    if (runtime != FRAME_NATIVE)
+        return runtime;
     if (starts_with(file, "[kernel.kallsyms]") || starts_with(file, MAPPING_MODULE_PREFIX) ||
         strcmp(file, MAPPING_BPF) == 0 || location->address >> 56 == 0xff)
         return FRAME_KERNEL;
@@ -42,9 +81,19 @@ enum frame_kind frame_kind(const struct profile *profile, const struct profile_l
 
 const char *frame_kind_name(enum frame_kind kind)
 {
-    static const char *const names[FRAME_KIND_COUNT] = {
-        [FRAME_NATIVE] = "native", [FRAME_KERNEL] = "kernel",   [FRAME_GO] = "go",
-        [FRAME_JIT] = "jit",       [FRAME_INLINED] = "inlined", [FRAME_NOTE] = "note",
-    };
-    return names[kind];
+    return kinds[kind].name;
+}
+
+uint32_t frame_kind_colour(enum frame_kind kind)
+{
+    return kinds[kind].colour;
+}
+
+struct frame_tier frame_tier(const char *mapping_file)
+{
+    struct frame_tier tier = {0};
+    if (runtime_of(mapping_file) == FRAME_NATIVE ||
+        sscanf(mapping_file, "[%*[a-z]:%31[a-zA-Z0-9_-]", tier.text) != 1)
+        return (struct frame_tier){0};
+    return tier;
 }

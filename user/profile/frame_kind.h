@@ -1,6 +1,10 @@
 /*
  * What sort of code a frame is. pprof has no field for it, so it is derived from the mapping and
  * the function, and a stored profile gives the same answer as a live one.
+ *
+ * A language runtime's frames are in a mapping that is named for their kind, "[python]", or for
+ * their kind and tier, "[java:compiled]". A new language needs a value here, a row in frame_kind.c
+ * and one in views/page/kinds.js.
  */
 #pragma once
 
@@ -11,6 +15,12 @@ enum frame_kind {
     FRAME_KERNEL,
     FRAME_GO,
     FRAME_JIT,
+    FRAME_PYTHON,
+    FRAME_RUBY,
+    FRAME_PHP,
+    FRAME_PERL,
+    FRAME_JAVA,
+    FRAME_JAVASCRIPT,
     FRAME_INLINED,
     FRAME_NOTE, /* not code: "[incomplete: ...]", or a name that --group-by added */
     FRAME_KIND_COUNT,
@@ -20,5 +30,15 @@ enum frame_kind {
 enum frame_kind frame_kind(const struct profile *profile, const struct profile_location *location,
                            uint32_t line);
 
-/* "native", "kernel", "go", "jit", "inlined" or "note". */
+/* One lower-case word, such as "native" or "python". */
 const char *frame_kind_name(enum frame_kind kind);
+
+/* As 0xRRGGBB, light enough for black text. */
+uint32_t frame_kind_colour(enum frame_kind kind);
+
+struct frame_tier {
+    char text[32]; /* letters, digits, '-' and '_', so no output needs to escape it */
+};
+
+/* How a runtime ran the code in a mapping of this name: "interpreted", "compiled", or "". */
+struct frame_tier frame_tier(const char *mapping_file);

@@ -23,14 +23,10 @@ enum {
 #define CHARACTER_WIDTH 6.65 /* of an 11px monospace font */
 #define NARROWEST_BOX 0.3
 
-static const struct shade {
+struct shade {
     int red;
     int green;
     int blue;
-} shades[FRAME_KIND_COUNT] = {
-    [FRAME_NATIVE] = {244, 166, 98},   [FRAME_KERNEL] = {186, 162, 226},
-    [FRAME_GO] = {116, 198, 220},      [FRAME_JIT] = {146, 206, 126},
-    [FRAME_INLINED] = {246, 214, 134}, [FRAME_NOTE] = {204, 204, 204},
 };
 
 struct node {
@@ -38,6 +34,7 @@ struct node {
     uint32_t function;
     uint32_t depth;
     enum frame_kind kind;
+    const char *binary; /* "" if its frames are in several, as a method's tiers are */
     struct weight weight;
     double left;
     double next_child; /* where the next one to be placed starts */
@@ -64,8 +61,9 @@ static void build_tree(struct flame *flame)
     AUTO_FREE struct weight *weights = view_weights_by_stack(flame->view);
     CLEANUP(table_deinit) struct table children = {0};
     AUTO_VECTOR shown_stack stack = {0};
-    vector_push(&flame->nodes,
-                (struct node){.kind = FRAME_NOTE, .left = MARGIN, .next_child = MARGIN});
+    vector_push(
+        &flame->nodes,
+        (struct node){.kind = FRAME_NOTE, .binary = "", .left = MARGIN, .next_child = MARGIN});
     for (uint32_t id = 0; id < interner_count(&flame->view->profile->stacks); id++) {
         if (weights[id].value < 0 || weight_is_zero(weights[id]))
             continue;
@@ -81,9 +79,12 @@ static void build_tree(struct flame *flame)
                 vector_push(&flame->nodes, (struct node){.parent = at,
                                                          .function = frame->function,
                                                          .depth = depth,
-                                                         .kind = frame->kind});
+                                                         .kind = frame->kind,
+                                                         .binary = frame->binary});
             }
             at = child->value;
+            if (strcmp(flame->nodes.items[at].binary, frame->binary) != 0)
+                flame->nodes.items[at].binary = "";
             weight_add(&flame->nodes.items[at].weight, weights[id]);
         }
     }
@@ -145,6 +146,12 @@ static struct shade shade_of_change(double growth)
                       : (struct shade){232 - fade, 232 - fade / 2, 232 + fade / 8};
 }
 
+static struct shade shade_of_kind(enum frame_kind kind)
+{
+    int colour = (int)frame_kind_colour(kind);
+    return (struct shade){colour >> 16, colour >> 8 & 0xff, colour & 0xff};
+}
+
 static struct shade shade_of(const struct flame *flame, const struct node *node, const char *name)
 {
     if (flame->view->has_base)
@@ -152,7 +159,7 @@ static struct shade shade_of(const struct flame *flame, const struct node *node,
                                (double)MAX(node->weight.value, 1));
     /* Neighbours differ a little, and a function looks the same everywhere. */
     int shift = (int)(hash_bytes(name, strlen(name)) % 25) - 16;
-    struct shade shade = shades[node->kind];
+    struct shade shade = shade_of_kind(node->kind);
     return (struct shade){shade.red + shift / 2, shade.green + shift, shade.blue + shift};
 }
 
@@ -176,6 +183,9 @@ static void write_node(const struct flame *flame, const struct node *node)
     if (flame->view->has_base)
         fprintf(stream, "; %s against the base",
                 amount_of_change(unit, weight_change(node->weight)).text);
+    struct frame_tier tier = frame_tier(node->binary);
+    if (*tier.text)
+        fprintf(stream, "; %s", tier.text);
     fputs(")</title>", stream);
 
     int top = HEADER_HEIGHT + (int)(flame->rows - 1 - node->depth) * ROW_HEIGHT;
@@ -212,7 +222,7 @@ static void write_legend(const struct flame *flame)
         is_used[(*node)->kind] = true;
     for (int kind = FRAME_NOTE; kind-- > 0;)
         if (is_used[kind])
-            write_legend_entry(flame->stream, &right, shades[kind], frame_kind_name(kind));
+            write_legend_entry(flame->stream, &right, shade_of_kind(kind), frame_kind_name(kind));
 }
 
 static void write_header(const struct flame *flame)

@@ -29,6 +29,7 @@ struct slice {
     const char *category;
     int64_t start;
     int64_t end;
+    struct frame_tier tier;
 };
 
 typedef VECTOR(struct slice) slice_vector;
@@ -142,6 +143,8 @@ static void write_slices(struct tracer *tracer, const struct timed_sample *threa
                 slice->category);
         write_time(tracer, "ts", slice->start);
         write_time(tracer, "dur", slice->end - slice->start);
+        if (*slice->tier.text)
+            fprintf(tracer->stream, ",\"args\":{\"tier\":\"%s\"}", slice->tier.text);
         fputc('}', tracer->stream);
     }
     tracer->slices.count = tracer->open.count = 0;
@@ -152,7 +155,8 @@ static void extend(struct tracer *tracer, size_t depth, struct slice slice)
 {
     if (depth < tracer->open.count) {
         struct slice *open = &tracer->slices.items[tracer->open.items[depth]];
-        if (open->name == slice.name && open->end == slice.start) {
+        if (open->name == slice.name && open->end == slice.start &&
+            strcmp(open->tier.text, slice.tier.text) == 0) {
             open->end = slice.end;
             return;
         }
@@ -178,7 +182,8 @@ static void write_thread(struct tracer *tracer, const struct timed_sample *first
     write_name(tracer, "thread_name", LABEL_THREAD, limit - 1);
     AUTO_VECTOR shown_stack stack = {0};
     for (const struct timed_sample *sample = first; sample < limit; sample++) {
-        struct slice slice = {state_name(tracer, sample->id), "state", sample->start, sample->end};
+        struct slice slice = {state_name(tracer, sample->id), "state", .start = sample->start,
+                              .end = sample->end};
         /* Slices must not overlap, and a timer's jitter is no pause. */
         int64_t jitter = sample->is_running ? tracer->period / 2 : 0;
         bool continues = sample + 1 < limit && sample[1].start - sample->end <= jitter;
@@ -194,6 +199,7 @@ static void write_thread(struct tracer *tracer, const struct timed_sample *first
         for (size_t i = stack.count; i-- > 0;) {
             slice.name = frames_name(&tracer->frames, stack.items[i].function);
             slice.category = frame_kind_name(stack.items[i].kind);
+            slice.tier = frame_tier(stack.items[i].binary);
             extend(tracer, depth++, slice);
         }
         if (!continues)

@@ -6,6 +6,7 @@ from pathlib import Path
 MILLISECOND = 1_000_000
 START = 1_700_000_000_000_000_000
 CPU = (("samples", "count"), ("cpu", "nanoseconds"))
+LANGUAGES = ("python", "ruby", "php", "perl", "java", "javascript")
 
 # `inlined` names the functions inlined into this one, outermost first.
 Call = namedtuple("Call", "name file line binary inlined start_line",
