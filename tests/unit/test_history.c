@@ -6,7 +6,7 @@
 #include "history/sum.h"
 #include "history/thin.h"
 #include "profile/values.h"
-#include "serve/lender.h"
+#include "serve/history_files.h"
 #include "serve/web/web.h"
 #include "unit.h"
 
@@ -197,7 +197,7 @@ TEST(a_summary_is_read_from_the_header_alone)
     assert_int_equal(summary.processes[PIECE_PROCESSES - 1].value, 25);
 }
 
-TEST(the_sampler_lends_only_pieces_and_only_to_read)
+TEST(the_sampler_opens_only_pieces_and_only_to_read)
 {
     char path[] = "/tmp/bpfprof-test-XXXXXX";
     AUTO_CLOSE int directory = open(mkdtemp(path), O_RDONLY | O_DIRECTORY);
@@ -208,19 +208,19 @@ TEST(the_sampler_lends_only_pieces_and_only_to_read)
     assert_int_equal(symlinkat("secret", directory, alias.text), 0);
     CLEANUP(link_close) struct link sampler;
     CLEANUP(link_close) struct link web;
-    struct lender lender;
+    struct history_file_server file_server;
     assert_int_equal(link_create(&sampler, &web), 0);
-    assert_int_equal(lender_start(&lender, &sampler, directory), 0);
+    assert_int_equal(history_file_server_start(&file_server, &sampler, directory), 0);
 
     const int *socket = &web.file_sockets[1];
     assert_int_equal(link_send(*socket, "short", 5, directory), 0);
-    assert_int_equal(lender_borrow(socket, "secret"), -EPERM);
-    assert_int_equal(lender_borrow(socket, ".."), -EPERM);
-    assert_int_equal(lender_borrow(socket, alias.text), -ELOOP);
-    AUTO_CLOSE int file = lender_borrow(socket, piece.text);
+    assert_int_equal(history_file_request(socket, "secret"), -EPERM);
+    assert_int_equal(history_file_request(socket, ".."), -EPERM);
+    assert_int_equal(history_file_request(socket, alias.text), -ELOOP);
+    AUTO_CLOSE int file = history_file_request(socket, piece.text);
     assert_int_equal(fcntl(file, F_GETFL) & O_ACCMODE, O_RDONLY);
 
-    lender_stop(&lender);
+    history_file_server_stop(&file_server);
     unlinkat(directory, piece.text, 0);
     unlinkat(directory, alias.text, 0);
     unlinkat(directory, "secret", 0);
@@ -265,7 +265,7 @@ int main(void)
         cmocka_unit_test(a_binary_counts_once_wherever_it_was_mapped),
         cmocka_unit_test(only_exact_names_are_pieces),
         cmocka_unit_test(a_summary_is_read_from_the_header_alone),
-        cmocka_unit_test(the_sampler_lends_only_pieces_and_only_to_read),
+        cmocka_unit_test(the_sampler_opens_only_pieces_and_only_to_read),
         cmocka_unit_test(any_table_of_recordings_is_saved_as_plain_lines),
         cmocka_unit_test(memory_holds_a_long_interval_until_it_is_in_a_file),
     };

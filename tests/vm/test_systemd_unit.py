@@ -75,7 +75,7 @@ def cases(tmp_path_factory):
         "/lib/systemd/systemd": "/lib/systemd/systemd", "/bin/systemctl": "/bin/systemctl",
         "/usr/bin/bpfprof": BPFPROF,
         f"{UNITS}/bpfprof.service": ROOT / "packaging/bpfprof.service"}
-    override = re.search("```ini\n(.*?)```", (ROOT / "docs/serve.md").read_text(), re.S)[1]
+    override = re.search("```ini\n(.*?)```", (ROOT / "docs/deploying.md").read_text(), re.S)[1]
     for index, (path, text) in enumerate({**TEXTS, "/manual-override": override}.items()):
         files[path] = folder / f"text-{index}"
         files[path].write_text(text)

@@ -10,9 +10,10 @@
 #include "cli/naming.h"
 #include "host/invoking_user.h"
 #include "serve/address.h"
-#include "serve/lender.h"
-#include "serve/sampling.h"
+#include "serve/history_files.h"
 #include "serve/web/web.h"
+#include "session/feed.h"
+#include "sinks/history/history_sink.h"
 
 #define DEFAULT_ADDRESS "127.0.0.1:6060"
 #define SHORTEST_INTERVAL (100 * MILLISECOND)
@@ -163,11 +164,12 @@ static int open_files_as_user(struct serve *serve, struct error *error)
                          : "");
 }
 
-static int start_lending(struct lender *lender, const struct link *link, int directory,
-                         struct error *error)
+static int start_file_server(struct history_file_server *file_server, const struct link *link,
+                             int directory, struct error *error)
 {
     CLEANUP(user_rights_release) struct user_rights rights;
-    int result = user_rights_assume(&rights) ?: lender_start(lender, link, directory);
+    int result =
+        user_rights_assume(&rights) ?: history_file_server_start(file_server, link, directory);
     return result < 0 ? error_set(error, result, "cannot start a thread: %s", strerror(-result))
                       : 0;
 }
@@ -178,21 +180,26 @@ static int sample(struct serve *serve, const struct link *link, struct error *er
     int result = session_start(&serve->session, &session, error);
     if (result < 0)
         return result;
-    struct lender lender = {0};
+    struct history_file_server file_server = {0};
     if (serve->directory)
-        result = start_lending(&lender, link, serve->store.directory, error);
+        result = start_file_server(&file_server, link, serve->store.directory, error);
     if (result == 0) {
         log_info("serving on http://%s/, with history in %s", address_format(&serve->address).text,
                  serve->directory ?: "memory only (--dir keeps it)");
-        result = serve_sample(session, link, serve->directory ? &serve->store : NULL,
-                              serve->web.interval);
-        if (result < 0)
-            error_describe(error, "the web process has died; what was sampled is saved");
+        CLEANUP(history_sink_deinit) struct history_sink history;
+        struct sink *sinks[] = {history_sink_init(&history, session, link,
+                                                  serve->directory ? &serve->store : NULL,
+                                                  serve->web.interval),
+                                NULL};
+        session_feed(session, sinks);
+        if (history.has_lost_web)
+            result =
+                error_set(error, -EPIPE, "the web process has died; what was sampled is saved");
         else
             log_info(session_was_signalled(session) ? "stopped"
                                                     : "stopped: the targets have exited");
     }
-    lender_stop(&lender);
+    history_file_server_stop(&file_server);
     session_finish(session);
     return result;
 }

@@ -21,21 +21,21 @@ struct link {
     int file_sockets[WORKER_COUNT];
 };
 
-enum wish_kind {
-    WISH_STATUS,
-    WISH_PIECE, /* all that has been sampled up to now */
-    WISH_SAVE_RECORDINGS,
+enum sampler_request_kind {
+    REQUEST_STATUS,
+    REQUEST_PIECE, /* all that has been sampled up to now */
+    REQUEST_SAVE_RECORDINGS,
 };
 
 /* From the web process. Its first says that it has given up its privileges. */
-struct wish {
+struct sampler_request {
     uint64_t kind;
     uint64_t serial;
-    struct recordings recordings; /* for WISH_SAVE_RECORDINGS */
+    struct recordings recordings; /* for REQUEST_SAVE_RECORDINGS */
 };
 
 struct sampler_status {
-    uint64_t status_serial; /* the last wish of each kind that has been met */
+    uint64_t status_serial; /* the last request of each kind that has been met */
     uint64_t piece_serial;
     struct stretch piece; /* of the piece that comes along as a descriptor, if one does */
     struct capture_stats stats;

@@ -2,11 +2,7 @@
  * One run of sampling, from options to named profiles. `record`, `top` and `serve` share it.
  *
  *     session_start(&options, &session, &error);
- *     session_init_profile(session, &profile);
- *     while (session_wait(session, until, -1) != SESSION_OVER)
- *         session_collect(session, &profile);
- *     session_stop(session);
- *     session_collect(session, &profile);
+ *     session_feed(session, sinks);
  *     status = session_finish(session);
  *
  * It blocks SIGINT, SIGTERM and SIGHUP for good, and hears of them in session_wait, so start it

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "serve/lender.h"
+#include "serve/history_files.h"
 #include "serve/web/confine.h"
 
 enum {
@@ -108,9 +108,9 @@ void job_open_history(const struct job *job, struct history *history)
     /* A day's directory is not worth listing for a scrape that memory can answer. */
     bool is_in_memory = web->recent.count && job->window.end &&
                         web->recent.items[0].time.start <= job->window.start;
-    int result =
-        history_init(history, web->options->has_directory && !is_in_memory ? lender_borrow : NULL,
-                     &web->link.file_sockets[job->worker], &web->recent);
+    int result = history_init(
+        history, web->options->has_directory && !is_in_memory ? history_file_request : NULL,
+        &web->link.file_sockets[job->worker], &web->recent);
     if (result < 0)
         log_warning("cannot list the history directory: %s", strerror(-result));
 }
@@ -208,7 +208,8 @@ static void end_wait(__attribute__((unused)) int descriptor, __attribute__((unus
         set_timer(job, remaining + MILLISECOND);
     } else if (job->state == JOB_SLEEPING && task->needs != NEEDS_NOTHING) {
         job->state = JOB_AWAITING_SAMPLER;
-        job->serial = web_wish(job->web, task->needs == NEEDS_PIECE ? WISH_PIECE : WISH_STATUS);
+        job->serial =
+            web_ask_sampler(job->web, task->needs == NEEDS_PIECE ? REQUEST_PIECE : REQUEST_STATUS);
         if (task->patience)
             set_timer(job, task->patience);
     } else if (job->state != JOB_RUNNING) {

@@ -165,7 +165,7 @@ static void post_recordings(struct web *web, struct exchange *exchange)
         exchange_reply_line(exchange, status, "%s", error.message);
         return;
     }
-    web_wish(web, WISH_SAVE_RECORDINGS);
+    web_ask_sampler(web, REQUEST_SAVE_RECORDINGS);
     get_state(web, exchange);
 }
 

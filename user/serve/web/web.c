@@ -22,12 +22,12 @@ enum {
     FAREWELL_MICROSECONDS = 50000,
 };
 
-uint64_t web_wish(struct web *web, enum wish_kind kind)
+uint64_t web_ask_sampler(struct web *web, enum sampler_request_kind kind)
 {
-    struct wish wish = {kind, ++web->last_serial, web->recordings};
-    /* If the socket is full, the sampler is busy, and the next status wishes again. */
-    web->has_unsent_wish |= link_send(web->link.socket, &wish, sizeof(wish), -1) < 0;
-    return wish.serial;
+    struct sampler_request request = {kind, ++web->last_serial, web->recordings};
+    /* If the socket is full, the sampler is busy, and the next status makes it ask again. */
+    web->has_unsent_request |= link_send(web->link.socket, &request, sizeof(request), -1) < 0;
+    return request.serial;
 }
 
 static void forget_oldest_piece(struct web *web)
@@ -77,9 +77,9 @@ static int take_status(struct web *web, bool waits)
     web->heard_at = clock_read(CLOCK_MONOTONIC);
     if (piece >= 0)
         keep_piece(web, piece);
-    if (TAKE(web->has_unsent_wish, false)) {
-        web_wish(web, WISH_SAVE_RECORDINGS);
-        web_wish(web, WISH_PIECE);
+    if (TAKE(web->has_unsent_request, false)) {
+        web_ask_sampler(web, REQUEST_SAVE_RECORDINGS);
+        web_ask_sampler(web, REQUEST_PIECE);
     }
     return 0;
 }
@@ -102,7 +102,7 @@ static void hear_worker_exit(__attribute__((unused)) int signal,
 
 static int run(struct web *web)
 {
-    web_wish(web, WISH_STATUS);
+    web_ask_sampler(web, REQUEST_STATUS);
     if (take_status(web, true) < 0)
         return EXIT_SUCCESS;
     if (!(web->base = event_base_new()))
@@ -160,7 +160,7 @@ pid_t web_start(const struct web_options *options, const struct recordings *reco
     link_close(&web.link);
     if (result < 0)
         return error_set(error, result, "cannot start the web process: %s", strerror(-result));
-    struct wish first;
+    struct sampler_request first;
     if (link_receive(link->socket, &first, sizeof(first), true, NULL) < 0) {
         waitpid(pid, NULL, 0);
         return error_set(error, -ECHILD, "the web process did not start");

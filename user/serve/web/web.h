@@ -30,7 +30,7 @@ struct web {
     struct sampler_status status;
     int64_t heard_at; /* CLOCK_MONOTONIC */
     uint64_t last_serial;
-    bool has_unsent_wish;
+    bool has_unsent_request;
     piece_vector recent; /* owns their bytes */
     size_t recent_size;
 
@@ -48,8 +48,8 @@ struct web {
 pid_t web_start(const struct web_options *options, const struct recordings *recordings,
                 int listener, struct link *link, struct error *error);
 
-/* Returns the wish's serial number. */
-uint64_t web_wish(struct web *web, enum wish_kind kind);
+/* Returns the request's serial number. */
+uint64_t web_ask_sampler(struct web *web, enum sampler_request_kind kind);
 
 /* Drops the recent pieces that have expired, that files stand in for, or that do not fit. */
 void web_forget_old_pieces(struct web *web);

@@ -8,7 +8,7 @@
 
 #include "serve/link.h"
 
-struct lender {
+struct history_file_server {
     const struct link *link;
     int directory;
     pthread_t thread;
@@ -16,8 +16,9 @@ struct lender {
 };
 
 /* The thread keeps the rights that the calling one has now. */
-int lender_start(struct lender *lender, const struct link *link, int directory);
-void lender_stop(struct lender *lender);
+int history_file_server_start(struct history_file_server *server, const struct link *link,
+                              int directory);
+void history_file_server_stop(struct history_file_server *server);
 
 /* For a worker: a history_opener, whose context points to its socket. */
-int lender_borrow(const void *socket, const char *name);
+int history_file_request(const void *socket, const char *name);

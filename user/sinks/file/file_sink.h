@@ -1,0 +1,22 @@
+/* The sink of `record`: shows progress, and at the end writes the outputs and the summary. */
+#pragma once
+
+#include "cli/progress.h"
+#include "sinks/file/outputs.h"
+#include "sinks/sink.h"
+
+struct file_sink {
+    struct sink sink;
+    struct outputs outputs;
+    const char *stats_path;
+    bool is_quiet;
+    struct progress progress;
+
+    struct session *session;
+    const struct capture_options *capture;
+    int status; /* to exit with */
+};
+
+/* It writes one piece, so no sink beside it may ask for one before the end. */
+struct sink *file_sink_start(struct file_sink *files, struct session *session,
+                             const struct capture_options *capture);
