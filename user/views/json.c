@@ -1,5 +1,7 @@
 #include "views/json.h"
 
+#include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -23,4 +25,91 @@ void json_write_string(FILE *stream, const char *text)
         text += length ? length : 1;
     }
     fputc('"', stream);
+}
+
+static bool has_own_lines(const struct json *json)
+{
+    return json->depth == 1 || (json->depth == 2 && json->is_in_table);
+}
+
+static void begin_value(struct json *json, const char *key)
+{
+    if (json->follows_value)
+        fputs(has_own_lines(json) ? "," : ", ", json->stream);
+    if (has_own_lines(json))
+        fprintf(json->stream, "\n%*s", 2 * (int)json->depth, "");
+    if (key) {
+        json_write_string(json->stream, key);
+        fputs(": ", json->stream);
+    }
+    json->follows_value = true;
+}
+
+static void open_bracket(struct json *json, const char *key, char bracket)
+{
+    begin_value(json, key);
+    fputc(bracket, json->stream);
+    json->follows_value = false;
+    if (++json->depth == 2)
+        json->is_in_table = bracket == '[';
+}
+
+static void close_bracket(struct json *json, char bracket)
+{
+    if (has_own_lines(json) && json->follows_value)
+        fprintf(json->stream, "\n%*s", 2 * (int)json->depth - 2, "");
+    fputc(bracket, json->stream);
+    json->follows_value = true;
+    if (--json->depth == 0)
+        fputc('\n', json->stream);
+}
+
+void json_begin_object(struct json *json, const char *key)
+{
+    open_bracket(json, key, '{');
+}
+
+void json_end_object(struct json *json)
+{
+    close_bracket(json, '}');
+}
+
+void json_begin_array(struct json *json, const char *key)
+{
+    open_bracket(json, key, '[');
+}
+
+void json_end_array(struct json *json)
+{
+    close_bracket(json, ']');
+}
+
+void json_string(struct json *json, const char *key, const char *text)
+{
+    begin_value(json, key);
+    if (text)
+        json_write_string(json->stream, text);
+    else
+        fputs("null", json->stream);
+}
+
+void json_integer(struct json *json, const char *key, int64_t number)
+{
+    begin_value(json, key);
+    fprintf(json->stream, "%" PRId64, number);
+}
+
+void json_number(struct json *json, const char *key, double number)
+{
+    begin_value(json, key);
+    if (isfinite(number))
+        fprintf(json->stream, "%.15g", number);
+    else
+        fputs("null", json->stream);
+}
+
+void json_boolean(struct json *json, const char *key, bool truth)
+{
+    begin_value(json, key);
+    fputs(truth ? "true" : "false", json->stream);
 }
