@@ -1,12 +1,7 @@
 /* The field numbers of profile.proto, for its reader and its writer. */
 #pragma once
 
-enum wire_type {
-    WIRE_VARINT = 0,
-    WIRE_FIXED64 = 1,
-    WIRE_BYTES = 2,
-    WIRE_FIXED32 = 5,
-};
+#include "profile/formats/protobuf.h"
 
 enum {
     PROFILE_SAMPLE_TYPE = 1,

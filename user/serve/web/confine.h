@@ -1,4 +1,4 @@
-/* What the web process and its workers give up. */
+/* What the web process, its workers and the pusher give up. */
 #pragma once
 
 #include <stddef.h>
@@ -6,8 +6,8 @@
 
 #include "base/log.h"
 
-/* Root becomes nobody, and anybody loses every capability, for good. */
-int confine_drop_privileges(struct error *error);
+/* Root becomes nobody, and anybody loses every capability, for good. `who` is for messages. */
+int confine_drop_privileges(const char *who, struct error *error);
 
 /* Call it after any change of user, which undoes it. */
 void confine_die_with(pid_t parent);

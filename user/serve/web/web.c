@@ -135,7 +135,7 @@ static int become_web(struct web *web, pid_t parent)
     signal(SIGCHLD, SIG_DFL);
     prctl(PR_SET_NAME, "bpfprof-web", 0, 0, 0);
     struct error error;
-    if (confine_drop_privileges(&error) < 0) {
+    if (confine_drop_privileges("the web process", &error) < 0) {
         log_error("%s", error.message);
         return EXIT_FAILURE;
     }
