@@ -31,8 +31,12 @@ uninstall:
 	@rmdir "$(DESTDIR)$(PREFIX)/share/doc/bpfprof/docs" "$(DESTDIR)$(PREFIX)/share/doc/bpfprof" \
 		2>/dev/null || true
 
-deb: $(BUILD)/bpfprof $(MANUALS)
+$(BUILD)/library-licences: $(BUILD)/bpfprof-static packaging/library-licences
+	$(call step,LIST) packaging/library-licences $<.map >$@
+
+deb: $(BUILD)/bpfprof $(MANUALS) $(BUILD)/library-licences
 	@rm -rf $(BUILD)/deb
 	@$(MAKE) --no-print-directory install DESTDIR=$(BUILD)/deb PREFIX=/usr \
 		ZSH_COMPLETIONS=/usr/share/zsh/vendor-completions
+	@install -m 644 $(BUILD)/library-licences $(BUILD)/deb/usr/share/doc/bpfprof
 	@packaging/build-deb $(BUILD)/deb $(VERSION) $(BUILD)

@@ -10,7 +10,7 @@ static: $(BUILD)/bpfprof-static
 
 $(BUILD)/bpfprof-static: $(STATIC_OBJECTS)
 	$(call step,LINK) $(CC) $(CFLAGS) -static-pie $(LINK_FLAGS) $(LDFLAGS) -o $@ $^ \
-		-Wl,--start-group $(STATIC_LIBRARIES) -Wl,--end-group
+		-Wl,--start-group $(STATIC_LIBRARIES) -Wl,--end-group -Wl,-Map,$@.map
 
 # Depending on the ordinary object brings in its generated headers.
 $(BUILD)/static/%.o: %.c $(BUILD)/%.o

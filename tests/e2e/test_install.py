@@ -2,6 +2,7 @@
 import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -41,9 +42,9 @@ def package(clone):
 
 
 def assert_profiles_the_sample(path):
-    read_profile(path).assert_share(
-        0.95, lambda sample: sample.whole and sample.calls("main", "count_primes", "is_prime"),
-        among=lambda sample: "is_prime" in sample.names)
+    read_profile(path).assert_stacks(
+        lambda sample: sample.calls("main", "count_primes", "is_prime"),
+        among=lambda sample: "is_prime" in sample.names, whole=0.95)
 
 
 def files_under(folder):
@@ -85,6 +86,27 @@ def test_package_depends_on_each_library_that_it_loads(clone, package):
               for name in needed]
     assert all(packages & depends for packages in owners)
     assert depends <= set.union(*owners)
+
+
+def functions_in(file, kinds):
+    listing = run("nm", "--defined-only", file, status=None).stdout
+    return set(re.findall(rf" [{kinds}] (\w+)$", listing, re.M))
+
+
+def test_package_has_the_licence_of_each_library_in_the_static_binary(clone, package, tmp_path):
+    run("dpkg-deb", "--extract", package, tmp_path)
+    listing = (tmp_path / "usr/share/doc/bpfprof/library-licences").read_text()
+    link = make(clone, "--dry-run", "--what-if=build/user/cli/main.o", "static").stdout
+    names = {name or f"lib{short}.a" for name, short in re.findall(r" -l(?::(\S+)|(\S+))", link)}
+    in_binary = functions_in(clone / "build/bpfprof-static", "Tt")
+    archives = [Path(run("gcc", f"-print-file-name={name}").stdout.strip()).resolve()
+                for name in {*names, "libc.a", "libgcc_eh.a"}]
+    contained = [archive for archive in archives if in_binary & functions_in(archive, "T")]
+    assert {"libbpf.a", "libc.a", "libiberty.a"} <= {archive.name for archive in contained}
+    for archive in contained:
+        owner = run("dpkg", "--search", archive).stdout.split(":")[0]
+        assert re.search(rf"^  {re.escape(owner)} .* {re.escape(archive.name)}", listing, re.M)
+        assert Path("/usr/share/doc", owner, "copyright").read_text() in listing
 
 
 def test_package_installs_and_runs(package, sample_program, tmp_path):
