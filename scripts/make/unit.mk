@@ -21,4 +21,11 @@ unit-tests: $(UNIT_TESTS:=.run)
 $(UNIT_TESTS:=.run): %.run: %
 	@$<
 
+# `make check` adds the tests that need no privileges, browser or downloads.
+CHECK_FILES := support report views output_files manual symbolize symbol_names symbol_hostile
+.PHONY: check
+check: all unit-tests
+	@PYTHONDONTWRITEBYTECODE=1 BPFPROF=$(abspath $(BUILD))/bpfprof /usr/bin/python3 -m pytest -q \
+		--numprocesses 2 --dist loadgroup -m 'not root' $(CHECK_FILES:%=tests/e2e/test_%.py)
+
 -include $(SANITIZED_OBJECTS:.o=.d) $(UNIT_TESTS:=.d)

@@ -24,7 +24,7 @@ def profile_stripped(folder, version, name, *arguments):
     if name == "cgo":
         # The C functions keep their names, and nothing else helps.
         run("strip", "--strip-debug", folder / name)
-    profile = record(folder, "--", folder / name, *arguments, rate=RATE)
+    profile = record(folder, "--", folder / name, *arguments, rate=RATE, samples=1000)
     profile.release = toolchain(version).release
     return profile
 
@@ -71,6 +71,7 @@ def test_inlined_frames_have_files_and_lines(stacks):
 
 
 def test_a_fault_is_on_its_own_line(stacks):
+    stacks.gather(1, has("runtime.sigpanic"))
     lines = {frame.line for sample in stacks.samples if "runtime.sigpanic" in sample.names
              for frame in sample.frames if frame.name == "main.load"}
     assert lines == {go_line("stacks/switches.go", "// faults")}
@@ -134,7 +135,8 @@ def test_every_way_to_ship(tmp_path, version, way):
     build_go(version, "stacks", program, *flags, cgo="external" in way)
     if finish:
         finish(program)
-    profile = record(tmp_path, "--", program, 80, "leaf", "inlined", "system", "labels", rate=RATE)
+    profile = record(tmp_path, "--", program, 80, "leaf", "inlined", "system", "labels", rate=RATE,
+                     samples=500)
     go_scenes.check_leaf(profile)
     go_scenes.check_system_stack(profile)
     go_scenes.check_labels(profile)
@@ -143,7 +145,7 @@ def test_every_way_to_ship(tmp_path, version, way):
 
 def test_a_build_without_inlining_has_lines(tmp_path):
     build_go(SYSTEM, "stacks", tmp_path / "stacks", "-gcflags=all=-N -l", STRIPPED)
-    profile = record(tmp_path, "--", tmp_path / "stacks", 80, "inlined", rate=RATE)
+    profile = record(tmp_path, "--", tmp_path / "stacks", 80, "inlined", rate=RATE, samples=100)
     assert "warning" not in profile.stderr
     start, hot, *calls = (go_line("stacks/frames.go", marker) for marker in (
         "func innerInlined", "the hot line", "calls inner", "calls outer"))
@@ -158,7 +160,7 @@ def test_go_as_a_library_in_a_c_program(tmp_path, version):
     library = tmp_path / "libgo.so"
     build_go(version, "cgo", library, "-buildmode=c-shared", "-ldflags=-w")
     host = compile_workload("go/host.c", tmp_path / "host")
-    profile = record(tmp_path, "--", host, 300, library, rate=RATE)
+    profile = record(tmp_path, "--", host, 300, library, rate=RATE, samples=500)
     go_scenes.check_library(profile)
 
 
@@ -175,23 +177,23 @@ def test_threads_that_were_asleep_before_the_run(tmp_path, version):
 def test_waits_in_a_running_program(tmp_path):
     build_go(SYSTEM, "stacks", tmp_path / "stacks", STRIPPED)
     profile = record(tmp_path, "--mode", "wall", "--", tmp_path / "stacks", 150, "collector",
-                     "scheduler", "labels")
+                     "scheduler", "labels", samples=1,
+                     among=has("runtime.sysmon", "runtime.usleep"))
     go_scenes.check_roots(profile)
     go_scenes.check_labels(profile)
-    assert profile.count(has("runtime.sysmon", "runtime.usleep"))
 
 
 def test_a_table_that_starts_with_c_functions(tmp_path):
     """Go's own linker puts the race detector's there."""
     build_go(SYSTEM, "oldest", tmp_path / "oldest", "-race", STRIPPED, cgo=True)
-    profile = record(tmp_path, "--", tmp_path / "oldest")
+    profile = record(tmp_path, "--", tmp_path / "oldest", samples=100)
     assert_all(profile, leaf_is("main.leaf"), starts(*MAIN[:2], "main.middle", "main.leaf"))
 
 
 @pytest.mark.parametrize("version", ["1.8.7", "1.15.11"])
 def test_old_releases_have_names_and_lines(tmp_path, version):
     build_go(version, "oldest", tmp_path / "oldest", STRIPPED)
-    profile = record(tmp_path, "--", tmp_path / "oldest")
+    profile = record(tmp_path, "--", tmp_path / "oldest", samples=100)
     loop, call = (go_line("oldest/main.go", marker) for marker in ("the loop", "calls leaf"))
     profile.assert_share(0.9, leaf_is("main.leaf"))
     assert_all(profile, leaf_is("main.leaf"), lambda sample: (

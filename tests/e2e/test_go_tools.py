@@ -44,7 +44,7 @@ def test_a_server_looks_as_it_does_to_gos_own_profiler(tmp_path):
 def test_the_compiler_during_a_build(tmp_path, version):
     tools = toolchain(version, GOCACHE=str(tmp_path / "cache"))
     profile = record(tmp_path, "--", tools.go, "build", "-a", "unicode/utf8", "math/bits", "math",
-                     "unicode", env=tools.environment, cwd=tmp_path)
+                     "unicode", env=tools.environment, cwd=tmp_path, samples=500)
 
     def is_compiler(sample):
         return sample.labels["process"] == "compile" and sample.user_frames

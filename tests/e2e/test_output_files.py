@@ -39,6 +39,7 @@ def world():
         yield folder
 
 
+@pytest.mark.root
 def test_under_sudo_the_file_is_the_users(world):
     write_under_sudo(world / "home" / "first", world / "home" / "second")
     for path in (world / "home").iterdir():
@@ -47,6 +48,7 @@ def test_under_sudo_the_file_is_the_users(world):
     assert len(os.listdir(world / "home")) == 2
 
 
+@pytest.mark.root
 def test_under_sudo_nothing_leads_to_roots_files(world):
     home = world / "home"
     (home / "link").symlink_to(world / "precious")
@@ -60,6 +62,7 @@ def test_under_sudo_nothing_leads_to_roots_files(world):
     assert (world / "precious").read_text() == "precious" and not (world / "new").exists()
 
 
+@pytest.mark.root
 def test_a_link_swapped_in_after_the_check_is_refused(world):
     os.mkfifo(world / "input")
     output = world / "home" / "out.txt"
@@ -72,11 +75,13 @@ def test_a_link_swapped_in_after_the_check_is_refused(world):
     assert (world / "precious").read_text() == "precious"
 
 
+@pytest.mark.root
 def test_report_needs_no_privileges(world):
     program = shutil.copy(BPFPROF, world)
     assert "work" in run(program, "report", "-", input=STACKS, user=NOBODY, group=NOBODY).stdout
 
 
+@pytest.mark.root
 def test_a_full_disk_leaves_the_earlier_file_and_spares_the_others(tmp_path):
     (tmp_path / "disk").mkdir()
     done = run("unshare", "--mount", "sh", "-ec", f"""
@@ -136,6 +141,7 @@ def test_the_shells_descriptors_are_written_as_they_were_opened(tmp_path):
     assert (tmp_path / "log").read_text() == "first\n" + 2 * STACKS
 
 
+@pytest.mark.root
 def test_a_mounted_file_is_refused_before_any_work(tmp_path):
     done = run("unshare", "--mount", "sh", "-ec",
                f"touch a b; mount --bind a b; {BPFPROF} report missing -o b",

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from support.recording import record
-from support.stacks import has, is_whole
+from support.stacks import has, leads_to_a_root
 from support.tools import ROOT, WORKLOADS, running
 from support.waiting import wait_until
 
@@ -15,31 +15,26 @@ while time.process_time() < 1:
 """
 
 
-def is_whole_and_true(sample):
-    """A whole stack of a C program leads to libc's or the loader's start, or is all kernel."""
-    roots = sample.user_names[-3:]
-    return sample.whole and (not roots or any(
-        name in ("__libc_start_main", "start_thread", "_dl_start", "_dl_init") for name in roots)
-        or len(sample.user_names) == 1)
+def profile_of(directory, *arguments, **options):
+    return record(directory, *arguments, samples=500, **options)
 
 
 def check(profile, *expected):
-    assert profile.count() > 200
-    profile.assert_share(0.99, is_whole_and_true)
     for name in expected:
-        assert profile.count(has(name)), f"no {name} in:\n{profile.describe()}"
+        profile.gather(1, has(name))
+    profile.assert_stacks(leads_to_a_root)
 
 
 def test_python(tmp_path):
-    profile = record(tmp_path, "--", "/usr/bin/python3", "-c", PYTHON)
+    profile = profile_of(tmp_path, "--", "/usr/bin/python3", "-c", PYTHON)
     check(profile, "_PyEval_EvalFrameDefault", "Py_BytesMain")
 
 
 def test_xz(tmp_path):
     data = tmp_path / "data"
     data.write_bytes(os.urandom(1_500_000).hex().encode())
-    check(record(tmp_path, "--", "/usr/bin/xz", "-T2", "--block-size=1MiB", data, rate=1999),
-          "start_thread")
+    check(profile_of(tmp_path, "--", "/usr/bin/xz", "-T2", "--block-size=1MiB", "--keep", "--force",
+                     data, rate=1999), "start_thread")
 
 
 @pytest.mark.parametrize("algorithm, function", [("rsa2048", "BN_mod_exp_mont"),
@@ -47,16 +42,16 @@ def test_xz(tmp_path):
 @pytest.mark.parametrize("features", [None, "~0x0:~0xffffffff"], ids=["newest", "without-avx2"])
 def test_openssl_assembly(tmp_path, algorithm, function, features):
     environment = {**os.environ, **({"OPENSSL_ia32cap": features} if features else {})}
-    profile = record(tmp_path, "--", "/usr/bin/openssl", "speed", "-seconds", 1, "-bytes", 8192,
-                     algorithm, rate=4999, env=environment)
+    profile = profile_of(tmp_path, "--", "/usr/bin/openssl", "speed", "-seconds", 1, "-bytes", 8192,
+                         algorithm, rate=4999, env=environment)
     check(profile, function)
 
 
 def test_openssl_frame_that_rests_on_a_register_its_callee_leaves_alone(tmp_path):
-    profile = record(tmp_path, "--", "/usr/bin/openssl", "speed", "-seconds", 1, "-bytes", 8192,
-                     "-evp", "aes-256-gcm", rate=4999)
+    profile = profile_of(tmp_path, "--", "/usr/bin/openssl", "speed", "-seconds", 1, "-bytes", 8192,
+                         "-evp", "aes-256-gcm", rate=4999)
     check(profile, "EVP_EncryptUpdate")
-    assert profile.stats["finished_in_kernel_share"] >= 0.95
+    assert profile.stats["finished_in_kernel"] >= 0.95 * profile.stats["samples"]
 
 
 def test_redis_that_is_already_running(tmp_path):
@@ -67,16 +62,16 @@ def test_redis_that_is_already_running(tmp_path):
         wait_until(socket.exists)
         with running("redis-benchmark", "-s", socket, "-q", "-l", "-P", 32, "-r", 10000, "-t",
                      "set,lpush,zadd", **quiet):
-            profile = record(tmp_path, "-p", server.pid, "-d", "2s", rate=2999)
-    check(profile, "aeMain", "processCommand", "do_syscall_64")
+            profile = profile_of(tmp_path, "-p", server.pid, "-d", "1s", rate=2999)
+            check(profile, "aeMain", "processCommand", "do_syscall_64")
     assert {sample.labels["pid"] for sample in profile.samples} == {server.pid}
 
 
 @pytest.mark.parametrize("compiler, function", [
     ("clang++", "clang::ParseAST(clang::Sema&, bool, bool)"), ("g++", "toplev::main(int, char**)")])
 def test_compiler(tmp_path, compiler, function):
-    profile = record(tmp_path, "--", compiler, "-std=c++17", "-O1", "-DCOPIES=1", "-c",
-                     WORKLOADS / "templates.cc", "-o", tmp_path / "templates.o")
+    profile = profile_of(tmp_path, "--", compiler, "-std=c++17", "-O1", "-DCOPIES=1", "-c",
+                         WORKLOADS / "templates.cc", "-o", tmp_path / "templates.o")
     check(profile)
     assert any(name.startswith(function.split("(")[0]) for sample in profile.samples
                for name in sample.names)
@@ -87,5 +82,5 @@ def test_parallel_build_of_this_project(tmp_path):
     sources = [*ROOT.glob("user/base/*.c"), *ROOT.glob("user/unwind/*.c")]
     objects = [build / source.relative_to(ROOT).with_suffix(".o") for source in sources]
     profile = record(tmp_path, "--", "make", "-C", ROOT, "-j4", f"BUILD={build}", *objects)
-    profile.assert_share(0.99, is_whole)
+    profile.assert_stacks(leads_to_a_root)
     assert {"make", "cc1", "as"} <= {sample.labels["process"] for sample in profile.samples}

@@ -2,6 +2,7 @@
 import gzip
 import os
 import pty
+import re
 import shutil
 import signal
 import tempfile
@@ -12,7 +13,7 @@ from support.profiles import read_profile
 from support.recording import NEW_PID_NAMESPACE, record, recording, waiting
 from support.stacks import has
 from support.tools import BPFPROF, run, running
-from support.waiting import wait_for_state
+from support.waiting import wait_for_state, wait_until
 
 NOBODY = 65534
 THROUGH_SUDO = {**os.environ, "SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY),
@@ -81,14 +82,19 @@ def test_missing_privileges(open_folder):
 
 
 def test_defaults(tmp_path, lives):
+    def record_with_defaults(pid):
+        stderr = run(BPFPROF, "-p", pid, "-d", "0.5s", cwd=tmp_path).stderr
+        profile = read_profile(tmp_path / "cpu.pb.gz")
+        profile.stderr = stderr
+        return profile.count(has("first_work")) > 1 and profile
+
     with waiting(lives, "waiting", 60_000) as workload:
         workload.go()
-        done = run(BPFPROF, "-p", workload.pid, "-d", "0.5s", cwd=tmp_path)
-    profile = read_profile(tmp_path / "cpu.pb.gz")
+        profile = wait_until(lambda: record_with_defaults(workload.pid))
     assert profile.period == 10**9 // 99 and profile.duration >= 500e6
     for words in (f"{profile.count()} samples", "0 lost", "whole stacks", "cost", "first_work",
                   "bpfprof report cpu.pb.gz"):
-        assert words in done.stderr
+        assert words in profile.stderr
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
@@ -109,7 +115,8 @@ def test_exit_status_of_a_command_is_passed_on(tmp_path, script, status):
 
 
 def test_duration_ends_a_command(tmp_path, shapes):
-    assert record(tmp_path, "-d", "300ms", "--", shapes, "deep", 3_600_000).count(has("leaf"))
+    assert record(tmp_path, "-d", "300ms", "--", shapes, "deep", 3_600_000, samples=1,
+                  among=has("leaf")).duration >= 300e6
 
 
 def test_a_run_without_samples_says_what_to_try(tmp_path):
@@ -141,6 +148,6 @@ def test_standard_output_holds_only_the_profile(tmp_path, shapes):
 
 def test_terminal_gets_progress_and_never_gzip(tmp_path, shapes):
     status, shown = on_terminal("--", shapes, "deep", 600, cwd=tmp_path)
-    assert status == 0 and "Recording: 0." in shown and "samples" in shown
+    assert status == 0 and re.search(r"Recording: \d+\.\ds, \d+ samples", shown)
     status, shown = on_terminal("-o", "-", "--", shapes, "deep", 1, cwd=tmp_path)
     assert status != 0 and "terminal" in shown

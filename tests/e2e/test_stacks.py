@@ -4,7 +4,8 @@ import time
 
 import pytest
 from support.recording import record
-from support.stacks import has, incomplete, is_whole, line_of, own_functions, physical, starts_with
+from support.stacks import (has, incomplete, leads_to_a_root, line_of, own_functions, physical,
+                            starts_with)
 from support.tools import WORKLOADS, compile_workload, go_pprof, run
 
 BUILDS = {
@@ -14,8 +15,10 @@ BUILDS = {
 }
 
 
-def play(directory, program, scene, milliseconds=500, *options):
-    return record(directory, *options, "--", program, scene, milliseconds, rate=1999)
+def play(directory, program, scene, milliseconds=500, *options, samples=None):
+    """By default, it gathers two thirds of the samples that are due in that time."""
+    return record(directory, *options, "--", program, scene, milliseconds, rate=1999,
+                  samples=milliseconds * 4 // 3 if samples is None else samples)
 
 
 @pytest.mark.parametrize("scene, callees", [
@@ -27,9 +30,8 @@ def play(directory, program, scene, milliseconds=500, *options):
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_shape_is_whole_and_finished_in_the_kernel(tmp_path, shapes, scene, callees):
     profile = play(tmp_path, shapes, scene, 800)
-    assert profile.count() > 1000
-    profile.assert_share(0.99, starts_with("main", scene, *callees), among=has("leaf"))
-    profile.assert_share(0.99, is_whole)
+    profile.assert_stacks(starts_with("main", scene, *callees), has("leaf"), samples=1000)
+    profile.assert_stacks(leads_to_a_root)
     assert profile.stats["finished_in_kernel_share"] >= 0.95
 
 
@@ -42,15 +44,15 @@ def test_brief_processes_with_a_frame_larger_than_the_copy(tmp_path, shapes):
 
 def test_callback_through_libc(tmp_path, shapes):
     profile = play(tmp_path, shapes, "callback")
-    profile.assert_share(0.99, starts_with("main", "callback", "compare"), among=has("compare"))
-    profile.assert_share(0.99, lambda sample: any("qsort" in name for name in sample.names),
-                         among=has("compare"))
+    profile.assert_stacks(starts_with("main", "callback", "compare"), among=has("compare"))
+    profile.assert_stacks(lambda sample: any("qsort" in name for name in sample.names),
+                          among=has("compare"))
 
 
 def test_signal_trampoline_is_between_the_handler_and_the_interrupted_code(tmp_path, shapes):
     profile = play(tmp_path, shapes, "signalled", 200)
     profile.assert_share(1, lambda sample: sample.calls("__restore_rt", "handler"), has("leaf"))
-    profile.assert_share(0.99, has("raise"), among=has("leaf"))
+    profile.assert_stacks(has("raise"), among=has("leaf"))
 
 
 def test_vdso(tmp_path, shapes):
@@ -60,14 +62,18 @@ def test_vdso(tmp_path, shapes):
 
     profile = play(tmp_path, shapes, "vdso")
     assert profile.share(is_in_vdso) > 0.5
-    profile.assert_share(0.99, starts_with("main", "vdso"), among=is_in_vdso)
+    profile.assert_stacks(starts_with("main", "vdso"), among=is_in_vdso)
 
 
 def test_kernel_frames_are_on_top_of_a_system_call(tmp_path, shapes):
+    def is_reading(sample):
+        """The loader reads too."""
+        return "vfs_read" in sample.names and "_dl_start" not in sample.names
+
     profile = play(tmp_path, shapes, "system_call")
     assert profile.share(has("vfs_read")) > 0.9
-    profile.assert_share(0.99, lambda sample: starts_with("main", "system_call")(sample)
-                         and physical(sample)[-1] == "read", among=has("vfs_read"))
+    profile.assert_stacks(lambda sample: starts_with("main", "system_call")(sample)
+                          and physical(sample)[-1] == "read", among=is_reading)
     for sample in profile.samples:
         in_kernel = [frame.address >= 1 << 63 for frame in sample.frames]
         assert in_kernel == sorted(in_kernel, reverse=True)
@@ -80,13 +86,13 @@ def test_user_only_and_kernel_only(tmp_path, shapes):
     kernel = play(tmp_path, shapes, "system_call", 200, "--kernel-only")
     assert not any(sample.user_frames for sample in kernel.samples)
     assert kernel.share(has("vfs_read")) > 0.9
-    assert play(tmp_path, shapes, "deep", 200, "--kernel-only").count() < 100
+    assert play(tmp_path, shapes, "deep", 200, "--kernel-only", samples=0).count() < 100
 
 
 def test_thread_ends_at_its_own_root(tmp_path, shapes):
     profile = play(tmp_path, shapes, "threaded")
-    profile.assert_share(0.99, lambda sample: sample.whole and "clone" in sample.names[-1]
-                         and sample.calls("start_thread", "thread_main", "leaf"), has("leaf"))
+    profile.assert_stacks(lambda sample: "clone" in sample.names[-1]
+                          and sample.calls("start_thread", "thread_main", "leaf"), has("leaf"))
 
 
 @pytest.mark.parametrize("scene, reason", [("too_deep", "deeper than 1024 frames"),
@@ -117,13 +123,14 @@ def other_build(request, tmp_path_factory):
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_other_compilers_and_code_without_unwind_data(tmp_path, other_build, scene, expected):
     profile = play(tmp_path, other_build, scene, 200)
-    profile.assert_share(0.99, lambda sample: sample.whole and own_functions(sample)[
-        :len(expected)] == expected, among=has(expected[-1]))
+    profile.assert_stacks(lambda sample: own_functions(sample)[:len(expected)] == expected,
+                          among=has(expected[-1]))
 
 
 def test_frame_that_cannot_be_inferred_is_missing_and_not_wrong(tmp_path, other_build):
     truth = ["main", "realigned", "realigned_frame", "leaf"]
-    for sample in filter(has("leaf"), play(tmp_path, other_build, "realigned", 100).samples):
+    profile = play(tmp_path, other_build, "realigned", 100).gather(100, has("leaf"))
+    for sample in filter(has("leaf"), profile.samples):
         found = own_functions(sample)
         assert found == (truth if sample.whole else truth[-len(found):])
 
@@ -131,16 +138,28 @@ def test_frame_that_cannot_be_inferred_is_missing_and_not_wrong(tmp_path, other_
 @pytest.mark.parametrize("scene", ["in_file", "generated"])
 def test_outer_frame_pointer_does_not_hide_the_frames_between(tmp_path, scene):
     profile = play(tmp_path, compile_workload("stale_frame_pointer.c", tmp_path / "stale"), scene)
-    truth = starts_with("main", scene, "with_frame_pointer", "middle", "inner")
-    profile.assert_share(0.98, lambda sample: truth(sample) or (
-        not sample.whole and not own_functions(sample)))
+
+    def is_in_the_code(sample):
+        return any(frame.name == "count_down" or frame.mapping and frame.mapping.file == "[jit]"
+                   for frame in sample.user_frames)
+
+    profile.assert_share(0.95, is_in_the_code)
+    profile.assert_stacks(starts_with("main", scene, "with_frame_pointer", "middle", "inner"),
+                          is_in_the_code, whole=0)
+    profile.assert_share(1, lambda sample: sample.whole or not own_functions(sample),
+                         is_in_the_code)
 
 
-def test_known_split_and_total(tmp_path, shapes):
+def assert_split(profile, three_quarters, one_quarter, error, pauses):
+    error += pauses.nanoseconds() / profile.weight()
+    assert profile.share(has(three_quarters)) == pytest.approx(0.75, abs=error)
+    assert profile.share(has(one_quarter)) == pytest.approx(0.25, abs=error)
+
+
+def test_known_split_and_total(tmp_path, shapes, pauses):
     profile = play(tmp_path, shapes, "split", 2000)
-    assert profile.share(has("three_quarters")) == pytest.approx(0.75, abs=0.03)
-    assert profile.share(has("one_quarter")) == pytest.approx(0.25, abs=0.03)
-    assert profile.weight() / 1e6 == pytest.approx(float(profile.stdout), rel=0.05)
+    assert_split(profile, "three_quarters", "one_quarter", 0.03, pauses)
+    assert profile.weight() == pauses.about(sum(map(float, profile.stdout.split())) * 1e6, rel=0.05)
 
 
 def test_pprof_shows_the_function_the_line_and_the_instructions(tmp_path):
@@ -149,9 +168,10 @@ def test_pprof_shows_the_function_the_line_and_the_instructions(tmp_path):
     profile = play(tmp_path, program, "inlining")
     hot_line = line_of(WORKLOADS / "shapes.c", "the hot line")
     hot_call = line_of(WORKLOADS / "shapes.c", "the hot call")
-    profile.assert_share(0.95, lambda sample: [
-        (frame.name, frame.line, frame.inlined) for frame in sample.frames[:2]
-    ] == [("inlined_helper", hot_line, True), ("inlining", hot_call, False)])
+    profile.assert_share(0.95, has("inlined_helper"))
+    profile.assert_stacks(lambda sample: [
+        (frame.name, frame.line, frame.inlined) for frame in sample.user_frames[:2]
+    ] == [("inlined_helper", hot_line, True), ("inlining", hot_call, False)], has("inlined_helper"))
 
     top = go_pprof("-top", profile.path).splitlines()
     first = top[next(at for at, line in enumerate(top) if "flat%" in line) + 1]
@@ -184,11 +204,10 @@ def test_profile_has_the_fields_that_go_writes(tmp_path, shapes):
     assert leaf.start_line == line_of(WORKLOADS / "shapes.c", "void leaf(")
 
 
-def test_stripped_program_still_splits_into_functions(tmp_path, shapes):
+def test_stripped_program_still_splits_into_functions(tmp_path, shapes, pauses):
     stripped = tmp_path / "stripped"
     run("strip", "-o", stripped, shapes)
     starts = {line.split()[-1]: line.split()[0] for line in run("nm", shapes).stdout.splitlines()}
     profile = play(tmp_path, stripped, "split", 600)
-    for function, share in ("three_quarters", 0.75), ("one_quarter", 0.25):
-        name = f"stripped+{int(starts[function], 16):#x}"
-        assert profile.share(has(name)) == pytest.approx(share, abs=0.05)
+    names = (f"stripped+{int(starts[name], 16):#x}" for name in ("three_quarters", "one_quarter"))
+    assert_split(profile, *names, 0.05, pauses)

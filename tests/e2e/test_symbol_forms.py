@@ -38,7 +38,7 @@ BUILDS = {
 
 
 def sample(program, *options):
-    return record(program.parent, *options, "--user-only", "--", program, chain.ROUNDS)
+    return record(program.parent, *options, "--user-only", "--", program, chain.ROUNDS, samples=30)
 
 
 @pytest.mark.parametrize("form", BUILDS)

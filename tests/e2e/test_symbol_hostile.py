@@ -180,6 +180,7 @@ def test_names_that_explode_or_hang_the_demangler(program):
     assert answers[2][0].name == names["rarely"]
 
 
+@pytest.mark.root
 def test_shrinking_library_leaves_other_processes_their_names(original, tmp_path):
     run("gcc", "-O2", "-g", "-shared", "-fPIC", chain.FOLDER / "leaf.c", "-o", "libleaf.so",
         "-Wl,-z,max-page-size=0x40000", cwd=tmp_path)

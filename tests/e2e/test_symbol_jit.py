@@ -129,8 +129,8 @@ def in_inner_loop(sample):
 def test_node(flag, tmp_path):
     profile = sample_node(tmp_path, flag, "--interpreted-frames-native-stack")
     assert profile.share(in_inner_loop) > 0.4, profile.describe()
-    profile.assert_share(0.95, lambda sample: sample.whole and "outerLoop" in sample.user_names[1]
-                         and "node::Start" in sample.names, in_inner_loop)
+    profile.assert_stacks(lambda sample: "outerLoop" in sample.user_names[1]
+                          and "node::Start" in sample.names, in_inner_loop, whole=0.95)
     if flag == "--perf-prof":
         lines = (chain.FOLDER / "hot.js").read_text().splitlines()
         hot = next(number for number, line in enumerate(lines, 1) if "the hot line" in line)
@@ -150,13 +150,14 @@ def test_java(tmp_path):
                  stdout=subprocess.PIPE) as java:
         try:
             assert java.stdout.readline() == b"ready\n"
-            before = record(tmp_path, "--symbols=names", "-p", java.pid, "-d", "300ms")
+            before = record(tmp_path, "--symbols=names", "-p", java.pid, "-d", "300ms", samples=50)
             run("jcmd", java.pid, "Compiler.perfmap")
-            profile = record(tmp_path, "--symbols=names", "-p", java.pid, "-d", "700ms")
+            profile = record(tmp_path, "--symbols=names", "-p", java.pid, "-d", "500ms",
+                             samples=300)
         finally:
             for leftover in (f"/tmp/perf-{java.pid}.map", f"/tmp/.java_pid{java.pid}"):
                 Path(leftover).unlink(missing_ok=True)
     assert "code that Java generated" in before.stderr and "Compiler.perfmap" in before.stderr
     assert profile.share(in_inner_loop) > 0.7, profile.describe()
-    profile.assert_share(0.95, lambda sample: sample.whole and "JavaMain" in sample.names
-                         and sample.user_names[1] == "void Hot.outerLoop(int)", in_inner_loop)
+    profile.assert_stacks(lambda sample: sample.user_names[1] == "void Hot.outerLoop(int)"
+                          and "JavaMain" in sample.names, in_inner_loop, whole=0.95)

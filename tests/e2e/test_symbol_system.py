@@ -32,13 +32,13 @@ def assert_spinner_is_named(profile):
 
 
 def test_bpf_program_that_comes_and_goes_during_the_run(spinner, tmp_path):
-    assert_spinner_is_named(record(tmp_path, "--", spinner))
+    assert_spinner_is_named(record(tmp_path, "--", spinner, samples=100))
 
 
 def test_bpf_program_loaded_before_the_run(spinner, tmp_path):
     with running(spinner, "forever", stdout=subprocess.PIPE) as process:
         process.stdout.readline()
-        assert_spinner_is_named(record(tmp_path, "-p", process.pid, "-d", "400ms"))
+        assert_spinner_is_named(record(tmp_path, "-p", process.pid, "-d", "400ms", samples=100))
 
 
 def kernel_build_id():
@@ -81,7 +81,7 @@ def test_kernel_lines_from_a_vmlinux_at_once_or_later(tmp_path):
 
 def test_vdso(tmp_path):
     run("gcc", "-O2", "-xc", "-", "-o", tmp_path / "clocks", input=CLOCK_READER)
-    profile = record(tmp_path, "--user-only", "--", tmp_path / "clocks")
+    profile = record(tmp_path, "--user-only", "--", tmp_path / "clocks", samples=50)
     profile.assert_share(0.9, lambda sample: sample.names[0].endswith("clock_gettime"),
                          lambda sample: sample.frames[0].mapping
                          and sample.frames[0].mapping.file == "[vdso]")
@@ -104,7 +104,7 @@ def test_debug_file_in_a_containers_root(place, static_chain, tmp_path):
     if place == "link-out":
         (root / "app/chain.debug").symlink_to(debug_file)
     profile = record(tmp_path, "--", "unshare", "--mount", "--pid", "--fork", "chroot", root,
-                     "/app/chain", chain.ROUNDS)
+                     "/app/chain", chain.ROUNDS, samples=30)
     if place == "link-out":
         profile.assert_share(0.7, lambda sample: sample.names[0].startswith("chain+0x"))
     else:

@@ -114,10 +114,11 @@ def frames_by_address(profile):
 
 
 @pytest.mark.parametrize("level", ["none", "names", "full"])
+@pytest.mark.root
 def test_naming_later_gives_what_naming_at_once_does(level, program, tmp_path):
     debug = tmp_path / "debug"
     chain.strip(program, debug / "chain.debug")
-    at_once = record(tmp_path, "--debug-dir", debug, "--", program, chain.ROUNDS)
+    at_once = record(tmp_path, "--debug-dir", debug, "--", program, chain.ROUNDS, samples=30)
     chain.assert_full_frames(at_once)
     bare = record(tmp_path, f"--symbols={level}", "--timestamps", "--", program, chain.ROUNDS)
     assert bare.share(lambda sample: "leaf" in sample.names) == 0
@@ -139,6 +140,7 @@ def test_naming_later_gives_what_naming_at_once_does(level, program, tmp_path):
         bare.time, bare.duration, bare.period, bare.comments)
 
 
+@pytest.mark.root
 def test_names_level_reads_no_dwarf(program, tmp_path):
     chain.assert_only_functions(record(tmp_path, "--symbols=names", "--", program, chain.ROUNDS))
 
@@ -161,17 +163,19 @@ def test_profile_of_gos_own_profiler_is_left_as_it_is(tmp_path):
     assert before and after == before
 
 
+@pytest.mark.root
 def test_go_program_without_a_build_id_named_later(tmp_path):
     root = Path(run("go", "env", "GOROOT").stdout.strip())
     program = Path(shutil.copy(root / "bin/gofmt", tmp_path))
     bare = record(tmp_path, "--symbols=none", "--user-only", "--", program, "-l",
-                  root / "src/go/types/expr.go", root / "src/net/http/h2_bundle.go")
+                  root / "src/go/types/expr.go", root / "src/net/http/h2_bundle.go", rate=3989)
     assert not any(name.startswith("go/") for sample in bare.samples for name in sample.names)
     frames = [frame for stack in symbolize_file(bare.path) for frame in stack]
     assert any(frame.name == "main.processFile" and frame.line for frame in frames)
     assert not any(frame.name == "runtime.goexit" for frame in frames)
 
 
+@pytest.mark.root
 def test_without_a_build_id_a_newer_file_is_not_trusted(tmp_path):
     program = chain.build(tmp_path, "-Wl,--build-id=none")
     bare = record(tmp_path, "--symbols=none", "--", program, 8)
@@ -182,6 +186,7 @@ def test_without_a_build_id_a_newer_file_is_not_trusted(tmp_path):
     assert "it is newer than the profile" in answers.stderr
 
 
+@pytest.mark.root
 def test_needs_no_privileges(original, addresses):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

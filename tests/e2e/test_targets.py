@@ -5,8 +5,9 @@ import signal
 from pathlib import Path
 
 import pytest
-from support.recording import pid_namespace, record, record_waiting, recording, waiting
-from support.stacks import has, starts_with
+from support.recording import (pid_namespace, record, record_enough, record_waiting, recording,
+                               waiting)
+from support.stacks import assert_works_in, has, starts_with
 from support.tools import run
 from support.waiting import wait_until
 
@@ -19,11 +20,14 @@ def values(profile, label):
 
 def record_namespace(directory, script, *options):
     """Samples a new PID namespace from inside, while a script that starts later runs in it."""
-    with pid_namespace() as inside, recording(directory, *options, under=inside) as recorder:
-        output = run(*inside, "sh", "-c", script).stdout
-        profile = recorder.finish(signal.SIGINT)
-    profile.stdout = output
-    return profile
+    def once():
+        with pid_namespace() as inside, recording(directory, *options, under=inside) as recorder:
+            output = run(*inside, "sh", "-c", script).stdout
+            profile = recorder.finish(signal.SIGINT)
+        profile.stdout = output
+        return profile
+
+    return record_enough(once, 50, has("in_second"))
 
 
 @pytest.fixture
@@ -49,16 +53,17 @@ def test_whole_machine_in_a_namespace_is_that_namespace(tmp_path, lives, program
     assert "lives" not in values(profile, "process")
     assert max(values(profile, "pid")) < 50
     for name in "first", "second":
-        profile.assert_share(0.95, starts_with("main", "enter", f"in_{name}"),
+        profile.assert_stacks(starts_with("main", "enter", f"in_{name}"), has(f"in_{name}"))
+        profile.assert_share(0.95, has(f"in_{name}"),
                              among=lambda sample: sample.labels["process"] == name)
-    profile.assert_share(1, lambda sample: sample.labels["pid"] == int(profile.stdout),
+    profile.assert_share(1, lambda sample: str(sample.labels["pid"]) in profile.stdout.split(),
                          among=has("in_first"))
 
 
 def test_by_name(tmp_path, programs):
     first, second = programs
     profile = record_namespace(tmp_path, f"{first} 100; {second} 100", "--comm", "second")
-    assert values(profile, "process") == {"second"} and profile.count() > 50
+    assert values(profile, "process") == {"second"}
 
 
 def test_by_cpu(tmp_path, programs):
@@ -66,7 +71,7 @@ def test_by_cpu(tmp_path, programs):
     one, other = sorted(os.sched_getaffinity(0))[:2]
     script = f"taskset -c {one} {first} 100; taskset -c {other} {second} 100"
     profile = record_namespace(tmp_path, script, "-C", other)
-    assert profile.count(has("in_second")) > 50 and not profile.count(has("in_first"))
+    assert not profile.count(has("in_first"))
 
 
 @pytest.mark.parametrize("spelling", ["as in /proc", "as a directory"])
@@ -77,7 +82,7 @@ def test_by_cgroup_with_descendants(tmp_path, programs, cgroup, spelling):
               f"echo 0 > {cgroup}/{inner}/cgroup.procs; {second} 100")
     chosen = f"/{cgroup.name}/chosen" if spelling == "as in /proc" else cgroup / "chosen"
     profile = record_namespace(tmp_path, script, "-G", chosen)
-    assert profile.count(has("in_second")) > 50 and not profile.count(has("in_first"))
+    assert not profile.count(has("in_first"))
     assert values(profile, "cgroup") == {f"/{cgroup.name}/{inner}"}
     assert values(profile, "container") == {CONTAINER}
 
@@ -88,7 +93,9 @@ def test_by_thread(tmp_path, lives):
         profile = record_waiting(tmp_path, workload, "-t", tid)
     assert values(profile, "tid") == {tid} and values(profile, "pid") == {workload.pid}
     assert values(profile, "thread") == {"second"} and values(profile, "process") == {"lives"}
-    profile.assert_share(0.95, lambda sample: sample.whole and "second_work" in sample.names)
+    profile.assert_share(0.95, has("second_work"))
+    profile.assert_stacks(lambda sample: sample.calls("start_thread", "second_thread",
+                                                      "second_work"), has("second_work"))
 
 
 def test_several_processes_and_no_others(tmp_path, lives):
@@ -106,7 +113,7 @@ def test_several_processes_and_no_others(tmp_path, lives):
 def test_children_that_exist_already(tmp_path, lives):
     with waiting("sh", "-c", f"sh -c '{lives} waiting 200; true'; true") as shell:
         profile = record_waiting(tmp_path, shell, "--children", "-p", shell.pid)
-    profile.assert_share(0.9, starts_with("main", "waiting", "first_work"))
+    assert_works_in(profile, "main", "waiting", "first_work", share=0.9)
 
 
 def test_reused_pid_of_a_target_is_not_a_target(tmp_path, lives, programs):
@@ -128,6 +135,6 @@ def test_group_by_and_folded_output(tmp_path, programs):
     folded = tmp_path / "cpu.folded"
     record(tmp_path, "-o", folded, "--", "sh", "-c", f"{first} 50; {second} 50")
     assert any(line.startswith("second;_start;") for line in folded.read_text().splitlines())
-    profile = record(tmp_path, "--group-by", "process,thread,cgroup", "--", first, 50)
+    profile = record(tmp_path, "--group-by", "process,thread,cgroup", "--", first, 50, samples=20)
     profile.assert_share(1, lambda sample: sample.names[-4:] == [
         "_start", sample.labels["cgroup"], "first", "first"], among=has("in_first"))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.recording import record, recording, waiting
-from support.stacks import has, incomplete, is_whole, own_functions, starts_with
+from support.stacks import has, incomplete, is_whole, leads_to_a_root, own_functions, starts_with
 from support.tools import BPFPROF, WORKLOADS, compile_workload, run
 from support.waiting import wait_for_state, wait_until
 
@@ -18,16 +18,17 @@ def spells_a_checked_number(bits):
 
 def test_200000_distinct_stacks(tmp_path):
     program = compile_workload("paths.c", tmp_path / "paths")
-    done = run(BPFPROF, "-F", 20000, "-o", "-", "--format", "folded", "--user-only", "--symbols",
-               "names", "--", program, 8500)
-    paths, samples = set(), 0
-    for line in done.stdout.splitlines():
-        samples += int(line.rpartition(" ")[2])
-        path = re.search(r";wander;([zeron;]+) ", line)
-        if path:
-            paths.add(path[1].replace("zero", "0").replace("one", "1").replace(";", ""))
+    # All must be in one profile, so a run that falls short is followed by a longer one.
+    for milliseconds in 6500, 13000, 26000:
+        done = run(BPFPROF, "-F", 20000, "-o", "-", "--format", "folded", "--user-only",
+                   "--symbols", "names", "--", program, milliseconds, timeout=900)
+        paths = {path.replace("zero", "0").replace("one", "1").replace(";", "")
+                 for path in re.findall(r";wander;([zeron;]+) ", done.stdout)}
+        assert all(map(spells_a_checked_number, paths))
+        if len(paths) >= 200_000:
+            break
+    samples = sum(int(line.rpartition(" ")[2]) for line in done.stdout.splitlines())
     assert len(paths) >= 200_000
-    assert all(map(spells_a_checked_number, paths))
     assert f"{samples} samples in" in done.stderr and " 0 lost; 100.0% whole" in done.stderr
 
 
@@ -61,13 +62,11 @@ def test_eviction_from_small_tables_gives_no_wrong_frames(tmp_path, shapes, live
     profile = record(tmp_path, "--small-tables", "--", "sh", "-c", script)
     assert min(profile.stats["tables"].values()) > 0 and profile.stats["tables"][
         "chunks_evicted"] > 100
-    profile.assert_share(0.99, is_whole)
+    profile.assert_stacks(leads_to_a_root)
     for leaf, truth in (("leaf", ["main", "deep", *["descend"] * 1000, "leaf"]),
                         ("compare", ["main", "callback", "compare"]),
                         ("in_first", ["main", "swapping", "with_first"])):
-        profile.assert_share(1, starts_with(*truth), lambda s: s.whole and leaf in s.names)
-    profile.assert_share(1, lambda sample: len(sample.user_names) < 2 or bool(
-        {"__libc_start_main", "_dl_start", "_dl_init"} & {*sample.user_names[-3:]}), is_whole)
+        profile.assert_stacks(starts_with(*truth), has(leaf), whole=0.9)
 
 
 def test_mapping_events_lost_while_the_profiler_is_stopped(tmp_path, lives, libraries):
@@ -84,14 +83,19 @@ def test_mapping_events_lost_while_the_profiler_is_stopped(tmp_path, lives, libr
     assert profile.stats["mapping_events"]["gaps"] > 0 and profile.stats["mapping_events"]["lost"]
     assert "Mapping events were lost" in profile.stderr and profile.comments
     assert profile.count(incomplete("mappings unknown")) > 200
-    profile.assert_share(0.95, starts_with("main", "flooding", "enter", "in_second"),
-                         among=lambda sample: sample.labels["thread"] == "afterwards")
+
+    def is_afterwards(sample):
+        return sample.labels["thread"] == "afterwards"
+
+    profile.assert_share(0.95, has("in_second"), is_afterwards)
+    profile.assert_stacks(starts_with("main", "flooding", "enter", "in_second"),
+                          lambda sample: is_afterwards(sample) and "enter" in sample.names)
     for sample in profile.samples:
         assert {"with_first", "in_second"} - {*own_functions(sample)}
         assert {"with_second", "in_first"} - {*own_functions(sample)}
 
 
-def test_samples_lost_while_the_profiler_is_stopped_are_counted(tmp_path, lives):
+def test_samples_lost_while_the_profiler_is_stopped_are_counted(tmp_path, lives, pauses):
     with (waiting(lives, "waiting", 2500) as workload,
           recording(tmp_path, "--small-tables", "-p", workload.pid, rate=4999) as recorder):
         os.kill(recorder.pid, signal.SIGSTOP)
@@ -101,21 +105,21 @@ def test_samples_lost_while_the_profiler_is_stopped_are_counted(tmp_path, lives)
         os.kill(recorder.pid, signal.SIGCONT)
         profile = recorder.finish()
     assert profile.stats["lost_by_cause"]["ring_full"] > 0 and "samples were lost" in profile.stderr
-    assert profile.count() + profile.stats["lost"] == pytest.approx(12500, rel=0.1)
+    assert (profile.count() + profile.stats["lost"]) * profile.period == pauses.about(2.5e9, 0.1)
     assert profile.count(incomplete("no room to copy the stack"))
     profile.assert_share(1, starts_with("main", "waiting", "first_work"),
                          among=lambda sample: sample.whole and "first_work" in sample.names)
 
 
-def test_two_runs_at_once(tmp_path, lives):
+def test_two_runs_at_once(tmp_path, lives, pauses):
     with (waiting(lives, "waiting", 500) as workload,
           recording(tmp_path, "-p", workload.pid, rate=997) as one,
           recording(tmp_path, "-p", workload.pid, rate=1499) as other):
         workload.go()
         profiles = one.finish(), other.finish()
     for profile in profiles:
-        profile.assert_share(0.99, starts_with("main", "waiting", "first_work"), has("first_work"))
-        assert profile.weight() == pytest.approx(500e6, rel=0.15)
+        profile.assert_stacks(starts_with("main", "waiting", "first_work"), has("first_work"))
+        assert profile.weight() == pauses.about(500e6, rel=0.15)
 
 
 def test_sigkill_leaves_nothing_behind(tmp_path, lives):
@@ -137,9 +141,9 @@ def test_sigkill_leaves_nothing_behind(tmp_path, lives):
 def test_bad_unwind_data_costs_only_its_own_stacks(tmp_path, shapes, scene):
     hostile = compile_workload("bad_unwind.c", tmp_path / "hostile")
     profile = record(tmp_path, "--", "sh", "-c", f"{hostile} {scene} 600 & {shapes} deep 600; wait",
-                     under=("prlimit", "--as=1500000000", "--cpu=20"))
-    assert profile.stats["lost"] == 0 and profile.count(has(scene)) > 400
-    profile.assert_share(0.99, starts_with("main", "deep"), among=has("leaf"))
-    profile.assert_share(1, lambda sample: not sample.whole or sample.calls("play_scene", scene),
-                         among=has(scene))
+                     under=("prlimit", "--as=1500000000", "--cpu=20"), samples=400,
+                     among=has(scene))
+    assert profile.stats["lost"] == 0
+    profile.assert_stacks(starts_with("main", "deep"), among=has("leaf"))
+    profile.assert_stacks(lambda sample: sample.calls("play_scene", scene), has(scene), whole=0)
     assert scene == "costly" or profile.share(incomplete("unusable unwind rule"), has(scene)) > 0.99

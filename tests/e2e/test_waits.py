@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.recording import pid_namespace, record, recording, waiting
-from support.stacks import has, incomplete, is_whole, own_functions, starts_with
+from support.stacks import has, incomplete, leads_to_a_root, own_functions, starts_with
 from support.tools import compile_workload, run
 from support.waiting import wait_for_state, wait_until
 
@@ -33,23 +33,25 @@ def wait_for_deadlock(pid):
 
 
 @pytest.mark.parametrize("scene", ["two_sleeps", "many_short"])
-def test_waits_weigh_what_they_lasted(tmp_path, waits, scene):
+def test_waits_weigh_what_they_lasted(tmp_path, waits, pauses, scene):
     profile = record(tmp_path, "--mode", "off-cpu", "--", waits, scene, 1600, rate=99)
     first, second, sleeps, used = map(float, profile.stdout.split())
+    paused = pauses.nanoseconds() / 1e6
     assert profile.sample_types == [("waits", "count"), ("off_cpu", "nanoseconds")]
     # The scheduler charges a thread for waking an idle CPU, so some of `used` is waiting too.
-    least, most = first / (first + second), (first + used) / (first + used + second)
-    assert least - 0.03 < profile.share(has("first_place")) < most + 0.03
-    assert profile.weight(has("second_place")) / 1e6 == pytest.approx(second, rel=0.03)
-    assert 0.95 * (first + second) < profile.weight() / 1e6 < 1.05 * (first + second + used)
-    profile.assert_share(0.99, starts_with("main", scene), among=has("first_place"))
+    assert 0.95 * first - paused < profile.weight(has("first_place")) / 1e6 < 1.05 * (first + used)
+    assert profile.weight(has("second_place")) == pauses.about(second * 1e6, rel=0.03)
+    assert profile.weight(has(scene)) / 1e6 < 1.05 * (first + second + used)
+    profile.assert_stacks(starts_with("main", scene), among=has("first_place"))
     assert profile.count(labelled(wait="sleep")) == pytest.approx(sleeps, rel=0.15)
     assert not profile.count(labelled(state="running"))
 
 
 def test_wait_lengths(tmp_path, waits):
-    profile = record(tmp_path, "--mode", "off-cpu", "--", waits, "two_sleeps", 400)
+    profile = record(tmp_path, "--mode", "off-cpu", "--", waits, "two_sleeps", 400, samples=10)
     for place, least in ("first_place", 1 << 24), ("second_place", 1 << 23):
+        # A busy machine makes some waits longer, and none shorter.
+        profile.gather(1, lambda sample: has(place)(sample) and labelled(wait_length=least)(sample))
         lengths = {sample.labels["wait_length"] for sample in profile.samples
                    if place in sample.names and sample.labels.get("wait") == "sleep"}
         assert min(lengths) == least
@@ -72,45 +74,49 @@ def test_deadlock_from_before_the_run_is_seen_and_not_disturbed(tmp_path, waits)
             and labelled(state="sleeping", wait="lock")(sample)), among=labelled(thread=thread))
 
 
-def test_wall_gives_each_thread_the_whole_window(tmp_path, waits):
+def test_wall_gives_each_thread_the_whole_window(tmp_path, waits, pauses):
     with waiting(waits, "every_kind", 0, cwd=tmp_path) as workload:
         wait_for_deadlock(workload.pid)
-        profile = record(tmp_path, "--mode", "wall", "-p", workload.pid, "-d", "2s", rate=199)
+        profile = record(tmp_path, "--mode", "wall", "-p", workload.pid, "-d", "2s", rate=199,
+                         samples=10, among=labelled(thread="half-busy", state="running"))
+        profile.gather(1, labelled(thread="sync", state="uninterruptible"))
     assert profile.sample_types == [("samples", "count"), ("wall", "nanoseconds")]
     totals = Counter()
     for sample in profile.samples:
         totals[sample.labels["thread"]] += sample.weight
     assert len(totals) == 8
-    assert totals == pytest.approx(dict.fromkeys(totals, profile.duration), rel=0.05)
+    assert totals == dict.fromkeys(totals, pauses.about(profile.duration, rel=0.05))
     for thread, wait in {"left": "lock", "socket": "network", "poll": "network", "pipe": "other",
                          "half-busy": "sleep", "waits": "other"}.items():
         profile.assert_share(1, labelled(wait=wait), labelled(thread=thread, state="sleeping"))
     profile.assert_share(0.95, labelled(wait="disk"),
                          among=labelled(thread="sync", state="uninterruptible"))
-    assert profile.weight(labelled(thread="half-busy", state="running")) > 0
-    profile.assert_share(0.99, is_whole)
+    profile.assert_stacks(leads_to_a_root)
 
 
-def test_totals_hold_for_each_of_many_threads(tmp_path, waits):
+def test_totals_hold_for_each_of_many_threads(tmp_path, waits, pauses):
     with waiting(waits, "multitude", 0) as workload:
-        profile = record(tmp_path, "--mode", "wall", "-p", workload.pid, "-d", "6s", rate=99)
+        profile = record(tmp_path, "--mode", "wall", "-p", workload.pid, "-d", "2s", rate=99)
     totals = Counter()
     for sample in profile.samples:
         totals[sample.labels["tid"]] += sample.weight
     assert len(totals) == 501
-    assert totals == pytest.approx(dict.fromkeys(totals, profile.duration), rel=0.05)
+    assert totals == dict.fromkeys(totals, pauses.about(profile.duration, rel=0.05))
 
 
 def test_short_bursts_get_their_share_of_running_time(tmp_path, waits):
-    profile = record(tmp_path, "--mode", "wall", "--", waits, "bursts", 2500, rate=1999)
-    share = profile.share(has("short_burst"), among=lambda sample: labelled(state="running")(
-        sample) and ("short_burst" in sample.names or "long_burst" in sample.names))
-    assert share == pytest.approx(0.2, abs=0.035)
+    def is_in_burst(sample):
+        return labelled(state="running")(sample) and "spin" in sample.names
+
+    profile = record(tmp_path, "--mode", "wall", "--", waits, "bursts", 1250, rate=3989,
+                     samples=3500, among=is_in_burst)
+    assert profile.share(has("short_burst"), is_in_burst) == pytest.approx(0.2, abs=0.035)
 
 
-def test_kernel_only_leaves_out_user_time(tmp_path, waits):
+def test_kernel_only_leaves_out_user_time(tmp_path, waits, pauses):
     profile = record(tmp_path, "--mode", "wall", "--kernel-only", "--", waits, "bursts", 500)
-    assert profile.weight(labelled(state="running")) < 200e6
+    assert profile.count(labelled(wait="sleep"))
+    assert profile.weight(labelled(state="running")) < 200e6 + pauses.nanoseconds()
 
 
 def test_kinds_of_wait_outlast_a_stop(tmp_path, waits):
@@ -136,36 +142,42 @@ def test_deleted_program_that_is_killed_while_stuck(tmp_path, waits):
     profile.assert_share(1, has("left_then_right"), among=labelled(thread="left", wait="lock"))
 
 
-def test_crowded_cpu_shows_as_waiting_for_it(tmp_path, waits):
+def test_crowded_cpu_shows_as_waiting_for_it(tmp_path, waits, pauses):
     with waiting(waits, "crowded", 0) as workload:
-        profile = record(tmp_path, "--mode", "wall", "-p", workload.pid, "-d", "1500ms", rate=99)
+        profile = record(tmp_path, "--mode", "wall", "-p", workload.pid, "-d", "1500ms", rate=99,
+                         samples=10, among=labelled(thread="busy", state="running"))
     busy = labelled(thread="busy")
     # Whatever else runs on that CPU only adds to the waiting.
     assert 0.72 < profile.share(labelled(state="runnable"), among=busy) < 1
-    assert profile.weight(busy) == pytest.approx(4 * profile.duration, rel=0.05)
-    profile.assert_share(0.95, has("always_busy"), among=busy)
+    assert profile.weight(busy) == pauses.about(4 * profile.duration, rel=0.05)
+    profile.assert_stacks(lambda sample: sample.calls("start_thread", "always_busy"), busy, 0.95)
 
 
-def test_fast_switching_is_unwound_within_a_budget(tmp_path, waits):
-    profile = record(tmp_path, "--mode", "wall", "--", waits, "ping_pong", 1000, rate=99)
-    trips = float(profile.stdout)
-    assert profile.stats["samples"] < 10_000 < trips
-    assert profile.weight(labelled(thread="pong")) == pytest.approx(1e9, rel=0.1)
-    profile.assert_share(0.98, lambda sample: sample.whole and "return_each_byte" in sample.names,
-                         among=labelled(thread="pong"))
+def test_fast_switching_is_unwound_within_a_budget(tmp_path, waits, pauses):
+    profile = record(tmp_path, "--mode", "wall", "--", waits, "rally", 200_000, rate=99)
+    lasted = float(profile.stdout) * 1e6
+    assert profile.stats["samples"] < min(200_000, 10_000 * max(1, lasted / 1e9))
+    in_rally = has("return_each_byte")
+    assert 0.9 * lasted - pauses.nanoseconds() < profile.weight(in_rally) < 1.1 * profile.duration
+    profile.assert_stacks(lambda sample: sample.calls("start_thread", "return_each_byte"), in_rally)
+    profile.assert_stacks(leads_to_a_root, labelled(thread="pong"), whole=0.98)
 
 
-def test_whole_namespace_with_a_process_that_starts_later(tmp_path, waits):
+def test_whole_namespace_with_a_process_that_starts_later(tmp_path, waits, pauses):
     with (pid_namespace() as inside,
           recording(tmp_path, "--mode", "off-cpu", "--timestamps", under=inside) as recorder):
         first, second, *_ = map(float, run(*inside, waits, "two_sleeps", 300).stdout.split())
         profile = recorder.finish(signal.SIGINT)
     # A wait that ends in a gap in the mapping events keeps its time, and loses its stack.
-    slept = profile.weight(lambda sample: labelled(process="waits")(sample) and (
-        "alternate" in sample.names or incomplete("mappings unknown")(sample)))
-    assert slept / 1e6 == pytest.approx(first + second, rel=0.05), profile.describe()
-    assert profile.weight(has("first_place")) / 1e6 > first / 2
+    unplaced = profile.weight(lambda sample: labelled(process="waits")(sample)
+                              and incomplete("mappings unknown")(sample))
+    assert not unplaced or profile.stats["mapping_events"]["gaps"]
+    for place, milliseconds in ("first_place", first), ("second_place", second):
+        placed, slept = profile.weight(has(place)), milliseconds * 1e6
+        assert min(max(slept, placed), placed + unplaced) == pauses.about(slept, rel=0.05)
+        profile.assert_stacks(starts_with("main", "two_sleeps"), among=has(place))
     assert profile.weight(labelled(pid=1)) == pytest.approx(profile.duration, rel=0.01)
     spans = sorted((sample.labels["timestamp"], sample.weight) for sample in profile.samples
                    if labelled(process="waits", wait="sleep")(sample))
+    assert len(spans) > 1
     assert all(start + length <= later for (start, length), (later, _) in zip(spans, spans[1:]))

@@ -115,10 +115,9 @@ def hotplug(kernel, tmp_path_factory):
 
 
 def assert_user_stacks(profile):
-    assert profile.count(lambda sample: "read" in sample.names) >= 5, profile.describe()
-    profile.assert_share(0.99, lambda sample: sample.whole and "main" in sample.names
-                         and sample.calls("system_call", "read"),
-                         among=lambda sample: "read" in sample.names)
+    profile.assert_stacks(
+        lambda sample: "main" in sample.names and sample.calls("system_call", "read"),
+        among=lambda sample: "read" in sample.names, samples=5)
 
 
 def assert_works(case):
@@ -192,10 +191,10 @@ def test_offline_cpus_are_skipped(hotplug):
 
 @pytest.mark.parametrize("process", ["plugged", "unplugged", "replugged"])
 def test_cpus_that_come_and_go_are_sampled(hotplug, process):
-    profile = hotplug["hotplug"].profile()
+    profile = hotplug["hotplug"].profile(samples=15)
 
     def is_working(sample):
         return sample.labels["process"] == process and "leaf" in sample.names
 
-    assert profile.count(is_working) >= 5, profile.describe()
-    profile.assert_share(0.99, lambda sample: sample.whole, among=is_working)
+    profile.assert_stacks(lambda sample: sample.calls("steady", *["descend"] * 26, "leaf"),
+                          among=is_working, samples=5)

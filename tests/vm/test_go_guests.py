@@ -27,7 +27,7 @@ def guest(request, tmp_path_factory):
                                "cgo": "$RECORD -F 499 -- cgo 700"}, folder / "out",
                       {f"/bin/{name}": folder / name for name in ("stacks", "cgo")})
     return SimpleNamespace(has_all_scenes=not scenes,
-                           **{name: case.profile() for name, case in cases.items()})
+                           **{name: case.profile(samples=100) for name, case in cases.items()})
 
 
 def test_stack_switches(guest):
@@ -72,9 +72,9 @@ def test_other_ways_to_ship_and_sleeping_threads_on_arm64(tmp_path):
     compile_workload("go/host.c", tmp_path / "host", compiler="aarch64-linux-gnu-gcc")
     cases = run_cases(kernel, ARM64_CASES, tmp_path / "out",
                       {f"/bin/{name}": tmp_path / name for name in (*builds, "host")})
-    for profile in cases["pie"].profile(), cases["external"].profile():
+    for profile in cases["pie"].profile(samples=100), cases["external"].profile(samples=100):
         go_scenes.check_leaf(profile)
         go_scenes.check_system_stack(profile)
         go_scenes.check_labels(profile)
-    go_scenes.check_library(cases["library"].profile())
+    go_scenes.check_library(cases["library"].profile(samples=100))
     go_scenes.check_sleepers(cases["asleep"].profile())

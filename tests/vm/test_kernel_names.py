@@ -3,6 +3,7 @@ import pytest
 
 from guest import boot, kernel_folder
 from support.profiles import read_profile
+from support.stacks import has
 from support.tools import compile_workload
 
 SCRIPT = """set -e
@@ -33,8 +34,10 @@ def test_module(results):
 
 def test_hidden_addresses_stay_hidden(results):
     profile = read_profile(results / "hidden.pb.gz")
-    profile.assert_share(0.9, lambda sample: sample.calls("main", "sendto", "[kernel]"),
-                         lambda sample: sample.names[0] == "[kernel]")
+    profile.assert_share(0.9, has("sendto"), lambda sample: sample.names[0] == "[kernel]")
+    profile.assert_stacks(lambda sample: sample.calls("main", "sendto"), has("sendto"))
+    profile.assert_stacks(lambda sample: sample.calls("sendto", "[kernel]"),
+                          lambda sample: "sendto" in sample.names[1:])
     assert len({frame.address for sample in profile.samples for frame in sample.frames
                 if frame.address >= 1 << 63}) == 1
     assert "kernel.kptr_restrict" in (results / "hidden.txt").read_text()

@@ -73,7 +73,7 @@ def cases(kernel, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def scenes(cases):
-    return cases["scenes"].profile()
+    return cases["scenes"].profile(samples=100)
 
 
 def physical_names(sample):
@@ -91,11 +91,8 @@ def assert_stacks(profile, process, truth):
         return sample.labels["process"] == process and (
             words[-1] in names or words[-1] == "..." and any("clock" in name for name in names))
 
-    assert profile.count(is_in_scene) >= 5, profile.describe(
-        lambda sample: sample.labels["process"] == process)
-    profile.assert_share(
-        0.99, lambda sample: sample.whole and pattern.match(" ".join(physical_names(sample))),
-        among=is_in_scene)
+    profile.assert_stacks(lambda sample: pattern.match(" ".join(physical_names(sample))),
+                          among=is_in_scene, samples=5)
 
 
 @pytest.mark.parametrize("scene", [*SHAPES, *LEAVES])
@@ -105,22 +102,22 @@ def test_stacks_are_whole_and_right(scenes, scene):
 
 def test_kernel_frames_are_named_and_on_top(scenes, kernel):
     entry = "__arm64_sys_read" if is_arm64(kernel) else "ksys_read"
-    scenes.assert_share(0.99, lambda sample: entry in sample.names and "system_call" in sample.names
-                        and sample.names.index(entry) < sample.names.index("read"),
-                        among=lambda sample: sample.labels["process"] == "system_call"
-                        and any(name.startswith("chacha") for name in sample.names)
-                        and "vfs_read" in sample.names)
+    scenes.assert_stacks(lambda sample: entry in sample.names and "system_call" in sample.names
+                         and sample.names.index(entry) < sample.names.index("read"),
+                         among=lambda sample: sample.labels["process"] == "system_call"
+                         and any(name.startswith("chacha") for name in sample.names)
+                         and "vfs_read" in sample.names)
 
 
 def test_a_thread_is_unwound_to_its_start(scenes):
-    scenes.assert_share(0.99, lambda sample: sample.whole and sample.calls("thread_main", "leaf"),
-                        among=lambda sample: sample.labels["process"] == "threaded"
-                        and "leaf" in sample.names)
+    scenes.assert_stacks(lambda sample: sample.calls("start_thread", "thread_main", "leaf"),
+                         among=lambda sample: sample.labels["process"] == "threaded"
+                         and "leaf" in sample.names)
 
 
 def test_lazy_binding_has_its_caller_once(scenes):
-    scenes.assert_share(
-        0.99, lambda sample: sample.whole and sample.names.count("binding") == 1,
+    scenes.assert_stacks(
+        lambda sample: sample.names.count("binding") == 1,
         among=lambda sample: "binding" in sample.names
         and "ld-linux" in sample.user_frames[0].mapping.file)
 
@@ -143,13 +140,13 @@ def test_a_running_process_is_unwound_in_the_kernel(cases):
 
 
 def test_the_whole_machine_includes_other_namespaces(cases):
-    profile = cases["whole_machine"].profile()
+    profile = cases["whole_machine"].profile(samples=10)
     assert_stacks(profile, "shapes", "steady" + " descend" * 26 + " leaf")
     assert_stacks(profile, "leaves", LEAVES["plain"])
 
 
 def test_kernel_threads_and_idle_time_go_by_their_names(cases):
-    profile = cases["kernel_threads"].profile()
+    profile = cases["kernel_threads"].profile(1, lambda sample: "worker_thread" in sample.names)
     profile.assert_share(
         1, lambda sample: sample.labels["process"].startswith("kworker") and sample.whole
         and not sample.user_frames, among=lambda sample: "worker_thread" in sample.names)
@@ -164,8 +161,8 @@ def test_waits_weigh_what_they_lasted(cases):
         def is_there(sample):
             return place in sample.names
         assert profile.weight(is_there) / 1e6 == pytest.approx(milliseconds, rel=0.15)
-        profile.assert_share(0.99, lambda sample: sample.whole and "main" in sample.names
-                             and sample.calls("alternate", place), among=is_there)
+        profile.assert_stacks(lambda sample: "main" in sample.names
+                              and sample.calls("alternate", place), among=is_there)
 
 
 @pytest.mark.parametrize("thread, function, wait", [
@@ -179,7 +176,7 @@ def test_wall_time_covers_threads_asleep_and_awake(cases, thread, function, wait
         return sample.labels["thread"] == thread
 
     assert profile.weight(is_thread) == pytest.approx(profile.duration, rel=0.15)
-    profile.assert_share(0.99, lambda sample: sample.whole and function in sample.names, is_thread)
+    profile.assert_stacks(lambda sample: function in sample.names, is_thread)
     profile.assert_share(0.99, lambda sample: sample.labels["wait"] == wait,
                          lambda sample: is_thread(sample) and sample.labels["state"] == "sleeping")
 

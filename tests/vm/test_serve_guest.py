@@ -3,6 +3,7 @@ import pytest
 
 from cases import guest_workloads, run_cases
 from support.profiles import read_profile
+from support.stacks import assert_works_in
 
 KERNEL = "5.10"
 SECOND = 1_000_000_000
@@ -35,6 +36,6 @@ def test_scrapes_and_history_go_on_when_the_clock_is_set_back(case):
                             for name in ("before", "after", "all"))
     for profile in before, after:
         assert profile.duration == 2 * SECOND
-        profile.assert_share(0.9, lambda sample: sample.whole and "realigned" in sample.names)
+        assert_works_in(profile, "main", "realigned", "realigned_frame", "leaf", share=0.9)
     assert after.time < before.time - 3000 * SECOND
     assert whole.count() >= before.count() + after.count()

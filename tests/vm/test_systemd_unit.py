@@ -95,8 +95,8 @@ def test_the_sandbox_costs_no_stack_or_name(cases):
                                     (running, "deleted", "realigned"),
                                     (later, "contained", "callback")):
         for source in profile, history:
-            source.assert_share(0.9, lambda sample: sample.whole and scene in sample.names,
-                                among=lambda sample: sample.labels["process"] == process)
+            source.assert_stacks(lambda sample: scene in sample.names, whole=0.9,
+                                 among=lambda sample: sample.labels["process"] == process)
     assert running.count(lambda sample: "vfs_read" in sample.names)
 
 

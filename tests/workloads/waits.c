@@ -8,18 +8,12 @@
 #include <sched.h>
 #include <semaphore.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "one_cpu.h"
 #include "work.h"
-
-static double wall_milliseconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
-}
 
 /* Returns the time that it spent off the CPU. */
 static inline __attribute__((always_inline)) double sleep_for(long microseconds, int times)
@@ -43,17 +37,25 @@ FRAME static double second_place(long microseconds, int times)
     return sleep_for(microseconds, times);
 }
 
+/* A short sleep can be over before the thread has left its CPU, so the kernel does the counting. */
+static long sleeps_so_far(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
 static void alternate(double milliseconds, long first_length, int first_times, long second_length)
 {
     double first = 0;
     double second = 0;
-    int rounds = 0;
     prctl(PR_SET_TIMERSLACK, 1);
-    for (; first + second < milliseconds; rounds++) {
+    long sleeps = -sleeps_so_far();
+    while (first + second < milliseconds) {
         first += first_place(first_length, first_times);
         second += second_place(second_length, 1);
     }
-    printf("%f %f %d %f\n", first, second, rounds * (first_times + 1), thread_milliseconds());
+    printf("%f %f %ld %f\n", first, second, sleeps + sleeps_so_far(), thread_milliseconds());
 }
 
 FRAME static void two_sleeps(double milliseconds)
@@ -156,8 +158,11 @@ FRAME static void every_kind(double milliseconds)
     deadlock(milliseconds);
 }
 
+static pthread_barrier_t all_have_started;
+
 FRAME static void *always_busy(void *unused)
 {
+    pthread_barrier_wait(&all_have_started);
     for (;;)
         SPIN(1000);
     return unused;
@@ -168,8 +173,10 @@ FRAME static void crowded(double milliseconds)
 {
     (void)milliseconds;
     stay_on_this_cpu();
+    pthread_barrier_init(&all_have_started, NULL, 5);
     for (int i = 0; i < 4; i++)
         start_thread_named("busy", always_busy, NULL);
+    pthread_barrier_wait(&all_have_started);
     stay_until_killed();
 }
 
@@ -256,29 +263,57 @@ FRAME static void *return_each_byte(void *pipes)
     return NULL;
 }
 
-/* Switches as fast as the machine can, and prints the round trips a second. */
-FRAME static void ping_pong(double milliseconds)
+static int ends[4];
+
+static void start_pong(void)
 {
-    static int ends[4];
     if (pipe(ends) < 0 || pipe(ends + 2) < 0)
         abort();
     start_thread_named("pong", return_each_byte, ends);
-    long trips = 0;
+}
+
+static void make_round_trip(void)
+{
     char byte = 0;
+    if (write(ends[1], &byte, 1) != 1 || read(ends[2], &byte, 1) != 1)
+        abort();
+}
+
+/* Switches as fast as the machine can, and prints the round trips a second. */
+FRAME static void ping_pong(double milliseconds)
+{
+    start_pong();
+    long trips = 0;
     for (double end = wall_milliseconds() + milliseconds; wall_milliseconds() < end; trips++)
-        if (write(ends[1], &byte, 1) != 1 || read(ends[2], &byte, 1) != 1)
-            abort();
+        make_round_trip();
     printf("%f\n", (double)trips / milliseconds * 1000);
+}
+
+/* The same for a number of round trips, on one CPU. It prints the milliseconds that they took. */
+FRAME static void rally(double trips)
+{
+    stay_on_this_cpu();
+    double start = wall_milliseconds();
+    start_pong();
+    for (long trip = 0; trip < (long)trips; trip++)
+        make_round_trip();
+    printf("%f\n", wall_milliseconds() - start);
 }
 
 FRAME int main(int argc, char **argv)
 {
     static const struct scene scenes[] = {
-        {"two_sleeps", two_sleeps}, {"many_short", many_short},
-        {"deadlock", deadlock},     {"every_kind", every_kind},
-        {"crowded", crowded},       {"ping_pong", ping_pong},
-        {"multitude", multitude},   {"bursts", bursts},
-        {"timed", timed},           {0},
+        {"two_sleeps", two_sleeps},
+        {"many_short", many_short},
+        {"deadlock", deadlock},
+        {"every_kind", every_kind},
+        {"crowded", crowded},
+        {"ping_pong", ping_pong},
+        {"multitude", multitude},
+        {"bursts", bursts},
+        {"timed", timed},
+        {"rally", rally},
+        {0},
     };
     return play_scene(scenes, argc, argv);
 }

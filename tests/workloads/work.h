@@ -19,6 +19,13 @@ static inline double thread_milliseconds(void)
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
+static inline double wall_milliseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
 /* A macro, so that the time is the enclosing function's own. */
 #define SPIN(rounds)                                \
     for (long round = 0; round < (rounds); round++) \

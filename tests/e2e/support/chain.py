@@ -62,8 +62,12 @@ def assert_full_frames(profile):
     def in_leaf(sample):
         return "leaf" in sample.user_names[:2]
 
+    profile.gather(1, lambda sample: sample.user_names[:1] == ["rarely"])
     assert profile.share(in_leaf) > 0.25, profile.describe()
     profile.assert_share(1, lambda sample: sample.calls("main", "outer", "middle", "leaf"), in_leaf)
+    profile.assert_stacks(lambda sample: places(sample.user_frames)[
+        sample.user_names.index("leaf") + 1:][:3] == HOT[2:], in_leaf)
+    # The rest is on the other lines of those two functions.
     profile.assert_share(0.25, lambda sample: places(sample.user_frames[:5]) == HOT, in_leaf)
     profile.assert_share(1, lambda sample: places(sample.user_frames[1:3]) == COLD_CALLERS,
                          lambda sample: sample.user_names[:1] == ["rarely"])

@@ -32,10 +32,7 @@ def starts(*names):
 
 
 def assert_all(profile, among, wanted, least=0.95):
-    """A stack that is not whole may be wanting, a little. A whole one may never be wrong."""
-    profile.assert_share(least, wanted, among)
-    wrong = profile.describe(lambda sample: among(sample) and sample.whole and not wanted(sample))
-    assert not wrong, f"whole, but wrong:\n{wrong}"
+    profile.assert_stacks(wanted, among, whole=least)
 
 
 def is_go_code(sample):
@@ -81,10 +78,11 @@ def check_growth(profile):
     def is_deep_copy(sample):
         return has("runtime.copystack", "runtime.morestack")(sample)
 
-    profile.assert_share(0.8, lambda sample: sample.calls(
-        "main.recurse", "runtime.morestack", "runtime.newstack"), is_deep_copy)
-    assert_all(profile, is_deep_copy, lambda sample: sample.whole and
-               path(sample)[0] != "runtime.morestack")
+    assert_all(profile, is_deep_copy, lambda sample: path(sample)[0] != "runtime.morestack" and
+               sample.calls("runtime.morestack", "runtime.newstack"))
+    # Other functions outgrow their stacks too.
+    profile.assert_share(0.8, lambda sample: sample.calls("main.recurse", "runtime.morestack"),
+                         is_deep_copy)
 
 
 def check_clock(profile):

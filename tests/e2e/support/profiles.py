@@ -83,7 +83,7 @@ def _add_counts(ours, theirs):
     for key, value in theirs.items():
         if isinstance(value, dict):
             _add_counts(ours.setdefault(key, {}), value)
-        elif type(value) is int and key != "rate" and not key.startswith("peak"):
+        elif type(value) is int and key != "rate_hz" and not key.startswith("peak"):
             ours[key] = ours.get(key, 0) + value
 
 

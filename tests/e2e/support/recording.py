@@ -27,6 +27,14 @@ def _read(folder, stdout, stderr):
     return profile
 
 
+def record_enough(once, samples, among=everything):
+    """Calls `once` for a profile, and again until they have so many such samples between them."""
+    profile = once()
+    if samples:
+        profile.record_again = once
+    return profile.gather(samples, among)
+
+
 def record(directory, *arguments, samples=0, among=everything, rate=999, under=(), **options):
     """Returns the profile, with `stats`, `stdout` and `stderr` attached.
 
@@ -38,10 +46,7 @@ def record(directory, *arguments, samples=0, among=everything, rate=999, under=(
         done = run(*under, *command, **options)
         return _read(folder, done.stdout, done.stderr)
 
-    profile = once()
-    if samples:
-        profile.record_again = once
-    return profile.gather(samples, among)
+    return record_enough(once, samples, among)
 
 
 def _descendants(pid):

@@ -1,4 +1,6 @@
 """What the true stacks of the workloads look like."""
+import re
+
 from support.tools import ROOT
 
 
@@ -29,6 +31,21 @@ def is_whole(sample):
 
 def incomplete(reason):
     return lambda sample: sample.names[-1] == f"[incomplete: {reason}]"
+
+
+def assert_works_in(profile, *path, share=0.95):
+    """That much of the time is under the last of these functions, which the others call."""
+    profile.assert_stacks(starts_with(*path), among=has(path[-1]))
+    profile.assert_share(share, has(path[-1]))
+
+
+def leads_to_a_root(sample):
+    """For a C program of any shape: it starts where libc or the loader starts a thread."""
+    names = sample.user_names
+    if len(names) < 2:
+        return all(re.search(r"^_start|^_dl_start_user|clone|\+0x", name) for name in names)
+    return any(name in ("__libc_start_main", "start_thread", "__spawni_child", "_dl_start",
+                        "_dl_init") for name in names[-3:])
 
 
 def line_of(path, marker):
