@@ -6,17 +6,7 @@ import pytest
 from support.made_profile import MILLISECOND, START, Call, MadeProfile
 from support.profiles import Profile, read_profile
 from support.reports import folded, function_rows, pprof_top, report
-from support.tools import BPFPROF, WORKLOADS, run
-
-
-@pytest.fixture(scope="module")
-def go_profiles(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("go")
-    run("go", "build", "-o", folder / "program", WORKLOADS / "go_profiles" / "main.go")
-    (folder / "again").mkdir()
-    run(folder / "program", folder)
-    run(folder / "program", folder / "again")
-    return folder
+from support.tools import BPFPROF
 
 
 @pytest.fixture
@@ -82,7 +72,7 @@ def test_go_profiles_are_rewritten_without_loss(go_profiles, tmp_path):
 
 def test_go_source_is_shown_for_a_binary_that_is_here(go_profiles):
     text = report(go_profiles / "cpu.pb.gz", "--list", "main.mix").stdout
-    assert re.search(r"ms .*% +20 +return .* // the inlined line", text), text
+    assert re.search(r"ms .*% +21 +return .* // the inlined line", text), text
 
 
 def test_merging_keeps_common_types_in_the_finer_unit(tmp_path):
@@ -204,16 +194,16 @@ def test_kinds_of_frame_in_folded_output(tmp_path):
     (b'{"traceEvents":[]}', "Perfetto"),
     (b"<!doctype html>\n<p>Error 404\n", "HTML"),
     (b"go 1.19 trace\0\0\0", "go tool trace"),
-    (b"goroutine profile: total 4\n1 @ 0x43a1\n", "without ?debug="),
+    (b"goroutine 1 [running]:\nmain.main()\n", "with ?debug=1"),
     (b"\x28\xb5\x2f\xfd\0\0", "zstd"),
     (b"Dear colleague,\n", "text, but has no folded stacks"),
     (bytes(100), "binary data"),
     (gzip.compress(bytes(range(256)), mtime=0)[:100], "cut short"),
     (b"\x0a\x04\x08\x01\x10\x02\x12\x7f", "damaged pprof data: it is cut short"),
     (b"a;b 1\r\n\r\na;c\r\n", 'line 3 ("a;c") is not a folded stack'),
-    (b"a;b 1,200\n", "not a plain whole number"),
-    (b"a;b 1.200\n", "not a plain whole number"),
-    (b"a;b 99999999999999999999\n", "not a plain whole number"),
+    (b"a;b 1,200\n", "not a plain number"),
+    (b"a;b 1.200\n", "may group thousands"),
+    (b"a;b 99999999999999999999\n", "too large"),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_says_what_a_file_is_instead(tmp_path, data, message):
     (tmp_path / "input").write_bytes(data)

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import symbol_seeds
-from support.tools import BPFPROF, WORKLOADS, run
+from support.tools import BPFPROF, WORKLOADS, compile_workload, run
 
 
 def cfi(scratch):
@@ -62,6 +62,26 @@ def pprof(scratch):
 def folded(scratch):
     lines = run(BPFPROF, "report", go_profile(scratch), "--format", "folded").stdout.encode()
     yield from (lines, lines.partition(b"\n")[0], b"app;main;js_[j];inlined_[i];read_[k] 12\n")
+    yield b"a;b 0.25 1.125\na 2 0.0000015\n"
+
+
+def legacy(scratch):
+    """What gperftools writes, and Go for ?debug=1."""
+    run(compile_workload("hoard.cc", scratch / "hoard", "-ltcmalloc_and_profiler"), cwd=scratch,
+        env={"CPUPROFILE": "cpu.prof", "TCMALLOC_SAMPLE_PARAMETER": "65536"})
+    run("go", "run", WORKLOADS / "go_profiles" / "main.go", scratch)
+    yield from (path.read_bytes()[:8192].rpartition(b"\n")[0]
+                for path in (*scratch.glob("*.prof"), *scratch.glob("*.txt")))
+    yield b"--- Thread 7f01 (name: main/7) stack: ---\n  0x401 0x502\n--- Memory map: ---\n"
+
+
+def perf_script(scratch):
+    for fields in ("+pid", "+srcline", "-time"):
+        run("perf", "record", "-N", "-g", "-e", "cpu-clock,page-faults", "-o", scratch / "perf.data",
+            "ls")
+        text = run("perf", "script", "-F", fields, "--max-stack", "3", "-i", scratch / "perf.data")
+        yield text.stdout.encode()[:2048].rpartition(b"\n")[0]
+    yield b"a b 7/8 [1] 1.5: 9 cycles:u: \n\t10 f+0x1 (inlined)\n\t10 g(int) (/tmp/perf-7.map)\n"
 
 
 def times(scratch):
@@ -70,7 +90,7 @@ def times(scratch):
 
 
 SEEDS = {generate.__name__: generate for generate in (
-    cfi, expression, maps, pclntab, pprof, folded, times, *symbol_seeds.SEEDS)}
+    cfi, expression, maps, pclntab, pprof, folded, legacy, perf_script, times, *symbol_seeds.SEEDS)}
 
 
 def write_seeds(target, folder):

@@ -34,13 +34,22 @@ static int64_t scaled(int64_t value, int64_t factor)
     return product;
 }
 
+/* Whole counts and their fractions convert to one another, as multiples of the finest. */
+static struct unit convertible_unit(const char *name)
+{
+    struct unit unit = unit_parse(name);
+    if (unit.dimension != DIMENSION_FRACTION && strcmp(name, "count") != 0)
+        return unit;
+    return (struct unit){DIMENSION_FRACTION, unit_parse(UNIT_MILLIONTHS).scale / unit.scale};
+}
+
 static bool match_types(const struct profile *left, struct profile_value_type left_type,
                         const struct profile *right, struct profile_value_type right_type,
                         struct shared_column *shared)
 {
     const char *names[] = {profile_string(left, left_type.unit),
                            profile_string(right, right_type.unit)};
-    struct unit units[] = {unit_parse(names[0]), unit_parse(names[1])};
+    struct unit units[] = {convertible_unit(names[0]), convertible_unit(names[1])};
     if (strcmp(profile_string(left, left_type.type), profile_string(right, right_type.type)) != 0 ||
         units[0].dimension != units[1].dimension ||
         (units[0].dimension == DIMENSION_OTHER && strcmp(names[0], names[1]) != 0))

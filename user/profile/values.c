@@ -20,6 +20,8 @@ static const struct {
     {"kilobyte", "kb", {DIMENSION_BYTES, 1 << 10}},
     {"megabyte", "mb", {DIMENSION_BYTES, 1 << 20}},
     {"gigabyte", "gb", {DIMENSION_BYTES, 1 << 30}},
+    {UNIT_THOUSANDTHS, UNIT_THOUSANDTHS, {DIMENSION_FRACTION, 1000}},
+    {UNIT_MILLIONTHS, UNIT_MILLIONTHS, {DIMENSION_FRACTION, 1000000}},
 };
 
 struct unit unit_parse(const char *name)

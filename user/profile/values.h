@@ -11,6 +11,14 @@ static inline void value_add(int64_t *sum, int64_t value)
         *sum = value > 0 ? INT64_MAX : -INT64_MAX;
 }
 
+/* Drops the fraction, and saturates too. */
+static inline int64_t value_of_real(double real)
+{
+    if (real > -0x1p63 && real < 0x1p63)
+        return (int64_t)real;
+    return real > 0 ? INT64_MAX : real < 0 ? -INT64_MAX : 0;
+}
+
 /* The profile's default sample type, or else its last, as in pprof. */
 size_t values_default_column(const struct profile *profile);
 
@@ -24,11 +32,16 @@ enum dimension {
     DIMENSION_OTHER,
     DIMENSION_TIME,
     DIMENSION_BYTES,
+    DIMENSION_FRACTION, /* of a count, where `scale` values make one */
 };
+
+/* pprof's values are whole numbers, so a count with decimals is stored in one of these. */
+#define UNIT_THOUSANDTHS "thousandths"
+#define UNIT_MILLIONTHS "millionths"
 
 struct unit {
     enum dimension dimension;
-    int64_t scale; /* in nanoseconds or bytes; 1 for anything else */
+    int64_t scale; /* in nanoseconds or bytes; 1 for DIMENSION_OTHER */
 };
 
 struct unit unit_parse(const char *name);

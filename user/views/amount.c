@@ -18,13 +18,25 @@ static const struct step byte_steps[] = {
     {"B", 1}, {"kB", 0x1p10}, {"MB", 0x1p20}, {"GB", 0x1p30}, {"TB", 0x1p40}, {"PB", 0x1p50}, {0},
 };
 
-struct amount amount_of(struct unit unit, int64_t value)
+struct amount amount_exact(struct unit unit, int64_t value)
 {
     struct amount amount;
-    if (unit.dimension == DIMENSION_OTHER || !value) {
-        snprintf(amount.text, sizeof(amount.text), "%" PRId64, value);
-        return amount;
-    }
+    int64_t one = unit.dimension == DIMENSION_FRACTION ? unit.scale : 1;
+    int length = snprintf(amount.text, sizeof(amount.text), "%s%" PRId64,
+                          value < 0 && value > -one ? "-" : "", value / one);
+    if (value % one)
+        amount.text[length++] = '.';
+    for (int64_t rest = llabs(value % one); rest; rest = rest * 10 % one)
+        amount.text[length++] = (char)('0' + rest * 10 / one);
+    amount.text[length] = '\0';
+    return amount;
+}
+
+struct amount amount_of(struct unit unit, int64_t value)
+{
+    if (unit.dimension == DIMENSION_OTHER || unit.dimension == DIMENSION_FRACTION || !value)
+        return amount_exact(unit, value);
+    struct amount amount;
     double size = (double)value * (double)unit.scale;
     const struct step *step = unit.dimension == DIMENSION_TIME ? time_steps : byte_steps;
     while (step[1].symbol && fabs(size) >= step[1].size)

@@ -10,6 +10,8 @@ struct amount {
 
 /* Bytes go by 1,024, as in pprof. Counts are exact. */
 struct amount amount_of(struct unit unit, int64_t value);
+/* The bare number, with the decimals of a fractional count. */
+struct amount amount_exact(struct unit unit, int64_t value);
 struct amount amount_of_time(int64_t nanoseconds);
 /* With a sign, unless it is zero. */
 struct amount amount_of_change(struct unit unit, int64_t change);

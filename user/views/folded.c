@@ -1,8 +1,7 @@
 #include "views/folded.h"
 
-#include <inttypes.h>
-
 #include "base/text.h"
+#include "views/amount.h"
 #include "views/frames.h"
 
 struct folded_line {
@@ -76,8 +75,8 @@ int folded_write(const struct view *view, FILE *stream)
     vector_for_each(line, &lines) {
         fputs(line->stack, stream);
         if (view->has_base)
-            fprintf(stream, " %" PRId64, line->weight.base);
-        fprintf(stream, " %" PRId64 "\n", line->weight.value);
+            fprintf(stream, " %s", amount_exact(view_unit(view), line->weight.base).text);
+        fprintf(stream, " %s\n", amount_exact(view_unit(view), line->weight.value).text);
     }
     return 0;
 }

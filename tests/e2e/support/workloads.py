@@ -1,7 +1,7 @@
 """Workloads that several test files share, as a pytest plugin."""
 import pytest
 
-from support.tools import compile_workload
+from support.tools import WORKLOADS, compile_workload, run
 
 
 @pytest.fixture(scope="session")
@@ -12,6 +12,17 @@ def lives(tmp_path_factory):
 @pytest.fixture(scope="session")
 def shapes(tmp_path_factory):
     return compile_workload("shapes.c", tmp_path_factory.mktemp("shapes") / "shapes")
+
+
+@pytest.fixture(scope="session")
+def go_profiles(tmp_path_factory):
+    """A folder with `program`, the profiles that it wrote, and those of a second run in `again`."""
+    folder = tmp_path_factory.mktemp("go")
+    run("go", "build", "-o", folder / "program", WORKLOADS / "go_profiles" / "main.go")
+    (folder / "again").mkdir()
+    run(folder / "program", folder)
+    run(folder / "program", folder / "again")
+    return folder
 
 
 def build_pair(folder, *flags):

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -70,7 +71,7 @@ func check(err error) {
 }
 
 func create(name string) *os.File {
-	file, err := os.Create(filepath.Join(os.Args[1], name+".pb.gz"))
+	file, err := os.Create(filepath.Join(os.Args[1], name))
 	check(err)
 	return file
 }
@@ -79,7 +80,7 @@ func main() {
 	runtime.MemProfileRate = 4096
 	runtime.SetBlockProfileRate(1)
 	runtime.SetMutexProfileFraction(1)
-	check(pprof.StartCPUProfile(create("cpu")))
+	check(pprof.StartCPUProfile(create("cpu.pb.gz")))
 	for cpuTime() < 600*time.Millisecond {
 		sink += descend(5)
 		sortWords()
@@ -87,10 +88,13 @@ func main() {
 	pprof.StopCPUProfile()
 	contend()
 	for i := 0; i < 3; i++ {
-		go time.Sleep(time.Hour)
+		pprof.Do(context.Background(), pprof.Labels("job", "nap"), func(context.Context) {
+			go time.Sleep(time.Hour)
+		})
 	}
 	runtime.GC()
 	for _, name := range []string{"heap", "allocs", "block", "mutex", "goroutine"} {
-		check(pprof.Lookup(name).WriteTo(create(name), 0))
+		check(pprof.Lookup(name).WriteTo(create(name+".pb.gz"), 0))
+		check(pprof.Lookup(name).WriteTo(create(name+".txt"), 1))
 	}
 }

@@ -1,18 +1,29 @@
 #include "profile/formats/folded_read.h"
 
 #include <errno.h>
+#include <sys/param.h>
 
-#include "base/text.h"
+#include "profile/formats/text_lines.h"
+#include "profile/values.h"
 
 enum {
-    MOST_FRAMES = 1 << 16,
     MOST_INLINED = 64, /* in one location; more become frames of their own */
-    QUOTED_LENGTH = 40,
+    MOST_DECIMALS = 6, /* further ones are rounded off */
+};
+
+/* As it is written. */
+struct count {
+    bool is_negative;
+    struct span whole;
+    struct span fraction; /* without the zeroes that end it */
+    size_t decimals;      /* with them */
 };
 
 struct reader {
     struct profile *profile;
     bool is_differential;
+    size_t decimals; /* 0, 3 or 6 */
+    bool points_are_ambiguous;
     struct interner spellings; /* of frames, with their suffixes */
     u32_vector locations;      /* by spelling */
     u32_vector stack;          /* root first, until the line ends */
@@ -27,85 +38,62 @@ static void reader_deinit(struct reader *reader)
     vector_deinit(&reader->lines);
 }
 
-static bool starts_with(struct span text, const char *prefix)
+static size_t count_digits(struct span text)
 {
-    return text.size >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
-}
-
-static bool take_suffix(struct span *text, const char *suffix)
-{
-    size_t length = strlen(suffix);
-    if (text->size < length || memcmp(text->data + text->size - length, suffix, length) != 0)
-        return false;
-    text->size -= length;
-    return true;
-}
-
-/* Besides spaces: a byte-order mark, also where files were joined, and DOS's end-of-file mark. */
-static const char *const padding[] = {" ", "\t", "\f", "\x1a", "\u00a0", "\ufeff"};
-
-static bool take_padding(struct span *text)
-{
-    for (size_t i = 0; i < ARRAY_COUNT(padding); i++)
-        if (take_suffix(text, padding[i]))
-            return true;
-    return false;
-}
-
-static struct span trim(struct span text)
-{
-    while (take_padding(&text))
-        continue;
-    for (size_t i = 0; i < ARRAY_COUNT(padding);) {
-        bool found = starts_with(text, padding[i]);
-        text = found ? span_from(text, strlen(padding[i])) : text;
-        i = found ? 0 : i + 1;
-    }
-    return text;
-}
-
-/* Skips blank lines and comments. */
-static bool next_line(struct cursor *cursor, size_t *number, struct span *line)
-{
-    while (cursor_remaining(cursor)) {
-        struct span rest = span_from(cursor->bytes, cursor->position);
-        size_t length = 0;
-        while (length < rest.size && rest.data[length] != '\n' && rest.data[length] != '\r')
-            length++;
-        *line = trim(cursor_bytes(cursor, length));
-        while (starts_with(span_from(cursor->bytes, cursor->position), "\r\r\n"))
-            cursor->position++;
-        cursor_bytes(cursor, starts_with(span_from(cursor->bytes, cursor->position), "\r\n")
-                                 ? 2
-                                 : cursor_remaining(cursor) > 0);
-        ++*number;
-        if (line->size && line->data[0] != '#')
-            return true;
-    }
-    return false;
+    size_t count = 0;
+    while (count < text.size && text.data[count] >= '0' && text.data[count] <= '9')
+        count++;
+    return count;
 }
 
 /* Takes the last word off a line. -EINVAL if it is no number; -ERANGE if it is not a usable one. */
-static int take_count(struct span *line, int64_t *count)
+static int take_count(struct span *line, struct count *count)
 {
     struct span rest = *line;
     while (rest.size && rest.data[rest.size - 1] &&
            strchr("0123456789.,", rest.data[rest.size - 1]))
         rest.size--;
-    bool is_negative = take_suffix(&rest, "-");
-    struct span word = span_from(*line, rest.size + is_negative);
-    if (!word.size || word.data[0] < '0' || !take_padding(&rest))
+    *count = (struct count){.is_negative = take_suffix(&rest, "-")};
+    struct span word = span_from(*line, rest.size + count->is_negative);
+    count->whole = span_slice(word, 0, count_digits(word));
+    if (!count->whole.size || !take_padding(&rest))
         return -EINVAL;
-    /* "12.0" is twelve, but "12.000" may be twelve thousand. */
-    if (!take_suffix(&word, ".0"))
-        take_suffix(&word, ".00");
-    *count = 0;
-    for (size_t i = 0; i < word.size; i++)
-        if (word.data[i] < '0' || __builtin_mul_overflow(*count, 10, count) ||
-            __builtin_add_overflow(*count, word.data[i] - '0', count))
+    word = span_from(word, count->whole.size);
+    if (word.size && (!take_prefix(&word, ".") || count_digits(word) != word.size))
+        return -ERANGE;
+    count->decimals = word.size;
+    while (take_suffix(&word, "0"))
+        continue;
+    count->fraction = word;
+    *line = span_trim(rest);
+    return 0;
+}
+
+/* Whether "1.200" might be twelve hundred, as much of Europe writes it. */
+static bool may_be_grouped(const struct count *count)
+{
+    return count->decimals == 3 && count->whole.size <= 3 && count->whole.data[0] != '0';
+}
+
+static int take_value(const struct reader *reader, struct span *line, int64_t *value)
+{
+    struct count count;
+    int result = take_count(line, &count);
+    if (result < 0)
+        return result;
+    if (reader->points_are_ambiguous && may_be_grouped(&count))
+        return -EDOM;
+    if (!take_decimal(&count.whole, value))
+        return -ERANGE;
+    const struct span fraction = count.fraction;
+    for (size_t i = 0; i < reader->decimals; i++)
+        if (__builtin_mul_overflow(*value, 10, value) ||
+            __builtin_add_overflow(*value, i < fraction.size ? fraction.data[i] - '0' : 0, value))
             return -ERANGE;
-    *count = is_negative ? -*count : *count;
-    *line = trim(rest);
+    if (fraction.size > reader->decimals && fraction.data[reader->decimals] >= '5' &&
+        __builtin_add_overflow(*value, 1, value))
+        return -ERANGE;
+    *value = count.is_negative ? -*value : *value;
     return 0;
 }
 
@@ -123,7 +111,7 @@ static uint32_t add_location(struct profile *profile, struct span name)
         mapping = add_mapping(profile, MAPPING_KERNEL);
     else if (take_suffix(&name, "_[j]"))
         mapping = add_mapping(profile, MAPPING_JIT);
-    else if (starts_with(name, INCOMPLETE_PREFIX))
+    else if (span_starts_with(name, INCOMPLETE_PREFIX))
         mapping = PROFILE_NO_MAPPING;
     struct profile_function function = {
         .name = name.size ? interner_add(&profile->strings, name.data, name.size)
@@ -152,7 +140,7 @@ static void add_frame(struct reader *reader, struct span text)
     uint32_t spelling = interner_add(&reader->spellings, text.data, text.size);
     bool is_inlined = take_suffix(&text, "_[i]");
     if (spelling == reader->locations.count)
-        vector_push(&reader->locations, add_location(reader->profile, trim(text)));
+        vector_push(&reader->locations, add_location(reader->profile, span_trim(text)));
     vector_push(&reader->stack, reader->locations.items[spelling]);
     if (is_inlined && reader->stack.count > 1)
         inline_last_frame(reader);
@@ -183,72 +171,85 @@ static int add_stack(struct reader *reader, struct span frames, const int64_t *v
 static int read_line(struct reader *reader, struct span line)
 {
     int64_t values[2] = {0};
-    int result = take_count(&line, &values[reader->is_differential]);
+    int result = take_value(reader, &line, &values[reader->is_differential]);
     if (result == 0 && reader->is_differential)
-        result = take_count(&line, &values[0]);
+        result = take_value(reader, &line, &values[0]);
     return result < 0 ? result : add_stack(reader, line, values);
 }
 
 /* As difffolded.pl writes it: every line has two counts. A lone line may just end in a number. */
 static bool is_differential(struct span text)
 {
-    struct cursor cursor = cursor_at(text, 0);
-    size_t number = 0;
-    size_t count = 0;
-    int64_t value;
-    for (struct span line; next_line(&cursor, &number, &line); count++)
-        for (int column = 0; column < 2; column++)
-            if (take_count(&line, &value) < 0)
+    size_t line_count = 0;
+    bool has_fractions[2] = {false};
+    for (struct text_lines lines = {.rest = text}; lines_next_content(&lines); line_count++) {
+        for (int column = 0; column < 2; column++) {
+            struct count count;
+            if (take_count(&lines.line, &count) < 0)
                 return false;
-    return count > 1;
+            has_fractions[column] |= count.decimals > 2 || count.fraction.size;
+        }
+    }
+    /* In "Python 3.11 25", the fraction is part of a name. */
+    return line_count > 1 && (has_fractions[0] || !has_fractions[1]);
 }
 
-static bool has_stack_line(struct span text)
+/* Finds how many decimals the counts need. Returns false if no line ends in one. */
+static bool survey_counts(struct reader *reader, struct span text)
 {
-    struct cursor cursor = cursor_at(text, 0);
-    size_t number = 0;
-    int64_t value;
-    for (struct span line; next_line(&cursor, &number, &line);)
-        if (take_count(&line, &value) != -EINVAL)
-            return true;
-    return false;
+    size_t counts = 0;
+    size_t with_three_decimals = 0;
+    bool is_settled = false; /* by a count that grouping in thousands cannot give */
+    for (struct text_lines lines = {.rest = text}; lines_next_content(&lines);) {
+        for (int column = 0; column <= reader->is_differential; column++) {
+            struct count count;
+            int result = take_count(&lines.line, &count);
+            counts += result != -EINVAL;
+            if (result < 0)
+                break;
+            reader->decimals = MAX(reader->decimals, MIN(count.fraction.size, MOST_DECIMALS));
+            with_three_decimals += count.decimals == 3;
+            is_settled |= count.decimals && !may_be_grouped(&count);
+        }
+    }
+    reader->decimals = roundup(reader->decimals, 3);
+    reader->points_are_ambiguous = !is_settled && (counts == 1 || with_three_decimals < counts);
+    return counts;
 }
 
-static int describe_fault(struct error *error, int code, size_t number, struct span line)
+static int describe_fault(struct error *error, int code, const struct text_lines *lines)
 {
     if (code == -E2BIG)
-        return error_set(error, code, "line %zu has more than %d frames", number, MOST_FRAMES);
-    size_t skipped = line.size > QUOTED_LENGTH ? line.size - QUOTED_LENGTH : 0;
-    return error_set(error, code, "line %zu (\"%s%.*s\") %s", number, skipped ? "..." : "",
-                     (int)(line.size - skipped), (const char *)line.data + skipped,
-                     code == -ERANGE
-                         ? "has a count that is not a plain whole number of 63 bits"
-                         : "is not a folded stack, which reads \"root;...;leaf COUNT\"");
+        return lines_refuse_depth(lines, error);
+    const char *complaint = "is not a folded stack, which reads \"root;...;leaf COUNT\"";
+    if (code == -ERANGE)
+        complaint = "has a count that is not a plain number such as 1200 or 0.25, or is too large";
+    if (code == -EDOM)
+        complaint = "has a point that may group thousands; remove it, or add a 0 to a fraction";
+    return lines_refuse(lines, error, code, complaint);
 }
 
-int folded_read(struct span bytes, struct profile *profile, struct error *error)
+int folded_read(struct span text, struct profile *profile, struct error *error)
 {
-    AUTO_VECTOR byte_vector converted = {0};
-    struct span text = text_as_utf8(bytes, &converted);
-    if (!text.size || memchr(text.data, '\0', text.size) || !has_stack_line(text))
-        return error_set(error, -ENOEXEC, "it has no folded stacks");
-
     CLEANUP(reader_deinit)
     struct reader reader = {.profile = profile, .is_differential = is_differential(text)};
+    if (!survey_counts(&reader, text))
+        return -ENOEXEC;
+    const char *unit = !reader.decimals       ? "count"
+                       : reader.decimals == 3 ? UNIT_THOUSANDTHS
+                                              : UNIT_MILLIONTHS;
     if (reader.is_differential) {
-        profile_add_sample_type(profile, "before", "count");
+        profile_add_sample_type(profile, "before", unit);
         vector_push(&profile->comments,
                     profile_add_string(profile, "Read as differential: two counts on every line"));
     }
-    profile_add_sample_type(profile, "samples", "count");
+    profile_add_sample_type(profile, "samples", unit);
     add_mapping(profile, ""); /* a frame without any mapping would pass for a note */
 
-    struct cursor cursor = cursor_at(text, 0);
-    size_t number = 0;
-    for (struct span line; next_line(&cursor, &number, &line);) {
-        int result = read_line(&reader, line);
+    for (struct text_lines lines = {.rest = text}; lines_next_content(&lines);) {
+        int result = read_line(&reader, lines.line);
         if (result < 0)
-            return describe_fault(error, result, number, line);
+            return describe_fault(error, result, &lines);
     }
     return 0;
 }

@@ -4,16 +4,16 @@
 #include <sys/param.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "profile/formats/folded_read.h"
 #include "profile/formats/gzip.h"
+#include "profile/formats/legacy.h"
+#include "profile/formats/perf_script.h"
 #include "profile/formats/pprof.h"
 
 enum {
     SNIFFED_SIZE = 512
 };
-
-#define AS_BINARY "; fetch it again without ?debug="
-#define FROM_PERF "; convert it with 'perf script | stackcollapse-perf.pl'"
 
 static const struct {
     const char *mark;
@@ -21,15 +21,10 @@ static const struct {
     const char *description;
 } other_formats[] = {
     {"\177ELF", 0, "an ELF file; to profile a program, use 'bpfprof -- PROGRAM'"},
-    {"PERFILE2", 0, "a perf.data file" FROM_PERF},
+    {"PERFILE2", 0, "a perf.data file; read it with 'perf script | bpfprof report -'"},
     {" trace", 7, "a Go execution trace; open it with 'go tool trace'"},
-    {"heap profile: ", 0, "a heap profile in the legacy text form" AS_BINARY},
-    {" profile: total ", -1, "a Go profile in text form" AS_BINARY},
-    {"--- contention:", 0, "a Go profile in text form" AS_BINARY},
-    {"--- mutex:", 0, "a Go profile in text form" AS_BINARY},
-    {"goroutine ", 0, "a dump of goroutine stacks" AS_BINARY},
-    {" cpu-clock:", -1, "the output of 'perf script'; fold it with stackcollapse-perf.pl"},
-    {" cycles:", -1, "the output of 'perf script'; fold it with stackcollapse-perf.pl"},
+    {"goroutine ", 0, "a dump of goroutine stacks; fetch it with ?debug=1, or without ?debug="},
+    {"--- heapz ", 0, "a heap profile of Google's Java agent; convert it with 'pprof -proto'"},
     {"FLR", 0, "a Java Flight Recorder file; convert it to pprof or folded stacks"},
     {"DTiJ", 0, "a jitdump file"},
     {"\x28\xb5\x2f\xfd", 0, "compressed with zstd; decompress it first"},
@@ -86,6 +81,19 @@ static int refuse(struct error *error, const char *description)
     return error_set(error, -ENOEXEC, "not a profile: it is %s", description);
 }
 
+/* Folded stacks come last, since a line of the other forms may end in a number too. */
+static int parse_text(struct span bytes, struct profile *profile, struct error *error)
+{
+    AUTO_VECTOR byte_vector converted = {0};
+    struct span text = text_as_utf8(bytes, &converted);
+    if (!text.size || memchr(text.data, '\0', text.size))
+        return -ENOEXEC;
+    int result = legacy_text_read(text, profile, error);
+    if (result == -ENOEXEC)
+        result = perf_script_read(text, profile, error);
+    return result == -ENOEXEC ? folded_read(text, profile, error) : result;
+}
+
 static int parse_plain(struct span bytes, struct profile *profile, struct error *error)
 {
     if (!bytes.size)
@@ -95,9 +103,12 @@ static int parse_plain(struct span bytes, struct profile *profile, struct error 
         return 0;
     profile_deinit(profile);
     profile_init(profile);
-    int result = folded_read(bytes, profile, error);
-    if (result == 0)
-        return 0;
+    int result = legacy_cpu_read(bytes, profile, error);
+    if (result != -ENOEXEC)
+        return result;
+    result = parse_text(bytes, profile, error);
+    if (result == 0 || result == -EBADMSG || result == -E2BIG)
+        return result;
 
     const char *description = identify(bytes);
     if (description)

@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "profile/profile.h"
 
-/* pprof or folded stacks, gzipped or not. `profile` is fresh, and the caller frees it. */
+/* Gzipped or not. `profile` is fresh, and the caller frees it. */
 int profile_parse(struct span bytes, struct profile *profile, struct error *error);
 
 /* The same from a file, where "-" is standard input. The message starts with the path. */

@@ -30,6 +30,12 @@ const UNITS = new Map([
     ["megabytes", { steps: BYTE_STEPS, size: 2 ** 20 }],
 ]);
 const WHOLE_NUMBERS = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+/** Counts with decimals are stored as so many parts of one. */
+const FRACTIONS = new Map([
+    ["thousandths", 1e3],
+    ["millionths", 1e6],
+]);
+const DECIMALS = new Intl.NumberFormat("en-US", { maximumFractionDigits: 6 });
 /** Seconds are easier to compare than minutes, so they last for longer. */
 const MOST_SECONDS = 1000e9;
 
@@ -50,6 +56,8 @@ export function isTime(unit) {
  */
 export function formatValue(value, unit) {
     if (value < 0) return `−${formatValue(-value, unit)}`;
+    const parts = FRACTIONS.get(unit);
+    if (parts) return DECIMALS.format(value / parts);
     const known = UNITS.get(unit);
     if (!known || value === 0) return WHOLE_NUMBERS.format(value);
     const amount = Number((value * known.size).toPrecision(12));
