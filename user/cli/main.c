@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/log.h"
 #include "base/memory.h"
@@ -36,6 +37,14 @@ static void print_usage(FILE *stream)
     fputs("\n'bpfprof COMMAND --help' lists a command's options.\n", stream);
 }
 
+static bool may_be_profile(const char *path)
+{
+    struct stat status;
+    /* On some file systems, every file is executable. */
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+           (!(status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)) || strstr(basename(path), ".pb.gz"));
+}
+
 int main(int argc, char **argv)
 {
     if (getenv("BPFPROF_DEBUG"))
@@ -59,6 +68,10 @@ int main(int argc, char **argv)
             return commands[i].run(argc - 1, argv + 1);
     if (argv[1][0] == '-')
         return record_command(argc, argv);
+    if (may_be_profile(argv[1])) {
+        log_info("taking this for 'bpfprof report %s'", argv[1]);
+        return report_command(argc, argv);
+    }
     log_error("'%s' is not a bpfprof command; to profile a program, use 'bpfprof -- %s'", argv[1],
               argv[1]);
     return EXIT_USAGE;

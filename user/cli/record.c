@@ -81,10 +81,10 @@ int record_command(int argc, char **argv)
     session_options_init(&record.session, DEFAULT_RATE);
     outputs_init_for_recording(&record.files.outputs);
     int status = parse(&record, argc, argv);
-    if (status != OPTIONS_PARSED || (status = check(&record)))
-        return status;
     if (record.files.is_quiet && !log_shows(LOG_LEVEL_DEBUG))
         log_set_level(LOG_LEVEL_WARNING);
+    if (status != OPTIONS_PARSED || (status = check(&record)))
+        return status;
     progress_init(&record.files.progress, record.files.is_quiet);
     record.session.naming.progress = progress_of_task;
     record.session.naming.progress_context = &record.files.progress;

@@ -7,6 +7,10 @@
 #include "profile/values.h"
 #include "views/amount.h"
 
+enum {
+    MOST_VALUES_LISTED = 20
+};
+
 void selection_init(struct selection *selection)
 {
     *selection = (struct selection){.now = clock_read(CLOCK_REALTIME)};
@@ -88,6 +92,29 @@ int selection_choose_sample_type(const struct selection *selection, struct profi
     return result;
 }
 
+/* Returns false, and says nothing, if some sample has the value. */
+static bool explain_missing_value(const struct profile *profile, const char *key, const char *value)
+{
+    CLEANUP(interner_deinit) struct interner values = {0};
+    for (uint32_t id = 0; id < profile_sample_count(profile); id++) {
+        struct label_buffer buffer;
+        const char *seen = label_value(profile, profile_sample(profile, id)->labels, key, &buffer);
+        if (strcmp(seen ?: "", value) == 0)
+            return false;
+        if (seen)
+            interner_add_text(&values, seen);
+    }
+    char list[768] = "";
+    uint32_t count = interner_count(&values);
+    for (size_t id = 0, used = 0; id < count && id < MOST_VALUES_LISTED && used < sizeof(list);
+         id++)
+        used += snprintf(list + used, sizeof(list) - used, "%s%s", id ? ", " : "",
+                         (const char *)interner_data(&values, id));
+    log_warning("no samples match: none has %s=%s; the values are %s%s", key, value, list,
+                count > MOST_VALUES_LISTED ? " and more" : "");
+    return true;
+}
+
 static void explain_nothing_left(const struct selection *selection, const struct profile *whole)
 {
     vector_for_each(condition, &selection->filter.labels) {
@@ -96,6 +123,9 @@ static void explain_nothing_left(const struct selection *selection, const struct
             log_warning("no samples match: none has a label '%s'", key);
             return;
         }
+        const char *rest = *condition + strlen(key);
+        if (*rest == '=' && explain_missing_value(whole, key, rest + 1))
+            return;
     }
     int64_t start;
     int64_t end;

@@ -90,6 +90,16 @@ struct option_group target_option_group(struct session_options *options)
     return (struct option_group){"Targets", specs, options};
 }
 
+/* For those who are used to perf. */
+static int note_stacks_are_on(void *field, const char *argument, struct error *error)
+{
+    (void)field;
+    (void)error;
+    log_info("stacks are always on, with or without frame pointers; %s is not needed",
+             argument ? "--call-graph" : "-g");
+    return 0;
+}
+
 struct option_group sampling_option_group(struct session_options *options)
 {
     static const struct option_spec specs[] = {
@@ -106,6 +116,8 @@ struct option_group sampling_option_group(struct session_options *options)
          option_set_text, FIELD(capture.btf_path)},
         {"force", 0, NULL, "accept a kernel that is known to freeze under profilers",
          option_set_flag, FIELD(force)},
+        {"whole-stacks", 'g', NULL, NULL, note_stacks_are_on, 0},
+        {"call-graph", 0, "METHOD", NULL, note_stacks_are_on, 0},
         {"small-tables", 0, NULL, NULL, option_set_flag, FIELD(capture.has_small_tables)},
         {0},
     };

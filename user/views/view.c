@@ -1,5 +1,6 @@
 #include "views/view.h"
 
+#include "base/table.h"
 #include "profile/labels.h"
 
 struct weight *view_weights_by_stack(const struct view *view)
@@ -31,6 +32,24 @@ static const char *main_process(const struct view *view)
     return profile_string(profile, best);
 }
 
+/* Many processes of one program are not others, and nor is a launcher that became the program. */
+static bool has_other_program(const struct profile *profile, const char *name)
+{
+    CLEANUP(table_deinit) struct table has_name = {0}; /* by PID */
+    for (uint32_t id = 0; id < profile_sample_count(profile); id++) {
+        uint32_t labels = profile_sample(profile, id)->labels;
+        const struct profile_label *label = profile_find_label(profile, labels, LABEL_PROCESS);
+        int64_t pid = label_number(profile, labels, LABEL_PID);
+        if (label)
+            table_insert(&has_name, pid ?: -(int64_t)label->text)->value |=
+                strcmp(profile_string(profile, label->text), name) == 0;
+    }
+    table_for_each(process, &has_name)
+        if (!process->value)
+            return true;
+    return false;
+}
+
 char *view_title(const struct view *view)
 {
     const char *type = values_type(view->profile, view->column);
@@ -40,5 +59,5 @@ char *view_title(const struct view *view)
     if (!*name)
         return must_format("Profile of %s", type);
     return must_format("%s profile of %s%s", type, name,
-                       labels_span_processes(view->profile) ? " and others" : "");
+                       has_other_program(view->profile, name) ? " and others" : "");
 }

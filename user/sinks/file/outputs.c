@@ -148,6 +148,16 @@ static bool has_foreign_extension(const char *path)
     return false;
 }
 
+/* A name such as x.prof promises no format, and to gperftools' users it suggests another. */
+static void note_unstated_format(const struct outputs *outputs, const char *path)
+{
+    const char *extension = strrchr(basename(path), '.') ?: "";
+    if (outputs->format == OUTPUT_BY_NAME && !output_file_is_stdout(path) &&
+        strncmp(path, "/dev/", strlen("/dev/")) != 0 &&
+        (format_of_extension(extension) == OUTPUT_BY_NAME || strcasecmp(extension, ".prof") == 0))
+        log_info("%s gets gzipped pprof; --format chooses another format", path);
+}
+
 static void check_source_paths(const struct outputs *outputs)
 {
     vector_for_each(list, &outputs->sources.directories) {
@@ -189,6 +199,8 @@ int outputs_check(struct outputs *outputs, const char *command)
             return EXIT_FAILED;
         }
     }
+    vector_for_each(path, &outputs->paths)
+        note_unstated_format(outputs, *path);
     return 0;
 }
 
