@@ -102,6 +102,10 @@ PARSE, LOG, QUERY = "main;serve;parse", "main;serve;log", "main;query"
     ("--label pid=20", {QUERY: 1}),
     ("--label thread=db --label thread=logger", {LOG: 1, QUERY: 1}),
     ("--label thread=db --label thread=logger --label cgroup=/web", {LOG: 1}),
+    ("--label thread!=db --label tid!=12", {PARSE: 2}),
+    ("--label thread!=db --label thread!=worker", {LOG: 1}),
+    ("--label cgroup!= --label thread=db --label thread=logger", {LOG: 1}),
+    ("--label service=db", {QUERY: 1}),
     ("--from 500ms --to 0.9s", {PARSE: 1, LOG: 1}),
     ("--to 2023-11-14T22:13:20.1Z", {PARSE: 1}),
     ("--sample-type cpu --focus query", {QUERY: 10 * MILLISECOND})])
@@ -114,6 +118,15 @@ def test_filters_say_what_they_left(services):
         services, "--focus", "query").stdout
     assert "none has a label 'proces'" in report(services, "--label", "proces=db").stderr
     assert "the profile covers 1s" in report(services, "--from=-10m").stderr
+
+
+def test_user_only_gives_the_kernels_time_to_its_caller(tmp_path):
+    kernel = [Call("entry", binary="[kernel.kallsyms]_text"), Call("copy", binary="[module:x]")]
+    path = (MadeProfile().add(["main", "read", *kernel], 1).add(["main", "read"], 1).add(kernel, 1)
+            .write(tmp_path / "both"))
+    report(path, "--user-only", "-o", tmp_path / "user.pb.gz")
+    assert folded(tmp_path / "user.pb.gz") == {"main;read": 2, "[kernel]": 1}
+    assert folded(path, "--user-only", "--focus", "copy") == {"main;read": 1, "[kernel]": 1}
 
 
 def test_a_go_method_can_be_pasted(tmp_path):
@@ -224,6 +237,9 @@ def test_a_program_or_a_missing_file(tmp_path):
     ("x --group-by proces", "expected a list"), ("x --from soon", "since the start"),
     ("x --from 2s --to 1s", "must come before"), ("x --base y -o t.json", "trace"),
     ("x --list f -o a.svg", "needs a text output"), ("x -o a.txt -o a.txt", "twice"),
+    ("x --tree -o a.svg", "need a text output"), ("x --by line -o a.html", "--by needs"),
+    ("x --by line --list f", "with --by"), ("x --by type", "function, line"),
+    ("x --sort cum", "own or total"), ("x --label !=a", "KEY!=VALUE"),
     ("x -o flame.png", "the formats are"), ("x --timestamps=yes", "takes no value")])
 def test_bad_usage(arguments, message, tmp_path):
     stderr = report(*arguments.split(), status=2, cwd=tmp_path).stderr

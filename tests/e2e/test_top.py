@@ -125,7 +125,7 @@ def test_processes_with_hostile_names_on_a_shrinking_screen(terminal, lopsided, 
     terminal.start(under=(*NEW_PID_NAMESPACE, "sh", "-c", script, lopsided, hostile))
     terminal.expect_first_row("heavy_leaf")
     terminal.press("p")
-    terminal.expect(r"PID .* Process(?=(.*\n)+.* lopsided )(.*\n)+.* \?\[2J;\?<b> ")
+    terminal.expect(r"PID .* Service(?=(.*\n)+.* lopsided )(.*\n)+.* \?\[2J;\?<b> ")
     terminal.press("/", "2J", "Enter", "Enter")
     terminal.expect(r"all processes > \?\[2J;\?<b> \(pid \d\)(.*\n)+.* heavy_leaf")
     terminal.press("t")
@@ -134,6 +134,20 @@ def test_processes_with_hostile_names_on_a_shrinking_screen(terminal, lopsided, 
         terminal.tmux("resize-window", "-x", columns, "-y", lines)
     terminal.press("t")
     terminal.expect(r"\A(.*\n){3}.* heavy_leaf\n(.*\n){4}\? help")
+
+
+def test_a_service_is_one_row_and_opens_into_its_processes(terminal, lopsided):
+    script = '"$0" >/dev/null & "$0" >/dev/null & exec "$@"'
+    terminal.start(under=(*NEW_PID_NAMESPACE, "sh", "-c", script, lopsided))
+    terminal.expect_first_row("heavy_leaf")
+    terminal.press("p", "/", "lopsided", "Enter")
+    terminal.expect(r"Service.*\n.* 2 procs .* lopsided\n$")
+    terminal.press("Enter")
+    terminal.expect(r"all processes > lopsided(.*\n)+.* heavy_leaf")
+    terminal.press("p")
+    terminal.expect(r"PID .* Process.*\n(.*% +\d .* lopsided .*\n){2}$")
+    terminal.press("Enter")
+    terminal.expect(r"> lopsided \(pid \d\)(.*\n)+.* heavy_leaf")
 
 
 def test_a_command_keeps_off_the_screen_and_its_result_stays(terminal, lopsided, tmp_path):

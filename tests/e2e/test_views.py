@@ -3,24 +3,22 @@ import fcntl
 import json
 import os
 import pty
+import random
 import re
 import struct
 import subprocess
 import termios
+from collections import Counter
 from xml.etree import ElementTree
 
 import pytest
 from support.made_profile import Call, MadeProfile
 from support.profiles import read_profile
-from support.reports import function_rows, plain_environment, report, table
+from support.reports import function_rows, plain_environment, report, table, words
 from support.tools import BPFPROF
 
 SVG = "{http://www.w3.org/2000/svg}"
 WAITS = (("waits", "count"), ("off_cpu", "nanoseconds"))
-
-
-def words(rows):
-    return [" ".join(row.split()) for row in rows]
 
 
 def on_terminal(columns, *arguments, status=0, **environment):
@@ -89,7 +87,7 @@ def test_rows_and_processes(many):
 
 @pytest.mark.parametrize("columns", [60, 80, 132])
 def test_text_fits_the_terminal(many, columns):
-    for arguments in [many], [many, "--base", many], [many, "--list", "f60"]:
+    for arguments in [many], [many, "--base", many], [many, "--list", "f60"], [many, "--tree"]:
         plain = on_terminal(columns, *arguments, NO_COLOR="1")
         assert "\033" not in plain and max(map(len, plain.splitlines())) <= columns
         colored = on_terminal(columns, *arguments)
@@ -132,7 +130,7 @@ def test_the_kernels_functions_are_not_the_librarys(tmp_path):
                   Call("futex_wait", binary="[kernel.kallsyms]_text")], 3))
     assert words(table(report(made.write(tmp_path / "twins")).stdout, "Function")) == [
         "3ms 75.0% 3ms 75.0% futex_wait [kernel]", "1ms 25.0% 4ms 100.0% futex_wait libc.so.6",
-        "0 0.0% 4ms 100.0% main (several)"]
+        "0 0.0% 3ms 75.0% main b", "0 0.0% 1ms 25.0% main a"]
 
 
 def test_waits_are_told_apart_by_who_called_the_library(tmp_path):
@@ -169,6 +167,18 @@ def test_svg_against_a_base(project, tmp_path):
     drawn = boxes(report(project, "--base", base, "--format", "svg").stdout)
     red, _, blue = bytes.fromhex(drawn["prepare (25ms, 25.0%; -75ms against the base)"]["fill"][1:])
     assert blue > red
+
+
+def test_svg_of_more_stacks_than_pixels(tmp_path):
+    lines = [f"main;rare{index};leaf 1" for index in range(20_000)] + ["main;hot;leaf 20000"]
+    (tmp_path / "wide").write_text("\n".join(lines))
+    drawn = boxes(report(tmp_path / "wide", "--format", "svg").stdout)
+    assert list(drawn) == [
+        "all (40000, 100.0%)", "main (40000, 100.0%)", "hot (20000, 50.0%)", "leaf (20000, 50.0%)"]
+    (tmp_path / "deep").write_text("".join(f"r{index}{';f' * 99} {index}\n"
+                                           for index in range(1000, 2000)))
+    svg = report(tmp_path / "deep", "--format", "svg").stdout
+    assert svg.count("<g>") == 50_001 and ">r1500 (" in svg and ">r1499 (" not in svg
 
 
 def trace(path, *arguments):
@@ -208,6 +218,31 @@ def test_trace_shows_states(tmp_path):
     assert [event["args"]["cores"] for event in events if event["ph"] == "C"] == [0.1, 0]
 
 
+@pytest.mark.parametrize("depth", [511, 512, 3000])
+def test_trace_keeps_both_ends_of_a_stack_too_deep_for_perfetto(tmp_path, depth):
+    names = [f"f{index}" for index in range(depth)]
+    path = MadeProfile().add(names, 10, at=0, tid=1, state="running").write(tmp_path / "deep")
+    kept = names if depth == 511 else [*names[:110], "[frames left out]", *names[-400:]]
+    assert [name for name, _, _ in slices(trace(path), 1)] == ["running", *kept]
+
+
+def test_a_huge_trace_is_coarser_and_keeps_its_shares(tmp_path):
+    made, at, truth, chance = MadeProfile(WAITS), 0, Counter(), random.Random(1)
+    for index in range(6000):
+        root, length = ("long", "short")[index % 2], chance.randint(1, (30, 6)[index % 2])
+        made.add([Call(root, inlined=("f",) * 200)], length, at=at, tid=1, state="sleeping")
+        truth[root] += length
+        at += length
+    done = report(made.write(tmp_path / "huge"), "--format", "trace")
+    assert re.search(r"shows each thread every \d+\.\d+ms", done.stderr)
+    drawn, shown = slices(json.loads(done.stdout)["traceEvents"], 1), Counter()
+    for name, _, length in drawn:
+        shown[name] += length
+    assert 150_000 < len(drawn) <= 500_000
+    assert shown["sleeping"] == pytest.approx(at, rel=0.001)
+    assert shown["short"] == pytest.approx(truth["short"], rel=0.1)
+
+
 def test_hostile_names_stay_text(tmp_path):
     markup = '</script><img onerror="x">&'
     name = f"{markup};\n\r\033]0;x\a\x9b\u202e\uffff".encode() + b"\xff 12"
@@ -222,7 +257,8 @@ def test_hostile_names_stay_text(tmp_path):
         assert not re.search("[\0-\t\x0b-\x1f\x7f-\x9f]", text)
         return text
 
-    for arguments in (), ("--list", "img"), ("--sample-type", "0"):
+    for arguments in ((), ("--list", "img"), ("--callers", "img"), ("--tree",), ("--by", "file"),
+                      ("--group-by", "thread"), ("--sample-type", "0")):
         assert all(line.count("\u202e") == 0 for line in output(*arguments).split("\n"))
         assert markup + ";??" in output(*arguments)
     assert re.fullmatch(r"[^;\n]*img[^;\n]*;[^;\n]*img[^;\n]*_12 \d+\n",
@@ -233,6 +269,9 @@ def test_hostile_names_stay_text(tmp_path):
     assert sum(title.startswith(markup) for title in boxes(svg)) >= 1
     readable = name.decode(errors="replace")
     assert json.loads(output("--format", "trace"))["traceEvents"][-1]["name"] == readable
+    assert json.loads(output("--format", "json"))["functions"][0]["name"] == readable
+    graph = ElementTree.fromstring(output("--format", "graph"))
+    assert any(text.text.startswith(markup) for text in graph.iter(SVG + "text"))
     report(path, "-o", tmp_path / "copy.pb.gz")
     assert read_profile(tmp_path / "copy.pb.gz").samples[0].names == [readable]
 
@@ -242,6 +281,8 @@ def test_an_empty_profile_in_every_view(tmp_path):
     assert "no samples" in report(path).stdout
     assert report(path, "--format", "folded").stdout == "" and trace(path) == []
     assert list(boxes(report(path, "--format", "svg").stdout)) == ["all (0, -)"]
+    assert json.loads(report(path, "--format", "json", "--tree").stdout)["tree"] == []
+    assert "Total 0" in report(path, "--format", "graph").stdout
 
 
 def test_a_named_file_is_shown_only_where_allowed(tmp_path):

@@ -6,7 +6,9 @@
 #include "profile/group.h"
 #include "profile/merge.h"
 #include "views/folded.h"
+#include "views/graph/dot.h"
 #include "views/svg.h"
+#include "views/tables/json_tables.h"
 #include "views/text/report.h"
 #include "views/trace.h"
 
@@ -15,7 +17,10 @@ static inline void show_view(const struct view *view, FILE *stream)
     CLEANUP(sources_destroy)
     struct sources *sources = sources_create(view->profile, &(struct source_options){0});
     text_write(view, &(struct text_options){.width = 60, .sources = sources}, stream);
-    text_write(view, &(struct text_options){.list = "a", .sources = sources}, stream);
+    const struct table_choice calls = {.callers = "a", .has_tree = true};
+    text_write(view, &(struct text_options){calls, .list = "a", .sources = sources}, stream);
+    json_tables_write(view, &calls, stream);
+    dot_write(view, 3, stream);
     folded_write(view, stream);
     svg_write(view, stream);
 }
@@ -52,6 +57,8 @@ static inline void show_every_view(const struct profile *profile)
     AUTO_FCLOSE FILE *stream = fopen("/dev/null", "we");
     struct view view = view_of(profile);
     show_view(&view, stream);
-    show_view(&(struct view){&pair, 0, true, profile->sample_types.count, true}, stream);
-    trace_write(profile, stream);
+    show_view(&(struct view){&pair, 0, true, profile->sample_types.count, true,
+                             profile_sample_count(profile) % GRAIN_COUNT},
+              stream);
+    trace_write(&view, stream);
 }

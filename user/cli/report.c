@@ -42,6 +42,7 @@ static int parse(struct report *report, int argc, char **argv)
                        "serve'.",
         .examples = "Examples:\n"
                     "  bpfprof report cpu.pb.gz --list parse_header\n"
+                    "  bpfprof report cpu.pb.gz --callers memcpy\n"
                     "  bpfprof report cpu.pb.gz --label process=nginx -o nginx.html\n"
                     "  bpfprof report after.pb.gz --base before.pb.gz\n"
                     "  bpfprof report heap.pb.gz --sample-type alloc_space",
@@ -82,7 +83,8 @@ static int run(const struct report *report)
     }
     has_base = has_base || result > 0;
     vector_for_each(key, &report->outputs.group_by)
-        if (profile_sample_count(&profile) && !labels_have_key(&profile, *key))
+        if (profile_sample_count(&profile) && !labels_have_key(&profile, *key) &&
+            strcmp(*key, LABEL_SERVICE) != 0)
             log_warning("no sample has a label '%s' to group by", *key);
     return outputs_write(&report->outputs, &profile, has_base ? &base : NULL);
 }

@@ -30,8 +30,9 @@ static int append_pattern(void *field, const char *argument, struct error *error
 
 static int append_label(void *field, const char *argument, struct error *error)
 {
-    if (*argument == '=' || !strchr(argument, '='))
-        return error_set(error, -EINVAL, "expected KEY=VALUE, such as process=nginx or wait=lock");
+    if (*argument == '=' || strncmp(argument, "!=", 2) == 0 || !strchr(argument, '='))
+        return error_set(error, -EINVAL,
+                         "expected KEY=VALUE or KEY!=VALUE, such as process=nginx or wait!=sleep");
     return option_append_text(field, argument, error);
 }
 
@@ -49,8 +50,11 @@ struct option_group selection_option_group(struct selection *selection)
          offsetof(struct selection, filter.focus)},
         {"ignore", 0, "REGEX", "drop stacks with a matching function", append_pattern,
          offsetof(struct selection, filter.ignore)},
-        {"label", 0, "KEY=VALUE", "keep only samples with this label; may be repeated",
+        {"label", 0, "KEY=VALUE",
+         "keep only samples with this label, or with KEY!=VALUE those without; may be repeated",
          append_label, offsetof(struct selection, filter.labels)},
+        {"user-only", 0, NULL, "drop kernel frames: their time goes to the user code that called",
+         option_set_flag, offsetof(struct selection, filter.drop_kernel_frames)},
         {"from", 0, "TIME",
          "start at 5s into the profile, at -10m from now, or at an RFC 3339 date", set_moment,
          offsetof(struct selection, from)},
@@ -118,7 +122,7 @@ static bool explain_missing_value(const struct profile *profile, const char *key
 static void explain_nothing_left(const struct selection *selection, const struct profile *whole)
 {
     vector_for_each(condition, &selection->filter.labels) {
-        AUTO_FREE char *key = must_format("%.*s", (int)strcspn(*condition, "="), *condition);
+        AUTO_FREE char *key = profile_filter_key(*condition);
         if (!labels_have_key(whole, key)) {
             log_warning("no samples match: none has a label '%s'", key);
             return;
@@ -166,8 +170,9 @@ int selection_filter(const struct selection *selection, struct profile *profile,
                      struct error *error)
 {
     struct profile_filter filter = selection->filter;
-    if (!filter.focus.count && !filter.ignore.count && !filter.labels.count &&
-        !selection_has_range(selection))
+    bool drops_samples = filter.focus.count || filter.ignore.count || filter.labels.count ||
+                         selection_has_range(selection);
+    if (!drops_samples && !filter.drop_kernel_frames)
         return 0;
     int64_t start;
     int64_t end;
@@ -178,7 +183,7 @@ int selection_filter(const struct selection *selection, struct profile *profile,
     CLEANUP(profile_deinit) struct profile whole = *profile;
     profile_init(profile);
     int result = profile_filter(profile, &whole, &filter, error);
-    if (result < 0)
+    if (result < 0 || !drops_samples)
         return result;
     note_what_is_left(profile, &whole, &filter);
     if (!profile_sample_count(profile))

@@ -3,6 +3,8 @@
 #include <sys/param.h>
 
 #include "profile/copy.h"
+#include "profile/frame_kind.h"
+#include "profile/homonyms.h"
 #include "profile/labels.h"
 #include "profile/pattern.h"
 #include "profile/values.h"
@@ -19,7 +21,40 @@ void profile_filter_deinit(struct profile_filter *filter)
     vector_deinit(&filter->labels);
 }
 
-static int mark_functions(const struct profile *profile, const text_vector *patterns,
+static bool is_kernel(const struct profile *profile, uint32_t id)
+{
+    const struct profile_location *location = profile_location(profile, id);
+    return frame_kind(profile, location, MAX(location->line_count, 1) - 1) == FRAME_KERNEL;
+}
+
+static const char *name_of(const struct profile *profile, uint32_t id)
+{
+    const struct profile_function *function = profile_function(profile, id);
+    return profile_string(profile, function->name ?: function->system_name);
+}
+
+static void mark_matches(const struct profile *profile, const struct pattern *pattern,
+                         enum mark mark, uint8_t *marks)
+{
+    AUTO_FREE bool *matches = must_calloc(interner_count(&profile->functions), sizeof(bool));
+    for (uint32_t id = 0; id < interner_count(&profile->functions); id++)
+        matches[id] = pattern_matches(pattern, name_of(profile, id));
+    CLEANUP(homonyms_deinit) struct homonyms homonyms = {0};
+    if (strstr(pattern->text, " ("))
+        homonyms_init(&homonyms, profile);
+    for (uint32_t id = 0; id < interner_count(&profile->locations); id++) {
+        const struct profile_location *location = profile_location(profile, id);
+        for (uint32_t line = 0; line < location->line_count; line++) {
+            uint32_t function = location->lines[line].function;
+            const char *suffix = homonyms_find(&homonyms, location, line).suffix;
+            if (matches[function] ||
+                (*suffix && pattern_matches_function(pattern, name_of(profile, function), suffix)))
+                marks[id] |= mark;
+        }
+    }
+}
+
+static int mark_locations(const struct profile *profile, const text_vector *patterns,
                           enum mark mark, uint8_t *marks, struct error *error)
 {
     vector_for_each(text, patterns) {
@@ -27,37 +62,40 @@ static int mark_functions(const struct profile *profile, const text_vector *patt
         int result = pattern_init(&pattern, *text, error);
         if (result < 0)
             return result;
-        for (uint32_t id = 0; id < interner_count(&profile->functions); id++) {
-            const struct profile_function *function = profile_function(profile, id);
-            uint32_t name = function->name ? function->name : function->system_name;
-            if (pattern_matches(&pattern, profile_string(profile, name)))
-                marks[id] |= mark;
-        }
+        mark_matches(profile, &pattern, mark, marks);
     }
     return 0;
 }
 
 static bool wants_stack(const struct profile *profile, const struct profile_filter *filter,
-                        const uint8_t *function_marks, uint32_t id)
+                        const uint8_t *location_marks, uint32_t id)
 {
     if (!filter->focus.count && !filter->ignore.count)
         return true;
     unsigned marks = filter->focus.count ? 0 : MARK_FOCUSED;
     struct profile_stack stack = profile_stack(profile, id);
-    for (size_t i = 0; i < stack.count; i++) {
-        const struct profile_location *location = profile_location(profile, stack.locations[i]);
-        for (uint32_t line = 0; line < location->line_count; line++)
-            marks |= function_marks[location->lines[line].function];
-    }
+    for (size_t i = 0; i < stack.count; i++)
+        marks |= location_marks[stack.locations[i]];
     return marks == MARK_FOCUSED;
+}
+
+static bool is_negated(const char *condition)
+{
+    size_t length = strcspn(condition, "=");
+    return length && condition[length - 1] == '!';
+}
+
+char *profile_filter_key(const char *condition)
+{
+    return must_format("%.*s", (int)strcspn(condition, "=") - is_negated(condition), condition);
 }
 
 static bool has_label(const struct profile *profile, uint32_t labels, const char *condition)
 {
     const char *equals = strchrnul(condition, '=');
-    AUTO_FREE char *key = must_format("%.*s", (int)(equals - condition), condition);
+    AUTO_FREE char *key = profile_filter_key(condition);
     struct label_buffer buffer;
-    const char *value = label_value(profile, labels, key, &buffer);
+    const char *value = label_to_group_by(profile, labels, key, &buffer);
     return *equals && strcmp(value ? value : "", equals + 1) == 0;
 }
 
@@ -66,14 +104,32 @@ static bool wants_labels(const struct profile *profile, const struct profile_fil
 {
     vector_for_each(condition, &filter->labels) {
         size_t key_length = strcspn(*condition, "=") + 1;
-        bool is_met = false;
+        bool has_one = false;
         vector_for_each(choice, &filter->labels)
-            is_met = is_met || (strncmp(*choice, *condition, key_length) == 0 &&
-                                has_label(profile, labels, *choice));
-        if (!is_met)
+            has_one = has_one || (strncmp(*choice, *condition, key_length) == 0 &&
+                                  has_label(profile, labels, *choice));
+        if (has_one == is_negated(*condition))
             return false;
     }
     return true;
+}
+
+/* As a recording with --user-only would have it: a stack with no user code reads "[kernel]". */
+static uint32_t copy_user_stack(struct profile_copier *copier, uint32_t id)
+{
+    const struct profile *source = copier->from;
+    struct profile_stack stack = profile_stack(source, id);
+    size_t first = stack.count;
+    while (first && !is_kernel(source, stack.locations[first - 1]))
+        first--;
+    AUTO_VECTOR u32_vector locations = {0};
+    if (first &&
+        (first == stack.count ||
+         frame_kind(source, profile_location(source, stack.locations[first]), 0) == FRAME_NOTE))
+        vector_push(&locations, profile_add_named_location(copier->to, "[kernel]"));
+    for (size_t i = first; i < stack.count; i++)
+        vector_push(&locations, copy_location(copier, stack.locations[i]));
+    return profile_add_stack(copier->to, locations.items, locations.count);
 }
 
 /* Counts stay with a sample's start, so that adjoining ranges add up to the whole. */
@@ -130,10 +186,10 @@ static void narrow_header(struct profile *result, const struct profile *source,
 int profile_filter(struct profile *result, const struct profile *source,
                    const struct profile_filter *filter, struct error *error)
 {
-    AUTO_FREE uint8_t *marks = must_calloc(interner_count(&source->functions), 1);
-    int status = mark_functions(source, &filter->focus, MARK_FOCUSED, marks, error);
+    AUTO_FREE uint8_t *marks = must_calloc(interner_count(&source->locations), 1);
+    int status = mark_locations(source, &filter->focus, MARK_FOCUSED, marks, error);
     if (status == 0)
-        status = mark_functions(source, &filter->ignore, MARK_IGNORED, marks, error);
+        status = mark_locations(source, &filter->ignore, MARK_IGNORED, marks, error);
     if (status < 0)
         return status;
     AUTO_FREE bool *stacks = must_calloc(interner_count(&source->stacks), sizeof(bool));
@@ -156,7 +212,9 @@ int profile_filter(struct profile *result, const struct profile *source,
         if (!stacks[sample.stack] || !label_sets[sample.labels] ||
             !cut_to_range(source, filter, id, &time, values))
             continue;
-        sample = copy_sample(&copier, id);
+        sample.stack =
+            (filter->drop_kernel_frames ? copy_user_stack : copy_stack)(&copier, sample.stack);
+        sample.labels = copy_labels(&copier, sample.labels);
         sample.time = filter->drop_time ? 0 : time;
         profile_add_sample(result, sample, values);
     }

@@ -7,17 +7,23 @@
 struct profile_filter {
     text_vector focus; /* patterns (see pattern.h): a stack must have a function that matches one */
     text_vector ignore; /* and none that matches one of these */
-    text_vector labels; /* "KEY=VALUE": for each key named, one of its values must match */
+    /* "KEY=VALUE" or "KEY!=VALUE". For each key, one of the first kind must hold, and all of the
+     * second. */
+    text_vector labels;
     /*
      * Unix nanoseconds, or 0 for no bound. A wait that crosses a bound is cut there. Samples
      * without a time are kept.
      */
     int64_t from;
     int64_t to;
+    bool drop_kernel_frames;
     bool drop_time; /* saves memory where no output needs it */
 };
 
 void profile_filter_deinit(struct profile_filter *filter);
+
+/* The key of one of a filter's `labels`. The caller frees it. */
+char *profile_filter_key(const char *condition);
 
 /* `result` is fresh. Fails only for a bad pattern. */
 int profile_filter(struct profile *result, const struct profile *source,

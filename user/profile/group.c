@@ -19,7 +19,7 @@ void profile_group(struct profile *result, const struct profile *source, const c
             vector_push(&locations, copy_location(&copier, stack.locations[i]));
         for (size_t i = key_count; i-- > 0;) {
             struct label_buffer buffer;
-            const char *name = label_value(source, sample.labels, keys[i], &buffer);
+            const char *name = label_to_group_by(source, sample.labels, keys[i], &buffer);
             if (name)
                 vector_push(&locations, profile_add_named_location(result, name));
         }

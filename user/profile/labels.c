@@ -14,6 +14,15 @@ const char *label_value(const struct profile *profile, uint32_t labels, const ch
     return buffer->digits;
 }
 
+const char *label_to_group_by(const struct profile *profile, uint32_t labels, const char *key,
+                              struct label_buffer *buffer)
+{
+    const char *value = label_value(profile, labels, key, buffer);
+    return value || strcmp(key, LABEL_SERVICE) != 0
+               ? value
+               : label_value(profile, labels, LABEL_PROCESS, buffer);
+}
+
 int64_t label_number(const struct profile *profile, uint32_t labels, const char *key)
 {
     const struct profile_label *label = profile_find_label(profile, labels, key);

@@ -11,6 +11,10 @@ struct label_buffer {
 const char *label_value(const struct profile *profile, uint32_t labels, const char *key,
                         struct label_buffer *buffer);
 
+/* The same, but a process without a service stands for one under its own name. */
+const char *label_to_group_by(const struct profile *profile, uint32_t labels, const char *key,
+                              struct label_buffer *buffer);
+
 /* The number under `key`, or 0. */
 int64_t label_number(const struct profile *profile, uint32_t labels, const char *key);
 

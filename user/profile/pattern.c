@@ -29,3 +29,11 @@ bool pattern_matches(const struct pattern *pattern, const char *name)
         return strstr(name, pattern->text);
     return strcmp(name, pattern->text) == 0 || regexec(&pattern->compiled, name, 0, NULL, 0) == 0;
 }
+
+bool pattern_matches_function(const struct pattern *pattern, const char *name, const char *suffix)
+{
+    size_t length = strlen(name);
+    return (strncmp(pattern->text, name, length) == 0 &&
+            strcmp(pattern->text + length, suffix) == 0) ||
+           pattern_matches(pattern, name);
+}

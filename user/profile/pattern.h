@@ -18,3 +18,5 @@ struct pattern {
 int pattern_init(struct pattern *pattern, const char *text, struct error *error);
 void pattern_deinit(struct pattern *pattern);
 bool pattern_matches(const struct pattern *pattern, const char *name);
+/* A homonym's suffix counts only in a name that was pasted whole. */
+bool pattern_matches_function(const struct pattern *pattern, const char *name, const char *suffix);

@@ -18,6 +18,11 @@
 #define LABEL_TID "tid"
 #define LABEL_CGROUP "cgroup"
 #define LABEL_CONTAINER "container"
+#define LABEL_SERVICE "service"
+#define LABEL_USER "user"
+#define LABEL_SYSTEMD_UNIT "unit"
+#define LABEL_POD "pod"
+#define LABEL_NAMESPACE "namespace"
 #define LABEL_STATE "state"             /* running, sleeping, uninterruptible, runnable */
 #define LABEL_WAIT "wait"               /* lock, disk, network, sleep, other */
 #define LABEL_WAIT_LENGTH "wait_length" /* nanoseconds, rounded down to a power of two */

@@ -131,7 +131,9 @@ static void print_how_to_view(const struct outputs *outputs)
                     shown, shown);
         else if (format == OUTPUT_FOLDED)
             fprintf(stderr, "View it with: bpfprof report %s\n", shown);
-        else if (format == OUTPUT_TEXT)
+        else if (format == OUTPUT_DOT)
+            fprintf(stderr, "Draw it with: dot -Tsvg -O %s\n", shown);
+        else if (format == OUTPUT_TEXT || format == OUTPUT_JSON)
             fprintf(stderr, "View it with: less %s\n", shown);
         else
             fprintf(stderr, "Open %s in %s.\n", shown,

@@ -55,7 +55,7 @@ int folded_write(const struct view *view, FILE *stream)
 {
     const struct profile *profile = view->profile;
     CLEANUP(frames_deinit) struct frames frames;
-    frames_init(&frames, profile);
+    frames_init_for_view(&frames, view);
     AUTO_FREE struct weight *weights = view_weights_by_stack(view);
     CLEANUP(interner_deinit) struct interner spelled = {0};
     AUTO_VECTOR VECTOR(struct folded_line) lines = {0};

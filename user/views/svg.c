@@ -4,9 +4,8 @@
 #include <sys/param.h>
 
 #include "base/hash.h"
-#include "base/table.h"
 #include "views/amount.h"
-#include "views/frames.h"
+#include "views/tables/call_tree.h"
 #include "views/text/fit.h"
 
 enum {
@@ -18,6 +17,7 @@ enum {
     FEWEST_CHARACTERS = 4,
     LONGEST_TOOLTIP = 400,
     MOST_ROWS = 1200,
+    MOST_BOXES = 50000, /* a browser labours over more */
 };
 
 #define CHARACTER_WIDTH 6.65 /* of an 11px monospace font */
@@ -29,23 +29,11 @@ struct shade {
     int blue;
 };
 
-struct node {
-    uint32_t parent;
-    uint32_t function;
-    uint32_t depth;
-    enum frame_kind kind;
-    const char *binary; /* "" if its frames are in several, as a method's tiers are */
-    struct weight weight;
-    double left;
-    double next_child; /* where the next one to be placed starts */
-};
-
 struct flame {
     const struct view *view;
     FILE *stream;
     struct frames frames;
-    VECTOR(struct node) nodes; /* the root is first */
-    VECTOR(struct node *) shown;
+    call_tree nodes;
     uint32_t rows;
 };
 
@@ -53,74 +41,33 @@ static void flame_deinit(struct flame *flame)
 {
     frames_deinit(&flame->frames);
     vector_deinit(&flame->nodes);
-    vector_deinit(&flame->shown);
 }
 
 static void build_tree(struct flame *flame)
 {
     AUTO_FREE struct weight *weights = view_weights_by_stack(flame->view);
-    CLEANUP(table_deinit) struct table children = {0};
-    AUTO_VECTOR shown_stack stack = {0};
-    vector_push(
-        &flame->nodes,
-        (struct node){.kind = FRAME_NOTE, .binary = "", .left = MARGIN, .next_child = MARGIN});
+    double whole = 0;
     for (uint32_t id = 0; id < interner_count(&flame->view->profile->stacks); id++) {
-        if (weights[id].value < 0 || weight_is_zero(weights[id]))
-            continue;
-        frames_expand(&flame->frames, id, &stack);
-        uint32_t at = 0;
-        weight_add(&flame->nodes.items[at].weight, weights[id]);
-        for (uint32_t depth = 1; depth <= stack.count && depth < MOST_ROWS; depth++) {
-            const struct shown_frame *frame = &stack.items[stack.count - depth];
-            struct table_entry *child =
-                table_insert(&children, (uint64_t)at << 32 | frame->function);
-            if (!child->value) {
-                child->value = flame->nodes.count;
-                vector_push(&flame->nodes, (struct node){.parent = at,
-                                                         .function = frame->function,
-                                                         .depth = depth,
-                                                         .kind = frame->kind,
-                                                         .binary = frame->binary});
-            }
-            at = child->value;
-            if (strcmp(flame->nodes.items[at].binary, frame->binary) != 0)
-                flame->nodes.items[at].binary = "";
-            weight_add(&flame->nodes.items[at].weight, weights[id]);
-        }
+        if (weights[id].value < 0)
+            weights[id] = (struct weight){0};
+        whole += (double)weights[id].value;
     }
+    double lightest = fmin(whole, 0x1p63) * NARROWEST_BOX / (WIDTH - 2 * MARGIN);
+    struct call_tree_limits limits = {(int64_t)lightest, MOST_BOXES, MOST_ROWS - 1};
+    call_tree_build(&flame->frames, weights, limits, &flame->nodes);
 }
 
-static double width_of(const struct flame *flame, const struct node *node)
+static double width_of(const struct flame *flame, const struct call_node *node)
 {
-    int64_t whole = flame->nodes.items[0].weight.value;
+    int64_t whole = flame->nodes.items[0].total.value;
     return (WIDTH - 2 * MARGIN) *
-           (whole ? (double)node->weight.value / (double)whole : !node->depth);
+           (whole ? (double)node->total.value / (double)whole : !node->depth);
 }
 
-static int compare_nodes(const void *first, const void *second)
+/* What only the base has takes no room. */
+static bool is_visible(const struct flame *flame, const struct call_node *node)
 {
-    const struct node *left = *(struct node *const *)first;
-    const struct node *right = *(struct node *const *)second;
-    int order = COMPARE(left->depth, right->depth);
-    order = order ? order : COMPARE(right->weight.value, left->weight.value);
-    return order ? order : COMPARE(left, right);
-}
-
-static void place_nodes(struct flame *flame)
-{
-    vector_for_each(node, &flame->nodes)
-        if (width_of(flame, node) >= NARROWEST_BOX)
-            vector_push(&flame->shown, node);
-    vector_sort(&flame->shown, compare_nodes);
-    for (size_t i = 0; i < flame->shown.count; i++) {
-        struct node *node = flame->shown.items[i];
-        flame->rows = node->depth + 1;
-        if (!node->depth)
-            continue;
-        struct node *parent = &flame->nodes.items[node->parent];
-        node->left = node->next_child = parent->next_child;
-        parent->next_child += width_of(flame, node);
-    }
+    return width_of(flame, node) >= NARROWEST_BOX;
 }
 
 /* Takes printable text, and frees it. */
@@ -152,11 +99,12 @@ static struct shade shade_of_kind(enum frame_kind kind)
     return (struct shade){colour >> 16, colour >> 8 & 0xff, colour & 0xff};
 }
 
-static struct shade shade_of(const struct flame *flame, const struct node *node, const char *name)
+static struct shade shade_of(const struct flame *flame, const struct call_node *node,
+                             const char *name)
 {
     if (flame->view->has_base)
-        return shade_of_change((double)weight_change(node->weight) /
-                               (double)MAX(node->weight.value, 1));
+        return shade_of_change((double)weight_change(node->total) /
+                               (double)MAX(node->total.value, 1));
     /* Neighbours differ a little, and a function looks the same everywhere. */
     int shift = (int)(hash_bytes(name, strlen(name)) % 25) - 16;
     struct shade shade = shade_of_kind(node->kind);
@@ -171,30 +119,33 @@ static void write_box(FILE *stream, double left, int top, double width, struct s
             shade.blue);
 }
 
-static void write_node(const struct flame *flame, const struct node *node)
+static void write_node(const struct flame *flame, const struct call_node *node, double left)
 {
     FILE *stream = flame->stream;
     struct unit unit = view_unit(flame->view);
     const char *name = node->depth ? frames_name(&flame->frames, node->function) : "all";
     fputs("<g><title>", stream);
     write_escaped(stream, fit_name(name, LONGEST_TOOLTIP));
-    fprintf(stream, " (%s, %s", amount_of(unit, node->weight.value).text,
-            amount_share(node->weight.value, flame->nodes.items[0].weight.value).text);
+    fprintf(stream, " (%s, %s", amount_of(unit, node->total.value).text,
+            amount_share(node->total.value, flame->nodes.items[0].total.value).text);
     if (flame->view->has_base)
         fprintf(stream, "; %s against the base",
-                amount_of_change(unit, weight_change(node->weight)).text);
+                amount_of_change(unit, weight_change(node->total)).text);
     struct frame_tier tier = frame_tier(node->binary);
     if (*tier.text)
         fprintf(stream, "; %s", tier.text);
+    if (node->depth && frames_function(&flame->frames, node->function)->needs_binary) {
+        fputs("; in ", stream);
+        write_escaped(stream, fit_text(node->binary, LONGEST_TOOLTIP));
+    }
     fputs(")</title>", stream);
 
     int top = HEADER_HEIGHT + (int)(flame->rows - 1 - node->depth) * ROW_HEIGHT;
     double width = width_of(flame, node);
-    write_box(stream, node->left, top, width, shade_of(flame, node, name));
+    write_box(stream, left, top, width, shade_of(flame, node, name));
     int characters = (int)((width - 2 * TEXT_INSET) / CHARACTER_WIDTH);
     if (characters >= FEWEST_CHARACTERS) {
-        fprintf(stream, "<text x=\"%.1f\" y=\"%d\">", node->left + TEXT_INSET,
-                top + ROW_HEIGHT - 5);
+        fprintf(stream, "<text x=\"%.1f\" y=\"%d\">", left + TEXT_INSET, top + ROW_HEIGHT - 5);
         write_escaped(stream, (characters < 16 ? fit_text : fit_name)(name, characters));
         fputs("</text>", stream);
     }
@@ -218,8 +169,8 @@ static void write_legend(const struct flame *flame)
         return;
     }
     bool is_used[FRAME_KIND_COUNT] = {0};
-    vector_for_each(node, &flame->shown)
-        is_used[(*node)->kind] = true;
+    vector_for_each(node, &flame->nodes)
+        is_used[node->kind] |= is_visible(flame, node);
     for (int kind = FRAME_NOTE; kind-- > 0;)
         if (is_used[kind])
             write_legend_entry(flame->stream, &right, shade_of_kind(kind), frame_kind_name(kind));
@@ -241,7 +192,7 @@ static void write_header(const struct flame *flame)
     write_escaped(stream, fit_text(title, 120));
 
     struct unit unit = view_unit(flame->view);
-    struct weight whole = flame->nodes.items[0].weight;
+    struct weight whole = flame->nodes.items[0].total;
     fprintf(stream, "</text>\n<text x=\"%d\" y=\"38\">Total %s", MARGIN,
             amount_of(unit, whole.value).text);
     if (flame->view->has_base)
@@ -255,12 +206,20 @@ static void write_header(const struct flame *flame)
 int svg_write(const struct view *view, FILE *stream)
 {
     CLEANUP(flame_deinit) struct flame flame = {.view = view, .stream = stream};
-    frames_init(&flame.frames, view->profile);
+    frames_init_for_view(&flame.frames, view);
     build_tree(&flame);
-    place_nodes(&flame);
+    vector_for_each(node, &flame.nodes)
+        if (is_visible(&flame, node))
+            flame.rows = MAX(flame.rows, node->depth + 1);
     write_header(&flame);
-    vector_for_each(node, &flame.shown)
-        write_node(&flame, *node);
+    double next_left[MOST_ROWS + 1] = {MARGIN}; /* in each row */
+    vector_for_each(node, &flame.nodes) {
+        if (!is_visible(&flame, node))
+            continue;
+        write_node(&flame, node, next_left[node->depth]);
+        next_left[node->depth + 1] = next_left[node->depth];
+        next_left[node->depth] += width_of(&flame, node);
+    }
     fputs("</svg>\n", stream);
     return 0;
 }

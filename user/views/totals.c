@@ -1,5 +1,8 @@
 #include "views/totals.h"
 
+#include "base/table.h"
+#include "profile/labels.h"
+
 static int compare_places(const struct total *left, const struct total *right)
 {
     int order = COMPARE(left->function, right->function);
@@ -63,8 +66,7 @@ static void drop_unused(total_vector *rows)
     rows->count = kept;
 }
 
-/* Steps `*id` to the next stack that has weight, and expands it. Start with UINT32_MAX. */
-static bool next_stack(const struct totals *totals, uint32_t *id, shown_stack *stack)
+bool totals_next_stack(const struct totals *totals, uint32_t *id, shown_stack *stack)
 {
     while (++*id < interner_count(&totals->view.profile->stacks)) {
         if (!weight_is_zero(totals->stack_weights[*id])) {
@@ -87,11 +89,10 @@ static bool is_incomplete(const struct frames *frames, const shown_stack *stack)
 void totals_init(struct totals *totals, struct view view)
 {
     *totals = (struct totals){.view = view, .stack_weights = view_weights_by_stack(&view)};
-    frames_init(&totals->frames, view.profile);
-    totals->frames.hides_kernel = view.hides_kernel;
+    frames_init_for_view(&totals->frames, &view);
     CLEANUP(tally_deinit) struct tally tally = {.rows = &totals->functions};
     AUTO_VECTOR shown_stack stack = {0};
-    for (uint32_t id = UINT32_MAX; next_stack(totals, &id, &stack);) {
+    for (uint32_t id = UINT32_MAX; totals_next_stack(totals, &id, &stack);) {
         struct weight weight = totals->stack_weights[id];
         weight_add(&totals->sum, weight);
         value_add(&totals->whole, llabs(view.has_base ? weight.base : weight.value));
@@ -115,13 +116,22 @@ void totals_deinit(struct totals *totals)
     free(TAKE(totals->stack_weights, NULL));
 }
 
+void totals_matching(const struct totals *totals, const char *pattern, total_vector *matches)
+{
+    CLEANUP(pattern_deinit) struct pattern compiled;
+    pattern_init(&compiled, pattern, NULL);
+    vector_for_each(function, &totals->functions)
+        if (frames_match(&totals->frames, function->function, &compiled))
+            vector_push(matches, *function);
+}
+
 void totals_of_lines(const struct totals *totals, total_vector *lines)
 {
     lines->count = 0;
     CLEANUP(tally_deinit) struct tally tally = {.rows = lines};
     CLEANUP(interner_deinit) struct interner places = {0};
     AUTO_VECTOR shown_stack stack = {0};
-    for (uint32_t id = UINT32_MAX; next_stack(totals, &id, &stack);) {
+    for (uint32_t id = UINT32_MAX; totals_next_stack(totals, &id, &stack);) {
         vector_for_each(frame, &stack) {
             if (!frame->line)
                 continue;
@@ -145,7 +155,7 @@ void totals_of_neighbors(const struct totals *totals, uint32_t function, total_v
     CLEANUP(tally_deinit) struct tally above = {.rows = callers};
     CLEANUP(tally_deinit) struct tally below = {.rows = callees};
     AUTO_VECTOR shown_stack stack = {0};
-    for (uint32_t id = UINT32_MAX; next_stack(totals, &id, &stack);) {
+    for (uint32_t id = UINT32_MAX; totals_next_stack(totals, &id, &stack);) {
         for (size_t i = 1; i < stack.count; i++) {
             uint32_t caller = stack.items[i].function;
             uint32_t callee = stack.items[i - 1].function;
@@ -169,7 +179,7 @@ static int compare_label_totals(const void *first, const void *second)
     return order ? order : COMPARE(left->labels, right->labels);
 }
 
-void totals_of_labels(const struct view *view, const char *key, const char *second_key,
+void totals_of_groups(const struct view *view, const char *const *keys, size_t key_count,
                       label_total_vector *rows)
 {
     const struct profile *profile = view->profile;
@@ -184,19 +194,34 @@ void totals_of_labels(const struct view *view, const char *key, const char *seco
 
     rows->count = 0;
     CLEANUP(interner_deinit) struct interner combinations = {0};
+    CLEANUP(table_deinit) struct table processes = {0};
+    AUTO_VECTOR byte_vector values = {0};
     vector_for_each(set, &sets) {
-        const struct profile_label *first = profile_find_label(profile, set->labels, key);
-        const struct profile_label *second =
-            second_key ? profile_find_label(profile, set->labels, second_key) : NULL;
-        if (weight_is_zero(set->weight) || (!first && !second))
+        if (weight_is_zero(set->weight))
             continue;
-        struct profile_label values[] = {first ? *first : (struct profile_label){0},
-                                         second ? *second : (struct profile_label){0}};
-        uint32_t row = interner_add(&combinations, values, sizeof(values));
-        if (row == rows->count)
-            vector_push(rows, *set);
-        else
-            weight_add(&rows->items[row].weight, set->weight);
+        values.count = 0;
+        for (size_t i = 0; i < key_count; i++) {
+            struct label_buffer buffer;
+            const char *value = label_to_group_by(profile, set->labels, keys[i], &buffer) ?: "";
+            vector_append(&values, value, strlen(value) + 1);
+        }
+        uint32_t id = interner_add(&combinations, values.items, values.count);
+        if (id == rows->count)
+            vector_push(rows,
+                        (struct label_total){set->labels, .has_labels = values.count > key_count});
+        weight_add(&rows->items[id].weight, set->weight);
+        uint32_t pid = label_number(profile, set->labels, LABEL_PID);
+        if (pid && !table_insert(&processes, (uint64_t)id << 32 | pid)->value++)
+            rows->items[id].process_count++;
     }
     vector_sort(rows, compare_label_totals);
+}
+
+void totals_of_labels(const struct view *view, const char *key, const char *second_key,
+                      label_total_vector *rows)
+{
+    totals_of_groups(view, (const char *[]){key, second_key}, second_key ? 2 : 1, rows);
+    for (size_t i = rows->count; i-- > 0;)
+        if (!rows->items[i].has_labels)
+            vector_remove(rows, i, 1);
 }

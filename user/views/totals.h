@@ -35,6 +35,12 @@ struct totals {
 void totals_init(struct totals *totals, struct view view);
 void totals_deinit(struct totals *totals);
 
+/* Steps `*id` to the next stack that has weight, and expands it. Start with UINT32_MAX. */
+bool totals_next_stack(const struct totals *totals, uint32_t *id, shown_stack *stack);
+
+/* Appends those of `functions` that a valid pattern matches. */
+void totals_matching(const struct totals *totals, const char *pattern, total_vector *matches);
+
 /* Every line with a number, by own weight. */
 void totals_of_lines(const struct totals *totals, total_vector *lines);
 
@@ -47,13 +53,16 @@ void totals_sort_by_total(total_vector *rows);
 struct label_total {
     uint32_t labels; /* the heaviest label set with these values */
     struct weight weight;
+    uint32_t process_count; /* of different PIDs */
+    bool has_labels;        /* any of the keys */
 };
 
 typedef VECTOR(struct label_total) label_total_vector;
 
-/*
- * A row for each combination of the keys' values (`second_key` may be NULL), heaviest first.
- * Samples with neither label are left out.
- */
+/* A row for each combination of the keys' values (see label_to_group_by), heaviest first. */
+void totals_of_groups(const struct view *view, const char *const *keys, size_t key_count,
+                      label_total_vector *rows);
+
+/* The same for one key or two, without the samples that have neither label. */
 void totals_of_labels(const struct view *view, const char *key, const char *second_key,
                       label_total_vector *rows);

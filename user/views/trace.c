@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "profile/labels.h"
 #include "profile/values.h"
+#include "views/amount.h"
 #include "views/frames.h"
 #include "views/json.h"
 
@@ -13,6 +14,11 @@ enum {
     /* Over fewer periods the counter would show the sampling, and not the load. */
     PERIODS_PER_STEP = 10,
     MOST_STEPS = 5000,
+    MOST_SLICES = 500000,
+    FEWEST_GRID_LINES = 100,
+    /* Perfetto drops what is nested deeper. One level is for the state. */
+    MOST_FRAMES = 511,
+    OUTER_FRAMES = 110, /* of those that a deeper stack keeps */
 };
 
 struct timed_sample {
@@ -43,6 +49,10 @@ struct tracer {
     int64_t origin;
     int64_t period;
     int64_t step; /* of the counters */
+    int64_t length;
+    int64_t grid; /* slices start and end on its multiples */
+    bool only_counts;
+    size_t slice_count;
     bool has_events;
     /* Of one stretch of a thread's time, parents before their children. */
     slice_vector slices;
@@ -105,6 +115,7 @@ static void collect_samples(struct tracer *tracer)
         vector_push(&tracer->samples, timed);
     }
     vector_sort(&tracer->samples, compare_samples);
+    tracer->length = last;
     tracer->period = profile->period > 0 ? MIN(profile->period, SECOND) : shortest;
     tracer->step = MAX(MAX(tracer->period * PERIODS_PER_STEP, 10 * MILLISECOND), last / MOST_STEPS);
 }
@@ -137,6 +148,8 @@ static void write_name(struct tracer *tracer, const char *event, const char *key
 
 static void write_slices(struct tracer *tracer, const struct timed_sample *thread)
 {
+    if (tracer->only_counts)
+        tracer->slices.count = 0;
     vector_for_each(slice, &tracer->slices) {
         begin_event(tracer, 'X', slice->name, thread->pid);
         fprintf(tracer->stream, ",\"tid\":%" PRId64 ",\"cat\":\"%s\"", thread->tid,
@@ -164,6 +177,7 @@ static void extend(struct tracer *tracer, size_t depth, struct slice slice)
     tracer->open.count = depth;
     vector_push(&tracer->open, tracer->slices.count);
     vector_push(&tracer->slices, slice);
+    tracer->slice_count++;
 }
 
 static const char *state_name(struct tracer *tracer, uint32_t sample)
@@ -176,34 +190,56 @@ static const char *state_name(struct tracer *tracer, uint32_t sample)
     return interner_data(&tracer->state_names, interner_add_text(&tracer->state_names, name));
 }
 
+/* A grid samples the samples: each cell goes to the one at its middle, whatever its length. */
+static int64_t on_grid(const struct tracer *tracer, int64_t time)
+{
+    value_add(&time, tracer->grid / 2);
+    return time - time % tracer->grid;
+}
+
+static void extend_stack(struct tracer *tracer, const shown_stack *stack, size_t depth,
+                         struct slice slice)
+{
+    for (size_t i = stack->count; i-- > 0;) {
+        slice.name = frames_name(&tracer->frames, stack->items[i].function);
+        slice.category = frame_kind_name(stack->items[i].kind);
+        slice.tier = frame_tier(stack->items[i].binary);
+        if (stack->count > MOST_FRAMES && i == stack->count - 1 - OUTER_FRAMES) {
+            slice = (struct slice){"[frames left out]", frame_kind_name(FRAME_NOTE),
+                                   .start = slice.start, .end = slice.end};
+            i = MOST_FRAMES - OUTER_FRAMES - 1;
+        }
+        extend(tracer, depth++, slice);
+    }
+}
+
+static bool has_counted_enough(const struct tracer *tracer)
+{
+    return tracer->only_counts && tracer->slice_count > MOST_SLICES;
+}
+
 static void write_thread(struct tracer *tracer, const struct timed_sample *first,
                          const struct timed_sample *limit)
 {
-    write_name(tracer, "thread_name", LABEL_THREAD, limit - 1);
     AUTO_VECTOR shown_stack stack = {0};
-    for (const struct timed_sample *sample = first; sample < limit; sample++) {
-        struct slice slice = {state_name(tracer, sample->id), "state", .start = sample->start,
-                              .end = sample->end};
+    for (const struct timed_sample *sample = first; sample < limit && !has_counted_enough(tracer);
+         sample++) {
         /* Slices must not overlap, and a timer's jitter is no pause. */
         int64_t jitter = sample->is_running ? tracer->period / 2 : 0;
         bool continues = sample + 1 < limit && sample[1].start - sample->end <= jitter;
-        if (continues)
-            slice.end = sample[1].start;
+        struct slice slice = {.category = "state",
+                              .start = on_grid(tracer, sample->start),
+                              .end = on_grid(tracer, continues ? sample[1].start : sample->end)};
         if (slice.end == slice.start)
             continue;
 
-        size_t depth = 0;
-        if (slice.name)
-            extend(tracer, depth++, slice);
-        frames_expand(&tracer->frames, profile_sample(tracer->profile, sample->id)->stack, &stack);
-        for (size_t i = stack.count; i-- > 0;) {
-            slice.name = frames_name(&tracer->frames, stack.items[i].function);
-            slice.category = frame_kind_name(stack.items[i].kind);
-            slice.tier = frame_tier(stack.items[i].binary);
-            extend(tracer, depth++, slice);
-        }
-        if (!continues)
+        if (tracer->slices.count && tracer->slices.items[tracer->open.items[0]].end != slice.start)
             write_slices(tracer, sample);
+        slice.name = state_name(tracer, sample->id);
+        if (slice.name)
+            extend(tracer, 0, slice);
+        frames_expand(&tracer->frames, profile_sample(tracer->profile, sample->id)->stack, &stack);
+        extend_stack(tracer, &stack, slice.name != NULL, slice);
     }
     write_slices(tracer, first);
 }
@@ -237,6 +273,15 @@ static void write_counter(struct tracer *tracer, const struct timed_sample *firs
     }
 }
 
+static const struct timed_sample *end_of_thread(const struct timed_sample *first,
+                                                const struct timed_sample *limit)
+{
+    const struct timed_sample *end = first;
+    while (end < limit && end->pid == first->pid && end->tid == first->tid)
+        end++;
+    return end;
+}
+
 static void write_process(struct tracer *tracer, const struct timed_sample *first,
                           const struct timed_sample *limit)
 {
@@ -245,18 +290,43 @@ static void write_process(struct tracer *tracer, const struct timed_sample *firs
         latest = sample->start > latest->start ? sample : latest;
     write_name(tracer, "process_name", LABEL_PROCESS, latest);
     write_counter(tracer, first, limit);
-    for (const struct timed_sample *end = first; first < limit; first = end) {
-        while (end < limit && end->tid == first->tid)
-            end++;
+    for (const struct timed_sample *end; first < limit; first = end) {
+        end = end_of_thread(first, limit);
+        write_name(tracer, "thread_name", LABEL_THREAD, end - 1);
         write_thread(tracer, first, end);
     }
 }
 
-int trace_write(const struct profile *profile, FILE *stream)
+static bool has_too_many_slices(struct tracer *tracer)
 {
-    CLEANUP(tracer_deinit) struct tracer tracer = {.profile = profile, .stream = stream};
-    frames_init(&tracer.frames, profile);
+    tracer->only_counts = true;
+    tracer->slice_count = 0;
+    const struct timed_sample *samples = tracer->samples.items;
+    for (size_t first = 0, end; first < tracer->samples.count; first = end) {
+        end = end_of_thread(samples + first, samples + tracer->samples.count) - samples;
+        write_thread(tracer, samples + first, samples + end);
+    }
+    tracer->only_counts = false;
+    return tracer->slice_count > MOST_SLICES;
+}
+
+static void choose_grid(struct tracer *tracer)
+{
+    tracer->grid = 1;
+    while (tracer->grid < tracer->length / FEWEST_GRID_LINES && has_too_many_slices(tracer))
+        tracer->grid = MAX(tracer->grid * 2, MAX(tracer->length / MOST_SLICES / 8, MICROSECOND));
+    if (tracer->grid > 1)
+        log_warning("the trace shows each thread every %s, to stay small enough to open; "
+                    "--from, --to and --label give a closer look",
+                    amount_of_time(tracer->grid).text);
+}
+
+int trace_write(const struct view *view, FILE *stream)
+{
+    CLEANUP(tracer_deinit) struct tracer tracer = {.profile = view->profile, .stream = stream};
+    frames_init_for_view(&tracer.frames, view);
     collect_samples(&tracer);
+    choose_grid(&tracer);
     fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[", stream);
     const struct timed_sample *samples = tracer.samples.items;
     for (size_t first = 0, end = 0; first < tracer.samples.count; first = end) {

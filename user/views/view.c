@@ -61,3 +61,9 @@ char *view_title(const struct view *view)
     return must_format("%s profile of %s%s", type, name,
                        has_other_program(view->profile, name) ? " and others" : "");
 }
+
+const char *view_grain_name(enum view_grain grain)
+{
+    static const char *const names[GRAIN_COUNT] = {"function", "line", "file", "binary"};
+    return names[grain];
+}

@@ -3,12 +3,22 @@
 
 #include "profile/values.h"
 
+/* What the views take for one function. */
+enum view_grain {
+    BY_FUNCTION,
+    BY_LINE,
+    BY_FILE,
+    BY_BINARY,
+    GRAIN_COUNT,
+};
+
 struct view {
     const struct profile *profile;
     size_t column;
     bool has_base; /* see profile_pair */
     size_t base_column;
     bool hides_kernel; /* see struct frames */
+    enum view_grain grain;
 };
 
 struct weight {
@@ -53,6 +63,12 @@ static inline int64_t weight_change(struct weight weight)
     return weight.value;
 }
 
+/* Its larger side. */
+static inline int64_t weight_size(struct weight weight)
+{
+    return llabs(llabs(weight.value) > llabs(weight.base) ? weight.value : weight.base);
+}
+
 /* For qsort: the larger change first, whichever its sign. */
 static inline int weight_compare(struct weight left, struct weight right)
 {
@@ -64,3 +80,6 @@ struct weight *view_weights_by_stack(const struct view *view);
 
 /* "cpu profile of redis-server", in raw bytes. The caller frees it. */
 char *view_title(const struct view *view);
+
+/* "function", "line", "file" or "binary". */
+const char *view_grain_name(enum view_grain grain);

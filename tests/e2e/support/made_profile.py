@@ -50,7 +50,8 @@ class MadeProfile:
         return table[key]
 
     def _line(self, name, call):
-        function = self._id(self.functions, (name, call.file), 5, lambda index: _message(
+        key = name, call.file, call.start_line
+        function = self._id(self.functions, key, 5, lambda index: _message(
             index, self._string(name), 0, self._string(call.file), call.start_line))
         return _field(4, _message(function, call.line))
 

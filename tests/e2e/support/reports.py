@@ -34,6 +34,10 @@ def table(text, last_heading):
     raise AssertionError(f"no table of {last_heading} in:\n{text}")
 
 
+def words(rows):
+    return [" ".join(row.split()) for row in rows]
+
+
 def function_rows(text):
     """From each function's name to its own and total amounts, in the order shown."""
     rows = (_FUNCTION_ROW.fullmatch(row) for row in table(text, "Function"))

@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "sinks/file/output_file.h"
+#include "views/graph/graphviz.h"
 
 static const struct {
     const char *name;
@@ -17,6 +18,9 @@ static const struct {
     [OUTPUT_HTML] = {"html", "cpu.html", {".html", ".htm"}},
     [OUTPUT_SVG] = {"svg", "cpu.svg", {".svg"}},
     [OUTPUT_TRACE] = {"trace", "cpu.json", {".json"}},
+    [OUTPUT_JSON] = {"json", "cpu.tables.json", {0}},
+    [OUTPUT_DOT] = {"dot", "cpu.dot", {".dot", ".gv"}},
+    [OUTPUT_GRAPH] = {"graph", "cpu.graph.svg", {0}},
 };
 
 static enum output_format format_of_extension(const char *extension)
@@ -37,15 +41,22 @@ static int set_format(void *field, const char *argument, struct error *error)
         if (strcasecmp(argument, formats[format].name) == 0)
             found = format;
     if (found == OUTPUT_BY_NAME)
-        return error_set(error, -EINVAL, "expected pprof, folded, text, html, svg or trace");
+        return error_set(error, -EINVAL,
+                         "expected pprof, folded, text, html, svg, trace, json, dot or graph");
     *(enum output_format *)field = found;
     return 0;
 }
 
+#define GROUP_KEYS                                                                               \
+    "service, process, thread, user, unit, cgroup, container, pod, namespace, pid, tid, state, " \
+    "wait and label:KEY"
+
 static const char *group_key(const char *word)
 {
-    static const char *const keys[] = {LABEL_PROCESS, LABEL_THREAD, LABEL_CGROUP, LABEL_CONTAINER,
-                                       LABEL_PID,     LABEL_TID,    LABEL_STATE,  LABEL_WAIT};
+    static const char *const keys[] = {
+        LABEL_SERVICE, LABEL_USER,   LABEL_SYSTEMD_UNIT, LABEL_POD,       LABEL_NAMESPACE,
+        LABEL_PROCESS, LABEL_THREAD, LABEL_CGROUP,       LABEL_CONTAINER, LABEL_PID,
+        LABEL_TID,     LABEL_STATE,  LABEL_WAIT};
     static const char prefix[] = "label:";
     for (size_t i = 0; i < ARRAY_COUNT(keys); i++)
         if (strcmp(word, keys[i]) == 0)
@@ -64,12 +75,30 @@ static int add_groups(void *field, const char *argument, struct error *error)
     for (char *rest = words; rest;) {
         const char *key = group_key(strsep(&rest, ","));
         if (!key)
-            return error_set(error, -EINVAL,
-                             "expected a list of process, thread, cgroup, container, pid, tid, "
-                             "state, wait and label:KEY, or none");
+            return error_set(error, -EINVAL, "expected a list of " GROUP_KEYS ", or none");
         vector_push(&outputs->group_by, must_strdup(key));
     }
     return 0;
+}
+
+static int set_order(void *field, const char *argument, struct error *error)
+{
+    bool is_total = strcmp(argument, "total") == 0;
+    if (!is_total && strcmp(argument, "own") != 0)
+        return error_set(error, -EINVAL, "expected own or total");
+    *(bool *)field = is_total;
+    return 0;
+}
+
+static int set_grain(void *field, const char *argument, struct error *error)
+{
+    for (enum view_grain grain = 0; grain < GRAIN_COUNT; grain++) {
+        if (strcmp(argument, view_grain_name(grain)) == 0) {
+            *(enum view_grain *)field = grain;
+            return 0;
+        }
+    }
+    return error_set(error, -EINVAL, "expected function, line, file or binary");
 }
 
 struct option_group outputs_option_group(struct outputs *outputs)
@@ -77,18 +106,28 @@ struct option_group outputs_option_group(struct outputs *outputs)
     static const struct option_spec specs[] = {
         {"output", 'o', "FILE",
          "write FILE; may be repeated. The extension chooses the format: .pb.gz (pprof), .html, "
-         ".svg, .txt, .folded or .json (trace). '-' is standard output",
+         ".svg, .txt, .folded, .dot or .json (trace). '-' is standard output",
          option_append_text, offsetof(struct outputs, paths)},
-        {"format", 0, "FORMAT", "pprof, html, svg, text, folded or trace, whatever the extension",
+        {"format", 0, "FORMAT",
+         "pprof, html, svg, text, folded, trace, dot, json (the tables) or graph (the call graph "
+         "as SVG), whatever the extension",
          set_format, offsetof(struct outputs, format)},
         {"timestamps", 0, NULL, "keep each sample's time in pprof files, for a later timeline",
          option_set_flag, offsetof(struct outputs, timestamps)},
-        {"group-by", 0, "LIST",
-         "start stacks with any of process, thread, cgroup, container, pid, tid, state, wait and "
-         "label:KEY; or none",
+        {"group-by", 0, "LIST", "total by, and start stacks with, any of " GROUP_KEYS "; or none",
          add_groups, 0},
-        {"rows", 'n', "COUNT", "functions and lines in text (default: 40 and 20)", option_set_count,
-         offsetof(struct outputs, rows)},
+        {"rows", 'n', "COUNT",
+         "rows of each table (default: 40 functions, 20 lines), or boxes of a call graph (50)",
+         option_set_count, offsetof(struct outputs, tables.rows)},
+        {"sort", 0, "ORDER", "order functions by own (the default) or total", set_order,
+         offsetof(struct outputs, tables.sorts_by_total)},
+        {"by", 0, "LEVEL", "add up by function (the default), line, file or binary", set_grain,
+         offsetof(struct outputs, grain)},
+        {"callers", 0, "REGEX",
+         "in text or JSON, show the callers and callees of the matching functions",
+         option_set_pattern, offsetof(struct outputs, tables.callers)},
+        {"tree", 0, NULL, "in text or JSON, show the call tree", option_set_flag,
+         offsetof(struct outputs, tables.has_tree)},
         {"list", 0, "REGEX", "in text, annotate the source of the matching functions",
          option_set_pattern, offsetof(struct outputs, list)},
         {"source-path", 0, "DIR", "look for source files in DIR, and allow showing those there",
@@ -138,9 +177,9 @@ static const char *default_path(const struct outputs *outputs)
 /* Any other name gets pprof, but these promise something else. */
 static bool has_foreign_extension(const char *path)
 {
-    static const char *const endings[] = {".png",    ".jpg",     ".gif",    ".pdf",
-                                          ".dot",    ".csv",     ".md",     ".folded.gz",
-                                          ".txt.gz", ".html.gz", ".svg.gz", ".json.gz"};
+    static const char *const endings[] = {".png",     ".jpg",    ".gif",       ".pdf",
+                                          ".csv",     ".md",     ".folded.gz", ".txt.gz",
+                                          ".html.gz", ".svg.gz", ".json.gz"};
     for (size_t i = 0; i < ARRAY_COUNT(endings); i++)
         if (strlen(path) > strlen(endings[i]) &&
             strcasecmp(path + strlen(path) - strlen(endings[i]), endings[i]) == 0)
@@ -170,31 +209,51 @@ static void check_source_paths(const struct outputs *outputs)
     }
 }
 
+/* An option that none of the outputs would heed. `used` has a bit for each of their formats. */
+static const char *find_misuse(const struct outputs *outputs, unsigned used)
+{
+    bool has_text = used & 1U << OUTPUT_TEXT;
+    bool has_tables = has_text || used & 1U << OUTPUT_JSON;
+    if (outputs->list && !has_text)
+        return "--list needs a text output, such as -o list.txt";
+    if (outputs->list && outputs->grain != BY_FUNCTION)
+        return "--list shows functions, so it cannot be given with --by";
+    if (!has_tables &&
+        (outputs->tables.callers || outputs->tables.has_tree || outputs->tables.sorts_by_total))
+        return "--callers, --tree and --sort need a text output, such as -o report.txt, or "
+               "--format json";
+    if (outputs->grain != BY_FUNCTION && !(used & ~(1U << OUTPUT_PPROF | 1U << OUTPUT_HTML)))
+        return "--by needs an output other than pprof and HTML, such as -o report.txt";
+    return NULL;
+}
+
 int outputs_check(struct outputs *outputs, const char *command)
 {
     if (!outputs->paths.count)
         vector_push(&outputs->paths, default_path(outputs));
-    bool has_text = false;
+    unsigned used = 0;
     vector_for_each(path, &outputs->paths) {
         for (const char **earlier = outputs->paths.items; earlier < path; earlier++)
             if (strcmp(*earlier, *path) == 0)
                 return usage_error(command, "-o %s is given twice", *path);
         if (outputs->format == OUTPUT_BY_NAME && has_foreign_extension(*path))
             return usage_error(
-                command, "-o %s: the formats are .pb.gz, .html, .svg, .txt, .folded and .json",
-                *path);
+                command,
+                "-o %s: the formats are .pb.gz, .html, .svg, .txt, .folded, .dot and .json", *path);
         enum output_format format = outputs_format(outputs, *path);
-        has_text |= format == OUTPUT_TEXT;
+        used |= 1U << format;
         if (format == OUTPUT_PPROF && output_file_is_terminal(*path))
             return usage_error(command, "refusing to write gzipped pprof to a terminal; redirect "
                                         "it, name a file with -o, or use --format text");
     }
-    if (outputs->list && !has_text)
-        return usage_error(command, "--list needs a text output, such as -o list.txt");
+    const char *misuse = find_misuse(outputs, used);
+    if (misuse)
+        return usage_error(command, "%s", misuse);
     check_source_paths(outputs);
     vector_for_each(path, &outputs->paths) {
         struct error error;
-        if (output_file_check(*path, &error) < 0) {
+        if (output_file_check(*path, &error) < 0 ||
+            (outputs_format(outputs, *path) == OUTPUT_GRAPH && graphviz_check(&error) < 0)) {
             log_error("%s", error.message);
             return EXIT_FAILED;
         }

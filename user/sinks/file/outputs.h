@@ -4,6 +4,8 @@
 #include "cli/options.h"
 #include "profile/profile.h"
 #include "views/source/source.h"
+#include "views/tables/choice.h"
+#include "views/view.h"
 
 enum output_format {
     OUTPUT_BY_NAME,
@@ -13,6 +15,9 @@ enum output_format {
     OUTPUT_HTML,
     OUTPUT_SVG,
     OUTPUT_TRACE,
+    OUTPUT_JSON,
+    OUTPUT_DOT,
+    OUTPUT_GRAPH,
 };
 
 struct outputs {
@@ -21,8 +26,9 @@ struct outputs {
     enum output_format stdout_format; /* for "-", which has no extension */
     bool timestamps;
     bool has_group_by;
-    VECTOR(char *) group_by; /* label keys */
-    unsigned rows;           /* 0 for the default */
+    VECTOR(char *) group_by;    /* label keys */
+    struct table_choice tables; /* but for the keys, which are in `group_by` */
+    enum view_grain grain;
     const char *list;
     const char *sample_type; /* as the user named it, or NULL; it must be the profile's default */
     struct source_options sources;

@@ -8,14 +8,16 @@
 #include "profile/group.h"
 #include "profile/labels.h"
 #include "profile/merge.h"
-#include "profile/pattern.h"
 #include "profile/values.h"
 #include "sinks/file/output_file.h"
 #include "sinks/file/outputs.h"
 #include "views/folded.h"
 #include "views/frames.h"
+#include "views/graph/dot.h"
+#include "views/graph/graphviz.h"
 #include "views/html/html.h"
 #include "views/svg.h"
+#include "views/tables/json_tables.h"
 #include "views/text/report.h"
 #include "views/trace.h"
 
@@ -67,12 +69,25 @@ static bool wants_color(FILE *stream)
            !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
+static struct table_choice tables_of(const struct outputs *outputs)
+{
+    struct table_choice choice = outputs->tables;
+    choice.group_keys = (const char *const *)outputs->group_by.items;
+    choice.group_key_count = outputs->group_by.count;
+    return choice;
+}
+
+static bool has_tables(const struct job *job)
+{
+    return job->format == OUTPUT_TEXT || job->format == OUTPUT_JSON;
+}
+
 static int write_text(const struct job *job, const struct view *view, FILE *stream)
 {
     CLEANUP(sources_destroy)
     struct sources *sources = sources_create(view->profile, &job->outputs->sources);
     struct text_options options = {
-        .rows = job->outputs->rows,
+        .tables = tables_of(job->outputs),
         .list = job->outputs->list,
         .width = page_width(job, stream),
         .color = wants_color(stream),
@@ -91,6 +106,7 @@ static int write_html(const struct job *job, FILE *stream)
 static int write_view(const struct job *job, FILE *stream)
 {
     struct view view = view_of(job->profile);
+    view.grain = job->outputs->grain;
     /* flamegraph.pl calls the numbers samples. Waits differ in length, so they give their time. */
     if (job->format == OUTPUT_FOLDED && !job->outputs->sample_type &&
         strcmp(values_type(job->profile, view.column), "cpu") == 0)
@@ -104,9 +120,23 @@ static int write_view(const struct job *job, FILE *stream)
         view.has_base = true;
         view.base_column = job->profile->sample_types.count + view.column;
     }
-    if (job->format == OUTPUT_TEXT)
+    struct table_choice tables = tables_of(job->outputs);
+    switch (job->format) {
+    case OUTPUT_TEXT:
         return write_text(job, &view, stream);
-    return job->format == OUTPUT_SVG ? svg_write(&view, stream) : folded_write(&view, stream);
+    case OUTPUT_JSON:
+        return json_tables_write(&view, &tables, stream);
+    case OUTPUT_SVG:
+        return svg_write(&view, stream);
+    case OUTPUT_TRACE:
+        return trace_write(&view, stream);
+    case OUTPUT_DOT:
+        return dot_write(&view, tables.rows, stream);
+    case OUTPUT_GRAPH:
+        return graphviz_write(&view, tables.rows, stream);
+    default:
+        return folded_write(&view, stream);
+    }
 }
 
 static int write_format(FILE *stream, const void *context)
@@ -115,8 +145,6 @@ static int write_format(FILE *stream, const void *context)
     switch (job->format) {
     case OUTPUT_PPROF:
         return write_pprof(job, stream);
-    case OUTPUT_TRACE:
-        return trace_write(job->profile, stream);
     case OUTPUT_HTML:
         return write_html(job, stream);
     default:
@@ -138,23 +166,35 @@ static const struct profile *group(const struct job *job, const struct profile *
         keys = by_process;
         count = 1;
     }
-    if (!count)
+    /* Tables have one of their own for the groups. */
+    if (!count || (has_tables(job) && !outputs->tables.has_tree))
         return profile;
     profile_init(grouped);
     profile_group(grouped, profile, keys, count);
     return grouped;
 }
 
-static bool has_function(const struct profile *profile, const char *text)
+static bool has_function(const struct profile *profile, enum view_grain grain, const char *text)
 {
     CLEANUP(pattern_deinit) struct pattern pattern;
     pattern_init(&pattern, text, NULL);
     CLEANUP(frames_deinit) struct frames frames;
-    frames_init(&frames, profile);
+    frames_init_for_view(&frames, &(struct view){profile, .grain = grain});
     for (uint32_t function = 0; function < frames_function_count(&frames); function++)
-        if (pattern_matches(&pattern, frames_name(&frames, function)))
+        if (frames_match(&frames, function, &pattern))
             return true;
     return false;
+}
+
+static int check_pattern(const struct job *job, const char *option, const char *pattern,
+                         struct error *error)
+{
+    enum view_grain grain = job->outputs->grain;
+    if (!pattern || has_function(job->profile, grain, pattern) ||
+        (job->base && has_function(job->base, grain, pattern)))
+        return 0;
+    return error_set(error, -ENOENT, "%s '%s' matches no %s that has samples", option, pattern,
+                     view_grain_name(grain));
 }
 
 static int check_contents(const struct job *job, struct error *error)
@@ -165,11 +205,10 @@ static int check_contents(const struct job *job, struct error *error)
                          "cannot write the trace %s: the samples have no time; record with "
                          "--timestamps",
                          job->path);
-    const char *list = job->outputs->list;
-    if (job->format == OUTPUT_TEXT && list && !has_function(job->profile, list) &&
-        !(job->base && has_function(job->base, list)))
-        return error_set(error, -ENOENT, "--list '%s' matches no function that has samples", list);
-    return 0;
+    if (!has_tables(job))
+        return 0;
+    return check_pattern(job, "--list", job->outputs->list, error)
+               ?: check_pattern(job, "--callers", job->outputs->tables.callers, error);
 }
 
 static int write_output(struct job job, struct error *error)

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <stdarg.h>
+#include <sys/param.h>
 
 #include "views/amount.h"
 #include "views/text/fit.h"
@@ -124,8 +125,50 @@ void page_function(struct text_page *page, uint32_t function, size_t width)
 {
     const struct frames *frames = &page->totals->frames;
     enum frame_kind kind = frames_function(frames, function)->kind;
-    AUTO_FREE char *name = fit_name(frames_name(frames, function), width);
+    AUTO_FREE char *name =
+        (frames->grain == BY_FILE ? fit_path : fit_name)(frames_name(frames, function), width);
     page_print(page, kind == FRAME_KERNEL ? STYLE_KERNEL : STYLE_PLAIN, "%s", name);
     if (kind == FRAME_INLINED && fit_width(name) + strlen(INLINED_MARK) <= width)
         page_print(page, STYLE_DIM, INLINED_MARK);
+}
+
+void page_rest(struct text_page *page, struct weight weight, size_t count)
+{
+    if (!count)
+        return;
+    page_weight(page, weight, false);
+    page_print(page, STYLE_DIM, " in %zu more (see -n)", count);
+    page_end_line(page);
+}
+
+static void write_section_title(struct text_page *page, const struct total *function)
+{
+    const struct totals *totals = page->totals;
+    const struct shown_function *shown = frames_function(&totals->frames, function->function);
+    struct amount (*spell)(struct unit, int64_t) =
+        totals->view.has_base ? amount_of_change : amount_of;
+    page_end_line(page);
+    page_paragraph(page, STYLE_BOLD, "%s%s%s: own %s, total %s",
+                   frames_name(&totals->frames, function->function),
+                   shown->needs_binary ? " in " : "", shown->needs_binary ? shown->binary : "",
+                   spell(view_unit(&totals->view), weight_change(function->own)).text,
+                   spell(view_unit(&totals->view), weight_change(function->total)).text);
+}
+
+void page_each_match(struct text_page *page, const char *pattern, section_writer *write,
+                     const void *context)
+{
+    AUTO_VECTOR total_vector matches = {0};
+    totals_matching(page->totals, pattern, &matches);
+    size_t shown = MIN(matches.count, page->options->tables.rows ?: DEFAULT_FUNCTIONS);
+    for (size_t i = 0; i < shown; i++) {
+        write_section_title(page, &matches.items[i]);
+        write(page, &matches.items[i], context);
+    }
+    if (!shown || shown < matches.count)
+        page_end_line(page);
+    if (!shown)
+        page_paragraph(page, STYLE_PLAIN, "No function with samples matches '%s'.", pattern);
+    else if (shown < matches.count)
+        page_paragraph(page, STYLE_DIM, "%zu more match (see -n).", matches.count - shown);
 }

@@ -47,6 +47,17 @@ void page_before_after_heading(struct text_page *page);
 /* Shortened to `width` columns, and marked if it is inlined. */
 void page_function(struct text_page *page, uint32_t function, size_t width);
 
+/* The last row of a table, for those that were left out, if any were. */
+void page_rest(struct text_page *page, struct weight weight, size_t count);
+
+typedef void section_writer(struct text_page *page, const struct total *function,
+                            const void *context);
+/* A titled section for each of the heaviest functions that match. */
+void page_each_match(struct text_page *page, const char *pattern, section_writer *write,
+                     const void *context);
+
 void text_write_labels(struct text_page *page);
-void text_write_wait_sites(struct text_page *page);
+void text_write_waits(struct text_page *page);
 void text_write_listing(struct text_page *page);
+void text_write_callers(struct text_page *page);
+void text_write_tree(struct text_page *page);

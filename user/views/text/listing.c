@@ -1,8 +1,6 @@
 /* --list: the source of chosen functions, with each line's weight beside it. */
 #include <sys/param.h>
 
-#include "profile/pattern.h"
-#include "views/amount.h"
 #include "views/text/fit.h"
 #include "views/text/layout.h"
 
@@ -85,17 +83,9 @@ static void write_file(struct text_page *page, const struct total *rows, size_t 
 }
 
 static void write_function(struct text_page *page, const struct total *function,
-                           const total_vector *all_lines)
+                           const void *context)
 {
-    const struct totals *totals = page->totals;
-    struct amount (*spell)(struct unit, int64_t) =
-        totals->view.has_base ? amount_of_change : amount_of;
-    page_end_line(page);
-    page_paragraph(page, STYLE_BOLD, "%s: own %s, total %s",
-                   frames_name(&totals->frames, function->function),
-                   spell(view_unit(&totals->view), weight_change(function->own)).text,
-                   spell(view_unit(&totals->view), weight_change(function->total)).text);
-
+    const total_vector *all_lines = context;
     AUTO_VECTOR total_vector lines = {0};
     vector_for_each(line, all_lines)
         if (line->function == function->function)
@@ -113,21 +103,7 @@ static void write_function(struct text_page *page, const struct total *function,
 
 void text_write_listing(struct text_page *page)
 {
-    const struct totals *totals = page->totals;
-    CLEANUP(pattern_deinit) struct pattern pattern;
-    pattern_init(&pattern, page->options->list, NULL);
     AUTO_VECTOR total_vector lines = {0};
-    totals_of_lines(totals, &lines);
-    size_t matches = 0;
-    size_t limit = page->options->rows ?: DEFAULT_FUNCTIONS;
-    vector_for_each(function, &totals->functions)
-        if (pattern_matches(&pattern, frames_name(&totals->frames, function->function)) &&
-            matches++ < limit)
-            write_function(page, function, &lines);
-    if (!matches || matches > limit)
-        page_end_line(page);
-    if (!matches)
-        page_paragraph(page, STYLE_PLAIN, "No function with samples matches '%s'.", pattern.text);
-    else if (matches > limit)
-        page_paragraph(page, STYLE_DIM, "%zu more match (see -n).", matches - limit);
+    totals_of_lines(page->totals, &lines);
+    page_each_match(page, page->options->list, write_function, &lines);
 }

@@ -106,7 +106,7 @@ static struct function_columns lay_out_functions(const struct text_page *page, s
     }
     size_t room = page_room(page);
     size_t reserved = GAP + MIN(MAX(binaries, strlen("Binary")), WIDEST_BINARY);
-    if (!binaries || room < MIN(names, NARROWEST_NAME) + reserved)
+    if (!binaries || frames->grain == BY_BINARY || room < MIN(names, NARROWEST_NAME) + reserved)
         return (struct function_columns){room, 0};
     bool fills_page = page->options->width && names >= WIDEST_ALIGNED_NAME;
     size_t limit = room - reserved;
@@ -130,10 +130,25 @@ static bool has_room_for_before_after(const struct text_page *page)
     return !page->options->width || page->options->width >= 100;
 }
 
+/* Returns whether it had the text. */
+static bool write_source(struct text_page *page, size_t indent, uint32_t file, uint32_t line)
+{
+    const char *source = sources_line(page->options->sources, file, line);
+    if (!source)
+        return false;
+    page_pad_to(page, indent);
+    page_print(page, STYLE_DIM, "  | ");
+    AUTO_FREE char *text = fit_source(source + strspn(source, " \t"), page_room(page));
+    page_print(page, STYLE_DIM, "%s", text);
+    page_end_line(page);
+    return true;
+}
+
 static void write_functions(struct text_page *page)
 {
+    static const char *const headings[GRAIN_COUNT] = {"Function", "Line", "File", "Binary"};
     const struct totals *totals = page->totals;
-    size_t rows = MIN(totals->functions.count, page->options->rows ?: DEFAULT_FUNCTIONS);
+    size_t rows = MIN(totals->functions.count, page->options->tables.rows ?: DEFAULT_FUNCTIONS);
     page_end_line(page);
     page_weight_heading(page, "Own");
     if (has_room_for_before_after(page))
@@ -141,7 +156,8 @@ static void write_functions(struct text_page *page)
     page_weight_heading(page, "Total");
     page_print(page, STYLE_PLAIN, " ");
     struct function_columns columns = lay_out_functions(page, rows);
-    page_print(page, STYLE_BOLD, "Function");
+    size_t indent = page->column;
+    page_print(page, STYLE_BOLD, "%s", headings[totals->view.grain]);
     write_binary(page, columns, STYLE_BOLD, "Binary");
 
     for (const struct total *row = totals->functions.items; row < totals->functions.items + rows;
@@ -152,17 +168,15 @@ static void write_functions(struct text_page *page)
         page_weight(page, row->total, false);
         page_print(page, STYLE_PLAIN, " ");
         page_function(page, row->function, columns.name_limit);
-        write_binary(page, columns, STYLE_DIM,
-                     frames_function(&totals->frames, row->function)->binary);
+        const struct shown_function *shown = frames_function(&totals->frames, row->function);
+        write_binary(page, columns, STYLE_DIM, shown->binary);
+        if (totals->view.grain == BY_LINE)
+            write_source(page, indent, shown->file, shown->line);
     }
     struct weight rest = {0};
     for (size_t i = rows; i < totals->functions.count; i++)
         weight_add(&rest, totals->functions.items[i].own);
-    if (rows < totals->functions.count) {
-        page_weight(page, rest, false);
-        page_print(page, STYLE_DIM, " in %zu more (see -n)", totals->functions.count - rows);
-        page_end_line(page);
-    }
+    page_rest(page, rest, totals->functions.count - rows);
 }
 
 static char *place_of(const struct profile *profile, const struct total *row)
@@ -182,23 +196,14 @@ static bool write_line(struct text_page *page, const struct total *row, size_t p
     page_pad_to(page, indent + place_width + GAP);
     page_function(page, row->function, page_room(page));
     page_end_line(page);
-
-    const char *source = sources_line(page->options->sources, row->file, row->line);
-    if (!source)
-        return false;
-    page_pad_to(page, indent);
-    page_print(page, STYLE_DIM, "  | ");
-    AUTO_FREE char *text = fit_source(source + strspn(source, " \t"), page_room(page));
-    page_print(page, STYLE_DIM, "%s", text);
-    page_end_line(page);
-    return true;
+    return write_source(page, indent, row->file, row->line);
 }
 
 static void write_lines(struct text_page *page)
 {
     AUTO_VECTOR total_vector lines = {0};
     totals_of_lines(page->totals, &lines);
-    size_t limit = MIN(lines.count, page->options->rows ?: DEFAULT_LINES);
+    size_t limit = MIN(lines.count, page->options->tables.rows ?: DEFAULT_LINES);
     size_t place_width = 0;
     size_t rows = 0;
     for (; rows < limit && weight_change(lines.items[rows].own); rows++) {
@@ -221,24 +226,37 @@ static void write_lines(struct text_page *page)
     }
 }
 
+static void write_tables(struct text_page *page)
+{
+    text_write_labels(page);
+    text_write_waits(page);
+    write_functions(page);
+    if (page->totals->view.grain == BY_FUNCTION)
+        write_lines(page);
+}
+
 int text_write(const struct view *view, const struct text_options *options, FILE *stream)
 {
     CLEANUP(totals_deinit) struct totals totals;
     totals_init(&totals, *view);
+    if (options->tables.sorts_by_total)
+        totals_sort_by_total(&totals.functions);
     struct text_page page = {.stream = stream, .options = options, .totals = &totals};
     write_title(&page);
     write_total(&page);
     write_other_types(&page);
     write_notes(&page);
-    if (options->list) {
-        text_write_listing(&page);
-    } else if (!totals.functions.count) {
+    if (!totals.functions.count) {
         page_paragraph(&page, STYLE_PLAIN, "There are no samples to show.");
-    } else {
-        text_write_labels(&page);
-        text_write_wait_sites(&page);
-        write_functions(&page);
-        write_lines(&page);
+        return 0;
     }
+    if (options->tables.has_tree)
+        text_write_tree(&page);
+    if (options->tables.callers)
+        text_write_callers(&page);
+    if (options->list)
+        text_write_listing(&page);
+    if (!options->tables.has_tree && !options->tables.callers && !options->list)
+        write_tables(&page);
     return 0;
 }

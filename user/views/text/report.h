@@ -1,13 +1,14 @@
-/* The text report: a summary, processes, waits, functions and lines; or annotated source. */
+/* The text report: a summary, services, waits, functions and lines; or calls, or source. */
 #pragma once
 
 #include <stdio.h>
 
 #include "views/source/source.h"
+#include "views/tables/choice.h"
 #include "views/view.h"
 
 struct text_options {
-    unsigned rows;    /* 0 for 40 functions and 20 lines */
+    struct table_choice tables;
     const char *list; /* a pattern: annotate these functions instead of printing the tables */
     unsigned width;   /* 0 for no limit */
     bool color;

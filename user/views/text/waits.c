@@ -1,95 +1,81 @@
-/*
- * Where threads wait. Every wait ends in the scheduler, so own time says nothing about them; what
- * tells them apart is the place where the program called the library that then blocked.
- */
+/* The text report's tables of waits: by state, by length and by place. */
 #include <sys/param.h>
 
+#include "profile/labels.h"
+#include "views/amount.h"
+#include "views/tables/waits.h"
 #include "views/text/layout.h"
 
 enum {
-    DEFAULT_SITES = 10
+    DEFAULT_SITES = 10,
+    LONGEST_BAR = 30,
 };
 
-struct site {
-    uint32_t reason; /* a string of the profile */
-    uint32_t callee;
-    uint32_t caller; /* the same as `callee` if the stack shows none */
-    uint32_t file;
-    uint32_t line;
-};
-
-struct site_total {
-    struct site site;
-    struct weight weight;
-};
-
-typedef VECTOR(struct site_total) site_totals;
-
-static bool is_waiting_code(const struct frames *frames, const struct shown_frame *frame)
+static void write_states(struct text_page *page)
 {
-    static const char *const binaries[] = {"libc.",   "libc-",     "libpthread",
-                                           "ld-musl", "libstdc++", "[vdso]"};
-    static const char *const packages[] = {"runtime.", "runtime/", "syscall.", "internal/",
-                                           "std::"};
-    for (size_t i = 0; i < ARRAY_COUNT(binaries); i++)
-        if (strncmp(frame->binary, binaries[i], strlen(binaries[i])) == 0)
-            return true;
-    for (size_t i = 0; i < ARRAY_COUNT(packages); i++)
-        if (strncmp(frames_name(frames, frame->function), packages[i], strlen(packages[i])) == 0)
-            return true;
-    return false;
-}
-
-static struct site find_site(const struct frames *frames, const shown_stack *stack)
-{
-    size_t count = stack->count;
-    while (count > 1 && stack->items[count - 1].kind == FRAME_NOTE)
-        count--;
-    size_t first_user = frames_in_kernel(stack);
-    size_t at = first_user;
-    while (at < count && is_waiting_code(frames, &stack->items[at]))
-        at++;
-    /* A kernel thread, a runtime's own thread, or a program with the library linked in. */
-    if (at == count || at == first_user)
-        at = MIN(first_user + 1, count - 1);
-    const struct shown_frame *caller = &stack->items[at];
-    return (struct site){0, stack->items[at ? at - 1 : 0].function, caller->function, caller->file,
-                         caller->line};
-}
-
-static int compare_sites(const void *first, const void *second)
-{
-    const struct site_total *left = first;
-    const struct site_total *right = second;
-    int order = weight_compare(left->weight, right->weight);
-    return order ? order : memcmp(&left->site, &right->site, sizeof(left->site));
-}
-
-static void count_sites(const struct totals *totals, site_totals *rows)
-{
-    const struct profile *profile = totals->view.profile;
-    CLEANUP(interner_deinit) struct interner sites = {0};
-    AUTO_VECTOR shown_stack stack = {0};
-    for (uint32_t id = 0; id < profile_sample_count(profile); id++) {
-        const struct profile_sample *sample = profile_sample(profile, id);
-        const struct profile_label *wait = profile_find_label(profile, sample->labels, LABEL_WAIT);
-        if (!wait || !profile_stack(profile, sample->stack).count)
-            continue;
-        frames_expand(&totals->frames, sample->stack, &stack);
-        struct site site = find_site(&totals->frames, &stack);
-        site.reason = wait->text;
-        uint32_t row = interner_add(&sites, &site, sizeof(site));
-        vector_resize(rows, interner_count(&sites));
-        rows->items[row].site = site;
-        weight_add(&rows->items[row].weight, view_weight(&totals->view, id));
+    const struct view *view = &page->totals->view;
+    AUTO_VECTOR label_total_vector rows = {0};
+    totals_of_labels(view, LABEL_STATE, LABEL_WAIT, &rows);
+    if (!rows.count)
+        return;
+    page_end_line(page);
+    page_weight_heading(page, "Total");
+    page_before_after_heading(page);
+    page_print(page, STYLE_BOLD, " %-16s %s", "State", "Wait");
+    page_end_line(page);
+    vector_for_each(row, &rows) {
+        struct label_buffer buffers[2];
+        const char *state = label_value(view->profile, row->labels, LABEL_STATE, &buffers[0]);
+        const char *wait = label_value(view->profile, row->labels, LABEL_WAIT, &buffers[1]);
+        if (!wait && state && strcmp(state, "runnable") == 0)
+            wait = "(for a CPU)";
+        page_weight(page, row->weight, true);
+        page_before_after(page, row->weight);
+        page_print(page, STYLE_PLAIN, " %-*s%s", wait ? 17 : 0, state ? state : "-",
+                   wait ? wait : "");
+        page_end_line(page);
     }
-    vector_sort(rows, compare_sites);
 }
 
-static void write_site(struct text_page *page, const struct site_total *row)
+static void write_bucket(struct text_page *page, const struct wait_histogram *histogram,
+                         unsigned bucket)
+{
+    page_weight(page, histogram->weights[bucket], true);
+    if (histogram->has_waits)
+        page_print(page, STYLE_PLAIN, "%9lld ", (long long)histogram->waits[bucket]);
+    size_t bar_start = page->column + strlen("524.29us to 524.29us") + 2;
+    page_print(page, STYLE_PLAIN, "%9s to %s", amount_of_time(1LL << bucket).text,
+               bucket < WAIT_BUCKETS - 1 ? amount_of_time(2LL << bucket).text : "");
+    int64_t value = histogram->weights[bucket].value;
+    if (value > 0)
+        page_pad_to(page, bar_start);
+    size_t longest = MIN(page_room(page), LONGEST_BAR);
+    if (value > 0 && longest) {
+        char bar[LONGEST_BAR + 1] = "";
+        memset(bar, '#',
+               1 + (size_t)((double)value / (double)histogram->tallest * (double)(longest - 1)));
+        page_print(page, STYLE_WARM, "%s", bar);
+    }
+    page_end_line(page);
+}
+
+static void write_histogram(struct text_page *page)
+{
+    struct wait_histogram histogram = waits_by_length(&page->totals->view);
+    if (histogram.first > histogram.last)
+        return;
+    page_end_line(page);
+    page_weight_heading(page, "Total");
+    page_print(page, STYLE_BOLD, "%s    Wait length", histogram.has_waits ? "    Waits " : "");
+    page_end_line(page);
+    for (int bucket = histogram.first; bucket <= histogram.last; bucket++)
+        write_bucket(page, &histogram, bucket);
+}
+
+static void write_site(struct text_page *page, const struct wait_site_total *row)
 {
     const struct profile *profile = page->totals->view.profile;
-    const struct site *site = &row->site;
+    const struct wait_site *site = &row->site;
     page_weight(page, row->weight, true);
     page_print(page, STYLE_PLAIN, " %-8s ", profile_string(profile, site->reason));
     page_function(page, site->caller, page_room(page) * 3 / 5);
@@ -103,16 +89,23 @@ static void write_site(struct text_page *page, const struct site_total *row)
     page_end_line(page);
 }
 
-void text_write_wait_sites(struct text_page *page)
+static void write_sites(struct text_page *page)
 {
-    AUTO_VECTOR site_totals rows = {0};
-    count_sites(page->totals, &rows);
+    AUTO_VECTOR wait_site_vector rows = {0};
+    waits_by_site(&page->totals->view, &page->totals->frames, &rows);
     if (!rows.count)
         return;
     page_end_line(page);
     page_weight_heading(page, "Total");
     page_print(page, STYLE_BOLD, " %-8s %s", "Wait", "Called from");
     page_end_line(page);
-    for (size_t i = 0; i < MIN(rows.count, page->options->rows ?: DEFAULT_SITES); i++)
+    for (size_t i = 0; i < MIN(rows.count, page->options->tables.rows ?: DEFAULT_SITES); i++)
         write_site(page, &rows.items[i]);
+}
+
+void text_write_waits(struct text_page *page)
+{
+    write_states(page);
+    write_histogram(page);
+    write_sites(page);
 }

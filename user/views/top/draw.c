@@ -32,9 +32,9 @@ struct painter {
 static const char *const help[] = {
     "Up, Down, j, k    move; also Page Up, Page Down, Home and End",
     "Enter, Right      open a function's callers, callees and lines,",
-    "                  or the functions of one process or thread",
+    "                  or the functions of one service, process or thread",
     "Esc, Left         clear the filter, or go back",
-    "p, Tab            list processes",
+    "p, Tab            list services, or within one its processes",
     "t                 list threads",
     "/                 filter by name or binary: text or a regular expression",
     "s                 sort by own time, total time or name",
@@ -173,7 +173,7 @@ static void draw_summary(const struct painter *painter)
 
 static bool lists_tasks(const struct top *top)
 {
-    return top_place(top)->list == TOP_PROCESSES || top_place(top)->list == TOP_THREADS;
+    return top_place(top)->list != TOP_FUNCTIONS && top_place(top)->list != TOP_ONE_FUNCTION;
 }
 
 static bool shows_trend(const struct top *top)
@@ -205,6 +205,7 @@ static void draw_headings(struct painter *painter)
 {
     static const char *const names[][3] = {
         [TOP_FUNCTIONS] = {"Total", "Function", "Binary"},
+        [TOP_SERVICES] = {"PID", "Service", "Cgroup"},
         [TOP_PROCESSES] = {"PID", "Process", "Cgroup"},
         [TOP_THREADS] = {"TID", "Thread", "Process"},
         [TOP_ONE_FUNCTION] = {"Total", "Function", "Binary"},
@@ -240,7 +241,10 @@ static void draw_figures(const struct painter *painter, const struct top_row *ro
                                 : A_NORMAL;
     put(painter, row->own ? heat : A_DIM, "%6s ",
         row->has_own ? amount_share(row->own, whole).text : "");
-    if (row->type == ROW_TASK)
+    if (row->type == ROW_TASK && !row->task)
+        put(painter, A_DIM, "%*u %s ", row->process_count < 10 ? 1 : 4, row->process_count,
+            row->process_count < 10 ? "procs" : "pr");
+    else if (row->type == ROW_TASK)
         put(painter, A_NORMAL, "%7lld ", (long long)row->task);
     else
         put(painter, A_NORMAL, "%7s ", amount_share(row->total, whole).text);

@@ -47,6 +47,11 @@ static void open_row(struct top *top)
         next.list = TOP_ONE_FUNCTION;
         next.function = remember(top, row->name);
         next.is_kernel = row->is_kernel;
+        next.binary = row->needs_binary ? remember(top, row->detail) : NULL;
+    } else if (row->type == ROW_TASK && !row->task) {
+        AUTO_FREE char *scope = must_format("%s=%s", LABEL_SERVICE, row->name);
+        next = (struct top_place){TOP_FUNCTIONS, .is_service = true, .scope = remember(top, scope),
+                                  .scope_name = remember(top, row->name)};
     } else if (row->type == ROW_TASK) {
         const char *key = place->list == TOP_THREADS ? LABEL_TID : LABEL_PID;
         AUTO_FREE char *scope = must_format("%s=%lld", key, (long long)row->task);
@@ -75,11 +80,12 @@ static void go_back(struct top *top)
 /* The key of the list that is already shown leads back to the functions. */
 static void switch_list(struct top *top, enum top_list list)
 {
-    list = top_place(top)->list == list ? TOP_FUNCTIONS : list;
+    enum top_list shown = top_place(top)->list;
+    list = list == (shown == TOP_PROCESSES ? TOP_SERVICES : shown) ? TOP_FUNCTIONS : list;
     while (top_place(top)->list == TOP_ONE_FUNCTION ||
-           (list == TOP_PROCESSES && top_place(top)->scope))
+           (list == TOP_SERVICES && top_place(top)->scope && !top_place(top)->is_service))
         top->places.count--;
-    top_place(top)->list = list;
+    top_place(top)->list = list == TOP_SERVICES && top_place(top)->scope ? TOP_PROCESSES : list;
     *top_place(top)->filter = '\0';
     rewind_cursor(top);
 }
@@ -172,7 +178,7 @@ static void press_command(struct top *top, int key)
     case 'p':
     case '\t':
     case 't':
-        switch_list(top, key == 't' ? TOP_THREADS : TOP_PROCESSES);
+        switch_list(top, key == 't' ? TOP_THREADS : TOP_SERVICES);
         break;
     case 's':
         top->order = (top->order + 1) % TOP_ORDER_COUNT;

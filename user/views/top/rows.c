@@ -39,13 +39,20 @@ static bool passes(const struct builder *builder, const char *text)
     return strcasestr(text, builder->filter.text) || pattern_matches(&builder->filter, text);
 }
 
+static uint64_t hash_text(const char *text)
+{
+    return hash_bytes(text, strlen(text));
+}
+
 static void add_row(struct builder *builder, struct top_row row)
 {
     row.name = keep_text(builder->top, row.name);
     row.detail = keep_text(builder->top, row.detail ? row.detail : "");
-    row.key = hash_combine(hash_bytes(builder->section, strlen(builder->section)),
-                           row.task ? (uint64_t)row.task
-                                    : hash_bytes(row.name, strlen(row.name)) + row.is_kernel);
+    row.key = hash_combine(hash_text(builder->section),
+                           row.task && !row.process_count
+                               ? (uint64_t)row.task
+                               : hash_combine(hash_text(row.name) + row.is_kernel,
+                                              hash_text(row.needs_binary ? row.detail : "")));
     vector_push(&builder->top->rows, row);
 }
 
@@ -71,10 +78,17 @@ static struct top_row function_row(const struct builder *builder, const struct t
         .detail = frames_function(frames, total->function)->binary,
         .kind = frames_function(frames, total->function)->kind,
         .is_kernel = frames_function(frames, total->function)->is_kernel,
+        .needs_binary = frames_function(frames, total->function)->needs_binary,
         .has_own = has_own,
         .own = total->own.value,
         .total = total->total.value,
     };
+}
+
+static uint64_t task_id(const struct profile *profile, uint32_t labels, const char *key)
+{
+    struct label_buffer buffer;
+    return hash_text(label_to_group_by(profile, labels, key, &buffer) ?: "");
 }
 
 /* `task_key` is the label that rows stand for, or NULL if they are functions. */
@@ -91,8 +105,8 @@ static void add_trends(struct builder *builder, const char *task_key)
         if (!task_key && !stack.count)
             continue;
         const struct table_entry *row = table_find(
-            &builder->row_ids, task_key ? label_number(view->profile, sample->labels, task_key)
-                                        : stack.items[0].function);
+            &builder->row_ids,
+            task_key ? task_id(view->profile, sample->labels, task_key) : stack.items[0].function);
         if (row)
             builder->top->rows.items[row->value].trend[TOP_RECENT_INTERVALS - 1 - age] +=
                 view_weight(view, id).value;
@@ -109,6 +123,17 @@ static void add_functions(struct builder *builder)
     add_trends(builder, NULL);
 }
 
+static void offer_task(struct builder *builder, const struct label_total *task, const char *key,
+                       struct top_row row)
+{
+    row.type = ROW_TASK;
+    row.has_own = true;
+    row.own = row.total = task->weight.value;
+    if (offer_row(builder, row))
+        table_insert(&builder->row_ids, task_id(builder->totals.view.profile, task->labels, key))
+            ->value = builder->top->rows.count - 1;
+}
+
 static void add_tasks(struct builder *builder, bool of_threads)
 {
     const struct profile *profile = builder->totals.view.profile;
@@ -118,21 +143,37 @@ static void add_tasks(struct builder *builder, bool of_threads)
     vector_for_each(task, &tasks) {
         struct label_buffer buffers[2];
         struct top_row row = {
-            .type = ROW_TASK,
             .name = label_value(profile, task->labels, of_threads ? LABEL_THREAD : LABEL_PROCESS,
                                 &buffers[0])
                         ?: "?",
             .detail = label_value(profile, task->labels, of_threads ? LABEL_PROCESS : LABEL_CGROUP,
                                   &buffers[1]),
             .task = label_number(profile, task->labels, key),
-            .has_own = true,
-            .own = task->weight.value,
-            .total = task->weight.value,
         };
-        if (offer_row(builder, row))
-            table_insert(&builder->row_ids, row.task)->value = builder->top->rows.count - 1;
+        offer_task(builder, task, key, row);
     }
     add_trends(builder, key);
+}
+
+static void add_services(struct builder *builder)
+{
+    const struct profile *profile = builder->totals.view.profile;
+    AUTO_VECTOR label_total_vector services = {0};
+    totals_of_labels(&builder->totals.view, LABEL_SERVICE, NULL, &services);
+    vector_for_each(service, &services) {
+        struct label_buffer buffers[2];
+        bool is_one = service->process_count == 1;
+        offer_task(
+            builder, service, LABEL_SERVICE,
+            (struct top_row){
+                .name = label_to_group_by(profile, service->labels, LABEL_SERVICE, &buffers[0]),
+                .detail = is_one ? label_value(profile, service->labels, LABEL_CGROUP, &buffers[1])
+                                 : NULL,
+                .task = is_one ? label_number(profile, service->labels, LABEL_PID) : 0,
+                .process_count = service->process_count,
+            });
+    }
+    add_trends(builder, LABEL_SERVICE);
 }
 
 /* Returns the count of rows at which the section is full. */
@@ -189,7 +230,8 @@ static void add_one_function(struct builder *builder, const struct top_place *pl
 {
     vector_for_each(total, &builder->totals.functions) {
         struct top_row row = function_row(builder, total, true);
-        if (row.is_kernel != place->is_kernel || strcmp(row.name, place->function) != 0)
+        if (row.is_kernel != place->is_kernel || strcmp(row.name, place->function) != 0 ||
+            (row.needs_binary && place->binary && strcmp(row.detail, place->binary) != 0))
             continue;
         add_row(builder, row);
         table_insert(&builder->row_ids, total->function)->value = 0;
@@ -200,6 +242,7 @@ static void add_one_function(struct builder *builder, const struct top_place *pl
         add_neighbors(builder, "Callers", &callers);
         add_neighbors(builder, "Callees", &callees);
         add_lines(builder, total->function);
+        return;
     }
 }
 
@@ -227,6 +270,8 @@ static void build_rows(struct top *top, const struct profile *profile)
         add_one_function(&builder, place);
     else if (place->list == TOP_FUNCTIONS)
         add_functions(&builder);
+    else if (place->list == TOP_SERVICES)
+        add_services(&builder);
     else
         add_tasks(&builder, place->list == TOP_THREADS);
     if (top->order == TOP_BY_NAME && place->list != TOP_ONE_FUNCTION)

@@ -16,7 +16,8 @@ enum {
 
 enum top_list {
     TOP_FUNCTIONS,
-    TOP_PROCESSES,
+    TOP_SERVICES,
+    TOP_PROCESSES, /* of one service */
     TOP_THREADS,
     TOP_ONE_FUNCTION, /* its callers, callees and lines */
 };
@@ -33,6 +34,8 @@ struct top_place {
     enum top_list list;
     const char *function;   /* of TOP_ONE_FUNCTION */
     bool is_kernel;         /* whether that function is the kernel's */
+    const char *binary;     /* of that function if only this tells it from another, or NULL */
+    bool is_service;        /* whether the scope is several processes */
     const char *scope;      /* a label filter such as "pid=12", or NULL */
     const char *scope_name; /* the same for people */
     char filter[TOP_INPUT_SIZE];
@@ -53,7 +56,9 @@ struct top_row {
     const char *detail; /* a function's binary, a thread's process, a line's text */
     enum frame_kind kind;
     bool is_kernel;
-    int64_t task; /* PID or TID */
+    bool needs_binary;
+    int64_t task; /* PID or TID; 0 for a service of several processes */
+    uint32_t process_count;
     bool has_own;
     int64_t own;
     int64_t total;
