@@ -5,6 +5,7 @@
 #include "golang.h"
 #include "lookup.h"
 #include "miss.h"
+#include "signal_window.h"
 #include "step.h"
 
 #define FRAMES_AT_ONCE 32
@@ -106,6 +107,8 @@ GLOBAL int walk_user_stack(__u32 slot)
         push_frame(walk, walk->at.address);
         return WALK_32_BIT;
     }
+    if (is_in_signal_window(slot))
+        return WALK_IN_SIGNAL_WINDOW;
     walk->at.go = (struct go_walk){};
     __builtin_memset(walk->checked_mappings, 0, sizeof(walk->checked_mappings));
     walk->needs_approval = 0;

@@ -85,6 +85,7 @@ enum walk_outcome {
     WALK_NO_FRAME_POINTER,
     WALK_32_BIT,
     WALK_TOO_LATE, /* the thread had moved on from its wait */
+    WALK_IN_SIGNAL_WINDOW,
 };
 
 /*

@@ -25,7 +25,7 @@ def profile_stripped(folder, version, name, *arguments):
         # The C functions keep their names, and nothing else helps.
         run("strip", "--strip-debug", folder / name)
     profile = record(folder, "--", folder / name, *arguments, rate=RATE, samples=1000)
-    profile.release = toolchain(version).release
+    profile.program, profile.release = folder / name, toolchain(version).release
     return profile
 
 
@@ -47,6 +47,11 @@ def test_stacks_of_a_stripped_binary(stacks, check):
 @pytest.mark.parametrize("check", go_scenes.CGO_CHECKS, ids=names_of)
 def test_stacks_across_cgo(cgo, check):
     check(cgo)
+
+
+def test_a_storm_of_signals(stacks, tmp_path):
+    go_scenes.check_signal_storm(record(tmp_path, "--", stacks.program, 300, "signal", rate=19_997,
+                                        samples=4000))
 
 
 def test_nearly_all_stacks_are_finished_in_the_kernel(cgo):

@@ -3,6 +3,7 @@ import re
 import time
 
 import pytest
+from support import signal_storm
 from support.recording import record
 from support.stacks import (has, incomplete, leads_to_a_root, line_of, own_functions, physical,
                             starts_with)
@@ -211,3 +212,9 @@ def test_stripped_program_still_splits_into_functions(tmp_path, shapes, pauses):
     profile = play(tmp_path, stripped, "split", 600)
     names = (f"stripped+{int(starts[name], 16):#x}" for name in ("three_quarters", "one_quarter"))
     assert_split(profile, *names, 0.05, pauses)
+
+
+@pytest.mark.parametrize("scene", signal_storm.SCENES)
+def test_no_false_caller_while_the_kernel_enters_or_leaves_a_handler(tmp_path, scene):
+    program = compile_workload("signal_storm.c", tmp_path / "signal_storm")
+    signal_storm.check(record(tmp_path, "--", program, scene, 700, rate=19_997, samples=10_000))

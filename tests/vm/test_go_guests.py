@@ -24,6 +24,7 @@ def guest(request, tmp_path_factory):
     # Only arm64 has code that the tests on this machine's own kernel do not run.
     scenes = "" if is_arm64(kernel) else "leaf system labels signal"
     cases = run_cases(kernel, {"stacks": f"$RECORD -F 499 -- stacks 400 {scenes}",
+                               "storm": "$RECORD -F 2999 -- stacks 600 signal",
                                "cgo": "$RECORD -F 499 -- cgo 700"}, folder / "out",
                       {f"/bin/{name}": folder / name for name in ("stacks", "cgo")})
     return SimpleNamespace(has_all_scenes=not scenes,
@@ -35,6 +36,10 @@ def test_stack_switches(guest):
             go_scenes.check_signal]
     for check in go_scenes.STACKS_CHECKS if guest.has_all_scenes else some:
         check(guest.stacks)
+
+
+def test_a_storm_of_signals(guest):
+    go_scenes.check_signal_storm(guest.storm)
 
 
 def test_labels(guest):

@@ -5,6 +5,7 @@ import pytest
 
 from cases import each_kernel, guest_workloads, run_cases
 from guest import KERNELS, is_arm64
+from support import signal_storm
 
 # What a whole stack of each scene reads from main on, callers first. "..." is any library's frames.
 SHAPES = {
@@ -56,6 +57,8 @@ CASES = {
         until_true test -s ready
         until_true sh -c "[ \\$(grep -l futex /proc/$target/task/*/stack | wc -l) = 2 ]"
         $RECORD --mode wall -p $target -d 2s""",
+    "signals": """
+        $RECORD -F 2999 -- sh -c 'signal_storm same_stack 700; signal_storm other_stack 700'""",
     "check": "bpfprof check",
 }
 
@@ -129,6 +132,10 @@ def test_brief_processes_are_whole_from_their_first_instruction(scenes):
     scenes.assert_share(0.97, lambda sample: sample.whole,
                         among=lambda sample: sample.labels["process"] == "shapes"
                         and not any("busybox" in name for name in sample.names))
+
+
+def test_no_false_caller_while_the_kernel_enters_or_leaves_a_handler(cases):
+    signal_storm.check(cases["signals"].profile(samples=2000))
 
 
 def test_a_running_process_is_unwound_in_the_kernel(cases):

@@ -149,6 +149,8 @@ static struct recorded_stack record_user_stack(struct collector *collector,
                       : builder_note_stack(&collector->builder, "[kernel]");
     if (record->outcome == WALK_TOO_LATE)
         return builder_end_stack(&collector->builder, STACK_THREAD_WOKE);
+    if (record->outcome == WALK_IN_SIGNAL_WINDOW)
+        return builder_end_stack(&collector->builder, STACK_IN_SIGNAL_WINDOW);
     struct process *process = find_read_process(collector, record->pid, record->header.time);
     struct recorded_stack stack = user_stack_record(collector, process, sample, user);
     *needs_time |= stack.has_generated_code && process->jitdump_path;

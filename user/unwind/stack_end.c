@@ -20,6 +20,7 @@ const char *stack_end_reason(enum stack_end end)
         [STACK_THREAD_WOKE] = "thread woke before its stack was read",
         [STACK_32_BIT] = "32-bit process",
         [STACK_KERNEL_TOO_DEEP] = "kernel stack too deep",
+        [STACK_IN_SIGNAL_WINDOW] = "signal being delivered",
     };
     return reasons[end];
 }

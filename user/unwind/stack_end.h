@@ -19,6 +19,7 @@ enum stack_end {
     STACK_32_BIT,
     STACK_THREAD_WOKE,
     STACK_KERNEL_TOO_DEEP,
+    STACK_IN_SIGNAL_WINDOW,
     STACK_END_COUNT,
 };
 

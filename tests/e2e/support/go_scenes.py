@@ -2,15 +2,15 @@
 
 MAIN = ("runtime.main", "main.main", "workloads/cpu.RunScenes")
 
+# Below these, a goroutine that is just starting or ending has only frames that Go hides.
+HIDDEN_ROOTS = {"runtime.goexit1", "runtime.asyncPreempt", "runtime.sigreturn",
+                "runtime.sigreturn__sigaction", "__kernel_rt_sigreturn"}
 # The first frame of a goroutine, of the scheduler, or of a thread that C started.
 ROOTS = {
     "runtime.main", "runtime.mcall", "runtime.morestack", "runtime.mstart", "runtime.rt0_go",
     "runtime.clone", "runtime.gogo", "gogo", "runtime.gcBgMarkWorker", "runtime.bgsweep",
     "runtime.bgscavenge", "runtime.forcegchelper", "runtime.runfinq", "runtime.runFinalizers",
-    "runtime.updateMaxProcsGoroutine", "main.grow", "main.yield",
-    # Below these, a goroutine that is just starting or ending has only frames that Go hides.
-    "runtime.goexit1", "runtime.asyncPreempt", "runtime.sigreturn", "runtime.sigreturn__sigaction",
-    "__kernel_rt_sigreturn",
+    "runtime.updateMaxProcsGoroutine", "main.grow", "main.yield", *HIDDEN_ROOTS,
 }
 
 
@@ -39,10 +39,13 @@ def is_go_code(sample):
     return any(name.startswith(("runtime.", "main.")) for name in sample.user_names)
 
 
+def has_true_root(sample):
+    return path(sample)[0] in ROOTS or path(sample)[0].startswith("runtime.gcenable")
+
+
 def check_roots(profile):
     profile.assert_share(0.99, lambda sample: sample.whole)
-    assert_all(profile, is_go_code, lambda sample: sample.whole and (
-        path(sample)[0] in ROOTS or path(sample)[0].startswith("runtime.gcenable")))
+    assert_all(profile, is_go_code, has_true_root)
 
 
 def check_leaf(profile):
@@ -107,14 +110,18 @@ def check_spawn(profile):
 
 
 def check_signal(profile):
-    def is_being_delivered(sample):
-        """The kernel points the registers at the handler one by one."""
-        return leaf_is("runtime.sigtramp")(sample) and sample.frames != sample.user_frames
-
-    profile.assert_share(0.9, lambda sample: sample.whole or is_being_delivered(sample),
-                         has("runtime.sigtramp"))
+    assert_all(profile, has("runtime.sigtramp"), has_true_root)
     assert_all(profile, has("runtime.sigtramp", "syscall.Tgkill"),
                starts(*MAIN, "main.signalScene", "syscall.Tgkill"))
+
+
+def check_signal_storm(profile):
+    """Of the signal scene alone, where no goroutine starts or ends, so none has hidden frames."""
+    def is_in_handler(sample):
+        return any("sigtramp" in name or "sigreturn" in name for name in sample.user_names)
+
+    assert_all(profile, is_in_handler, lambda sample: path(sample)[0] in ROOTS - HIDDEN_ROOTS,
+               least=1)
 
 
 def check_fault(profile):
