@@ -22,6 +22,7 @@ CFLAGS ?= -O2 -g
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DBPFPROF_VERSION='"$(VERSION)"' \
 	-Iuser -Iinclude -isystem $(BUILD)/generated $(WARNINGS)
 COMPILE = $(CC) $(SOURCE_FLAGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS)
+DEPENDENCIES := -MMD
 LINK_FLAGS := -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
 # Only a few functions of each are used. Taken from the archives, they add nothing to the start.
 ARCHIVES := -liberty -l:libunistring.a -l:libresolv.a
@@ -52,7 +53,7 @@ $(BUILD)/bpfprof: $(OBJECTS)
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
-	$(call step,CC) $(COMPILE) -MMD -MP -c -o $@ $<
+	$(call step,CC) $(COMPILE) $(DEPENDENCIES) -MP -c -o $@ $<
 
 clean:
 	rm -rf $(BUILD)

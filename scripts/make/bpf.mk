@@ -16,3 +16,5 @@ $(SKELETON): $(BUILD)/bpf/sampler.bpf.o
 		$(BPFTOOL) gen skeleton $(<D)/sampler.o name sampler_bpf > $@
 
 $(BUILD)/user/capture/kernel/sampler.o: $(SKELETON)
+# -MMD leaves out system headers, such as the skeleton, and ccache would then reuse old BPF code.
+$(BUILD)/user/capture/kernel/sampler.o: DEPENDENCIES := -MD
