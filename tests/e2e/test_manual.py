@@ -7,7 +7,7 @@ import pytest
 
 from support.tools import BPFPROF, ROOT, run
 
-COMMANDS = ("record", "report", "top", "symbolize", "serve", "check")
+COMMANDS = ("record", "report", "diff", "top", "symbolize", "serve", "check")
 
 
 @pytest.fixture(scope="module")

@@ -76,9 +76,9 @@ def legacy(scratch):
 
 
 def perf_script(scratch):
+    run("perf", "record", "-N", "--no-bpf-event", "-g", "-e", "cpu-clock,page-faults", "-o",
+        scratch / "perf.data", "true")
     for fields in ("+pid", "+srcline", "-time"):
-        run("perf", "record", "-N", "-g", "-e", "cpu-clock,page-faults", "-o",
-            scratch / "perf.data", "ls")
         text = run("perf", "script", "-F", fields, "--max-stack", "3", "-i", scratch / "perf.data")
         yield text.stdout.encode()[:2048].rpartition(b"\n")[0]
     yield b"a b 7/8 [1] 1.5: 9 cycles:u: \n\t10 f+0x1 (inlined)\n\t10 g(int) (/tmp/perf-7.map)\n"

@@ -4,10 +4,12 @@
 enum {
     EXIT_FAILED = 1,
     EXIT_USAGE = 2,
+    EXIT_SLOWER = 3, /* diff --fail-above */
 };
 
 int record_command(int argc, char **argv);
 int report_command(int argc, char **argv);
+int diff_command(int argc, char **argv);
 int symbolize_command(int argc, char **argv);
 int top_command(int argc, char **argv);
 int serve_command(int argc, char **argv);

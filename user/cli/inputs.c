@@ -76,6 +76,11 @@ static int64_t start_of_histories(const text_vector *paths)
     return earliest;
 }
 
+bool inputs_holds_history(const char *path)
+{
+    return start_of_histories(&(text_vector){.items = &path, .count = 1});
+}
+
 static void anchor(struct moment *moment, int64_t start)
 {
     if (start && moment->kind == MOMENT_AFTER_START)

@@ -14,3 +14,6 @@ struct input_options {
  */
 int inputs_load(const struct input_options *options, const text_vector *paths,
                 struct profile *profile, struct profile *stored_base, struct error *error);
+
+/* Whether the path is a directory that `serve` keeps its history in. */
+bool inputs_holds_history(const char *path);

@@ -14,6 +14,7 @@ static const struct command {
 } commands[] = {
     {"record", record_command, "sample, and write a profile (the default)"},
     {"report", report_command, "show, merge, compare or convert profiles"},
+    {"diff", diff_command, "tell whether it got slower, and why"},
     {"top", top_command, "show the hottest functions live"},
     {"symbolize", symbolize_command, "fill in a profile's names from debug files"},
     {"serve", serve_command, "sample all the time, keep history, answer over HTTP"},

@@ -1,6 +1,7 @@
 /* bpfprof report: reads, merges and filters stored profiles, and hands them to the outputs. */
 #include "cli/commands.h"
 #include "cli/inputs.h"
+#include "compare/unnamed.h"
 #include "profile/labels.h"
 #include "profile/merge.h"
 #include "sinks/file/outputs.h"
@@ -37,9 +38,10 @@ static int parse(struct report *report, int argc, char **argv)
     const struct command_line line = {
         .command = "report",
         .synopsis = "[OPTION...] FILE...",
-        .description = "Shows, merges, compares or converts pprof files and folded stacks. With no "
-                       "-o it\nprints text. A FILE may be '-', or a history directory of 'bpfprof "
-                       "serve'.",
+        .description =
+            "Shows, merges, compares or converts pprof files, 'perf script' text and folded\n"
+            "stacks. With no -o it prints text. A FILE may be '-', or a history directory "
+            "of\n'bpfprof serve'.",
         .examples = "Examples:\n"
                     "  bpfprof report cpu.pb.gz --list parse_header\n"
                     "  bpfprof report cpu.pb.gz --callers memcpy\n"
@@ -81,6 +83,12 @@ static int run(const struct report *report)
                   error.message);
         return EXIT_FAILED;
     }
+    if (report->bases.count > 1)
+        log_warning("the %zu bases are added up; to compare means, use 'bpfprof diff' with a "
+                    "directory of runs",
+                    report->bases.count);
+    if (has_base)
+        unnamed_merge_across_builds((struct profile *[]){&base, &profile}, 2);
     has_base = has_base || result > 0;
     vector_for_each(key, &report->outputs.group_by)
         if (profile_sample_count(&profile) && !labels_have_key(&profile, *key) &&

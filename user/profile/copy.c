@@ -12,7 +12,7 @@ uint32_t copy_string(struct profile_copier *copier, uint32_t id)
     return copier->strings[id] - 1;
 }
 
-static uint32_t copy_mapping(struct profile_copier *copier, uint32_t id)
+uint32_t copy_mapping(struct profile_copier *copier, uint32_t id)
 {
     if (id == PROFILE_NO_MAPPING)
         return id;

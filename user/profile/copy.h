@@ -25,6 +25,7 @@ void copier_deinit(struct profile_copier *copier);
 /* Sample types, period, time and comments, into a profile that has none yet. */
 void copy_header(struct profile_copier *copier);
 uint32_t copy_string(struct profile_copier *copier, uint32_t id);
+uint32_t copy_mapping(struct profile_copier *copier, uint32_t id);
 uint32_t copy_location(struct profile_copier *copier, uint32_t id);
 uint32_t copy_stack(struct profile_copier *copier, uint32_t id);
 uint32_t copy_labels(struct profile_copier *copier, uint32_t id);

@@ -32,6 +32,7 @@ struct outputs {
     const char *list;
     const char *sample_type; /* as the user named it, or NULL; it must be the profile's default */
     struct source_options sources;
+    const struct comparison_report *comparison; /* replaces the usual tables, if it is not NULL */
 };
 
 /* For a recording: with no -o it is written to cpu.pb.gz, and "-" gets pprof. */

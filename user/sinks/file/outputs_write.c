@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "cli/commands.h"
+#include "compare/show.h"
 #include "profile/formats/pprof.h"
 #include "profile/group.h"
 #include "profile/labels.h"
@@ -82,6 +83,12 @@ static bool has_tables(const struct job *job)
     return job->format == OUTPUT_TEXT || job->format == OUTPUT_JSON;
 }
 
+static bool shows_comparison(const struct outputs *outputs)
+{
+    return outputs->comparison && !outputs->list && !outputs->tables.callers &&
+           !outputs->tables.has_tree;
+}
+
 static int write_text(const struct job *job, const struct view *view, FILE *stream)
 {
     CLEANUP(sources_destroy)
@@ -93,6 +100,8 @@ static int write_text(const struct job *job, const struct view *view, FILE *stre
         .color = wants_color(stream),
         .sources = sources,
     };
+    if (shows_comparison(job->outputs))
+        return comparison_write_text(job->outputs->comparison, &options, stream);
     return text_write(view, &options, stream);
 }
 
@@ -125,6 +134,8 @@ static int write_view(const struct job *job, FILE *stream)
     case OUTPUT_TEXT:
         return write_text(job, &view, stream);
     case OUTPUT_JSON:
+        if (shows_comparison(job->outputs))
+            return comparison_write_json(job->outputs->comparison, tables.rows, stream);
         return json_tables_write(&view, &tables, stream);
     case OUTPUT_SVG:
         return svg_write(&view, stream);
