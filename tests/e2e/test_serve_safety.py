@@ -40,7 +40,8 @@ def test_other_addresses_need_a_token_or_a_waiver(tmp_path):
     for address in f"{OUTSIDE}:6060", "0.0.0.0:6060", ":6060", "[::]:6060":
         assert "give --token-file or --no-auth" in refusal("--listen", address)
     with serving_idly(tmp_path, "--listen", ":0", "--no-auth", under=PRIVATE_NETWORK) as server:
-        assert status_inside(server, f"http://{OUTSIDE}:{server.port}/metrics") == 200
+        for host in OUTSIDE, "[::1]":
+            assert status_inside(server, f"http://{host}:{server.port}/metrics") == 200
 
 
 def test_the_default_is_loopback_only(tmp_path):
@@ -136,6 +137,20 @@ def test_one_large_upload_at_a_time(server, tmp_path):
     uploads.remove(refused)
     uploads[0].sendall(contents[-1:])
     assert read_to_end(uploads[0]).startswith(b"HTTP/1.1 200")
+
+
+def test_a_client_without_the_token_cannot_hold_the_place_for_an_upload(tmp_path):
+    (tmp_path / "token").write_text(TOKEN)
+    profile = MadeProfile().add([os.urandom(100_000).hex()], 1).write(tmp_path / "large.pb.gz")
+    contents = profile.read_bytes()
+    with serving_idly(tmp_path, "--token-file", tmp_path / "token") as server:
+        for header in b"", b"\r\nAuthorization: Bearer wrong":
+            head = (UPLOAD % len(contents)).replace(b"localhost", b"localhost" + header)
+            with server.send(head + contents[:70_000]) as stranger:
+                answer = stranger.recv(4096)
+                assert answer.startswith(b"HTTP/1.1 401") and b"WWW-Authenticate" in answer
+                assert server.ask("/open", {"authorization": f"Bearer {TOKEN}"},
+                                  contents).status == 200
 
 
 def test_idle_and_slow_clients_lock_nobody_out_and_are_dropped(server):

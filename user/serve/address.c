@@ -15,6 +15,10 @@ enum {
 static bool parse_host(char *host, in_port_t port, struct address *address)
 {
     size_t length = strlen(host);
+    if (!length) {
+        address->ipv6 = (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_port = port};
+        return true;
+    }
     if (host[0] == '[' && host[length - 1] == ']') {
         host[length - 1] = '\0';
         address->ipv6 = (struct sockaddr_in6){.sin6_family = AF_INET6, .sin6_port = port};
@@ -22,7 +26,7 @@ static bool parse_host(char *host, in_port_t port, struct address *address)
     }
     address->ipv4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = port};
     const char *numeric = strcmp(host, "localhost") == 0 ? "127.0.0.1" : host;
-    return !length || inet_pton(AF_INET, numeric, &address->ipv4.sin_addr) == 1;
+    return inet_pton(AF_INET, numeric, &address->ipv4.sin_addr) == 1;
 }
 
 int address_parse(const char *text, struct address *address, struct error *error)
@@ -67,13 +71,26 @@ bool address_is_loopback(const struct address *address)
     return ntohl(address->ipv4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }
 
+static int open_socket(const struct address *address)
+{
+    return socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+}
+
 int address_listen(struct address *address, struct error *error)
 {
+    AUTO_CLOSE int listener = open_socket(address);
+    /* On a kernel without IPv6, every address is every IPv4 address. */
+    if (listener < 0 && errno == EAFNOSUPPORT && is_ipv6(address) &&
+        IN6_IS_ADDR_UNSPECIFIED(&address->ipv6.sin6_addr)) {
+        address->ipv4 =
+            (struct sockaddr_in){.sin_family = AF_INET, .sin_port = address->ipv6.sin6_port};
+        listener = open_socket(address);
+    }
     struct address_text wanted = address_format(address);
     socklen_t size = is_ipv6(address) ? sizeof(address->ipv6) : sizeof(address->ipv4);
-    AUTO_CLOSE int listener =
-        socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (listener < 0 ||
+        (is_ipv6(address) &&
+         setsockopt(listener, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int)) < 0) ||
         setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) < 0 ||
         bind(listener, &address->any, size) < 0 || listen(listener, BACKLOG) < 0 ||
         getsockname(listener, &address->any, &size) < 0)

@@ -17,7 +17,7 @@ struct address_text {
     char text[INET6_ADDRSTRLEN + 8];
 };
 
-/* "127.0.0.1:6060", "[::1]:6060", "localhost:6060", or ":6060" for every IPv4 address. */
+/* "127.0.0.1:6060", "[::1]:6060", "localhost:6060", or ":6060" for every address of both kinds. */
 int address_parse(const char *text, struct address *address, struct error *error);
 struct address_text address_format(const struct address *address);
 bool address_is_loopback(const struct address *address);

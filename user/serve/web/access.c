@@ -98,8 +98,11 @@ static const char *after_scheme(const char *credentials, const char *scheme)
     return credentials + length + strspn(credentials + length, " ");
 }
 
-static bool has_token(const char *token, const char *credentials)
+bool access_takes_credentials(const struct access *access, const char *credentials)
 {
+    const char *token = access->token;
+    if (!token)
+        return true;
     const char *bearer = after_scheme(credentials, "Bearer ");
     if (bearer)
         return is_token(token, bearer);
@@ -122,7 +125,7 @@ int access_check(const struct access *access, struct evhttp_request *request, bo
                          host);
     if (comes_from_another_site(request, host))
         return error_set(error, HTTP_FORBIDDEN, "requests from other sites' pages are refused");
-    if (needs_token && access->token && !has_token(access->token, header(request, "Authorization")))
+    if (needs_token && !access_takes_credentials(access, header(request, "Authorization")))
         return error_set(error, HTTP_UNAUTHORIZED,
                          "give the token as 'Authorization: Bearer TOKEN', or as the password of "
                          "any user");

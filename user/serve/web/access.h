@@ -9,6 +9,8 @@
 #include "base/log.h"
 #include "base/vector.h"
 
+#define ACCESS_CHALLENGE "Basic realm=\"bpfprof\""
+
 enum {
     HTTP_UNAUTHORIZED = 401,
     HTTP_FORBIDDEN = 403,
@@ -21,6 +23,9 @@ struct access {
 
 void access_deinit(struct access *access);
 int access_read_token(struct access *access, const char *path, struct error *error);
+
+/* `credentials` is the Authorization header, or NULL. */
+bool access_takes_credentials(const struct access *access, const char *credentials);
 
 /* Returns 0, or the HTTP status to refuse with. */
 int access_check(const struct access *access, struct evhttp_request *request, bool needs_token,

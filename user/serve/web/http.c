@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <event2/bufferevent.h>
 #include <stdarg.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 
 #include "base/text.h"
@@ -27,6 +28,7 @@ struct exchange {
     struct event *deadline;
     struct event *departure;
     const char *refusal; /* status line, of a connection that is about to be dropped */
+    byte_vector head;    /* the first bytes that were received */
     size_t received;
     size_t reply_size;
     void (*abandon)(void *context);
@@ -37,6 +39,7 @@ struct http {
     struct event_base *base;
     struct evhttp *server;
     http_handler *handler;
+    const struct access *access;
     void *context;
     VECTOR(struct exchange *) exchanges; /* oldest first */
     struct exchange *uploader;
@@ -55,16 +58,45 @@ static void refuse_soon(struct exchange *exchange, const char *status_line)
     event_active(exchange->deadline, EV_TIMEOUT, 0);
 }
 
-static void count_received(__attribute__((unused)) struct evbuffer *buffer,
-                           const struct evbuffer_cb_info *change, void *context)
+static void keep_head(struct exchange *exchange, struct evbuffer *buffer, size_t added)
+{
+    byte_vector *head = &exchange->head;
+    size_t wanted = MIN(added, LARGEST_HEADERS - head->count);
+    struct evbuffer_ptr start;
+    if (!wanted ||
+        evbuffer_ptr_set(buffer, &start, evbuffer_get_length(buffer) - added, EVBUFFER_PTR_SET) < 0)
+        return;
+    vector_resize(head, head->count + wanted);
+    evbuffer_copyout_from(buffer, &start, head->items + head->count - wanted, wanted);
+}
+
+/* libevent 2.1 shows no header until the body has arrived too. */
+static bool may_upload(const struct exchange *exchange)
+{
+    static const char name[] = "Authorization:";
+    AUTO_FREE char *head = must_format("%.*s", (int)exchange->head.count, exchange->head.items);
+    const char *credentials = NULL;
+    for (char *rest = head, *line; !credentials && (line = strsep(&rest, "\n"));) {
+        line[strcspn(line, "\r")] = '\0';
+        if (strncasecmp(line, name, strlen(name)) == 0)
+            credentials = line + strlen(name) + strspn(line + strlen(name), " \t");
+    }
+    return access_takes_credentials(exchange->http->access, credentials);
+}
+
+static void count_received(struct evbuffer *buffer, const struct evbuffer_cb_info *change,
+                           void *context)
 {
     struct exchange *exchange = context;
     struct http *http = exchange->http;
+    keep_head(exchange, buffer, change->n_added);
     exchange->received += change->n_added;
-    if (exchange->received <= LARGEST_SMALL_REQUEST || exchange->request)
+    if (exchange->received <= LARGEST_SMALL_REQUEST || exchange->request || exchange->refusal)
         return;
     if (exchange->received > HTTP_LARGEST_BODY + LARGEST_SMALL_REQUEST) {
         refuse_soon(exchange, "413 The request is too large");
+    } else if (http->uploader != exchange && !may_upload(exchange)) {
+        refuse_soon(exchange, "401 An upload needs the token");
     } else if (!http->uploader) {
         http->uploader = exchange;
         set_deadline(exchange, TRANSFER_SECONDS);
@@ -89,6 +121,7 @@ static void forget(__attribute__((unused)) struct evhttp_connection *connection,
     event_free(exchange->deadline);
     if (exchange->departure)
         event_free(exchange->departure);
+    vector_deinit(&exchange->head);
     free(exchange);
 }
 
@@ -97,8 +130,10 @@ static void drop(struct exchange *exchange, const char *status_line)
     if (!exchange->request) {
         AUTO_FREE char *reply = must_format(
             "HTTP/1.1 %s\r\nContent-Type: text/plain\r\nX-Go-Pprof: 1\r\nConnection: close\r\n"
-            "Content-Length: %zu\r\n\r\n%s\n",
-            status_line, strlen(status_line) + 1, status_line);
+            "%sContent-Length: %zu\r\n\r\n%s\n",
+            status_line,
+            strncmp(status_line, "401", 3) ? "" : "WWW-Authenticate: " ACCESS_CHALLENGE "\r\n",
+            strlen(status_line) + 1, status_line);
         send(bufferevent_getfd(exchange->stream), reply, strlen(reply),
              MSG_DONTWAIT | MSG_NOSIGNAL);
     }
@@ -180,10 +215,10 @@ static void take_request(struct evhttp_request *request, void *context)
 }
 
 struct http *http_create(struct event_base *base, int listener, http_handler *handler,
-                         void *context)
+                         const struct access *access, void *context)
 {
     struct http *http = must_calloc(1, sizeof(*http));
-    *http = (struct http){base, evhttp_new(base), handler, .context = context};
+    *http = (struct http){base, evhttp_new(base), handler, access, .context = context};
     if (!http->server || evhttp_accept_socket(http->server, listener) < 0) {
         http_destroy(http);
         return NULL;

@@ -10,7 +10,7 @@
 #include <event2/event.h>
 #include <event2/http.h>
 
-#include "base/log.h"
+#include "serve/web/access.h"
 
 enum {
     HTTP_CONFLICT = 409,
@@ -23,9 +23,9 @@ struct exchange;
 /* It must lead to one reply, now or later, unless the exchange is abandoned first. */
 typedef void http_handler(void *context, struct exchange *exchange);
 
-/* Takes the listening socket. NULL on failure. */
+/* Takes the listening socket. `access` decides who may send a large request. NULL on failure. */
 struct http *http_create(struct event_base *base, int listener, http_handler *handler,
-                         void *context);
+                         const struct access *access, void *context);
 void http_destroy(struct http *http);
 
 size_t http_connection_count(const struct http *http);

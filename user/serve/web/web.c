@@ -110,7 +110,7 @@ static int run(struct web *web)
     struct event *sampler =
         event_new(web->base, web->link.socket, EV_READ | EV_PERSIST, hear_sampler, web);
     struct event *worker_exit = evsignal_new(web->base, SIGCHLD, hear_worker_exit, web);
-    web->http = http_create(web->base, web->listener, routes_handle, web);
+    web->http = http_create(web->base, web->listener, routes_handle, &web->options->access, web);
     if (!sampler || !worker_exit || !web->http || event_add(sampler, NULL) < 0 ||
         event_add(worker_exit, NULL) < 0 || event_base_dispatch(web->base) < 0)
         return EXIT_FAILURE;
