@@ -185,16 +185,16 @@ TEST(a_summary_is_read_from_the_header_alone)
     }
     AUTO_VECTOR byte_vector bytes = {0};
     assert_int_equal(piece_encode(&profile, &bytes), 0);
-    struct piece_summary summary;
+    struct piece_header summary;
     size_t size = 0;
-    while (size < bytes.count && !piece_read_summary((struct span){bytes.items, size}, &summary))
+    while (size < bytes.count && !piece_read_header((struct span){bytes.items, size}, &summary))
         size++;
     assert_in_range(size, 1, PIECE_HEADER_SIZE);
-    assert_true(piece_read_summary((struct span){bytes.items, size}, &summary));
+    assert_true(piece_read_header((struct span){bytes.items, size}, &summary));
     assert_int_equal(summary.total, 820);
-    assert_int_equal(summary.count, PIECE_PROCESSES);
-    assert_memory_equal(summary.processes[0].name, "40 ", 3);
-    assert_int_equal(summary.processes[PIECE_PROCESSES - 1].value, 25);
+    assert_int_equal(summary.processes.count, PIECE_BUSIEST);
+    assert_memory_equal(summary.processes.items[0].name, "40 ", 3);
+    assert_int_equal(summary.processes.items[PIECE_BUSIEST - 1].value, 25);
 }
 
 TEST(the_sampler_opens_only_pieces_and_only_to_read)

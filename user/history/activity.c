@@ -40,7 +40,7 @@ static double cell(const struct chart *chart, uint64_t row, uint32_t step)
     return entry ? (double)entry->value : 0;
 }
 
-static void add_piece(struct chart *chart, struct stretch time, const struct piece_summary *summary)
+static void add_piece(struct chart *chart, struct stretch time, const struct piece_header *summary)
 {
     for (uint32_t step = MAX(time.start - chart->start, 0) / chart->step; step < chart->steps;
          step++) {
@@ -51,8 +51,8 @@ static void add_piece(struct chart *chart, struct stretch time, const struct pie
         double share = (double)overlap / (double)(time.end - time.start);
         add_to_cell(chart, ROW_COVERED, step, (double)overlap);
         add_to_cell(chart, ROW_TOTAL, step, share * (double)summary->total);
-        for (size_t i = 0; i < summary->count; i++) {
-            const struct process_total *process = &summary->processes[i];
+        for (size_t i = 0; i < summary->processes.count; i++) {
+            const struct named_total *process = &summary->processes.items[i];
             add_to_cell(chart, ROW_FIRST_PROCESS + interner_add_text(&chart->names, process->name),
                         step, share * (double)process->value);
         }
@@ -65,10 +65,10 @@ static void add_pieces(struct chart *chart, const struct history *history)
     int64_t end = chart->start + chart->steps * chart->step;
     vector_for_each(piece, &history->pieces) {
         struct span bytes;
-        struct piece_summary summary;
+        struct piece_header summary;
         if (piece->time.end > chart->start && piece->time.start < end &&
             history_read(history, piece, PIECE_HEADER_SIZE, &buffer, &bytes) == 0 &&
-            piece_read_summary(bytes, &summary))
+            piece_read_header(bytes, &summary))
             add_piece(chart, piece->time, &summary);
     }
 }

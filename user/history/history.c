@@ -21,7 +21,7 @@ int history_init(struct history *history, history_opener *open, const void *cont
     piece_vector *pieces = &history->pieces;
     int result = open ? open(context, ".") : 0;
     if (open && result >= 0)
-        result = piece_list(result, pieces);
+        result = piece_list(result, false, pieces);
     if (!recent || !recent->count)
         return result;
 

@@ -28,8 +28,8 @@ static bool is_ours(const struct store *store, const char *name)
         openat(store->directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     uint8_t header[PIECE_HEADER_SIZE];
     ssize_t size = file < 0 ? -1 : pread(file, header, sizeof(header), 0);
-    struct piece_summary summary;
-    return size == 0 || (size > 0 && piece_read_summary((struct span){header, size}, &summary));
+    struct piece_header summary;
+    return size == 0 || (size > 0 && piece_read_header((struct span){header, size}, &summary));
 }
 
 static void delete_piece(const struct store *store, struct stretch time)
@@ -62,7 +62,7 @@ static int find_pieces(struct store *store)
 {
     AUTO_VECTOR piece_vector pieces = {0};
     int listing = openat(store->directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    int result = listing < 0 ? -errno : piece_list(listing, &pieces);
+    int result = listing < 0 ? -errno : piece_list(listing, false, &pieces);
     vector_for_each(piece, &pieces) {
         struct stat status;
         struct piece_name name = piece_name(piece->time);

@@ -63,7 +63,7 @@ static void keep_piece(struct web *web, int descriptor)
         forget_oldest_piece(web);
     /* A copy, because the vector has room to spare. */
     uint8_t *kept = memcpy(must_realloc(NULL, bytes.count, 1), bytes.items, bytes.count);
-    vector_push(&web->recent, {web->status.piece, {kept, bytes.count}});
+    vector_push(&web->recent, {web->status.piece, .bytes = {kept, bytes.count}});
     web->recent_size += bytes.count;
     web_forget_old_pieces(web);
 }

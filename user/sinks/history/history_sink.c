@@ -65,7 +65,7 @@ static void save(struct history_sink *history, struct stretch time, const byte_v
     if (user_rights_assume(&rights) < 0)
         error_describe(&error, "cannot act as the user who ran sudo");
     else
-        store_add(history->store, (struct piece){time, {bytes->items, bytes->count}}, &error);
+        store_add(history->store, (struct piece){time, .bytes = {bytes->items, bytes->count}}, &error);
     note_write(&history->status, error.message);
 }
 
