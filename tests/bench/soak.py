@@ -28,6 +28,7 @@ DEFAULT_SECONDS = 1800
 SCRAPE_SECONDS = 10
 READINGS = 120
 MEGABYTE = 1 << 20
+PARTS = ("bpf", "sampler", "summaries", "web", "workers")
 SCENES = ("callback", "deep", "signalled", "threaded", "system_call", "vdso")
 
 
@@ -77,7 +78,7 @@ def by_sixth(readings, key):
 def summarize(readings, seconds, counts):
     metrics = readings[-1]["metrics"]
     percent = {part: round(100 * metrics[f'cpu_seconds_total{{part="{part}"}}'] / seconds /
-                           os.cpu_count(), 4) for part in ("bpf", "sampler", "web", "workers")}
+                           os.cpu_count(), 4) for part in PARTS}
     return {
         "seconds": round(seconds), "cpus": os.cpu_count(), **counts,
         "samples": metrics["samples_total"],

@@ -2,6 +2,7 @@
 import gzip
 import json
 import os
+import shutil
 import signal
 import time
 from pathlib import Path
@@ -17,6 +18,7 @@ from support.waiting import wait_until
 MILLISECOND = 1_000_000
 SECOND = 1_000_000_000
 SUDO_USER = 61235
+RECORDINGS = "bpfprof-recordings.txt"
 OFTEN = ("--interval", "200ms")
 
 
@@ -115,13 +117,17 @@ def test_a_range_cuts_a_history_and_a_file_beside_it_once_each(tmp_path, history
 
 def test_cgroups_match_with_their_descendants_and_names_as_the_kernel_cuts_them(
         tmp_path, history, start):
-    write_piece(history, start, 10, work("top", cgroup="/pods") + work("below", cgroup="/pods/a") +
+    write_piece(history, start, 10, work("top", cgroup="/pods") +
+                work("below", cgroup="/pods/a", service="shop") +
                 work("a_very_long_nam", cgroup="/pods-old", thread="worker"))
     with serving_idly(tmp_path, "--dir", history) as server:
         for parameters, expected in (("cgroup=/pods", {"top", "below"}),
                                      ("cgroup=/sys/fs/cgroup/pods/a/", {"below"}),
                                      ("comm=a_very_long_name&comm=top", {"a_very_long_nam", "top"}),
-                                     ("comm=worker", {"a_very_long_nam"})):
+                                     ("comm=worker", {"a_very_long_nam"}),
+                                     ("process=worker&process=top", {"top"}),
+                                     ("service=shop", {"below"}),
+                                     ("service=top&service=below", {"top"})):
             assert set(milliseconds_by_leaf(server.profile(f"from=-2h&{parameters}"))) == expected
 
 
@@ -160,7 +166,8 @@ def test_answers_fit_the_stores_limits_with_totals_preserved(tmp_path, history, 
 def test_long_queries_hold_up_nothing_else_and_end_with_their_clients(tmp_path, history, start):
     piece = write_piece(history, start, 10, work("busy", 10_000))
     for index in range(1, 8000):
-        os.link(piece, history / piece_name(start - 10 * index, 10))
+        # With gaps between them, they get no summaries.
+        os.link(piece, history / piece_name(start - 10 * index, 9))
     with serving_idly(tmp_path, "--dir", history, "--max-size", "100GB") as server:
         clients = [server.begin(f"{path}?from=-24h") for path in (PROFILE, "/view", PROFILE)]
         workers = wait_until(lambda: len(found := children_of(server.web_pid)) == 2 and found)
@@ -199,6 +206,20 @@ def test_the_oldest_files_make_way_for_the_size_limit(tmp_path, history, start):
     assert len(files_in(history)) == 4
 
 
+def test_history_from_before_the_clock_was_set_back_is_not_hidden(tmp_path, history):
+    now = int(time.time())
+    write_piece(history, now + 3600, 10, work("ahead"))
+    for offset in range(-1, 60):
+        write_piece(history, now + offset, 1, work("alongside", 1))
+    with serving_idly(tmp_path, "--dir", history, *OFTEN) as server:
+        server.profile("seconds=2")
+        assert milliseconds_by_leaf(server.profile("from=-1h")) == {
+            "ahead": 1000, "alongside": 6100}
+        ahead = server.profile(f"from={rfc3339(now + 3600)}&to={rfc3339(now + 3610)}")
+        assert milliseconds_by_leaf(ahead) == {"ahead": 1000}
+        assert "ahead" not in milliseconds_by_leaf(server.profile("from=-1h&to=now"))
+
+
 def test_damaged_files_are_reported_and_left_out(tmp_path, history, start):
     paths = [write_piece(history, start + 10 * index, 10, work(f"part{index}"))
              for index in range(4)]
@@ -212,6 +233,7 @@ def test_damaged_files_are_reported_and_left_out(tmp_path, history, start):
     for profile, log in (served, server.log), (offline, offline.stderr):
         assert set(milliseconds_by_leaf(profile)) == {"part0", "part3"}
         assert profile.duration == 20 * SECOND
+        assert profile.comments[-2].startswith("20s of this range is missing")
         assert "2 history file(s) could not be used" in profile.comments[-1]
         assert paths[1].name in log and paths[2].name in log
 
@@ -231,7 +253,23 @@ def test_a_full_disk_is_reported_and_stops_nothing(tmp_path, history):
 
         (inside / "filler").unlink()
         wait_until(lambda: server.get("/healthz") == b"ok\n")
-        assert "being saved again" in server.log and Profile(files_in(inside)[0]).duration
+        assert "being saved again" in server.log
+        assert Profile(files_in(inside)[0]).time == server.profile("from=-1h").time
+
+
+def test_saving_resumes_in_a_directory_that_was_made_again(tmp_path, history):
+    with serving_idly(tmp_path, "--dir", history, *OFTEN) as server:
+        server.ask("/api/recordings?action=start&name=kept", method="POST")
+        wait_until(lambda: files_in(history) and (history / RECORDINGS).exists())
+        wait_until(lambda: shutil.rmtree(history, ignore_errors=True) or not history.exists())
+        wait_until(lambda: b"has been deleted" in server.get("/healthz"))
+        history.mkdir()
+        wait_until(lambda: server.get("/healthz") == b"ok\n")
+        assert files_in(history) and "kept" in (history / RECORDINGS).read_text()
+        assert "another bpfprof serve" in refusal(history)
+        earlier = int(time.time()) - 600
+        write_piece(history, earlier, 10, work("copied_in"))
+        assert milliseconds_by_leaf(server.profile("from=-1h")) == {"copied_in": 1000}
 
 
 def refusal(directory, **options):
@@ -267,7 +305,7 @@ def test_without_a_directory_memory_keeps_to_the_retention(tmp_path):
         wait_until(lambda: server.profile("from=-1h").time > first.time)
 
 
-def test_recordings_outlive_a_restart(tmp_path, history):
+def test_recordings_outlive_a_restart_and_hidden_ones_push_out_no_others(tmp_path, history):
     def change(server, parameters):
         answer = server.ask(f"/api/recordings?{parameters}", method="POST")
         return json.loads(answer.body)["recordings"] if answer.status == 200 else answer.status
@@ -275,13 +313,18 @@ def test_recordings_outlive_a_restart(tmp_path, history):
     with serving_idly(tmp_path, "--dir", history) as server:
         for number in range(60):
             newest = change(server, f"action=start&name=run+{number}")[0]
-            change(server, f"action={'hide' if number % 2 else 'stop'}&id={newest['start']}")
+            change(server, f"action=stop&id={newest['start']}")
+        change(server, f"action=hide&id={newest['start']}")
+        for number in range(70):
+            newest = change(server, f"action=start&name=hidden+{number}")[0]
+            change(server, f"action=hide&id={newest['start']}")
         listed = change(server, "action=start&name=two%0Alines+%22%FF")
         assert change(server, "action=start&name=" + "x" * 200) == 400
         assert change(server, "action=stop&id=1") == 404
-        saved = history / "bpfprof-recordings.txt"
+        saved = history / RECORDINGS
         wait_until(lambda: saved.exists() and "two?lines" in saved.read_text())
     assert [each["name"] for each in listed] == [
-        'two?lines "?', *(f"run {number}" for number in range(59, 10, -1))]
+        'two?lines "?', *(f"hidden {number}" for number in range(69, 19, -1)),
+        *(f"run {number}" for number in range(58, 9, -1))]
     with serving_idly(tmp_path, "--dir", history) as server:
         assert json.loads(server.get("/api/state"))["recordings"] == listed

@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "history/sum.h"
 #include "history/thin.h"
+#include "history/tree.h"
 #include "profile/values.h"
 #include "serve/history_files.h"
 #include "serve/web/web.h"
@@ -99,6 +99,102 @@ TEST(thinning_keeps_totals_and_invents_no_stack)
     }
 }
 
+/* Of the samples whose innermost function, or else whose process, has this name. */
+static int64_t chosen_total(const struct profile *profile, const bool *is_chosen, const char *name)
+{
+    int64_t total = 0;
+    for (uint32_t id = 0; id < profile_sample_count(profile); id++) {
+        const struct profile_sample *sample = profile_sample(profile, id);
+        uint32_t leaf = profile_stack(profile, sample->stack).locations[0];
+        uint32_t names[] = {
+            profile_function(profile, profile_location(profile, leaf)->lines[0].function)->name,
+            profile_find_label(profile, sample->labels, LABEL_PROCESS)->text};
+        for (size_t i = 0; i < ARRAY_COUNT(names); i++)
+            if (is_chosen[id] && strcmp(profile_string(profile, names[i]), name) == 0)
+                total += *profile_values(profile, id);
+    }
+    return total;
+}
+
+TEST(resampling_keeps_totals_and_frequent_stacks_and_estimates_self_time)
+{
+    enum {
+        RARE = 40000,
+        MOST = 4000
+    };
+    CLEANUP(profile_deinit) struct profile profile;
+    init_profile(&profile);
+    uint64_t seed = 1;
+    for (int i = 0; i < RARE; i++) {
+        char stack[12] = "";
+        for (size_t depth = 0; depth < 10; depth++)
+            stack[depth] = (char)('a' + next_random(&seed) % 8);
+        /* Neighbours in the sorted order differ in their leaves, and the light ones are many. */
+        stack[10] = i % 4 ? 'x' : 'y';
+        add(&profile, stack, labels_of(&profile, i % 1000 ? "busy" : "quiet", i), i % 4 ? 1 : 3);
+    }
+    add(&profile, "ah", labels_of(&profile, "busy", 0), 5000);
+    AUTO_FREE bool *is_chosen = must_calloc(RARE + 1, sizeof(*is_chosen));
+    memset(is_chosen, true, RARE + 1);
+    assert_int_equal(resample(&profile, is_chosen, RARE + 1, 2), EXACT_STACKS);
+    assert_int_equal(resample(&profile, is_chosen, MOST, 2), EXACT_BY_PID);
+    size_t left = 0;
+    for (size_t id = 0; id <= RARE; id++)
+        left += is_chosen[id];
+    assert_in_range(left, MOST * 3 / 4, MOST + 2);
+    assert_int_equal(chosen_total(&profile, is_chosen, "quiet"), 120);
+    assert_int_equal(chosen_total(&profile, is_chosen, "busy"), 65000 - 120);
+    assert_int_equal(chosen_total(&profile, is_chosen, "h"), 5000);
+    assert_in_range(chosen_total(&profile, is_chosen, "y"), 28500, 31500);
+    assert_int_equal(resample(&profile, is_chosen, 10, 1), EXACT_TOTAL);
+}
+
+static bool note_node(void *context, const struct history_node *node)
+{
+    fprintf(context, "%d-%d", (int)node->piece.time.start, (int)node->piece.time.end);
+    if (node->parent)
+        fprintf(context, "<%d", (int)stretch_length(node->parent->piece.time));
+    if (stretch_length(node->orphaned) > 0)
+        fprintf(context, "(%d-%d)", (int)node->orphaned.start, (int)node->orphaned.end);
+    fputc(' ', context);
+    return true;
+}
+
+/* Both lists end with {0}. A part is written with its parent's length. */
+static void assert_tree(const struct stretch *intervals, const struct stretch *summaries,
+                        const char *expected)
+{
+    CLEANUP(history_deinit) struct history history = {0};
+    for (; intervals->end; intervals++)
+        vector_push(&history.pieces, {.time = *intervals});
+    for (; summaries->end; summaries++)
+        vector_push(&history.summaries, {*summaries, .is_summary = true});
+    CLEANUP(history_tree_deinit) struct history_tree tree;
+    history_tree_init(&tree, &history);
+    char text[256] = "";
+    FILE *stream = fmemopen(text, sizeof(text), "w");
+    history_tree_walk(&tree, (struct stretch){0, 1000}, note_node, stream);
+    fclose(stream);
+    assert_string_equal(text, expected);
+}
+
+#define STRETCHES(...) ((const struct stretch[]){__VA_ARGS__, {0}})
+
+TEST(a_summary_stands_for_its_own_parts_and_no_others)
+{
+    assert_tree(STRETCHES({10, 20}, {20, 30}, {30, 40}, {40, 50}), STRETCHES({10, 40}, {10, 30}),
+                "40-50 10-40 30-40<30 10-30<30 20-30<20 10-20<20 ");
+    /* The oldest made way for the size limit. */
+    assert_tree(STRETCHES({30, 40}), STRETCHES({10, 40}), "10-40(10-30) 30-40<30 ");
+    /* Somebody deleted two. */
+    assert_tree(STRETCHES({10, 20}, {30, 40}, {50, 60}), STRETCHES({10, 60}),
+                "10-60(20-50) 50-60<50 30-40<50 10-20<50 ");
+    /* The clock was set back into it, with its parts still there and not. */
+    assert_tree(STRETCHES({10, 20}, {13, 23}, {20, 30}), STRETCHES({10, 30}),
+                "13-23 10-30 20-30<20 10-20<20 ");
+    assert_tree(STRETCHES({13, 23}), STRETCHES({10, 30}), "13-23 10-30(10-30) ");
+}
+
 static void add_to_sum(struct sum *sum, struct profile *addend)
 {
     assert_int_equal(sum_add(sum, addend, (struct stretch){SECOND, 2 * SECOND}, NULL), 0);
@@ -175,7 +271,7 @@ TEST(only_exact_names_are_pieces)
         assert_false(piece_parse_name(others[i], &parsed));
 }
 
-TEST(a_summary_is_read_from_the_header_alone)
+TEST(totals_are_read_from_the_header_alone)
 {
     CLEANUP(profile_deinit) struct profile profile;
     init_profile(&profile);
@@ -185,16 +281,16 @@ TEST(a_summary_is_read_from_the_header_alone)
     }
     AUTO_VECTOR byte_vector bytes = {0};
     assert_int_equal(piece_encode(&profile, &bytes), 0);
-    struct piece_header summary;
+    struct piece_header header;
     size_t size = 0;
-    while (size < bytes.count && !piece_read_header((struct span){bytes.items, size}, &summary))
+    while (size < bytes.count && !piece_read_header((struct span){bytes.items, size}, &header))
         size++;
     assert_in_range(size, 1, PIECE_HEADER_SIZE);
-    assert_true(piece_read_header((struct span){bytes.items, size}, &summary));
-    assert_int_equal(summary.total, 820);
-    assert_int_equal(summary.processes.count, PIECE_BUSIEST);
-    assert_memory_equal(summary.processes.items[0].name, "40 ", 3);
-    assert_int_equal(summary.processes.items[PIECE_BUSIEST - 1].value, 25);
+    assert_true(piece_read_header((struct span){bytes.items, size}, &header));
+    assert_int_equal(header.total, 820);
+    assert_int_equal(header.processes.count, PIECE_BUSIEST);
+    assert_memory_equal(header.processes.items[0].name, "40 ", 3);
+    assert_int_equal(header.processes.items[PIECE_BUSIEST - 1].value, 25);
 }
 
 TEST(the_sampler_opens_only_pieces_and_only_to_read)
@@ -216,6 +312,9 @@ TEST(the_sampler_opens_only_pieces_and_only_to_read)
     assert_int_equal(link_send(*socket, "short", 5, directory), 0);
     assert_int_equal(history_file_request(socket, "secret"), -EPERM);
     assert_int_equal(history_file_request(socket, ".."), -EPERM);
+    assert_int_equal(mkdirat(directory, SUMMARIES_FOLDER, 0700), 0);
+    assert_int_equal(history_file_request(socket, SUMMARIES_FOLDER "/../secret"), -EPERM);
+    assert_int_equal(unlinkat(directory, SUMMARIES_FOLDER, AT_REMOVEDIR), 0);
     assert_int_equal(history_file_request(socket, alias.text), -ELOOP);
     AUTO_CLOSE int file = history_file_request(socket, piece.text);
     assert_int_equal(fcntl(file, F_GETFL) & O_ACCMODE, O_RDONLY);
@@ -253,6 +352,12 @@ TEST(memory_holds_a_long_interval_until_it_is_in_a_file)
     options.interval = 10 * SECOND;
     web_forget_old_pieces(&web);
     assert_int_equal(web.recent.count, 31);
+
+    /* The clock steps three days ahead. */
+    web.status.piece = (struct stretch){260000 * SECOND, 260003 * SECOND};
+    vector_push(&web.recent, {.time = web.status.piece});
+    web_forget_old_pieces(&web);
+    assert_int_equal(web.recent.count, 32);
     vector_deinit(&web.recent);
 }
 
@@ -261,10 +366,12 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rare_stacks_move_to_their_callers),
         cmocka_unit_test(thinning_keeps_totals_and_invents_no_stack),
+        cmocka_unit_test(resampling_keeps_totals_and_frequent_stacks_and_estimates_self_time),
+        cmocka_unit_test(a_summary_stands_for_its_own_parts_and_no_others),
         cmocka_unit_test(a_sum_gives_up_labels_before_frames),
         cmocka_unit_test(a_binary_counts_once_wherever_it_was_mapped),
         cmocka_unit_test(only_exact_names_are_pieces),
-        cmocka_unit_test(a_summary_is_read_from_the_header_alone),
+        cmocka_unit_test(totals_are_read_from_the_header_alone),
         cmocka_unit_test(the_sampler_opens_only_pieces_and_only_to_read),
         cmocka_unit_test(any_table_of_recordings_is_saved_as_plain_lines),
         cmocka_unit_test(memory_holds_a_long_interval_until_it_is_in_a_file),

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
-#include "history/history.h"
+#include "history/range.h"
 #include "profile/formats/load.h"
 #include "profile/merge.h"
 #include "profile/values.h"
@@ -27,9 +27,14 @@ static int load_history(const struct input_options *input, const char *path,
     int64_t start = history_span(&history).start;
     struct stretch range = {moment_resolve(input->selection.from, start, input->selection.now),
                             moment_resolve(input->selection.to, start, input->selection.now)};
-    const struct sum_options options = {HISTORY_MEMORY, .keeps_time = input->keeps_time};
+    const struct profile_filter *filter = &input->selection.filter;
+    bool is_exact =
+        input->is_exact || filter->focus.count || filter->ignore.count || filter->labels.count;
+    const struct range_request request = {range,
+                                          {HISTORY_MEMORY, .keeps_time = input->keeps_time},
+                                          .exactness = is_exact ? EXACT_STACKS : EXACT_TOTAL};
     if (result == 0)
-        result = history_load(&history, range, &options, profile, &cause);
+        result = range_load(&history, &request, profile, NULL, &cause);
     return result < 0 ? error_set(error, result, "%s: %s", path, cause.message) : 0;
 }
 

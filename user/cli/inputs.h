@@ -6,6 +6,7 @@
 struct input_options {
     struct selection selection;
     bool keeps_time; /* of a history's samples, which costs memory */
+    bool is_exact;   /* a history's summaries are no substitute for its intervals */
 };
 
 /*

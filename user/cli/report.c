@@ -9,6 +9,7 @@
 struct report {
     text_vector inputs;
     text_vector bases;
+    bool is_exact;
     struct selection selection;
     struct outputs outputs;
 };
@@ -24,6 +25,8 @@ static void report_deinit(struct report *report)
 static const struct option_spec specs[] = {
     {"base", 0, "FILE", "show the change from FILE; may be repeated", option_append_text,
      offsetof(struct report, bases)},
+    {"exact", 0, NULL, "read every interval of a long history, not its summaries", option_set_flag,
+     offsetof(struct report, is_exact)},
     {0},
 };
 
@@ -64,13 +67,23 @@ static int parse(struct report *report, int argc, char **argv)
     return OPTIONS_PARSED;
 }
 
+/* Summaries have no times. A page can do without, but these cannot. */
+static bool needs_intervals(const struct report *report)
+{
+    bool is_needed = report->is_exact || report->outputs.timestamps;
+    vector_for_each(path, &report->outputs.paths)
+        is_needed |= outputs_format(&report->outputs, *path) == OUTPUT_TRACE;
+    return is_needed;
+}
+
 static int run(const struct report *report)
 {
     CLEANUP(profile_deinit) struct profile profile;
     CLEANUP(profile_deinit) struct profile base;
     profile_init(&profile);
     profile_init(&base);
-    const struct input_options input = {report->selection, outputs_need_time(&report->outputs)};
+    const struct input_options input = {report->selection, outputs_need_time(&report->outputs),
+                                        needs_intervals(report)};
     struct error error;
     bool has_base = report->bases.count;
     int result = inputs_load(&input, &report->inputs, &profile, has_base ? NULL : &base, &error);

@@ -1,4 +1,4 @@
-/* `bpfprof serve`: its options, and starting and ending its two processes. */
+/* `bpfprof serve`: its options, and starting and ending its processes. */
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -33,6 +33,7 @@ struct serve {
     bool has_no_auth;
 
     struct store store;
+    struct summarizer summarizer;
     struct recordings recordings;
 };
 
@@ -40,6 +41,7 @@ static void serve_deinit(struct serve *serve)
 {
     session_options_deinit(&serve->session);
     access_deinit(&serve->web.access);
+    summarizer_stop(&serve->summarizer);
     store_deinit(&serve->store);
 }
 
@@ -77,8 +79,8 @@ static const struct option_spec history_specs[] = {
      FIELD(web.interval)},
     {"retain", 0, "DURATION", "delete history that is older (24h)", option_set_duration,
      FIELD(web.retention)},
-    {"max-size", 0, "SIZE", "delete the oldest history to stay within this (1GB)", set_size,
-     FIELD(web.size_limit)},
+    {"max-size", 0, "SIZE", "delete old intervals, then summaries, to stay within this (1GB)",
+     set_size, FIELD(web.size_limit)},
     {0},
 };
 
@@ -141,9 +143,10 @@ static int open_files(struct serve *serve, struct error *error)
     if (!serve->directory)
         return 0;
     const struct store_options options = {serve->directory, serve->web.retention,
-                                          serve->web.size_limit};
+                                          serve->web.size_limit, RECORDINGS_FILE};
     if ((result = store_init(&serve->store, &options, error)) == 0)
-        recordings_load(&serve->recordings, serve->store.directory);
+        recordings_parse(&serve->recordings,
+                         (struct span){serve->store.notes.items, serve->store.notes.count});
     return result;
 }
 
@@ -189,7 +192,7 @@ static int sample(struct serve *serve, const struct link *link, struct error *er
         CLEANUP(history_sink_deinit) struct history_sink history;
         struct sink *sinks[] = {history_sink_init(&history, session, link,
                                                   serve->directory ? &serve->store : NULL,
-                                                  serve->web.interval),
+                                                  &serve->summarizer, serve->web.interval),
                                 NULL};
         session_feed(session, sinks);
         if (history.has_lost_web)
@@ -217,6 +220,8 @@ static int run(struct serve *serve, struct error *error)
 {
     AUTO_CLOSE int listener = address_listen(&serve->address, error);
     int result = listener < 0 ? listener : open_files_as_user(serve, error);
+    if (result == 0 && serve->directory)
+        result = summarizer_start(&serve->summarizer, error);
     if (result < 0)
         return result;
     serve->web.has_directory = serve->directory;

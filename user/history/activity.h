@@ -1,11 +1,14 @@
-/* Time by process over a range of history, for a chart. It reads only the pieces' headers. */
+/* Time by process and by service over a range of history, for a chart. It goes by the headers. */
 #pragma once
 
 #include "history/history.h"
 
-/*
- * Writes the Activity of serve/home/api.js. The range is clipped to what there is, and divided into
- * a few hundred steps of at least `finest_step`.
- */
-void activity_write_json(const struct history *history, struct stretch range, int64_t finest_step,
+struct activity_request {
+    struct stretch range; /* clipped to what there is, and divided into a few hundred steps */
+    int64_t finest_step;
+    const char *sample_type; /* NULL for the newest in the range */
+};
+
+/* Writes the Activity of serve/home/api.js. */
+void activity_write_json(const struct history *history, const struct activity_request *request,
                          FILE *stream);

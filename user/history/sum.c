@@ -12,7 +12,12 @@
 #include "profile/moment.h"
 #include "profile/values.h"
 
+#define RESAMPLED_NOTE \
+    "To limit its size, rare stacks are estimated from a sample of them; totals are exact"
+
 enum {
+    OVERSAMPLING = 2,
+    LEAST_STACKS_OF_ADDEND = 500,
     STORE_DEPTH = 1000,
     STORE_SAMPLES = 16000,
     STORE_SERIES = 5000,
@@ -79,7 +84,7 @@ static void move_to_common_addresses(struct sum *sum, struct profile *addend)
     }
 }
 
-static void add_header(struct profile_copier *copier, struct stretch covered)
+static void add_header(struct profile_copier *copier, struct stretch covered, bool is_summary)
 {
     struct profile *total = copier->to;
     if (!total->sample_types.count) {
@@ -93,8 +98,13 @@ static void add_header(struct profile_copier *copier, struct stretch covered)
     vector_for_each(comment, &copier->from->comments) {
         if (total->comments.count >= MOST_COMMENTS)
             break;
-        AUTO_FREE char *dated = must_format("%s: %.200s", moment_format(covered.start).text,
-                                            profile_string(copier->from, *comment));
+        const char *text = profile_string(copier->from, *comment);
+        if (strcmp(text, RESAMPLED_NOTE) == 0)
+            continue;
+        /* A summary's comments have their dates already. */
+        AUTO_FREE char *dated =
+            is_summary ? must_format("%.230s", text)
+                       : must_format("%s: %.200s", moment_format_utc(covered.start).text, text);
         vector_push(&total->comments, profile_add_string(total, dated));
     }
 }
@@ -154,38 +164,116 @@ static void shrink(struct sum *sum, size_t (*measure)(const struct profile *), s
     }
 }
 
-int sum_add(struct sum *sum, struct profile *addend, struct stretch covered, struct error *error)
+static void add_chosen(struct profile_copier *copier, const bool *is_chosen,
+                       const struct sum_options *options)
+{
+    for (uint32_t id = 0; id < profile_sample_count(copier->from); id++) {
+        if (!is_chosen[id])
+            continue;
+        struct profile_sample sample = copy_sample(copier, id);
+        if (options->fits_stores)
+            sample.stack = limit_depth(copier->to, sample.stack);
+        if (!options->keeps_time)
+            sample.time = 0;
+        profile_add_sample(copier->to, sample, profile_values(copier->from, id));
+    }
+}
+
+static void lose_exactness(struct sum *sum, enum exactness left)
+{
+    sum->exactness = MAX(sum->exactness, left);
+}
+
+static void resample_sum(struct sum *sum, size_t most_stacks)
+{
+    struct profile *profile = sum->profile;
+    AUTO_FREE bool *is_chosen = must_calloc(profile_sample_count(profile), sizeof(*is_chosen));
+    memset(is_chosen, true, profile_sample_count(profile));
+    lose_exactness(sum, resample(profile, is_chosen, most_stacks, sum->options.most_groups));
+    struct profile fewer;
+    profile_init(&fewer);
+    struct profile_copier copier;
+    copier_init(&copier, &fewer, profile);
+    copy_header(&copier);
+    add_chosen(&copier, is_chosen, &(struct sum_options){0});
+    copier_deinit(&copier);
+    replace(profile, &fewer);
+}
+
+/* Once the sum is sure to be resampled, an addend needs only its share of the stacks. */
+static void trim_addend(struct sum *sum, struct profile *addend, struct stretch covered,
+                        bool *is_chosen)
 {
     const struct sum_options *options = &sum->options;
-    if (!addend->sample_types.count ||
-        (sum->profile->sample_types.count && !have_same_types(sum->profile, addend)))
-        return error_set(error, -EINVAL, "it was sampled in another mode");
+    if (!options->most_stacks || profile_sample_count(sum->profile) <= options->most_stacks)
+        return;
+    double share = (double)stretch_length(covered) / (double)MAX(options->planned_time, 1);
+    size_t stacks = (size_t)(MIN(share, 1) * (double)options->most_stacks * OVERSAMPLING);
+    lose_exactness(sum, resample(addend, is_chosen, MAX(stacks, LEAST_STACKS_OF_ADDEND),
+                                 options->most_groups));
+}
+
+static void keep_within_memory(struct sum *sum)
+{
+    const struct sum_options *options = &sum->options;
+    if (memory_of(sum->profile) <= options->memory_limit)
+        return;
+    if (options->keeps_time)
+        drop_time(sum);
+    if (options->most_stacks)
+        resample_sum(sum, options->most_stacks * OVERSAMPLING);
+    shrink(sum, memory_of, options->memory_limit * 2 / 3);
+}
+
+size_t sum_choose(const struct sum *sum, const struct profile *addend, bool *is_chosen)
+{
+    const struct sum_options *options = &sum->options;
     AUTO_FREE bool *wanted = must_calloc(interner_count(&addend->label_sets), sizeof(*wanted));
     for (uint32_t id = 0; id < interner_count(&addend->label_sets); id++)
         wanted[id] = !options->wanted || options->wanted(options->context, addend, id);
+    size_t count = 0;
+    for (uint32_t id = 0; id < profile_sample_count(addend); id++) {
+        count += wanted[profile_sample(addend, id)->labels];
+        if (is_chosen)
+            is_chosen[id] = wanted[profile_sample(addend, id)->labels];
+    }
+    return count;
+}
+
+static int add(struct sum *sum, struct profile *addend, struct stretch covered, bool is_summary,
+               struct error *error)
+{
+    if (!addend->sample_types.count ||
+        (sum->profile->sample_types.count && !have_same_types(sum->profile, addend)))
+        return error_set(error, -EINVAL, "it was sampled in another mode");
+    if (is_summary && sum->options.keeps_time)
+        drop_time(sum);
+    AUTO_FREE bool *is_chosen = must_calloc(profile_sample_count(addend), sizeof(*is_chosen));
+    sum_choose(sum, addend, is_chosen);
     move_to_common_addresses(sum, addend);
+    trim_addend(sum, addend, covered, is_chosen);
 
     struct profile_copier copier;
     copier_init(&copier, sum->profile, addend);
-    add_header(&copier, covered);
-    for (uint32_t id = 0; id < profile_sample_count(addend); id++) {
-        if (!wanted[profile_sample(addend, id)->labels])
-            continue;
-        struct profile_sample sample = copy_sample(&copier, id);
-        if (options->fits_stores)
-            sample.stack = limit_depth(sum->profile, sample.stack);
-        if (!options->keeps_time)
-            sample.time = 0;
-        profile_add_sample(sum->profile, sample, profile_values(addend, id));
-    }
+    add_header(&copier, covered, is_summary);
+    add_chosen(&copier, is_chosen, &sum->options);
     copier_deinit(&copier);
-
-    if (memory_of(sum->profile) > options->memory_limit) {
-        if (options->keeps_time)
-            drop_time(sum);
-        shrink(sum, memory_of, options->memory_limit * 2 / 3);
-    }
+    keep_within_memory(sum);
     return 0;
+}
+
+int sum_add(struct sum *sum, struct profile *addend, struct stretch covered, struct error *error)
+{
+    return add(sum, addend, covered, false, error);
+}
+
+int sum_add_summary(struct sum *sum, struct profile *summary, struct stretch covered,
+                    enum exactness exactness, struct error *error)
+{
+    int result = add(sum, summary, covered, true, error);
+    if (result == 0)
+        lose_exactness(sum, exactness);
+    return result;
 }
 
 static size_t sample_count_of(const struct profile *profile)
@@ -228,15 +316,21 @@ static size_t encoded_size_of(const struct profile *profile)
 void sum_finish(struct sum *sum)
 {
     struct profile *profile = sum->profile;
+    if (sum->options.most_stacks && profile_sample_count(profile) > sum->options.most_stacks)
+        resample_sum(sum, sum->options.most_stacks);
+    if (sum->exactness != EXACT_STACKS)
+        vector_push(&profile->comments, profile_add_string(profile, RESAMPLED_NOTE));
     if (sum->options.fits_stores && profile->sample_types.count) {
         shrink(sum, sample_count_of, STORE_SAMPLES);
         shrink(sum, series_count_of, STORE_SERIES);
         shrink(sum, encoded_size_of, STORE_BYTES);
     }
-    if (sum->was_thinned)
+    if (sum->was_thinned) {
+        lose_exactness(sum, EXACT_TOTAL);
         vector_push(&profile->comments,
                     profile_add_string(profile, "To limit its size, the rarest stacks were merged "
                                                 "into their callers; totals are exact"));
+    }
     interner_deinit(&sum->binaries);
     vector_deinit(&sum->binary_starts);
 }

@@ -3,6 +3,7 @@
  *
  * A binary that many processes mapped counts once, at the first address seen, as in pprof. When the
  * sum outgrows its memory it gives up the samples' times, and then its rarest stacks (thin.h).
+ * A summary, and a sum of summaries, is resampled instead (resample.h).
  */
 #pragma once
 
@@ -18,6 +19,10 @@ struct sum_options {
     bool fits_stores;     /* within Pyroscope's default limits on depth, samples, series, size */
     sum_selector *wanted; /* NULL for all */
     const void *context;
+    /* Unless it is 0, the sum is resampled to so many stacks, and must not keep time. */
+    size_t most_stacks;
+    size_t most_groups;
+    int64_t planned_time; /* about what all the addends will cover */
 };
 
 struct sum {
@@ -26,6 +31,7 @@ struct sum {
     struct interner binaries;
     u64_vector binary_starts;
     bool was_thinned;
+    enum exactness exactness;
 };
 
 /* The profile is fresh, and stays without sample types until something is added. */
@@ -33,6 +39,12 @@ void sum_init(struct sum *sum, struct profile *profile, const struct sum_options
 
 /* Leaves the addend good only for freeing. Fails if its sample types are not the sum's. */
 int sum_add(struct sum *sum, struct profile *addend, struct stretch covered, struct error *error);
+/* A summary has no times, so the sum gives up its own. */
+int sum_add_summary(struct sum *sum, struct profile *summary, struct stretch covered,
+                    enum exactness exactness, struct error *error);
+
+/* Counts the addend's samples that the sum wants, and marks them unless `is_chosen` is NULL. */
+size_t sum_choose(const struct sum *sum, const struct profile *addend, bool *is_chosen);
 
 /* Completes the profile, and frees the rest. */
 void sum_finish(struct sum *sum);

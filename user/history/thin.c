@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/table.h"
+#include "history/resample.h"
 #include "profile/copy.h"
 #include "profile/values.h"
 
@@ -33,16 +34,6 @@ struct thinning {
     bool *is_kept;
 };
 
-static bool is_general(const char *key)
-{
-    static const char *const keys[] = {LABEL_PROCESS, LABEL_CGROUP, LABEL_CONTAINER, LABEL_STATE,
-                                       LABEL_WAIT};
-    for (size_t i = 0; i < ARRAY_COUNT(keys); i++)
-        if (strcmp(key, keys[i]) == 0)
-            return true;
-    return false;
-}
-
 static void find_general_labels(struct thinning *thinning)
 {
     const struct profile *source = thinning->source;
@@ -53,7 +44,7 @@ static void find_general_labels(struct thinning *thinning)
         struct profile_labels labels = profile_labels(source, id);
         general.count = 0;
         for (size_t i = 0; i < labels.count; i++)
-            if (is_general(profile_string(source, labels.items[i].key)))
+            if (exactness_keeps(EXACT_BY_PROCESS, profile_string(source, labels.items[i].key)))
                 vector_push(&general, labels.items[i]);
         thinning->general_labels[id] = interner_add(&thinning->general_sets, general.items,
                                                     general.count * sizeof(*general.items));

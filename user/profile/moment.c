@@ -87,12 +87,23 @@ int64_t moment_resolve(struct moment moment, int64_t start, int64_t now)
     return time > 0 ? time : 1;
 }
 
-struct moment_text moment_format(int64_t unix_nanoseconds)
+static struct moment_text format_fields(const struct tm *fields)
 {
     struct moment_text result = {""};
-    struct tm fields;
-    time_t seconds = unix_nanoseconds / SECOND;
-    if (localtime_r(&seconds, &fields))
-        strftime(result.text, sizeof(result.text), "%Y-%m-%d %H:%M:%S %Z", &fields);
+    if (fields)
+        strftime(result.text, sizeof(result.text), "%Y-%m-%d %H:%M:%S %Z", fields);
     return result;
+}
+
+struct moment_text moment_format(int64_t unix_nanoseconds)
+{
+    return format_fields(localtime_r(&(time_t){unix_nanoseconds / SECOND}, &(struct tm){0}));
+}
+
+struct moment_text moment_format_utc(int64_t unix_nanoseconds)
+{
+    struct tm fields = {0};
+    gmtime_r(&(time_t){unix_nanoseconds / SECOND}, &fields);
+    fields.tm_zone = "UTC";
+    return format_fields(&fields);
 }

@@ -30,3 +30,5 @@ struct moment_text {
 
 /* "2026-03-01 14:05:00 UTC", in local time. */
 struct moment_text moment_format(int64_t unix_nanoseconds);
+/* For text that is stored, or read on another machine. */
+struct moment_text moment_format_utc(int64_t unix_nanoseconds);

@@ -13,18 +13,34 @@ struct history_file_request {
     int result;
 };
 
-static int open_history_file(int directory, const char *name)
+static int open_plainly(int directory, const char *name, int flags)
+{
+    int file =
+        openat(directory, name, flags | O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    return file < 0 ? -errno : file;
+}
+
+static int open_piece(int directory, const char *name)
 {
     struct stretch time;
-    bool is_directory = strcmp(name, ".") == 0;
-    if (!is_directory && !piece_parse_name(name, &time))
+    if (!piece_parse_name(name, &time))
         return -EPERM;
-    AUTO_CLOSE int file =
-        openat(directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    AUTO_CLOSE int file = open_plainly(directory, name, 0);
     struct stat status;
     if (file < 0 || fstat(file, &status) < 0)
-        return -errno;
-    return is_directory || S_ISREG(status.st_mode) ? TAKE(file, -1) : -EINVAL;
+        return file < 0 ? file : -errno;
+    return S_ISREG(status.st_mode) ? TAKE(file, -1) : -EINVAL;
+}
+
+static int open_history_file(int directory, const char *name)
+{
+    static const char prefix[] = SUMMARIES_FOLDER "/";
+    if (strcmp(name, ".") == 0 || strcmp(name, SUMMARIES_FOLDER) == 0)
+        return open_plainly(directory, name, O_DIRECTORY);
+    if (strncmp(name, prefix, strlen(prefix)) != 0)
+        return open_piece(directory, name);
+    AUTO_CLOSE int folder = open_plainly(directory, SUMMARIES_FOLDER, O_DIRECTORY);
+    return folder < 0 ? folder : open_piece(folder, name + strlen(prefix));
 }
 
 /* Returns false once the socket is closed. */

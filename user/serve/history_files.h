@@ -1,6 +1,6 @@
 /*
  * Lets the web process's workers read history that only its owner may open. A thread of the sampler
- * opens, read-only, the directory or a regular file named as a piece, and nothing else.
+ * opens, read-only, its two folders or a regular file named as a piece, and nothing else.
  */
 #pragma once
 

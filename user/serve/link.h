@@ -42,7 +42,9 @@ struct sampler_status {
     char sample_type[32];
     int64_t cpu_time;
     uint64_t resident_bytes;
+    int64_t summarizer_cpu_time;
     uint64_t history_files;
+    uint64_t history_summaries;
     uint64_t history_bytes;
     uint64_t history_failures;
     char history_problem[256]; /* empty while writing works */

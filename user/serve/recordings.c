@@ -1,17 +1,20 @@
 #include "serve/recordings.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "base/file.h"
 #include "base/text.h"
 #include "views/json.h"
 
-enum {
-    LARGEST_FILE = 64 * 1024
-};
+/* The oldest finished one that is hidden or not, or `count` if there is none. */
+static size_t find_oldest_finished(const struct recordings *recordings, bool is_hidden)
+{
+    for (size_t i = recordings->count; i-- > 0;)
+        if (recordings->items[i].end && !!recordings->items[i].is_hidden == is_hidden)
+            return i;
+    return recordings->count;
+}
 
 int recordings_start(struct recordings *recordings, const char *name, int64_t now,
                      struct error *error)
@@ -20,16 +23,17 @@ int recordings_start(struct recordings *recordings, const char *name, int64_t no
         return error_set(error, -EINVAL, "a recording needs a name of 1 to %d bytes",
                          RECORDING_NAME_SIZE - 1);
     struct named_range *items = recordings->items;
+    size_t visible = 0;
+    for (size_t i = 0; i < recordings->count; i++)
+        visible += !items[i].is_hidden;
     size_t replaced = recordings->count;
-    if (replaced == MOST_RECORDINGS) {
-        while (replaced > 0 && !items[replaced - 1].end)
-            replaced--;
-        if (!replaced--)
-            return error_set(error, -EBUSY, "%d recordings are running; stop one first",
-                             MOST_RECORDINGS);
-    } else {
+    if (visible < MOST_VISIBLE_RECORDINGS && recordings->count < MOST_RECORDINGS)
         recordings->count++;
-    }
+    else
+        replaced = find_oldest_finished(recordings, visible < MOST_VISIBLE_RECORDINGS);
+    if (replaced == recordings->count)
+        return error_set(error, -EBUSY, "%d recordings are running; stop one first",
+                         MOST_VISIBLE_RECORDINGS);
     while (recordings_find(recordings, now))
         now++;
     memmove(items + 1, items, replaced * sizeof(*items));
@@ -58,15 +62,11 @@ void recordings_format(const struct recordings *recordings, byte_vector *text)
     }
 }
 
-void recordings_load(struct recordings *recordings, int directory)
+void recordings_parse(struct recordings *recordings, struct span text)
 {
-    AUTO_CLOSE int file =
-        openat(directory, RECORDINGS_FILE, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    AUTO_VECTOR byte_vector text = {0};
-    int result = file < 0 ? -errno : file_read_all(file, LARGEST_FILE, &text);
-    if (result < 0 && result != -ENOENT)
-        log_warning("cannot read " RECORDINGS_FILE ": %s", strerror(-result));
-    char *rest = result < 0 ? NULL : (char *)text.items;
+    AUTO_FREE char *lines =
+        must_format("%.*s", (int)text.size, text.size ? (const char *)text.data : "");
+    char *rest = lines;
     for (char *line; (line = strsep(&rest, "\n")) && recordings->count < MOST_RECORDINGS;) {
         struct named_range item = {0};
         int name_offset = 0;

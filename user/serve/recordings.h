@@ -1,16 +1,19 @@
 /*
  * Named recordings. Sampling never stops, so a recording is only a name for a range of history.
- * The table has a fixed size, and the oldest finished recording makes way for a new one.
+ * The table has a fixed size, and the oldest finished recording makes way for a new one. A visible
+ * one never makes way because of hidden ones.
  */
 #pragma once
 
+#include "base/cursor.h"
 #include "base/log.h"
 #include "base/vector.h"
 
 #define RECORDINGS_FILE "bpfprof-recordings.txt"
 
 enum {
-    MOST_RECORDINGS = 50,
+    MOST_VISIBLE_RECORDINGS = 50,
+    MOST_RECORDINGS = 100,
     RECORDING_NAME_SIZE = 104,
 };
 
@@ -33,7 +36,6 @@ struct named_range *recordings_find(struct recordings *recordings, int64_t id);
 
 /* One line each. The table may be any bytes at all. */
 void recordings_format(const struct recordings *recordings, byte_vector *text);
-/* Reads RECORDINGS_FILE, if the directory has one. */
-void recordings_load(struct recordings *recordings, int directory);
+void recordings_parse(struct recordings *recordings, struct span text);
 
 void recordings_write_json(const struct recordings *recordings, FILE *stream);

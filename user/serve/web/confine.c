@@ -13,11 +13,28 @@ enum {
     NOBODY = 65534
 };
 
-int confine_drop_privileges(const char *who, struct error *error)
+/* It takes CAP_SETPCAP. Without that, no_new_privs keeps the bounding set out of reach. */
+static void empty_bounding_set(void)
 {
-    /* It takes CAP_SETPCAP. Without that, no_new_privs keeps the bounding set out of reach. */
     for (int capability = 0; prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0;)
         capability++;
+}
+
+int confine_drop_capabilities(void)
+{
+    empty_bounding_set();
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+    /* Not dumpable, so that others of the same user cannot read the token or the profiles. */
+    if (syscall(SYS_capset, &header, none) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+        prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0 || setsid() < 0 || chdir("/") < 0)
+        return -errno;
+    return 0;
+}
+
+int confine_drop_privileges(const char *who, struct error *error)
+{
+    empty_bounding_set();
     if ((getuid() == 0 || geteuid() == 0) &&
         (setgroups(0, NULL) < 0 || setresgid(NOBODY, NOBODY, NOBODY) < 0 ||
          setresuid(NOBODY, NOBODY, NOBODY) < 0))
@@ -25,13 +42,8 @@ int confine_drop_privileges(const char *who, struct error *error)
                          "%s cannot give up root: %m; allow CAP_SETUID and "
                          "CAP_SETGID, or run as another user with capabilities",
                          who);
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
-    /* Not dumpable, so that others of the same user cannot read the token or the profiles. */
-    if (syscall(SYS_capset, &header, none) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
-        prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0 || setsid() < 0 || chdir("/") < 0)
-        return error_set(error, -errno, "%s cannot give up its privileges: %m", who);
-    return 0;
+    int result = confine_drop_capabilities();
+    return result < 0 ? error_set(error, result, "%s cannot give up its privileges: %m", who) : 0;
 }
 
 void confine_die_with(pid_t parent)

@@ -1,4 +1,4 @@
-/* What the web process, its workers and the pusher give up. */
+/* What the other processes of `serve` give up. */
 #pragma once
 
 #include <stddef.h>
@@ -8,6 +8,8 @@
 
 /* Root becomes nobody, and anybody loses every capability, for good. `who` is for messages. */
 int confine_drop_privileges(const char *who, struct error *error);
+/* The same, but the user stays. */
+int confine_drop_capabilities(void);
 
 /* Call it after any change of user, which undoes it. */
 void confine_die_with(pid_t parent);

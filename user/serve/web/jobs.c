@@ -1,5 +1,6 @@
 #include "serve/web/jobs.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -77,6 +78,21 @@ static int write_output(const struct job *job)
     return status;
 }
 
+/* RFC 6266: a name in ASCII, and the true one for clients that can take it. */
+static void offer_as_download(const struct job *job)
+{
+    AUTO_FREE char *plain = must_strdup(job->file_name);
+    for (char *at = plain; *at; at++)
+        if (!isascii(*at))
+            *at = '-';
+    AUTO_FREE char *encoded = evhttp_encode_uri(job->file_name);
+    bool differs = encoded && strcmp(plain, job->file_name) != 0;
+    AUTO_FREE char *disposition =
+        must_format("attachment; filename=\"%s\"%s%s", plain, differs ? "; filename*=UTF-8''" : "",
+                    differs ? encoded : "");
+    exchange_add_header(job->exchange, "Content-Disposition", disposition);
+}
+
 static void send_output(struct job *job, int status)
 {
     if (status != HTTP_OK) {
@@ -91,10 +107,8 @@ static void send_output(struct job *job, int status)
         return;
     }
     job->output = -1;
-    if (job->file_name[0]) {
-        AUTO_FREE char *disposition = must_format("attachment; filename=\"%s\"", job->file_name);
-        exchange_add_header(job->exchange, "Content-Disposition", disposition);
-    }
+    if (job->file_name[0])
+        offer_as_download(job);
     if (job->window.end)
         windows_note_closed(&job->web->windows, job->client, job->window.end,
                             clock_read(CLOCK_REALTIME));

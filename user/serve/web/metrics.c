@@ -85,6 +85,7 @@ static void write_cost(const struct sampler_status *status, FILE *stream)
     write_family(stream, "cpu_seconds_total", "CPU time that bpfprof itself has used.", "part",
                  (const struct series[]){{"bpf", seconds(status->stats.bpf_time)},
                                          {"sampler", seconds(status->cpu_time)},
+                                         {"summaries", seconds(status->summarizer_cpu_time)},
                                          {"web", cpu_seconds(RUSAGE_SELF)},
                                          {"workers", cpu_seconds(RUSAGE_CHILDREN)},
                                          {0}});
@@ -106,7 +107,8 @@ void metrics_write(const struct web *web, FILE *stream)
                  web->options->rate);
     write_sampling(&status->stats, stream);
     write_cost(status, stream);
-    write_single(stream, "history_files", "Files of history.", status->history_files);
+    write_single(stream, "history_files", "Files of intervals.", status->history_files);
+    write_single(stream, "history_summaries", "Files of summaries.", status->history_summaries);
     write_single(stream, "history_bytes", "Disk space that history takes.", status->history_bytes);
     write_single(stream, "history_write_failures_total", "Intervals that could not be written.",
                  status->history_failures);

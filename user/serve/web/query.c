@@ -8,6 +8,8 @@
 #include "profile/labels.h"
 
 #define CGROUP_MOUNT "/sys/fs/cgroup/"
+/* History that ends later than this after a request was made before the clock was set back. */
+#define LONGEST_LEAD (5 * SECOND)
 
 enum {
     KEPT_NAME_LENGTH = 15 /* by the kernel */
@@ -64,6 +66,10 @@ static int set_parameter(struct query *query, const char *key, char *value, stru
         return add_pids(query, value, error);
     if (strcmp(key, "comm") == 0)
         vector_push(&query->names, value);
+    if (strcmp(key, "process") == 0)
+        vector_push(&query->processes, value);
+    if (strcmp(key, "service") == 0)
+        vector_push(&query->services, value);
     if (strcmp(key, "cgroup") == 0)
         vector_push(&query->cgroups, value);
     return 0;
@@ -90,6 +96,8 @@ void query_deinit(struct query *query)
     evhttp_clear_headers(&query->parameters);
     vector_deinit(&query->pids);
     vector_deinit(&query->names);
+    vector_deinit(&query->processes);
+    vector_deinit(&query->services);
     vector_deinit(&query->cgroups);
 }
 
@@ -98,17 +106,18 @@ const char *query_text(const struct query *query, const char *name)
     return evhttp_find_header(&query->parameters, name) ?: "";
 }
 
-int query_resolve(const struct query *query, struct moment_range range, int64_t oldest,
+int query_resolve(const struct query *query, struct moment_range range, struct stretch held,
                   struct stretch *resolved, struct error *error)
 {
-    int64_t start = moment_resolve(range.from, oldest, query->now);
-    int64_t end = moment_resolve(range.to, oldest, query->now);
+    int64_t start = moment_resolve(range.from, held.start, query->now);
+    int64_t end = moment_resolve(range.to, held.start, query->now);
     int64_t length = query->seconds * SECOND;
     if (length && !start)
         start = MAX(end - length, 0);
-    if (length && !end && start < query->now)
+    int64_t latest = held.end > query->now + LONGEST_LEAD ? held.end : query->now;
+    if (length && !end && start < latest)
         end = start + length;
-    *resolved = (struct stretch){start, MIN(end ?: query->now, query->now)};
+    *resolved = (struct stretch){start, MIN(end ?: latest, latest)};
     if (start >= resolved->end)
         return error_set(error, -EINVAL, "'from' must come before 'to', and lie in the past");
     return 0;
@@ -132,6 +141,14 @@ static bool is_within_cgroup(const char *path, const char *ancestor)
     return !length || (strncmp(path, ancestor, length) == 0 && strchr("/", path[length]));
 }
 
+static bool is_among(const text_vector *names, const char *name, size_t compared_length)
+{
+    bool is_found = !names->count;
+    vector_for_each(each, names)
+        is_found |= strncmp(*each, name, compared_length) == 0;
+    return is_found;
+}
+
 bool query_selects(const void *query_pointer, const struct profile *profile, uint32_t labels)
 {
     const struct query *query = query_pointer;
@@ -146,5 +163,26 @@ bool query_selects(const void *query_pointer, const struct profile *profile, uin
     bool has_cgroup = !query->cgroups.count;
     vector_for_each(cgroup, &query->cgroups)
         has_cgroup |= is_within_cgroup(label_text(profile, labels, LABEL_CGROUP), *cgroup);
-    return has_pid && has_name && has_cgroup;
+    const char *service = profile_string(profile, piece_service_of(profile, labels));
+    return has_pid && has_name && has_cgroup &&
+           is_among(&query->processes, label_text(profile, labels, LABEL_PROCESS),
+                    KEPT_NAME_LENGTH) &&
+           is_among(&query->services, service, PIECE_LONGEST_SERVICE);
+}
+
+enum exactness query_exactness(const struct query *query)
+{
+    if (strcmp(query_text(query, "exact"), "1") == 0)
+        return EXACT_STACKS;
+    if (query->pids.count)
+        return EXACT_BY_PID;
+    if (query->names.count)
+        return EXACT_BY_THREAD;
+    bool is_filtered = query->processes.count || query->services.count || query->cgroups.count;
+    return is_filtered ? EXACT_BY_PROCESS : EXACT_TOTAL;
+}
+
+const char *query_sample_type(const struct query *query)
+{
+    return evhttp_find_header(&query->parameters, "sample_type");
 }

@@ -24,7 +24,9 @@ struct query {
     struct moment_range range;
     struct moment_range base;
     u64_vector pids;
-    text_vector names;
+    text_vector names; /* of processes or threads */
+    text_vector processes;
+    text_vector services;
     text_vector cgroups;
 };
 
@@ -40,9 +42,14 @@ static inline bool moment_range_is_given(struct moment_range range)
     return range.from.kind != MOMENT_UNSET || range.to.kind != MOMENT_UNSET;
 }
 
-/* `oldest` is where history starts. The result ends no later than the request came. */
-int query_resolve(const struct query *query, struct moment_range range, int64_t oldest,
+/* The result ends no later than the request came, unless history is `held` beyond that. */
+int query_resolve(const struct query *query, struct moment_range range, struct stretch held,
                   struct stretch *resolved, struct error *error);
 
-/* A sum_selector for `pid`, `comm` and `cgroup`. */
+/* A sum_selector for `pid`, `comm`, `process`, `service` and `cgroup`. */
 bool query_selects(const void *query, const struct profile *profile, uint32_t labels);
+/* What that selection needs of a summary. */
+enum exactness query_exactness(const struct query *query);
+
+/* NULL if it is not given. */
+const char *query_sample_type(const struct query *query);

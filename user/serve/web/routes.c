@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "serve/web/home_assets.h"
 #include "serve/web/tasks.h"
 #include "views/json.h"
@@ -32,9 +33,10 @@ static uint64_t identify_client(struct evhttp_request *request)
 static void name_download(struct job *job)
 {
     const char *name = query_text(&job->query, "name");
-    snprintf(job->file_name, sizeof(job->file_name), *name ? "%.100s.pb.gz" : "profile", name);
-    for (char *at = job->file_name; *at; at++)
-        if (!isalnum((unsigned char)*at) && !strchr("-._", *at))
+    snprintf(job->file_name, sizeof(job->file_name), *name ? "%.*s.pb.gz" : "profile",
+             RECORDING_NAME_SIZE - 1, name);
+    for (char *at = text_make_printable(job->file_name); *at; at++)
+        if (isascii(*at) && !isalnum((unsigned char)*at) && !strchr("-._", *at))
             *at = '-';
 }
 
@@ -65,7 +67,7 @@ static void get_profile_list(__attribute__((unused)) struct web *web, struct exc
 {
     exchange_reply_line(exchange, HTTP_OK,
                         "The one profile is " PPROF_FOLDER "profile. It takes seconds, or from and "
-                        "to, and pid, comm and cgroup.");
+                        "to, and pid, comm, process, service and cgroup.");
 }
 
 static void get_health(struct web *web, struct exchange *exchange)
@@ -118,6 +120,8 @@ static void write_state(const struct web *web, FILE *stream)
     json_write_string(stream, web->status.sample_type);
     fputs(",\"problem\":", stream);
     json_write_string(stream, web->status.history_problem);
+    int64_t silence = web->waiting_since ? clock_read(CLOCK_MONOTONIC) - web->waiting_since : 0;
+    fprintf(stream, ",\"silence\":%lld", silence / MILLISECOND);
     fprintf(stream, ",\"now\":%lld,\"rate\":%u,\"onDisk\":%s,\"largestUpload\":%d,\"recordings\":",
             clock_read(CLOCK_REALTIME) / MILLISECOND, web->options->rate,
             web->options->has_directory ? "true" : "false", HTTP_LARGEST_BODY);
@@ -127,6 +131,9 @@ static void write_state(const struct web *web, FILE *stream)
 
 static void get_state(struct web *web, struct exchange *exchange)
 {
+    /* The next request for the state learns whether this was answered. */
+    if (!web->waiting_since)
+        web_ask_sampler(web, REQUEST_STATUS);
     reply_with(web, exchange, "application/json", write_state);
 }
 
@@ -225,7 +232,7 @@ void routes_handle(void *context, struct exchange *exchange)
     struct error error;
     int refusal = access_check(&web->options->access, request, needs_token, &error);
     if (refusal == HTTP_UNAUTHORIZED)
-        exchange_add_header(exchange, "WWW-Authenticate", "Basic realm=\"bpfprof\"");
+        exchange_add_header(exchange, "WWW-Authenticate", ACCESS_CHALLENGE);
     if (refusal)
         exchange_reply_line(exchange, refusal, "%s", error.message);
     else if (route)

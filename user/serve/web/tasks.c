@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "history/activity.h"
+#include "history/range.h"
 #include "profile/formats/load.h"
 #include "profile/formats/pprof.h"
 #include "profile/merge.h"
@@ -23,16 +24,19 @@ enum {
 };
 
 static int load(const struct job *job, const struct history *history, struct moment_range range,
-                struct sum_options options, struct profile *profile, struct error *error)
+                struct sum_options options, struct profile *profile,
+                struct range_shortfall *shortfall, struct error *error)
 {
-    struct stretch time = job->window;
-    if (!time.end &&
-        query_resolve(&job->query, range, history_span(history).start, &time, error) < 0)
-        return HTTP_BADREQUEST;
+    const struct query *query = &job->query;
     options.memory_limit = SUM_MEMORY;
     options.wanted = query_selects;
-    options.context = &job->query;
-    int result = history_load(history, time, &options, profile, error);
+    options.context = query;
+    struct range_request request = {job->window, options, query_exactness(query),
+                                    query_sample_type(query)};
+    if (!request.time.end &&
+        query_resolve(query, range, history_span(history), &request.time, error) < 0)
+        return HTTP_BADREQUEST;
+    int result = range_load(history, &request, profile, shortfall, error);
     return result == 0 ? HTTP_OK : result == -ENODATA ? HTTP_NOTFOUND : HTTP_INTERNAL;
 }
 
@@ -43,7 +47,7 @@ static int write_pprof(const struct job *job, FILE *stream, struct error *error)
     CLEANUP(profile_deinit) struct profile profile;
     profile_init(&profile);
     int status = load(job, &history, job->query.range, (struct sum_options){.fits_stores = true},
-                      &profile, error);
+                      &profile, NULL, error);
     if (status != HTTP_OK)
         return status;
     const struct pprof_write_options options = {.gzip = true};
@@ -87,6 +91,18 @@ static int write_diff(struct profile *profile, struct profile *base, const char 
     return write_page(profile, base, title, stream);
 }
 
+/* For the title, since the profile's comments are a click away. */
+static char *describe_shortfall(const char *whose, const struct range_shortfall *shortfall)
+{
+    AUTO_FREE char *files = must_format(", %zu unusable file%s", shortfall->unusable_files,
+                                        shortfall->unusable_files == 1 ? "" : "s");
+    if (shortfall->uncovered || shortfall->unusable_files)
+        return must_format(" (%s%s missing%s)", whose, amount_of_time(shortfall->uncovered).text,
+                           shortfall->unusable_files ? files : "");
+    return shortfall->is_widened ? must_format(" (%swidened to whole summaries)", whose)
+                                 : must_strdup("");
+}
+
 static int write_view(const struct job *job, FILE *stream, struct error *error)
 {
     const struct query *query = &job->query;
@@ -98,17 +114,22 @@ static int write_view(const struct job *job, FILE *stream, struct error *error)
     profile_init(&base);
     bool has_base = moment_range_is_given(query->base);
     const struct sum_options options = {.keeps_time = !has_base};
-    int status = load(job, &history, query->range, options, &profile, error);
+    struct range_shortfall shortfall = {0};
+    struct range_shortfall base_shortfall = {0};
+    int status = load(job, &history, query->range, options, &profile, &shortfall, error);
     if (status == HTTP_OK && has_base)
-        status = load(job, &history, query->base, options, &base, error);
+        status = load(job, &history, query->base, options, &base, &base_shortfall, error);
     if (status != HTTP_OK)
         return status;
     struct utsname machine = {.nodename = ""};
     uname(&machine);
     const char *name = query_text(query, "name");
-    name = *name ? name : machine.nodename;
-    return has_base ? write_diff(&profile, &base, name, stream, error)
-                    : write_page(&profile, NULL, name, stream);
+    AUTO_FREE char *own_note = describe_shortfall("", &shortfall);
+    AUTO_FREE char *base_note = describe_shortfall("base: ", &base_shortfall);
+    AUTO_FREE char *title =
+        must_format("%s%s%s", *name ? name : machine.nodename, own_note, base_note);
+    return has_base ? write_diff(&profile, &base, title, stream, error)
+                    : write_page(&profile, NULL, title, stream);
 }
 
 static int write_upload(const struct job *job, FILE *stream, struct error *error)
@@ -126,11 +147,13 @@ static int write_activity(const struct job *job, FILE *stream, struct error *err
 {
     CLEANUP(history_deinit) struct history history;
     job_open_history(job, &history);
-    struct stretch time;
-    if (query_resolve(&job->query, job->query.range, history_span(&history).start, &time, error) <
-        0)
+    const struct query *query = &job->query;
+    struct activity_request request = {.finest_step =
+                                           roundup(job->web->options->interval, MILLISECOND),
+                                       .sample_type = query_sample_type(query)};
+    if (query_resolve(query, query->range, history_span(&history), &request.range, error) < 0)
         return HTTP_BADREQUEST;
-    activity_write_json(&history, time, roundup(job->web->options->interval, MILLISECOND), stream);
+    activity_write_json(&history, &request, stream);
     return HTTP_OK;
 }
 

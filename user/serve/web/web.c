@@ -27,6 +27,8 @@ uint64_t web_ask_sampler(struct web *web, enum sampler_request_kind kind)
     struct sampler_request request = {kind, ++web->last_serial, web->recordings};
     /* If the socket is full, the sampler is busy, and the next status makes it ask again. */
     web->has_unsent_request |= link_send(web->link.socket, &request, sizeof(request), -1) < 0;
+    if (kind != REQUEST_SAVE_RECORDINGS && !web->waiting_since)
+        web->waiting_since = clock_read(CLOCK_MONOTONIC);
     return request.serial;
 }
 
@@ -46,10 +48,17 @@ void web_forget_old_pieces(struct web *web)
     int64_t kept_time = has_files ? MIN(options->retention, recent_time) : options->retention;
     size_t kept_size =
         has_files ? RECENT_BYTES : MIN(options->size_limit, RECENT_BYTES_WITHOUT_FILES);
-    int64_t expiry = MIN(web->status.piece.end - kept_time, jobs_oldest_window(web));
-    while (web->recent.count > 1 &&
-           (web->recent.items[0].time.end <= expiry || web->recent_size > kept_size))
-        forget_oldest_piece(web);
+    /* Lengths, unlike dates, stay true when the clock is set. */
+    int64_t age = 0;
+    vector_for_each(piece, &web->recent)
+        age += stretch_length(piece->time);
+    for (; web->recent.count > 1; forget_oldest_piece(web)) {
+        struct stretch oldest = web->recent.items[0].time;
+        age -= stretch_length(oldest);
+        if ((age < kept_time || oldest.end > jobs_oldest_window(web)) &&
+            web->recent_size <= kept_size)
+            break;
+    }
 }
 
 static void keep_piece(struct web *web, int descriptor)
@@ -75,6 +84,7 @@ static int take_status(struct web *web, bool waits)
     if (result < 0)
         return result;
     web->heard_at = clock_read(CLOCK_MONOTONIC);
+    web->waiting_since = 0;
     if (piece >= 0)
         keep_piece(web, piece);
     if (TAKE(web->has_unsent_request, false)) {

@@ -28,7 +28,8 @@ struct web {
     struct http *http;
 
     struct sampler_status status;
-    int64_t heard_at; /* CLOCK_MONOTONIC */
+    int64_t heard_at;      /* CLOCK_MONOTONIC */
+    int64_t waiting_since; /* for the sampler to answer, or 0 */
     uint64_t last_serial;
     bool has_unsent_request;
     piece_vector recent; /* owns their bytes */

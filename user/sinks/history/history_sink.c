@@ -37,7 +37,9 @@ static void send_status(struct history_sink *history, const byte_vector *piece)
     status->resident_bytes = metrics_resident_bytes();
     if (history->store) {
         status->history_files = history->store->pieces.count;
+        status->history_summaries = history->store->summaries.count;
         status->history_bytes = history->store->size;
+        status->summarizer_cpu_time = history->summarizer->cpu_time;
     }
     AUTO_CLOSE int file = piece ? memfd_create("bpfprof-piece", MFD_CLOEXEC) : -1;
     if (file >= 0 && file_write_all(file, piece->items, piece->count) < 0)
@@ -48,7 +50,6 @@ static void send_status(struct history_sink *history, const byte_vector *piece)
 /* Says so when writing stops working and when it works again, not once an interval. */
 static void note_write(struct sampler_status *status, const char *problem)
 {
-    status->history_failures += *problem != '\0';
     if (strncmp(status->history_problem, problem, sizeof(status->history_problem) - 1) == 0)
         return;
     if (*problem && !status->history_problem[0])
@@ -58,15 +59,25 @@ static void note_write(struct sampler_status *status, const char *problem)
     snprintf(status->history_problem, sizeof(status->history_problem), "%.255s", problem);
 }
 
-static void save(struct history_sink *history, struct stretch time, const byte_vector *bytes)
+static void flush_store(struct history_sink *history)
 {
     struct error error = {""};
     CLEANUP(user_rights_release) struct user_rights rights;
-    if (user_rights_assume(&rights) < 0)
+    if (user_rights_assume(&rights) < 0) {
         error_describe(&error, "cannot act as the user who ran sudo");
-    else
-        store_add(history->store, (struct piece){time, .bytes = {bytes->items, bytes->count}}, &error);
+    } else {
+        store_flush(history->store, &error);
+        summarizer_tend(history->summarizer, history->store);
+    }
+    bool had_problem = history->status.history_problem[0];
     note_write(&history->status, error.message);
+    if (had_problem != !!history->status.history_problem[0])
+        send_status(history, NULL);
+}
+
+static void save(struct history_sink *history, struct stretch time, const byte_vector *bytes)
+{
+    store_add(history->store, (struct piece){time, .bytes = {bytes->items, bytes->count}});
 }
 
 static void save_unsaved(struct history_sink *history)
@@ -118,25 +129,20 @@ static void pass_on(struct history_sink *history, const struct profile *profile,
     send_status(history, has_piece ? &bytes : NULL);
     if (!history->store)
         return;
-    bool had_problem = history->status.history_problem[0];
     if (has_piece)
         add_to_interval(history, profile, &bytes, ends_interval);
     else if (ends_interval)
         save_unsaved(history);
-    if (had_problem != !!history->status.history_problem[0])
-        send_status(history, NULL);
+    flush_store(history);
+    history->status.history_failures += ends_interval && history->status.history_problem[0];
 }
 
-static void save_recordings(const struct store *store, const struct recordings *recordings)
+static void save_recordings(struct history_sink *history, const struct recordings *recordings)
 {
     AUTO_VECTOR byte_vector text = {0};
     recordings_format(recordings, &text);
-    CLEANUP(user_rights_release) struct user_rights rights;
-    int result =
-        user_rights_assume(&rights)
-            ?: store_write_file(store, RECORDINGS_FILE, (struct span){text.items, text.count});
-    if (result < 0)
-        log_warning("cannot save the list of recordings: %s", strerror(-result));
+    store_set_notes(history->store, (struct span){text.items, text.count});
+    flush_store(history);
 }
 
 static int take_requests(struct history_sink *history)
@@ -161,7 +167,7 @@ static int take_requests(struct history_sink *history)
         }
     }
     if (wants_saving && history->store)
-        save_recordings(history->store, &recordings);
+        save_recordings(history, &recordings);
     if (wants_status)
         send_status(history, NULL);
     return result == -EPIPE ? result : 0;
@@ -218,7 +224,8 @@ static void take(struct sink *sink, const struct sink_piece *piece)
 }
 
 struct sink *history_sink_init(struct history_sink *history, struct session *session,
-                               const struct link *link, struct store *store, int64_t interval)
+                               const struct link *link, struct store *store,
+                               struct summarizer *summarizer, int64_t interval)
 {
     static const struct sink_operations operations = {.take = take,
                                                       .due = due,
@@ -229,6 +236,7 @@ struct sink *history_sink_init(struct history_sink *history, struct session *ses
                                      .session = session,
                                      .link = link,
                                      .store = store,
+                                     .summarizer = summarizer,
                                      .interval = interval,
                                      .last_piece_at = clock_read(CLOCK_MONOTONIC)};
     CLEANUP(profile_deinit) struct profile empty;

@@ -6,6 +6,7 @@
 
 #include "history/store.h"
 #include "serve/link.h"
+#include "serve/summarizer.h"
 #include "sinks/sink.h"
 
 struct history_sink {
@@ -13,6 +14,7 @@ struct history_sink {
     struct session *session;
     const struct link *link;
     struct store *store;
+    struct summarizer *summarizer;
     int64_t interval;
     struct sampler_status status;
     struct capture_stats noted; /* the losses that earlier pieces' comments have told of */
@@ -28,5 +30,6 @@ struct history_sink {
 
 /* `store` is NULL without --dir. */
 struct sink *history_sink_init(struct history_sink *history, struct session *session,
-                               const struct link *link, struct store *store, int64_t interval);
+                               const struct link *link, struct store *store,
+                               struct summarizer *summarizer, int64_t interval);
 void history_sink_deinit(struct history_sink *history);
