@@ -3,7 +3,7 @@ import json
 import re
 
 import pytest
-from support.made_profile import MILLISECOND, MadeProfile
+from support.made_profile import MILLISECOND, Call, MadeProfile
 from support.profiles import Profile
 from support.reports import plain_environment, pprof_top, report
 from support.tools import BPFPROF, compile_workload, run
@@ -117,6 +117,16 @@ def test_single_files_have_the_noise_of_sampling(runs):
     near, far = (runs(str(factor), USUAL, [factor]) / "0.pb.gz" for factor in (1.06, 1.22))
     assert "So few runs" in diff(before, near, "--fail-above", "5%").stdout
     diff(before, far, "--fail-above", "5%", status=3)
+
+
+def test_a_function_is_the_same_in_a_renamed_program(tmp_path):
+    for name, line in (("old", 10), ("new", 14)):
+        calls = [Call(function, f"/{name}/app.c", line, f"/app-{name}", start_line=line)
+                 for function in ("main", "work")]
+        MadeProfile().add_values(calls, (900, 900 * MILLISECOND)).write(tmp_path / name)
+    rows = json.loads(diff(tmp_path / "old", tmp_path / "new", "--format=json").stdout)["functions"]
+    assert sorted((row["name"], row["total"]["change"]) for row in rows) == [
+        ("main", 0), ("work", 0)]
 
 
 def test_filters_and_other_tables(runs):

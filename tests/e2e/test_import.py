@@ -192,9 +192,10 @@ def test_text_however_it_was_saved(text, save):
 @pytest.mark.parametrize("text, message", [
     (HEAP + "1: 16 [2\n", 'line 3 ("1: 16 [2") is not a heap record'),
     (PERF + "Warning\n", 'line 10 ("Warning") is neither a sample nor a frame'),
+    (PERF[:PERF.index("()(int)")], "is cut short"),
     ("goroutine profile: total 1\n1 @" + " 0x1" * 70000, "more than 65536 frames"),
     ("a 12.500\nb 700\n", "may group thousands"),
-], ids=["heap", "perf", "deep", "grouped"])
+], ids=["heap", "perf", "cut", "deep", "grouped"])
 def test_damaged_text_is_refused_by_its_line(text, message):
     assert message in report("-", input=text, status=1).stderr
 

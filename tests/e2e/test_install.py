@@ -141,6 +141,9 @@ def test_static_binary_needs_no_other_file(tmp_path):
         mount --rbind /sys sys
         chroot . /bpfprof -F 499 -o cpu.pb.gz -- /sample""", cwd=root)
     assert_profiles_the_sample(root / "cpu.pb.gz")
+    (root / "stacks").write_text("main;é 2\n", "utf-16")
+    assert run("chroot", root, "/bpfprof", "report", "stacks", "--format", "folded").stdout == (
+        "main;é 2\n")
 
 
 @pytest.mark.parametrize("name", ["bpfprof", "bpfprof-static"])

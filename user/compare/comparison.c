@@ -10,7 +10,7 @@
  * The chance that noise passes for a rise. The total and the few large functions, which can fail a
  * build, have less than 1% between them. Small ones are many, so each gets far less.
  */
-#define CHANCE_FOR_TOTAL 0.007
+#define CHANCE_FOR_TOTAL 0.006
 #define CHANCE_FOR_LARGE 0.001
 #define CHANCE_FOR_SMALL 0.0001
 #define LARGE_SHARE 0.05
@@ -36,21 +36,26 @@ struct tallies {
     double sample_size; /* the mean value of one sample, or 0 if that is not known */
 };
 
-/* In one profile a function has one ID. A sample's time is its run's index, to keep runs apart. */
+/*
+ * In one profile a function has one ID. Each side has a column, so that a function which moved to
+ * another file is not taken for two. A sample's time is its run's index, to keep runs apart.
+ */
 static void gather_stacks(const struct runs *runs, struct profile *all)
 {
     const struct profile *last = &runs->items.items[runs->items.count - 1].profile;
-    profile_add_sample_type(all, values_type(last, runs->column),
-                            profile_string(last, last->sample_types.items[runs->column].unit));
+    for (enum side side = BEFORE; side < SIDE_COUNT; side++)
+        profile_add_sample_type(all, values_type(last, runs->column),
+                                profile_string(last, last->sample_types.items[runs->column].unit));
     uint32_t no_labels = profile_add_labels(all, NULL, 0);
     vector_for_each(run, &runs->items) {
         CLEANUP(copier_deinit) struct profile_copier copier;
         copier_init(&copier, all, &run->profile);
         for (uint32_t id = 0; id < profile_sample_count(&run->profile); id++) {
             uint32_t stack = copy_stack(&copier, profile_sample(&run->profile, id)->stack);
-            profile_add_sample(all,
-                               (struct profile_sample){stack, no_labels, run - runs->items.items},
-                               profile_values(&run->profile, id) + runs->column);
+            int64_t values[SIDE_COUNT] = {0};
+            values[run->side] = profile_values(&run->profile, id)[runs->column];
+            profile_add_sample(
+                all, (struct profile_sample){stack, no_labels, run - runs->items.items}, values);
         }
     }
 }
@@ -103,7 +108,7 @@ static void tally_runs(const struct comparison *comparison, struct tallies *tall
         for (; id < profile_sample_count(all) &&
                profile_sample(all, id)->time == run - runs->items.items;
              id++) {
-            double value = (double)*profile_values(all, id) * run->weight;
+            double value = (double)profile_values(all, id)[run->side] * run->weight;
             frames_expand(&comparison->frames, profile_sample(all, id)->stack, &stack);
             tally_stack(tallies->functions, &stack, id, value);
             sum += value;

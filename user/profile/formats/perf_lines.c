@@ -191,6 +191,15 @@ static bool is_side_record(struct span line)
     return span_contains(line, ": PERF_RECORD_") || span_starts_with(line, "PERF_RECORD_");
 }
 
+/* A text that was cut off may end in half a name. */
+static bool is_cut_short(const struct text_lines *lines, const struct perf_sample *sample,
+                         const struct perf_frame *frame)
+{
+    return !lines->rest.size && !frame->binary.size && !frame->is_inlined &&
+           lines->line.data[lines->line.size - 1] != ')' && sample->frames.count &&
+           sample->frames.items[0].binary.size;
+}
+
 int perf_lines_next(struct text_lines *lines, struct perf_sample *sample, struct error *error)
 {
     static const char complaint[] = "is neither a sample nor a frame of 'perf script'";
@@ -213,6 +222,8 @@ int perf_lines_next(struct text_lines *lines, struct perf_sample *sample, struct
         if (read_frame(next.line, &frame)) {
             sample->frames.count = sample->has_call_chain ? sample->frames.count : 0;
             sample->has_call_chain = true;
+            if (is_cut_short(&next, sample, &frame))
+                return lines_refuse(&next, error, -EBADMSG, "is cut short");
             if (sample->frames.count == MOST_FRAMES)
                 return lines_refuse_depth(&next, error);
             vector_push(&sample->frames, frame);
