@@ -121,12 +121,11 @@ def test_single_files_have_the_noise_of_sampling(runs):
 
 def test_a_function_is_the_same_in_a_renamed_program(tmp_path):
     for name, line in (("old", 10), ("new", 14)):
-        calls = [Call(function, f"/{name}/app.c", line, f"/app-{name}", start_line=line)
-                 for function in ("main", "work")]
-        MadeProfile().add_values(calls, (900, 900 * MILLISECOND)).write(tmp_path / name)
+        calls = [Call("_start", binary=f"/app-{name}"),
+                 Call("main", f"/{name}/app.c", line, f"/app-{name}", start_line=line)]
+        MadeProfile().add(calls, 9).add([Call("_start", binary="/ld.so")], 1).write(tmp_path / name)
     rows = json.loads(diff(tmp_path / "old", tmp_path / "new", "--format=json").stdout)["functions"]
-    assert sorted((row["name"], row["total"]["change"]) for row in rows) == [
-        ("main", 0), ("work", 0)]
+    assert [row["total"]["change"] for row in rows] == [0, 0, 0]
 
 
 def test_filters_and_other_tables(runs):

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "compare/noise.h"
+#include "compare/unnamed.h"
 #include "profile/copy.h"
 
 /*
@@ -36,6 +37,13 @@ struct tallies {
     double sample_size; /* the mean value of one sample, or 0 if that is not known */
 };
 
+static void rename_program(struct profile_copier *copier, const char *path)
+{
+    uint32_t old_path = profile_mapping(copier->from, 0)->file;
+    copier->strings[old_path] = 1 + profile_add_string(copier->to, path);
+    copier->mappings[0] = 0; /* so that it is copied again */
+}
+
 /*
  * In one profile a function has one ID. Each side has a column, so that a function which moved to
  * another file is not taken for two. A sample's time is its run's index, to keep runs apart.
@@ -50,6 +58,8 @@ static void gather_stacks(const struct runs *runs, struct profile *all)
     vector_for_each(run, &runs->items) {
         CLEANUP(copier_deinit) struct profile_copier copier;
         copier_init(&copier, all, &run->profile);
+        if (program_was_renamed(&run->profile, last))
+            rename_program(&copier, profile_string(last, profile_mapping(last, 0)->file));
         for (uint32_t id = 0; id < profile_sample_count(&run->profile); id++) {
             uint32_t stack = copy_stack(&copier, profile_sample(&run->profile, id)->stack);
             int64_t values[SIDE_COUNT] = {0};

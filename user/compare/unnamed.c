@@ -12,8 +12,7 @@ struct binary_builds {
 struct builds {
     struct interner names; /* base names, since builds are kept in different directories */
     VECTOR(struct binary_builds) binaries;
-    /* The program may have another name on each side, as in app-old and app-new. */
-    char *old_program;
+    char *old_program; /* these two are NULL unless it was renamed */
     char *new_program;
 };
 
@@ -38,17 +37,13 @@ static bool maps_file(const struct profile *profile, const char *name)
     return false;
 }
 
-static void pair_programs(struct builds *builds, const struct profile *old,
-                          const struct profile *new)
+bool program_was_renamed(const struct profile *old, const struct profile *new)
 {
     if (!interner_count(&old->mappings) || !interner_count(&new->mappings))
-        return;
+        return false;
     const char *names[] = {file_name(old, 0), file_name(new, 0)};
-    if (!strchr("[", *names[0]) && !strchr("[", *names[1]) && !maps_file(new, names[0]) &&
-        !maps_file(old, names[1])) {
-        builds->old_program = must_strdup(names[0]);
-        builds->new_program = must_strdup(names[1]);
-    }
+    return !strchr("[", *names[0]) && !strchr("[", *names[1]) && !maps_file(new, names[0]) &&
+           !maps_file(old, names[1]);
 }
 
 static uint32_t binary_of(struct builds *builds, const struct profile *profile, uint32_t mapping)
@@ -150,7 +145,10 @@ static void merge_in(struct builds *builds, const struct profile *from, struct p
 void unnamed_merge_across_builds(struct profile *const *profiles, size_t count)
 {
     CLEANUP(builds_deinit) struct builds builds = {0};
-    pair_programs(&builds, profiles[0], profiles[count - 1]);
+    if (program_was_renamed(profiles[0], profiles[count - 1])) {
+        builds.old_program = must_strdup(file_name(profiles[0], 0));
+        builds.new_program = must_strdup(file_name(profiles[count - 1], 0));
+    }
     for (size_t i = 0; i < count; i++)
         add_builds(&builds, profiles[i], i);
     for (size_t i = 0; i < count; i++) {

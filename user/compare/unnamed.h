@@ -10,6 +10,9 @@
 /* How the comment starts that a changed profile gets. */
 #define UNNAMED_NOTE "Unnamed code is compared as a whole"
 
+/* Whether each profile's main program is missing from the other, as with app-old and app-new. */
+bool program_was_renamed(const struct profile *old, const struct profile *new);
+
 /*
  * In each profile, all unnamed code of a binary becomes one function, unless build IDs show that
  * every profile has the same build of it. The first and the last are of different sides.
