@@ -3,13 +3,15 @@
 STATIC_SOURCES := $(shell grep -l BPFPROF_STATIC $(SOURCES))
 STATIC_OBJECTS := $(STATIC_SOURCES:%.c=$(BUILD)/static/%.o) \
 	$(filter-out $(STATIC_SOURCES:%.c=$(BUILD)/%.o),$(OBJECTS))
-STATIC_LIBRARIES = $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) $(ARCHIVES) -lm -pthread
+# The ordinary build loads these when it needs them.
+LOADED_PACKAGES := libevent_openssl libssl
+STATIC_LIBRARIES = $(shell $(PKG_CONFIG) --static --libs $(PACKAGES) $(LOADED_PACKAGES)) $(ARCHIVES) -lm -pthread
 
 .PHONY: static arm64
 static: $(BUILD)/bpfprof-static
 
 $(BUILD)/bpfprof-static: $(STATIC_OBJECTS)
-	$(call step,LINK) $(CC) $(CFLAGS) -static-pie $(LINK_FLAGS) $(LDFLAGS) -o $@ $^ \
+	$(call step,LINK) $(CC) $(CFLAGS) -static-pie -Wl,--wrap=dlopen $(LINK_FLAGS) $(LDFLAGS) -o $@ $^ \
 		-Wl,--start-group $(STATIC_LIBRARIES) -Wl,--end-group -Wl,-Map,$@.map
 
 # Depending on the ordinary object brings in its generated headers.

@@ -34,7 +34,9 @@ def cpu_seconds(pid):
     return time.clock_gettime(~pid << 3 | 2)
 
 
-def measure_whole_machine(folder, rounds):
+@contextlib.contextmanager
+def mixed_load(folder):
+    """Yields what runs a command in its PID namespace."""
     shapes = compile_workload("shapes.c", folder / "shapes")
     with contextlib.ExitStack() as stack:
         inside = stack.enter_context(pid_namespace())
@@ -43,7 +45,11 @@ def measure_whole_machine(folder, rounds):
                         ("sh", "-c", "xz < /dev/urandom"), (shapes, "callback", 1e9),
                         ("sh", "-c", "while openssl speed -seconds 5 rsa2048; do :; done")):
             stack.enter_context(running(*inside, *command, **QUIET))
-        recorder = stack.enter_context(recording(folder, "-a", rate=99, under=inside))
+        yield inside
+
+
+def measure_whole_machine(folder, rounds):
+    with mixed_load(folder) as inside, recording(folder, "-a", rate=99, under=inside) as recorder:
         time.sleep(WARM_UP_SECONDS)
         used = []
         for _ in range(rounds):

@@ -15,6 +15,7 @@ import growth  # noqa: E402
 import machine  # noqa: E402
 import others  # noqa: E402
 import per_sample  # noqa: E402
+import pushing  # noqa: E402
 import whole_run  # noqa: E402
 
 GROUPS = {
@@ -27,6 +28,7 @@ GROUPS = {
     "growth": growth.measure,
     "cpus": growth.measure_many_cpus,
     "page": others.measure_page,
+    "push": pushing.measure,
     "soak": others.measure_soak,
 }
 

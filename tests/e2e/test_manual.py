@@ -95,7 +95,7 @@ def test_bash_completes_commands_and_values(generated):
     assert "sleep" in complete_in_bash(generated, "bpfprof -F 9 -- slee")
 
 
-@pytest.mark.parametrize("option", ["--mode", "--format"])
+@pytest.mark.parametrize("option", ["--mode", "--format", "--push-format"])
 def test_offered_values_are_the_accepted_ones(generated, complete_in_zsh, option):
     refusal = run(BPFPROF, "record", option, "nonsense", status=2).stderr
     accepted = set(re.split(r", | or ", re.search(r"expected (.*?) \(see", refusal)[1]))

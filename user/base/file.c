@@ -64,3 +64,14 @@ int file_write_all(int descriptor, const void *data, size_t size)
     }
     return 0;
 }
+
+static ssize_t append_to_vector(void *bytes, const char *data, size_t size)
+{
+    vector_append((byte_vector *)bytes, data, size);
+    return (ssize_t)size;
+}
+
+FILE *file_open_vector(byte_vector *bytes)
+{
+    return must_have(fopencookie(bytes, "w", (cookie_io_functions_t){.write = append_to_vector}));
+}

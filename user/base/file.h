@@ -15,3 +15,6 @@ int file_read_line(const char *path, char *line, size_t size);
 int file_read_number(const char *path, long *number);
 
 int file_write_all(int descriptor, const void *data, size_t size);
+
+/* A stream that appends to the vector, and cannot fail. Close it before reading that. */
+FILE *file_open_vector(byte_vector *bytes);

@@ -5,7 +5,7 @@
 
 #include "base/log.h"
 
-static void *checked(void *memory)
+void *must_have(void *memory)
 {
     if (!memory) {
         log_error("out of memory");
@@ -16,17 +16,17 @@ static void *checked(void *memory)
 
 void *must_calloc(size_t count, size_t size)
 {
-    return checked(calloc(count ? count : 1, size ? size : 1));
+    return must_have(calloc(count ? count : 1, size ? size : 1));
 }
 
 void *must_realloc(void *memory, size_t count, size_t size)
 {
-    return checked(reallocarray(memory, count ? count : 1, size ? size : 1));
+    return must_have(reallocarray(memory, count ? count : 1, size ? size : 1));
 }
 
 char *must_strdup(const char *text)
 {
-    return checked(strdup(text));
+    return must_have(strdup(text));
 }
 
 char *must_format(const char *format, ...)
@@ -36,5 +36,5 @@ char *must_format(const char *format, ...)
     va_start(arguments, format);
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    return checked(length < 0 ? NULL : text);
+    return must_have(length < 0 ? NULL : text);
 }

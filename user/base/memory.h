@@ -25,6 +25,8 @@
         taken;                                   \
     })
 
+/* For what a library has just allocated. */
+__attribute__((returns_nonnull)) void *must_have(void *memory);
 __attribute__((returns_nonnull)) void *must_calloc(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *must_realloc(void *memory, size_t count, size_t size);
 __attribute__((returns_nonnull)) char *must_strdup(const char *text);

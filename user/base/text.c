@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <resolv.h>
 #include <unistr.h>
 
 size_t text_character_length(const char *text)
@@ -42,5 +43,13 @@ char *text_make_printable(char *text)
         }
         at += length;
     }
+    return text;
+}
+
+char *text_base64(struct span bytes)
+{
+    size_t room = bytes.size / 3 * 4 + sizeof("AA==");
+    char *text = must_calloc(room, 1);
+    b64_ntop(bytes.data, bytes.size, text, room);
     return text;
 }

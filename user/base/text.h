@@ -15,3 +15,6 @@ size_t text_character_length(const char *text);
 
 /* Replaces, in place, control characters and bytes that are not UTF-8 with '?'. */
 char *text_make_printable(char *text);
+
+/* The caller frees it. */
+char *text_base64(struct span bytes);

@@ -4,6 +4,7 @@
 #include "session/feed.h"
 #include "sinks/file/file_sink.h"
 #include "sinks/file/output_file.h"
+#include "sinks/push/push_sink.h"
 
 enum {
     DEFAULT_RATE = 99
@@ -12,12 +13,14 @@ enum {
 struct record {
     struct session_options session;
     struct file_sink files;
+    struct push_options push;
 };
 
 static void record_deinit(struct record *record)
 {
     session_options_deinit(&record->session);
     outputs_deinit(&record->files.outputs);
+    push_options_deinit(&record->push);
 }
 
 static int parse(struct record *record, int argc, char **argv)
@@ -45,6 +48,7 @@ static int parse(struct record *record, int argc, char **argv)
                                                 {NULL, specs, record},
                                                 outputs_option_group(&record->files.outputs),
                                                 naming_option_group(&record->session.naming),
+                                                push_option_group(&record->push),
                                                 {0}},
         .operands = OPERANDS_LAST,
     };
@@ -61,7 +65,8 @@ static int parse(struct record *record, int argc, char **argv)
 
 static int check(struct record *record)
 {
-    int status = session_options_check(&record->session, "record");
+    int status = push_options_check(&record->push, "record")
+                     ?: session_options_check(&record->session, "record");
     if (status || (status = outputs_check(&record->files.outputs, "record")))
         return status;
     struct error error;
@@ -89,14 +94,19 @@ int record_command(int argc, char **argv)
     record.session.naming.progress = progress_of_task;
     record.session.naming.progress_context = &record.files.progress;
 
+    struct push_sink push = {0};
+    if (record.push.url_text && (status = push_sink_start(&push, &record.push, NULL)))
+        return status;
     struct session *session;
     struct error error;
     if (session_start(&record.session, &session, &error) < 0) {
         log_error("%s", error.message);
         return EXIT_FAILED;
     }
-    struct sink *sinks[] = {file_sink_start(&record.files, session, &record.session.capture), NULL};
+    struct sink *sinks[] = {file_sink_start(&record.files, session, &record.session.capture),
+                            push.pid ? &push.sink : NULL, NULL};
     session_feed(session, sinks);
     int command_status = session_finish(session);
-    return record.files.status ?: command_status;
+    int push_status = push_sink_finish(&push);
+    return record.files.status ?: push_status ?: command_status;
 }

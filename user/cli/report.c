@@ -5,6 +5,7 @@
 #include "profile/labels.h"
 #include "profile/merge.h"
 #include "sinks/file/outputs.h"
+#include "sinks/push/push_sink.h"
 
 struct report {
     text_vector inputs;
@@ -12,6 +13,7 @@ struct report {
     bool is_exact;
     struct selection selection;
     struct outputs outputs;
+    struct push_options push;
 };
 
 static void report_deinit(struct report *report)
@@ -20,6 +22,7 @@ static void report_deinit(struct report *report)
     vector_deinit(&report->bases);
     selection_deinit(&report->selection);
     outputs_deinit(&report->outputs);
+    push_options_deinit(&report->push);
 }
 
 static const struct option_spec specs[] = {
@@ -36,6 +39,7 @@ static int parse(struct report *report, int argc, char **argv)
         {"What to show", specs, report},
         selection_option_group(&report->selection),
         outputs_option_group(&report->outputs),
+        push_option_group(&report->push),
         {0},
     };
     const struct command_line line = {
@@ -78,6 +82,9 @@ static bool needs_intervals(const struct report *report)
 
 static int run(const struct report *report)
 {
+    struct push_sink push = {0};
+    if (report->push.url_text && push_sink_start(&push, &report->push, NULL))
+        return EXIT_FAILED;
     CLEANUP(profile_deinit) struct profile profile;
     CLEANUP(profile_deinit) struct profile base;
     profile_init(&profile);
@@ -107,7 +114,12 @@ static int run(const struct report *report)
         if (profile_sample_count(&profile) && !labels_have_key(&profile, *key) &&
             strcmp(*key, LABEL_SERVICE) != 0)
             log_warning("no sample has a label '%s' to group by", *key);
-    return outputs_write(&report->outputs, &profile, has_base ? &base : NULL);
+    if (push.pid && has_base)
+        return usage_error("report", "a store cannot take a difference; push each profile");
+    if (push.pid)
+        push_sink_send(&push, &profile);
+    int status = outputs_write(&report->outputs, &profile, has_base ? &base : NULL);
+    return push_sink_finish(&push) ?: status;
 }
 
 int report_command(int argc, char **argv)
@@ -120,6 +132,9 @@ int report_command(int argc, char **argv)
         return status;
     report.outputs.sample_type = report.selection.sample_type;
     status =
-        selection_check(&report.selection, "report") ?: outputs_check(&report.outputs, "report");
+        selection_check(&report.selection, "report") ?: push_options_check(&report.push, "report");
+    /* Pushing takes the place of the text that is printed with no -o. */
+    if (!status && (report.outputs.paths.count || !report.push.url_text))
+        status = outputs_check(&report.outputs, "report");
     return status ? status : run(&report);
 }

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -14,6 +15,9 @@
 #include "serve/web/web.h"
 #include "session/feed.h"
 #include "sinks/history/history_sink.h"
+#include "sinks/push/bookmark.h"
+#include "sinks/push/push_sink.h"
+#include "views/amount.h"
 
 #define DEFAULT_ADDRESS "127.0.0.1:6060"
 #define SHORTEST_INTERVAL (100 * MILLISECOND)
@@ -22,12 +26,15 @@
 enum {
     DEFAULT_RATE = 19,
     FAREWELL_MILLISECONDS = 1000,
+    LARGEST_BACKLOG = 8 << 20,
 };
 
 struct serve {
     struct session_options session;
     struct web_options web;
+    struct push_options push;
     struct address address;
+    bool has_no_listener;
     const char *directory;
     const char *token_path;
     bool has_no_auth;
@@ -35,6 +42,8 @@ struct serve {
     struct store store;
     struct summarizer summarizer;
     struct recordings recordings;
+    int bookmark_file;
+    struct push_sink pushing;
 };
 
 static void serve_deinit(struct serve *serve)
@@ -43,11 +52,14 @@ static void serve_deinit(struct serve *serve)
     access_deinit(&serve->web.access);
     summarizer_stop(&serve->summarizer);
     store_deinit(&serve->store);
+    push_options_deinit(&serve->push);
 }
 
 static int set_address(void *field, const char *argument, struct error *error)
 {
-    return address_parse(argument, field, error);
+    struct serve *serve = field;
+    serve->has_no_listener = strcmp(argument, "none") == 0;
+    return serve->has_no_listener ? 0 : address_parse(argument, &serve->address, error);
 }
 
 /* Units go by 1,024, as in all that bpfprof prints. */
@@ -86,8 +98,9 @@ static const struct option_spec history_specs[] = {
 
 static const struct option_spec http_specs[] = {
     {"listen", 0, "ADDRESS:PORT",
-     "where to listen (" DEFAULT_ADDRESS "); any but loopback needs --token-file or --no-auth",
-     set_address, FIELD(address)},
+     "where to listen (" DEFAULT_ADDRESS
+     "), or none; any but loopback needs --token-file or --no-auth",
+     set_address, 0},
     {"token-file", 0, "FILE", "ask for this file's text, as a bearer token or a Basic password",
      option_set_text, FIELD(token_path)},
     {"no-auth", 0, NULL, "let anyone who can connect read profiles", option_set_flag,
@@ -112,6 +125,8 @@ static int parse(struct serve *serve, int argc, char **argv)
                     "  bpfprof report history --from -15m --to -5m",
         .groups = (const struct option_group[]){{"History", history_specs, serve},
                                                 {"HTTP", http_specs, serve},
+                                                push_option_group(&serve->push),
+                                                push_backlog_option_group(&serve->push),
                                                 target_option_group(&serve->session),
                                                 sampling_option_group(&serve->session),
                                                 naming_option_group(&serve->session.naming),
@@ -120,18 +135,22 @@ static int parse(struct serve *serve, int argc, char **argv)
     return options_parse(&line, argc, argv, NULL);
 }
 
-static int check(const struct serve *serve)
+static int check(struct serve *serve)
 {
+    if (serve->has_no_listener && !serve->directory && !serve->push.url_text)
+        return usage_error("serve", "with --listen none, give --dir or --push");
     if (serve->token_path && serve->has_no_auth)
         return usage_error("serve", "give only one of --token-file and --no-auth");
-    if (!address_is_loopback(&serve->address) && !serve->token_path && !serve->has_no_auth)
+    if (!serve->has_no_listener && !address_is_loopback(&serve->address) && !serve->token_path &&
+        !serve->has_no_auth)
         return usage_error("serve", "other hosts can reach %s, so give --token-file or --no-auth",
                            address_format(&serve->address).text);
     if (serve->web.interval < SHORTEST_INTERVAL)
         return usage_error("serve", "--interval must be at least 100ms");
     if (serve->web.retention < serve->web.interval)
         return usage_error("serve", "--retain must be at least as long as --interval");
-    return session_options_check(&serve->session, "serve");
+    return push_options_check(&serve->push, "serve")
+               ?: session_options_check(&serve->session, "serve");
 }
 
 static int open_files(struct serve *serve, struct error *error)
@@ -144,10 +163,14 @@ static int open_files(struct serve *serve, struct error *error)
         return 0;
     const struct store_options options = {serve->directory, serve->web.retention,
                                           serve->web.size_limit, RECORDINGS_FILE};
-    if ((result = store_init(&serve->store, &options, error)) == 0)
-        recordings_parse(&serve->recordings,
-                         (struct span){serve->store.notes.items, serve->store.notes.count});
-    return result;
+    if ((result = store_init(&serve->store, &options, error)) < 0)
+        return result;
+    recordings_parse(&serve->recordings,
+                     (struct span){serve->store.notes.items, serve->store.notes.count});
+    if (serve->push.url_text && (serve->bookmark_file = bookmark_open(serve->store.directory)) < 0)
+        log_warning("cannot open %s/" BOOKMARK_FILE ", so a restart will not catch up: %s",
+                    serve->directory, strerror(-serve->bookmark_file));
+    return 0;
 }
 
 /* Under sudo, no option may reach a file that the user could not. */
@@ -177,32 +200,53 @@ static int start_file_server(struct history_file_server *file_server, const stru
                       : 0;
 }
 
+static void announce(const struct serve *serve)
+{
+    if (serve->push.url_text)
+        log_info("pushing to %s every %s", serve->push.url.shown,
+                 amount_of_time(serve->web.interval).text);
+    if (!serve->has_no_listener)
+        log_info("serving on http://%s/, with history in %s", address_format(&serve->address).text,
+                 serve->directory ?: "memory only (--dir keeps it)");
+    else if (serve->directory)
+        log_info("keeping history in %s", serve->directory);
+}
+
+static int feed_sinks(struct serve *serve, struct session *session, const struct link *link,
+                      struct error *error)
+{
+    announce(serve);
+    CLEANUP(history_sink_deinit) struct history_sink history;
+    struct sink *sinks[] = {history_sink_init(&history, session, link,
+                                              serve->directory ? &serve->store : NULL,
+                                              &serve->summarizer, serve->web.interval),
+                            serve->push.url_text ? &serve->pushing.sink : NULL, NULL};
+    session_feed(session, sinks);
+    push_sink_finish(&serve->pushing);
+    if (history.has_lost_web || serve->pushing.has_lost_pusher)
+        return error_set(error, -EPIPE, "the %s has died; what was sampled is saved",
+                         history.has_lost_web ? "web process" : "pusher");
+    log_info(session_was_signalled(session) ? "stopped" : "stopped: the targets have exited");
+    return 0;
+}
+
 static int sample(struct serve *serve, const struct link *link, struct error *error)
 {
     struct session *session;
     int result = session_start(&serve->session, &session, error);
     if (result < 0)
         return result;
-    struct history_file_server file_server = {0};
-    if (serve->directory)
-        result = start_file_server(&file_server, link, serve->store.directory, error);
-    if (result == 0) {
-        log_info("serving on http://%s/, with history in %s", address_format(&serve->address).text,
-                 serve->directory ?: "memory only (--dir keeps it)");
-        CLEANUP(history_sink_deinit) struct history_sink history;
-        struct sink *sinks[] = {history_sink_init(&history, session, link,
-                                                  serve->directory ? &serve->store : NULL,
-                                                  &serve->summarizer, serve->web.interval),
-                                NULL};
-        session_feed(session, sinks);
-        if (history.has_lost_web)
-            result =
-                error_set(error, -EPIPE, "the web process has died; what was sampled is saved");
-        else
-            log_info(session_was_signalled(session) ? "stopped"
-                                                    : "stopped: the targets have exited");
-    }
-    history_file_server_stop(&file_server);
+    struct history_file_server for_web = {0};
+    struct history_file_server for_pusher = {0};
+    if (serve->directory && !serve->has_no_listener)
+        result = start_file_server(&for_web, link, serve->store.directory, error);
+    if (serve->directory && serve->push.url_text && result == 0)
+        result =
+            start_file_server(&for_pusher, &serve->pushing.link, serve->store.directory, error);
+    if (result == 0)
+        result = feed_sinks(serve, session, link, error);
+    history_file_server_stop(&for_web);
+    history_file_server_stop(&for_pusher);
     session_finish(session);
     return result;
 }
@@ -216,24 +260,51 @@ static void end_web(pid_t pid, const struct link *link)
         waitpid(pid, NULL, 0);
 }
 
-static int run(struct serve *serve, struct error *error)
+static int sample_with_web(struct serve *serve, int *listener, struct error *error)
 {
-    AUTO_CLOSE int listener = address_listen(&serve->address, error);
-    int result = listener < 0 ? listener : open_files_as_user(serve, error);
-    if (result == 0 && serve->directory)
-        result = summarizer_start(&serve->summarizer, error);
-    if (result < 0)
-        return result;
     serve->web.has_directory = serve->directory;
     serve->web.rate = serve->session.capture.rate;
+    serve->web.push = serve->pushing.status;
     CLEANUP(link_close) struct link link;
-    pid_t web = web_start(&serve->web, &serve->recordings, listener, &link, error);
+    pid_t web = web_start(&serve->web, &serve->recordings, *listener, &link, error);
     if (web < 0)
         return web;
-    close_descriptor(&listener);
-    result = sample(serve, &link, error);
+    close_descriptor(listener);
+    int result = sample(serve, &link, error);
     end_web(web, &link);
     return result;
+}
+
+static int start_pushing(struct serve *serve)
+{
+    const struct pusher_schedule schedule = {
+        .interval = serve->web.interval,
+        .backlog_size = MIN(serve->web.size_limit, LARGEST_BACKLOG),
+        .has_files = serve->directory,
+        .bookmark_file = serve->bookmark_file,
+    };
+    int status = push_sink_start(&serve->pushing, &serve->push, &schedule);
+    close_descriptor(&serve->bookmark_file);
+    return status;
+}
+
+/* Returns the exit status. */
+static int run(struct serve *serve)
+{
+    struct error error;
+    AUTO_CLOSE int listener = serve->has_no_listener ? -1 : address_listen(&serve->address, &error);
+    int result =
+        listener < 0 && !serve->has_no_listener ? listener : open_files_as_user(serve, &error);
+    if (result == 0 && serve->directory)
+        result = summarizer_start(&serve->summarizer, &error);
+    if (result == 0 && serve->push.url_text && start_pushing(serve))
+        return EXIT_FAILED;
+    if (result == 0)
+        result = serve->has_no_listener ? sample(serve, &(struct link){.socket = -1}, &error)
+                                        : sample_with_web(serve, &listener, &error);
+    if (result < 0)
+        log_error("%s", error.message);
+    return result < 0 ? EXIT_FAILED : 0;
 }
 
 int serve_command(int argc, char **argv)
@@ -242,6 +313,7 @@ int serve_command(int argc, char **argv)
     struct serve serve = {
         .web = {.interval = 10 * SECOND, .retention = 24 * 3600 * SECOND, .size_limit = 1 << 30},
         .store.directory = -1,
+        .bookmark_file = -1,
     };
     session_options_init(&serve.session, DEFAULT_RATE);
     serve.session.capture.is_timed = true;
@@ -252,9 +324,5 @@ int serve_command(int argc, char **argv)
     /* Neither a closed log nor a limit on file size is a reason to stop sampling. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    struct error error;
-    if (run(&serve, &error) == 0)
-        return 0;
-    log_error("%s", error.message);
-    return EXIT_FAILED;
+    return run(&serve);
 }

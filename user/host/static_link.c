@@ -8,7 +8,7 @@
 
 /*
  * A static glibc would load the host's name-service libraries, which may be of another version, and
- * crash. Only libevent's client side refers to these, and bpfprof does not use it.
+ * crash. libevent and OpenSSL refer to these, but the pusher asks libevent's own resolver.
  */
 int getaddrinfo(const char *name, const char *service, const struct addrinfo *hints,
                 struct addrinfo **result)
@@ -18,6 +18,19 @@ int getaddrinfo(const char *name, const char *service, const struct addrinfo *hi
 
 void freeaddrinfo(struct addrinfo *list)
 {
+}
+
+struct hostent *gethostbyname(const char *name)
+{
+    return NULL;
+}
+
+/* For OpenSSL's modules, of which it needs none. The linker sends calls of dlopen here. */
+void *load_no_module(const char *file, int mode) __asm__("__wrap_dlopen");
+
+void *load_no_module(const char *file, int mode)
+{
+    return NULL;
 }
 
 struct protoent *getprotobynumber(int protocol)

@@ -4,6 +4,8 @@
 #include <limits.h>
 #include <sys/param.h>
 
+#include "base/file.h"
+
 enum {
     GZIP_WINDOW = 16 + MAX_WBITS, /* zlib's way of asking for the gzip wrapper */
     DEFAULT_MEMORY_LEVEL = 8,
@@ -35,6 +37,14 @@ void gzip_write(struct gzip_writer *writer, struct span bytes, bool is_last)
         fwrite(chunk, 1, sizeof(chunk) - writer->deflater.avail_out, writer->stream);
     } while (writer->deflater.avail_out == 0);
     writer->deflater.next_out = NULL;
+}
+
+void gzip_compress(struct span bytes, byte_vector *packed)
+{
+    AUTO_FCLOSE FILE *stream = file_open_vector(packed);
+    CLEANUP(gzip_writer_deinit) struct gzip_writer writer;
+    must_have(gzip_writer_init(&writer, stream, Z_DEFAULT_COMPRESSION) == 0 ? &writer : NULL);
+    gzip_write(&writer, bytes, true);
 }
 
 bool gzip_detect(struct span bytes)

@@ -18,6 +18,9 @@ void gzip_writer_deinit(struct gzip_writer *writer);
 /* Write errors are left in the stream. */
 void gzip_write(struct gzip_writer *writer, struct span bytes, bool is_last);
 
+/* All at once, appended to `packed`. */
+void gzip_compress(struct span bytes, byte_vector *packed);
+
 bool gzip_detect(struct span bytes);
 /* Fails with -EFBIG past `limit`. `contents` keeps what was decompressed before a failure. */
 int gzip_read(struct span bytes, size_t limit, byte_vector *contents, struct error *error);

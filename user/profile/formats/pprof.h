@@ -26,6 +26,9 @@ struct pprof_write_options {
 /* IDs are 1..n in table order, and every string is valid UTF-8, as profile stores require. */
 int pprof_write(const struct profile *profile, const struct pprof_write_options *options,
                 FILE *stream);
+/* The same, appended to `bytes`. */
+int pprof_encode(const struct profile *profile, const struct pprof_write_options *options,
+                 byte_vector *bytes);
 
 /*
  * Reads untrusted bytes, gzipped or not, into a profile fresh from profile_init. The caller frees

@@ -1,5 +1,6 @@
 #include <errno.h>
 
+#include "base/file.h"
 #include "profile/formats/gzip.h"
 #include "profile/formats/pprof.h"
 #include "profile/formats/pprof_fields.h"
@@ -218,4 +219,11 @@ int pprof_write(const struct profile *profile, const struct pprof_write_options 
     put_profile(&encoder, options->timestamps);
     vector_deinit(&encoder.bytes);
     return ferror(stream) ? -EIO : 0;
+}
+
+int pprof_encode(const struct profile *profile, const struct pprof_write_options *options,
+                 byte_vector *bytes)
+{
+    AUTO_FCLOSE FILE *stream = file_open_vector(bytes);
+    return pprof_write(profile, options, stream);
 }

@@ -80,18 +80,48 @@ static void write_sampling(const struct capture_stats *stats, FILE *stream)
                  stats->finished_in_user_space);
 }
 
-static void write_cost(const struct sampler_status *status, FILE *stream)
+static void write_pushing(const struct push_status *push, FILE *stream)
 {
-    write_family(stream, "cpu_seconds_total", "CPU time that bpfprof itself has used.", "part",
-                 (const struct series[]){{"bpf", seconds(status->stats.bpf_time)},
-                                         {"sampler", seconds(status->cpu_time)},
-                                         {"summaries", seconds(status->summarizer_cpu_time)},
-                                         {"web", cpu_seconds(RUSAGE_SELF)},
-                                         {"workers", cpu_seconds(RUSAGE_CHILDREN)},
+    write_single(stream, "push_intervals_total", "Intervals that the store has taken whole.",
+                 push->intervals);
+    write_family(stream, "push_dropped_intervals_total",
+                 "Intervals of which some or all will never reach the store.", "cause",
+                 (const struct series[]){{"refused", push->dropped[PUSH_REFUSED]},
+                                         {"too_old", push->dropped[PUSH_TOO_OLD]},
+                                         {"backlog_full", push->dropped[PUSH_BACKLOG_FULL]},
+                                         {"not_in_history", push->dropped[PUSH_NOT_IN_HISTORY]},
                                          {0}});
+    write_single(stream, "push_waiting_intervals", "Intervals that have yet to be pushed.",
+                 push->waiting);
+    write_single(stream, "push_newest_time_seconds",
+                 "Unix time at which the last interval that was pushed ends.",
+                 seconds(push->pushed_until));
+    write_single(stream, "push_failures_total", "Requests that failed, and are to be sent again.",
+                 push->failures);
+    write_single(stream, "push_bytes_total",
+                 "Bytes in the bodies of requests that the store answered.", push->bytes);
+    write_single(stream, "push_series", "Series pushed in the last ten minutes.", push->series);
+    write_single(stream, "push_folded_series_total",
+                 "Times that a series was past --push-max-series.", push->folded_series);
+}
+
+static void write_cost(const struct sampler_status *status, const struct push_status *push,
+                       FILE *stream)
+{
+    write_family(
+        stream, "cpu_seconds_total", "CPU time that bpfprof itself has used.", "part",
+        (const struct series[]){{"bpf", seconds(status->stats.bpf_time)},
+                                {"sampler", seconds(status->cpu_time)},
+                                {"summaries", seconds(status->summarizer_cpu_time)},
+                                {"web", cpu_seconds(RUSAGE_SELF)},
+                                {"workers", cpu_seconds(RUSAGE_CHILDREN)},
+                                {push ? "pusher" : NULL, push ? seconds(push->cpu_time) : 0},
+                                {0}});
     write_family(stream, "resident_memory_bytes", "Memory of bpfprof's processes.", "part",
-                 (const struct series[]){
-                     {"sampler", status->resident_bytes}, {"web", metrics_resident_bytes()}, {0}});
+                 (const struct series[]){{"sampler", status->resident_bytes},
+                                         {"web", metrics_resident_bytes()},
+                                         {push ? "pusher" : NULL, push ? push->resident_bytes : 0},
+                                         {0}});
     write_single(stream, "bpf_map_bytes",
                  "Size of the BPF maps. The sampler's memory includes those that it has mapped.",
                  status->stats.map_bytes);
@@ -106,7 +136,9 @@ void metrics_write(const struct web *web, FILE *stream)
     write_single(stream, "sampling_frequency_hertz", "Samples a second on each CPU.",
                  web->options->rate);
     write_sampling(&status->stats, stream);
-    write_cost(status, stream);
+    write_cost(status, web->options->push, stream);
+    if (web->options->push)
+        write_pushing(web->options->push, stream);
     write_single(stream, "history_files", "Files of intervals.", status->history_files);
     write_single(stream, "history_summaries", "Files of summaries.", status->history_summaries);
     write_single(stream, "history_bytes", "Disk space that history takes.", status->history_bytes);

@@ -8,6 +8,7 @@
 #include "serve/web/access.h"
 #include "serve/web/http.h"
 #include "serve/web/windows.h"
+#include "sinks/push/status.h"
 
 struct web_options {
     struct access access;
@@ -16,6 +17,7 @@ struct web_options {
     int64_t retention;
     uint64_t size_limit;
     unsigned rate;
+    const struct push_status *push; /* NULL without --push */
 };
 
 struct job;

@@ -28,7 +28,7 @@ struct history_sink {
     int64_t deaf_until;
 };
 
-/* `store` is NULL without --dir. */
+/* `store` is NULL without --dir, and the link's socket is -1 without a web process. */
 struct sink *history_sink_init(struct history_sink *history, struct session *session,
                                const struct link *link, struct store *store,
                                struct summarizer *summarizer, int64_t interval);

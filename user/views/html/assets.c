@@ -1,17 +1,15 @@
 #include "views/html/assets.h"
 
-#include <resolv.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 static void write_base64(const uint8_t *bytes, size_t size, FILE *stream)
 {
-    size_t room = size / 3 * 4 + sizeof("AA==");
-    AUTO_FREE char *text = must_calloc(room, 1);
-    b64_ntop(bytes, size, text, room);
+    AUTO_FREE char *text = text_base64((struct span){bytes, size});
     fputs(text, stream);
 }
 
