@@ -49,7 +49,8 @@ def complete_in_zsh(generated):
         finish() { zle expand-or-complete; print -r -- $BUFFER >line.new; mv line{.new,}; BUFFER= }
         zle -N finish && bindkey '^I' finish
         touch line""")
-    tmux = ("tmux", "-S", generated / "socket", "-f", os.devnull)
+    # tmux starts commands through the login shell, which some users lack.
+    tmux = ("env", "SHELL=/bin/sh", "tmux", "-S", generated / "socket", "-f", os.devnull)
 
     def take_line():
         file, deadline = generated / "line", time.monotonic() + 60

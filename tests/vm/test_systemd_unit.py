@@ -5,6 +5,7 @@ import pytest
 
 from cases import guest_workloads, run_cases
 from support.profiles import read_profile
+from support.stacks import has
 from support.tools import BPFPROF, ROOT
 
 KERNEL = "6.1"
@@ -95,8 +96,9 @@ def test_the_sandbox_costs_no_stack_or_name(cases):
                                     (running, "deleted", "realigned"),
                                     (later, "contained", "callback")):
         for source in profile, history:
-            source.assert_stacks(lambda sample: scene in sample.names, whole=0.9,
-                                 among=lambda sample: sample.labels["process"] == process)
+            source.assert_share(0.9, has(scene), lambda sample: sample.labels["process"] == process)
+            source.assert_stacks(lambda sample: sample.calls("main", "play_scene", scene),
+                                 among=has(scene), whole=0.9)
     assert running.count(lambda sample: "vfs_read" in sample.names)
 
 
