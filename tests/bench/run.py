@@ -12,6 +12,7 @@ TESTS = Path(__file__).resolve().parents[1]
 sys.path[1:1] = [str(TESTS / "e2e"), str(TESTS / "vm")]
 
 import growth  # noqa: E402
+import history  # noqa: E402
 import machine  # noqa: E402
 import others  # noqa: E402
 import per_sample  # noqa: E402
@@ -29,6 +30,7 @@ GROUPS = {
     "cpus": growth.measure_many_cpus,
     "page": others.measure_page,
     "push": pushing.measure,
+    "history": history.measure,
     "soak": others.measure_soak,
 }
 

@@ -25,3 +25,24 @@ def show(browser, tmp_path):
     def opened(profile, *options, base=None, fragment=""):
         return Page(browser, write_page(tmp_path, profile, *options, base=base), fragment)
     return opened
+
+
+@pytest.fixture
+def tabs(browser):
+    """Gives a function that goes to the tab that has just opened, and closes it at the end."""
+    driver = browser.driver
+    home = driver.current_window_handle
+
+    def newest():
+        browser.wait(lambda: len(driver.window_handles) > 1)
+        driver.switch_to.window(next(tab for tab in driver.window_handles if tab != home))
+        return Page(browser)
+
+    yield newest
+    for tab in set(driver.window_handles) - {home}:
+        driver.switch_to.window(tab)
+        driver.close()
+    driver.switch_to.window(home)
+    browser.open("about:blank")
+    # A server that stopped first may have been missed.
+    assert all("ERR_CONNECTION" in error for error in browser.errors())

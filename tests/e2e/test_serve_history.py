@@ -100,6 +100,8 @@ def test_ranges_are_cut_exactly_over_http_and_offline(tmp_path, history, start):
         assert milliseconds_by_leaf(server.profile("from=5s&seconds=3")) == {"first": 300}
         assert server.ask(f"{PROFILE}?from=21s&to=29s").status == 404
     refusal = run(BPFPROF, "report", history, "--from", "21s", "--to", "29s", status=1).stderr
+    assert "nothing was sampled from" in refusal
+    refusal = run(BPFPROF, "report", history, "--from", "50s", status=1).stderr
     assert "no history of that time; it runs from" in refusal
     assert "holds no history" in run(BPFPROF, "report", tmp_path, status=1).stderr
 

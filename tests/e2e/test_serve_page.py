@@ -1,9 +1,12 @@
 """The home page of `bpfprof serve`, in a browser."""
+import json
+import os
 import time
-from urllib.parse import parse_qsl, urlsplit
 
 import pytest
+from selenium.webdriver import Keys
 
+from support.home import at, link_parameters, open_home, recording_names
 from support.made_history import write_piece
 from support.made_profile import MadeProfile
 from support.page import Page
@@ -12,54 +15,31 @@ from support.server import serving, serving_idly
 from support.tools import compile_workload, running
 from support.waiting import wait_until
 
-CHART_LEFT = 52
 MARKUP = "<b>nginx</b>"
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def server(tmp_path_factory):
     """Twenty minutes of one CPU in `serve`, and in the last five, two more in `collect`."""
     folder = tmp_path_factory.mktemp("home")
     now = int(time.time()) // 10 * 10
     for age in range(10, 1210, 10):
-        samples = [(["main", "serve"], 100, {"process": MARKUP})] * 100
+        samples = [(["main", "serve"], 1000, {"process": MARKUP, "thread": "java"})] * 10
         if age <= 300:
-            samples += [(["main", "collect"], 200, {"process": "java"})] * 100
+            samples += [(["main", "collect"], 2000, {"process": "java"})] * 10
         write_piece(folder / "history", now - age, 10, samples)
     with serving_idly(folder, "--dir", folder / "history") as server:
         yield server
 
 
 @pytest.fixture
-def tabs(browser):
-    """Gives a function that goes to the tab that has just opened, and closes it at the end."""
-    driver = browser.driver
-    home = driver.current_window_handle
-
-    def newest():
-        browser.wait(lambda: len(driver.window_handles) > 1)
-        driver.switch_to.window(next(tab for tab in driver.window_handles if tab != home))
-        return Page(browser)
-
-    yield newest
-    for tab in set(driver.window_handles) - {home}:
-        driver.switch_to.window(tab)
-        driver.close()
-    driver.switch_to.window(home)
-    browser.open("about:blank")
-    # A server that stopped first may have been missed.
-    assert all("ERR_CONNECTION" in error for error in browser.errors())
-
-
-def open_home(browser, url):
-    browser.open(url)
-    browser.find(":root.ready")
-
-
-def at(browser, across):
-    """A point low in the chart."""
-    left, top, width, height = browser.box("#chart-canvas")
-    return left + CHART_LEFT + across * (width - CHART_LEFT), top + 0.8 * height
+def own_server(tmp_path):
+    """Five minutes of history, in a zone that is not UTC."""
+    write_piece(tmp_path / "history", int(time.time()) - 300, 290,
+                [(["main"], 1000, {"process": "Größe"})] * 290)
+    with serving_idly(tmp_path, "--dir", tmp_path / "history",
+                      env={**os.environ, "TZ": "EAST-9"}) as server:
+        yield server
 
 
 def test_the_chart_shows_cpu_by_process(browser, tabs, server):
@@ -88,7 +68,8 @@ def test_one_process_can_be_chosen_and_downloaded(browser, tabs, server):
     open_home(browser, server.url)
     browser.click("#legend button", "java")
     browser.click("#download")
-    profile = read_profile(browser.downloaded("profile"))
+    name = link_parameters(browser, "#download")["name"]
+    profile = read_profile(browser.downloaded(f"{name}.pb.gz"))
     assert {sample.names[0] for sample in profile.samples} == {"collect"}
     assert profile.weight() == 600e9
 
@@ -107,7 +88,7 @@ def test_two_ranges_open_as_a_diff_of_their_rates(browser, tabs, server):
     browser.drag(at(browser, 0.75), at(browser, 0.85))
     browser.click("#compare")
     browser.drag(at(browser, 0.1), at(browser, 0.5))
-    parameters = dict(parse_qsl(urlsplit(browser.find("#open").get_attribute("href")).query))
+    parameters = link_parameters(browser)
     assert parameters["base_to"] < parameters["from"] and browser.text("#open") == "Open diff"
     browser.click("#open")
     page = tabs()
@@ -118,9 +99,6 @@ def test_two_ranges_open_as_a_diff_of_their_rates(browser, tabs, server):
 
 
 def test_recordings_start_stop_open_download_and_hide(browser, tabs, tmp_path):
-    def names():
-        return browser.texts("#recording-rows td:first-child")
-
     shapes = compile_workload("shapes.c", tmp_path / "shapes")
     with running("nice", shapes, "realigned", 600_000) as target, \
             serving(tmp_path, "-p", target.pid, "-F", 999) as server:
@@ -132,18 +110,143 @@ def test_recordings_start_stop_open_download_and_hide(browser, tabs, tmp_path):
             wait_until(lambda: server.metrics()["samples_total"] > enough)
             browser.click("#recording-rows button", "Stop")
             browser.wait(lambda: not browser.all("#recording-rows .running"))
-        assert names() == ["load test", MARKUP]
+        assert recording_names(browser) == ["load test", MARKUP]
 
         browser.click("#recording-rows a", "Download")
         assert read_profile(browser.downloaded("load-test.pb.gz")).count() >= 20
         browser.click("#recording-rows button", "Hide")
-        browser.wait(lambda: names() == [MARKUP])
+        browser.wait(lambda: recording_names(browser) == [MARKUP])
         open_home(browser, server.url)
-        assert names() == [MARKUP]
+        assert recording_names(browser) == [MARKUP]
         browser.click("#toggle-hidden")
-        assert names() == ["load test", MARKUP]
+        assert recording_names(browser) == ["load test", MARKUP]
         browser.click("#recording-rows a", "Open")
         assert "leaf" in tabs().functions and browser.text("#title") == "load test"
+
+
+def test_a_chosen_process_outlasts_a_zoom_and_matches_no_thread(browser, tabs, server):
+    open_home(browser, server.url)
+    browser.click("#legend button", "java")
+    browser.drag(at(browser, 0.2), at(browser, 0.3))
+    browser.click("#zoom")
+    idle = "#legend button [style*=process-rest]"
+    browser.find(idle)
+    assert browser.texts("#legend [aria-pressed=true]") == ["java"]
+    assert link_parameters(browser)["process"] == "java"
+    browser.driver.back()
+    browser.wait(lambda: not browser.all(idle))
+    browser.wait(lambda: browser.texts("#spans [aria-pressed=true]") == ["15 min"])
+    browser.drag(at(browser, 0.5), at(browser, 0.9))
+    browser.click("#open")
+    assert set(tabs().functions) == {"main", "collect"}
+
+
+def test_a_reload_keeps_what_was_chosen(browser, tabs, server):
+    open_home(browser, server.url)
+    browser.click("#legend button", "java")
+    browser.drag(at(browser, 0.6), at(browser, 0.7))
+    browser.click("#compare")
+    browser.drag(at(browser, 0.1), at(browser, 0.2))
+    browser.click("#spans button", "1 h")
+    chosen = link_parameters(browser)
+    assert {"from", "base_from", "process"} <= set(chosen)
+    browser.driver.refresh()
+    browser.find(":root.ready")
+    assert link_parameters(browser) == chosen
+    assert browser.texts("#spans [aria-pressed=true]") == ["1 h"]
+    open_home(browser, server.url + "/#span=x&range=9-1&base=1-2&type=")
+    assert browser.text("#open") == "Open flame graph"
+
+
+def test_ranges_are_chosen_and_compared_by_keyboard(browser, tabs, server):
+    def tab_to(name):
+        browser.wait(lambda: browser.script("return document.activeElement.id") == name or
+                     browser.press(Keys.TAB))
+
+    open_home(browser, server.url)
+    tab_to("chart-canvas")
+    browser.press(Keys.END, Keys.PAGE_UP, Keys.PAGE_UP)
+    browser.press(*[Keys.LEFT] * 4, Keys.RIGHT, holding=Keys.SHIFT)
+    assert "(40 s)" in browser.text("#ranges")
+    tab_to("compare")
+    browser.press(Keys.ENTER, Keys.HOME, Keys.PAGE_DOWN)
+    browser.press(Keys.RIGHT, holding=Keys.SHIFT)
+    assert "(20 s)" in browser.text("#ranges").partition("against")[2]
+    browser.press(Keys.ENTER)
+    assert "collect" in tabs().functions and "base scaled from 20s to 40s" in browser.text("#title")
+
+
+def test_a_double_click_is_one_action(browser, tabs, tmp_path):
+    def double_click(selector):
+        left, top, width, height = browser.box(selector)
+        # Slow enough for the answer to the first click to have changed the buttons.
+        browser.double_click_at((left + width - 8, top + height / 2), pause=0.25)
+
+    with serving_idly(tmp_path) as server:
+        open_home(browser, server.url)
+        double_click("#start button")
+        browser.find("#recording-rows .running")
+        double_click("#recording-rows button")
+        browser.find("#recording-rows a")
+        recording, = json.loads(server.get("/api/state"))["recordings"]
+        assert recording["end"] and not recording["hidden"]
+
+
+def test_hidden_recordings_push_out_no_visible_one(browser, tabs, tmp_path):
+    def post(parameters):
+        return json.loads(server.ask(f"/api/recordings?{parameters}", method="POST").body)
+
+    with serving_idly(tmp_path) as server:
+        for name, action in ("visible", "stop"), *[("other", "hide")] * 120:
+            started = post(f"action=start&name={name}")["recordings"][0]
+            post(f"action={action}&id={started['start']}")
+        open_home(browser, server.url)
+        assert recording_names(browser) == ["visible"]
+
+
+def test_names_are_intact_and_times_are_in_utc(browser, tabs, own_server):
+    server = own_server
+    name = "Größe-負荷"
+    open_home(browser, server.url)
+    browser.find("#name").send_keys(name + "\n")
+    browser.find("#recording-rows .running")
+    browser.click("#recording-rows button", "Stop")
+    browser.find("#recording-rows a")
+    assert recording_names(browser) == [name]
+    recording, = json.loads(server.get("/api/state"))["recordings"]
+    assert browser.texts("#recording-rows td")[1].endswith(
+        time.strftime("%H:%M:%S UTC", time.gmtime(recording["start"] // 1000)))
+    browser.click("#recording-rows a", "Download")
+    assert read_profile(browser.downloaded(f"{name}.pb.gz")).duration
+
+    browser.click("#legend button", "Größe")
+    browser.drag(at(browser, 0.2), at(browser, 0.3))
+    clock = link_parameters(browser)["from"][11:19]
+    assert clock in browser.text("#ranges") and "UTC" in browser.text("#ranges")
+    browser.click("#open")
+    assert "main" in tabs().functions and f"{clock} UTC" in browser.text("#when")
+
+
+def test_all_fits_a_phones_width(browser, tabs, tmp_path):
+    write_piece(tmp_path / "history", int(time.time()) - 120, 60, [
+        (["main"], 1000, {"process": "app", "service": "a-long-name-" * 9 + str(index % 12)})
+        for index in range(120)])
+    with serving_idly(tmp_path, "--dir", tmp_path / "history") as server:
+        started = server.ask("/api/recordings?action=start&name=" + "x" * 100, method="POST")
+        recording, = json.loads(started.body)["recordings"]
+        server.ask(f"/api/recordings?action=stop&id={recording['start']}", method="POST")
+        browser.resize(360, 700)
+        try:
+            open_home(browser, server.url)
+            browser.click("#legend button")
+            browser.drag(at(browser, 0.4), at(browser, 0.9))
+            browser.find("#recording-rows tr")
+            assert browser.script("""return [...document.querySelectorAll("body *")]
+                .filter((node) => node.getBoundingClientRect().right > innerWidth)
+                .map((node) => node.outerHTML)""") == []
+            assert browser.script("return document.documentElement.scrollWidth <= innerWidth")
+        finally:
+            browser.resize(1400, 900)
 
 
 def test_a_file_from_the_users_disk_opens(browser, tabs, server, tmp_path):

@@ -1,5 +1,6 @@
 #include "history/activity.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
@@ -26,6 +27,7 @@ struct chart {
     int64_t step;
     uint32_t steps;
     const char *sample_type;
+    const char *pinned;
     struct rows covered; /* by sample type, of all that are in the range */
     struct rows totals;  /* under "" */
     struct rows processes;
@@ -161,7 +163,8 @@ static void write_busiest(const struct chart *chart, const struct rows *rows, FI
 {
     AUTO_VECTOR VECTOR(struct ranked_row) ranked = {0};
     for (uint32_t id = 0; id < interner_count(&rows->names); id++)
-        vector_push(&ranked, {id, 0});
+        vector_push(&ranked,
+                    {id, strcmp(interner_data(&rows->names, id), chart->pinned) ? 0 : INFINITY});
     table_for_each(entry, &rows->cells)
         if (ranked.items)
             ranked.items[entry->key >> 32].score += (double)entry->value * (double)entry->value;
@@ -209,7 +212,7 @@ void activity_write_json(const struct history *history, const struct activity_re
     int64_t start = MAX(request->range.start, held.start);
     int64_t end = MAX(MIN(request->range.end, held.end), start + 1);
     struct chart chart = {history, .step = choose_step(end - start, request->finest_step),
-                          .sample_type = request->sample_type};
+                          .sample_type = request->sample_type, .pinned = request->pinned};
     chart.start = start - start % chart.step;
     chart.steps = howmany(end - chart.start, chart.step);
     CLEANUP(history_tree_deinit) struct history_tree tree;

@@ -199,10 +199,13 @@ static int explain_nothing(const struct loading *loading, struct stretch span, s
         return error_set(error, -EBADMSG, "%s", loading->first_failure.message);
     if (!span.start)
         return error_set(error, -ENODATA, "there is no history yet");
-    return error_set(error, -ENODATA,
-                     "there is no %.40s%shistory of that time; it runs from %s to %s", type ?: "",
-                     type ? " " : "", moment_format_utc(span.start).text,
-                     moment_format_utc(span.end).text);
+    struct stretch held = stretch_overlap(loading->range, span);
+    if (stretch_length(held) > 0)
+        return error_set(error, -ENODATA, "nothing was sampled%s%.40s from %s to %s",
+                         type ? " as " : "", type ?: "", moment_format_utc(held.start).text,
+                         moment_format_utc(held.end).text);
+    return error_set(error, -ENODATA, "there is no history of that time; it runs from %s to %s",
+                     moment_format_utc(span.start).text, moment_format_utc(span.end).text);
 }
 
 int range_load(const struct history *history, const struct range_request *request,

@@ -109,8 +109,8 @@ class Browser:
         else:
             actions.click().perform()
 
-    def double_click_at(self, point):
-        self._pointer_at(point).double_click().perform()
+    def double_click_at(self, point, pause=0):
+        self._pointer_at(point).click().pause(pause).click().perform()
 
     def drag(self, start, end):
         actions = self._pointer_at(start).click_and_hold()

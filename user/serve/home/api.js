@@ -15,6 +15,7 @@
  * @property {string} host
  * @property {string} sampleType
  * @property {string} problem why history is not being saved, or ""
+ * @property {number} silence how long the sampler has left a question unanswered
  * @property {number} now
  * @property {number} rate
  * @property {boolean} onDisk
@@ -30,9 +31,17 @@
  * @property {number} newest where it ends, within the range
  * @property {number} start of the first step
  * @property {number} step
+ * @property {number} damagedFiles
+ * @property {string} sampleType of the values
+ * @property {{ sampleType: string, milliseconds: number[] }[]} coverage how long each step was sampled
  * @property {Values} totals
  * @property {{ name: string, values: Values }[]} processes the busiest
+ * @property {{ name: string, values: Values }[]} services likewise; none unless samples have them
  */
+
+const STATE_PATIENCE = 10_000;
+
+export class Outage extends Error {}
 
 /**
  * @param {string} path
@@ -64,7 +73,7 @@ export function rangeParameters({ from, to }, prefix = "") {
  */
 export async function ask(path, parameters = {}, options = {}) {
     const response = await fetch(address(path, parameters), options).catch(() => {
-        throw new Error("the server does not answer");
+        throw new Outage("the server does not answer");
     });
     if (!response.ok) throw new Error((await response.text()).trim());
     return response;
@@ -72,7 +81,7 @@ export async function ask(path, parameters = {}, options = {}) {
 
 /** @returns {Promise<State>} */
 export async function fetchState() {
-    return (await ask("api/state")).json();
+    return (await ask("api/state", {}, { signal: AbortSignal.timeout(STATE_PATIENCE) })).json();
 }
 
 /**
@@ -94,4 +103,39 @@ export async function changeRecordings(change) {
 /** @param {unknown} error */
 export function reason(error) {
     return error instanceof Error ? error.message : String(error);
+}
+
+/**
+ * Asks again and again, and heeds only the newest question's answer. A hidden tab asks for nothing,
+ * as each question costs the host a little.
+ * @template Answer
+ */
+export class Poller {
+    #count = 0;
+    #timer = 0;
+    #question;
+    #take;
+
+    /**
+     * @param {() => Promise<Answer>} question
+     * @param {(answer: Answer | null, failure: string) => number} take returns the next pause
+     */
+    constructor(question, take) {
+        this.#question = question;
+        this.#take = take;
+        document.addEventListener("visibilitychange", () => document.hidden || this.poll());
+    }
+
+    async poll() {
+        const count = ++this.#count;
+        clearTimeout(this.#timer);
+        let failure = "";
+        const answer = await this.#question().catch((error) => {
+            failure = reason(error);
+            return null;
+        });
+        if (count !== this.#count) return;
+        const pause = this.#take(answer, failure);
+        this.#timer = setTimeout(() => document.hidden || this.poll(), pause);
+    }
 }

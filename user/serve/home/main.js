@@ -1,180 +1,156 @@
-/** The home page: keeps its parts up to date, and turns what is chosen into links. */
+/** The home page. It holds what the server said and what the user chose, and draws all from that. */
+import { NO_ACTIVITY, grouping, typeName } from "serve/home/activity.js";
 import * as api from "serve/home/api.js";
 import { Chart } from "serve/home/chart.js";
+import { showChoice } from "serve/home/choice.js";
+import { ignoreRepeatedPresses, refillOnChange, toggle } from "serve/home/controls.js";
 import { Recordings } from "serve/home/recordings.js";
-import { DAY, HOUR, MINUTE, SECOND, formatLength, formatRange } from "serve/home/times.js";
-import { acceptFiles } from "serve/home/upload.js";
-import { button, element, fill, find, findAs, refill } from "views/page/dom.js";
+import { showStatus } from "serve/home/status.js";
+import { DAY, HOUR, MINUTE, SECOND } from "serve/home/times.js";
+import { acceptFiles, handleDownloads } from "serve/home/transfers.js";
+import { NO_RANGE, readView, writeView } from "serve/home/view.js";
+import { find } from "views/page/dom.js";
 import { clamp, printable } from "views/page/format.js";
 
-const SHORTEST_SPAN = 3 * MINUTE;
+/** @typedef {import("serve/home/view.js").View} View */
+
+const STATE_PAUSE = 2 * SECOND;
+const ALL = 3650 * DAY;
 const SPANS = new Map([
     ["5 min", 5 * MINUTE],
     ["15 min", 15 * MINUTE],
     ["1 h", HOUR],
     ["6 h", 6 * HOUR],
     ["24 h", DAY],
-    ["All", 3650 * DAY],
+    ["All", ALL],
 ]);
 
-/** @type {number | api.Range} the length up to now that is shown, or a fixed range */
-let span = 15 * MINUTE;
-let largestUpload = Infinity;
-let refreshTimer = 0;
-let refreshCount = 0;
-const chart = new Chart(showChoice);
-const recordings = new Recordings(changeRecordings);
+let view = readView();
+let activity = NO_ACTIVITY;
+/** @type {api.State | null} */
+let state = null;
+/** @type {import("serve/home/status.js").Failures} */
+const failures = { state: "", activity: "", action: "" };
+const chart = new Chart(change);
+const recordings = new Recordings((parameters) =>
+    attempt(`${parameters.action} the recording`, async () => {
+        state = await api.changeRecordings(parameters);
+        // An answer that is on its way may be older.
+        statePoller.poll();
+    }),
+);
 
-/**
- * @param {string} id
- * @param {string} text
- */
-function notify(id, text) {
-    find(id).textContent = printable(text);
-    find(id).hidden = !text;
-}
-
-/** @param {api.Range} range */
-function describe(range) {
-    return `${formatRange(range)} (${formatLength(range.to - range.from)})`;
-}
-
-function hint() {
-    if (chart.wantsBase) return "Now drag across the time to compare it with.";
-    return chart.range ? "" : "Or drag across the chart to choose a range.";
-}
-
-/** With no range chosen, the links are for all that is in sight. */
-function showChoice() {
-    const { oldest, newest } = chart.activity;
-    const inSight = {
-        from: Math.max(oldest, chart.shown.from),
-        to: Math.min(newest, chart.shown.to),
-    };
-    const range = chart.range ?? inSight;
-    const base = chart.range && chart.base;
-    /** @type {Record<string, string>} */
-    const parameters = api.rangeParameters(range);
-    if (chart.process !== null) parameters.comm = chart.process;
-    const open = findAs("open", HTMLAnchorElement);
-    open.href = api.address("view", {
-        ...parameters,
-        ...(base && api.rangeParameters(base, "base_")),
-    });
-    open.textContent = base ? "Open diff" : "Open flame graph";
-    findAs("download", HTMLAnchorElement).href = api.address("debug/pprof/profile", parameters);
-    fill(
-        find("ranges"),
-        chart.process !== null && `${printable(chart.process)},`,
-        element(chart.range ? "strong" : "span", "", oldest ? describe(range) : "No history yet"),
-        base && `against ${describe(base)}`,
+function showChartHeading() {
+    const shown = activity.sampleType || (state?.sampleType ?? "cpu");
+    const title = `${typeName(shown)} by ${grouping(activity, view).key}`;
+    find("chart-title").textContent = printable(title);
+    const types = [...new Set([shown, ...activity.coverage.map((each) => each.sampleType)])].sort();
+    find("types").hidden = types.length < 2;
+    refillOnChange("types", [types, shown], () =>
+        types.map((sampleType) =>
+            toggle(
+                sampleType === shown,
+                () => change({ sampleType }),
+                printable(typeName(sampleType)),
+            ),
+        ),
     );
-    find("hint").textContent = hint();
-    find("compare").ariaPressed = String(chart.wantsBase);
-    const visibility = {
-        download: !base,
-        compare: chart.range && !base,
-        swap: base,
-        zoom: chart.range && !base,
-        clear: chart.range,
+    refillOnChange("spans", view.span, () =>
+        [...SPANS].map(([name, span]) => toggle(span === view.span, () => change({ span }), name)),
+    );
+}
+
+function draw() {
+    showStatus(state, activity, failures);
+    showChartHeading();
+    chart.show(activity, view);
+    showChoice(activity, view);
+    if (state) recordings.show(state, activity.oldest);
+    document.documentElement.classList.toggle("ready", Boolean(state) && activity !== NO_ACTIVITY);
+}
+
+/** @param {View} view */
+function activityParameters({ span, only, sampleType }) {
+    return {
+        // History can lie in the future, once the clock has been set back.
+        ...(typeof span === "number"
+            ? { from: `-${span / SECOND}s`, ...(span !== ALL && { to: "now" }) }
+            : api.rangeParameters(span)),
+        ...(only && { [only.key]: only.name }),
+        ...(sampleType && { sample_type: sampleType }),
     };
-    for (const [id, isVisible] of Object.entries(visibility)) find(id).hidden = !isVisible;
-    chart.draw();
 }
 
-/** @param {api.State} state */
-function showState(state) {
-    const { oldest } = chart.activity;
-    const held = oldest ? formatLength(Math.max(0, state.now - oldest)) : "no";
-    const place = state.onDisk ? "on disk" : "in memory (--dir keeps it)";
-    const isCpu = state.sampleType === "cpu";
-    document.title = `${state.host} · bpfprof`;
-    find("host").textContent = printable(state.host);
-    find("about").textContent = `Sampling at ${state.rate} Hz · ${held} of history ${place}`;
-    find("chart-title").textContent = `${isCpu ? "CPU" : `Time (${state.sampleType})`} by process`;
-    notify("problem", state.problem && `History is not being saved: ${state.problem}`);
-    chart.unit = isCpu ? "CPUs" : "threads";
-    largestUpload = state.largestUpload;
-    recordings.show(state, oldest);
+/** @param {View} next */
+function setView(next) {
+    const [before, after] = [view, next].map((each) => JSON.stringify(activityParameters(each)));
+    view = next;
+    if (before !== after) activityPoller.poll();
+    draw();
 }
 
-/** @param {Record<string, string>} change */
-async function changeRecordings(change) {
+/** @type {import("serve/home/chart.js").Change} */
+function change(changes, isFinal = true) {
+    setView({ ...view, ...changes });
+    if (isFinal) writeView(view, "span" in changes);
+}
+
+/** @type {import("serve/home/transfers.js").Attempt} */
+async function attempt(what, work) {
     try {
-        showState(await api.changeRecordings(change));
-        notify("refusal", "");
-        return true;
+        await work();
+        failures.action = "";
     } catch (error) {
-        notify("refusal", `Cannot ${change.action} the recording: ${api.reason(error)}`);
-        return false;
+        failures.action = `Cannot ${what}: ${api.reason(error)}.`;
+        if (error instanceof api.Outage) failures.state = error.message;
     }
+    draw();
+    return !failures.action;
 }
 
-/**
- * A young history fills the chart, instead of a corner of it.
- * @param {api.Activity} activity
- */
-function shownRange({ oldest, newest }) {
-    if (typeof span !== "number") return span;
-    return { from: newest - clamp(newest - oldest, SHORTEST_SPAN, span), to: newest };
-}
-
-/** A hidden tab asks for nothing: each refresh costs the host a little. */
-async function refresh() {
-    const count = ++refreshCount;
-    clearTimeout(refreshTimer);
-    try {
-        const activity = await api.fetchActivity(
-            typeof span === "number" ? { from: `-${span / SECOND}s` } : api.rangeParameters(span),
-        );
-        const state = await api.fetchState();
-        if (count !== refreshCount) return;
-        if (!chart.drag) chart.show(activity, shownRange(activity));
-        showState(state);
-        showChoice();
-        document.documentElement.classList.add("ready");
-    } catch (error) {
-        if (count !== refreshCount) return;
-        notify("problem", `The chart is out of date: ${api.reason(error)}`);
+const statePoller = new api.Poller(api.fetchState, (answer, failure) => {
+    // What failed during an outage is no longer news, and the chart need not wait for its turn.
+    if (answer && failures.state) {
+        failures.action = failures.activity = "";
+        activityPoller.poll();
     }
-    const pause = clamp(chart.activity.step / 2, 5 * SECOND, MINUTE);
-    refreshTimer = setTimeout(() => document.hidden || refresh(), pause);
-}
+    state = answer ?? state;
+    failures.state = failure;
+    draw();
+    return STATE_PAUSE;
+});
 
-/** @param {number | api.Range} chosen */
-function chooseSpan(chosen) {
-    span = chosen;
-    const choices = [...SPANS].map(([name, length]) => {
-        const choice = button("", () => chooseSpan(length), name);
-        choice.ariaPressed = String(length === span);
-        return choice;
-    });
-    refill(find("spans"), ...choices);
-    refresh();
-}
+const activityPoller = new api.Poller(
+    () => api.fetchActivity(activityParameters(view)),
+    (answer, failure) => {
+        // The chart must not move under the pointer.
+        if (!chart.isDragging) activity = answer ?? activity;
+        failures.activity = failure;
+        draw();
+        return failure ? 5 * SECOND : clamp(activity.step / 2, 5 * SECOND, MINUTE);
+    },
+);
 
 /** @type {Record<string, () => void>} by the ID of their buttons */
 const ACTIONS = {
-    compare: () => (chart.wantsBase = !chart.wantsBase),
-    swap: () => ([chart.range, chart.base] = [chart.base, chart.range]),
-    clear: () => Object.assign(chart, { range: null, base: null, wantsBase: false }),
-    zoom: () => {
-        chooseSpan(chart.range ?? span);
-        ACTIONS.clear();
-    },
+    compare: () => change({ wantsBase: !view.wantsBase }),
+    swap: () => change({ range: view.base, base: view.range, wantsBase: false }),
+    clear: () => change(NO_RANGE),
+    zoom: () => change({ span: view.range ?? view.span, ...NO_RANGE }),
+    dismiss: () => attempt("", async () => {}),
 };
 
-/** @param {string} name */
-function act(name) {
-    ACTIONS[name]();
-    showChoice();
+for (const [id, action] of Object.entries(ACTIONS)) {
+    find(id).addEventListener("click", () => {
+        action();
+        // The keyboard goes on in the chart, as the button may be gone.
+        if (id !== "swap") find("chart-canvas").focus({ preventScroll: true });
+    });
 }
-
-for (const name of Object.keys(ACTIONS)) find(name).addEventListener("click", () => act(name));
-addEventListener("keydown", (event) => event.key === "Escape" && act("clear"));
-document.addEventListener("visibilitychange", () => document.hidden || refresh());
-acceptFiles(
-    () => largestUpload,
-    (problem) => notify("refusal", problem),
-);
-chooseSpan(span);
+addEventListener("keydown", (event) => event.key === "Escape" && ACTIONS.clear());
+addEventListener("popstate", () => setView(readView()));
+ignoreRepeatedPresses();
+acceptFiles(() => state?.largestUpload ?? Infinity, attempt);
+handleDownloads(attempt);
+statePoller.poll();
+activityPoller.poll();

@@ -11,6 +11,7 @@ import { colour, prepareCanvas } from "views/page/canvas.js";
  * @property {number} start of the first step
  * @property {number} step
  * @property {Range} held
+ * @property {import("serve/home/api.js").Values} totals
  * @property {Layer[]} layers from the bottom up
  * @property {string} unit
  * @property {Range | null} range
@@ -20,7 +21,7 @@ import { colour, prepareCanvas } from "views/page/canvas.js";
 export const LEFT = 52;
 const TOP = 20;
 const BOTTOM = 24;
-const TICK_SPACING = 110;
+const TICK_SPACING = 80;
 const LEAST_HEIGHT = 0.2;
 const TICKS = [
     ...[1, 2, 5, 10, 15, 30].map((count) => count * SECOND),
@@ -69,14 +70,15 @@ function paintScale({ context, right, y }, top, step, unit) {
 function paintTicks({ context, right, bottom, x }, { from, to }) {
     const least = ((to - from) * TICK_SPACING) / (right - LEFT);
     const step = TICKS.find((tick) => tick >= least) ?? Math.ceil(least / DAY) * DAY;
-    const zone = new Date(from).getTimezoneOffset() * MINUTE;
-    context.textAlign = "center";
     context.fillStyle = colour("faint");
-    for (let time = Math.ceil((from - zone) / step) * step + zone; time < to; time += step) {
+    context.textAlign = "left";
+    context.fillText("UTC", 0, bottom + 15);
+    context.textAlign = "center";
+    for (let time = Math.ceil(from / step) * step; time < to; time += step) {
         const clock = formatClock(time).slice(0, step < MINUTE ? 8 : 5);
         context.fillRect(x(time), bottom, 1, 5);
         if (x(time) < right - 28)
-            context.fillText((time - zone) % DAY ? clock : formatDay(time), x(time), bottom + 15);
+            context.fillText(time % DAY ? clock : formatDay(time), x(time), bottom + 15);
     }
 }
 
@@ -84,13 +86,15 @@ function paintTicks({ context, right, bottom, x }, { from, to }) {
  * @param {Frame} frame
  * @param {Picture} picture
  */
-function paintSteps({ context, bottom, x, y }, { start, step, held, layers }) {
-    layers[0]?.values.forEach((first, index) => {
+function paintSteps({ context, bottom, x, y }, { start, step, held, totals, layers }) {
+    totals.forEach((total, index) => {
         const left = x(Math.max(held.from, start + index * step));
         const span = x(Math.min(held.to, start + (index + 1) * step)) - left;
-        if (first === null) {
-            context.fillStyle = colour("panel");
+        if (total === null) {
+            context.fillStyle = colour("border");
+            context.globalAlpha = 0.5;
             context.fillRect(left, TOP, span, bottom - TOP);
+            context.globalAlpha = 1;
             return;
         }
         let sum = 0;

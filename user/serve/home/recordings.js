@@ -1,7 +1,8 @@
 /** The list of named recordings, and its buttons. */
 import { address, rangeParameters } from "serve/home/api.js";
+import { refillOnChange } from "serve/home/controls.js";
 import { SECOND, formatLength, formatMoment } from "serve/home/times.js";
-import { button, element, find, findAs, refill } from "views/page/dom.js";
+import { button, element, find, findAs } from "views/page/dom.js";
 import { printable } from "views/page/format.js";
 
 /** @typedef {import("serve/home/api.js").Recording} Recording */
@@ -9,9 +10,10 @@ import { printable } from "views/page/format.js";
 /**
  * @param {string} text
  * @param {string} href
+ * @param {string} className
  */
-function link(text, href, target = "") {
-    return Object.assign(element("a", "button", text), { href, target });
+function link(text, href, className = "") {
+    return Object.assign(element("a", `button ${className}`, text), { href, target: "_blank" });
 }
 
 export class Recordings {
@@ -21,7 +23,6 @@ export class Recordings {
     /** The server's clock, less the browser's. */
     #skew = 0;
     #showsHidden = false;
-    #drawn = "";
     /** @type {(() => void)[]} */
     #clocks = [];
     #change;
@@ -32,8 +33,12 @@ export class Recordings {
         find("start").addEventListener("submit", async (event) => {
             event.preventDefault();
             const input = findAs("name", HTMLInputElement);
-            const name = input.value.trim() || `Recording at ${formatMoment(Date.now())}`;
+            const name =
+                input.value.trim() || `Recording at ${formatMoment(Date.now() + this.#skew)}`;
+            if (input.readOnly) return;
+            input.readOnly = true;
             if (await change({ action: "start", name })) input.value = "";
+            input.readOnly = false;
         });
         find("toggle-hidden").addEventListener("click", () => {
             this.#showsHidden = !this.#showsHidden;
@@ -47,8 +52,8 @@ export class Recordings {
      * @param {number} oldest where history starts
      */
     show(state, oldest) {
+        if (state.recordings !== this.#all) this.#skew = state.now - Date.now();
         this.#all = state.recordings;
-        this.#skew = state.now - Date.now();
         this.#oldest = oldest;
         this.#draw();
     }
@@ -56,16 +61,10 @@ export class Recordings {
     #draw() {
         const hiddenCount = this.#all.filter(({ hidden }) => hidden).length;
         const listed = this.#all.filter(({ hidden }) => this.#showsHidden || !hidden);
-        // A button that is replaced while it is being pressed loses the click.
-        const content = JSON.stringify([
-            hiddenCount,
-            listed,
-            listed.map((each) => this.#loss(each)),
-        ]);
-        if (content === this.#drawn) return;
-        this.#drawn = content;
-        this.#clocks = [];
-        refill(find("recording-rows"), ...listed.map((recording) => this.#row(recording)));
+        refillOnChange("recording-rows", [listed, listed.map((each) => this.#loss(each))], () => {
+            this.#clocks = [];
+            return listed.map((recording) => this.#row(recording));
+        });
         find("recordings").hidden = !listed.length;
         find("no-recordings").hidden = this.#all.length > 0;
         const toggle = find("toggle-hidden");
@@ -102,8 +101,8 @@ export class Recordings {
         const parameters = { ...rangeParameters({ from: start, to: end }), name };
         const isHeld = this.#loss(recording) !== "expired";
         return [
-            isHeld && link("Open", address("view", parameters), "_blank"),
-            isHeld && link("Download", address("debug/pprof/profile", parameters)),
+            isHeld && link("Open", address("view", parameters)),
+            isHeld && link("Download", address("debug/pprof/profile", parameters), "download"),
             button("", act(hidden ? "show" : "hide"), hidden ? "Show" : "Hide"),
         ];
     }

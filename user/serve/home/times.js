@@ -1,4 +1,4 @@
-/** Times for people, in the browser's own zone. */
+/** Times for people, in UTC, as in the profile page and the names of history files. */
 
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
@@ -12,8 +12,8 @@ const UNITS = [
     [MINUTE, "min"],
     [SECOND, "s"],
 ];
-const CLOCK = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
-const DATE = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short" });
+const CLOCK = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium", timeZone: "UTC" });
+const DATE = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", timeZone: "UTC" });
 
 /** @param {number} time */
 export function formatClock(time) {
@@ -30,14 +30,19 @@ export function formatDay(time) {
  * @param {number} time
  * @param {number} beside
  */
-export function formatMoment(time, beside = Date.now()) {
+function formatWithDay(time, beside = Date.now()) {
     const day = formatDay(time) === formatDay(beside) ? "" : `${formatDay(time)} `;
     return day + formatClock(time);
 }
 
+/** @param {number} time */
+export function formatMoment(time) {
+    return `${formatWithDay(time)} UTC`;
+}
+
 /** @param {import("serve/home/api.js").Range} range */
 export function formatRange({ from, to }) {
-    return `${formatMoment(from)} – ${formatMoment(to, from)}`;
+    return `${formatWithDay(from)} – ${formatWithDay(to, from)} UTC`;
 }
 
 /**

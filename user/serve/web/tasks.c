@@ -148,9 +148,10 @@ static int write_activity(const struct job *job, FILE *stream, struct error *err
     CLEANUP(history_deinit) struct history history;
     job_open_history(job, &history);
     const struct query *query = &job->query;
-    struct activity_request request = {.finest_step =
-                                           roundup(job->web->options->interval, MILLISECOND),
-                                       .sample_type = query_sample_type(query)};
+    struct activity_request request = {
+        .finest_step = roundup(job->web->options->interval, MILLISECOND),
+        .sample_type = query_sample_type(query),
+        .pinned = query_text(query, query->services.count ? "service" : "process")};
     if (query_resolve(query, query->range, history_span(&history), &request.range, error) < 0)
         return HTTP_BADREQUEST;
     activity_write_json(&history, &request, stream);
