@@ -5,7 +5,7 @@ import pytest
 
 from cases import guest_workloads, run_cases
 from support.profiles import read_profile
-from support.stacks import has
+from support.stacks import has, physical
 from support.tools import BPFPROF, ROOT
 
 KERNEL = "6.1"
@@ -97,7 +97,7 @@ def test_the_sandbox_costs_no_stack_or_name(cases):
                                     (later, "contained", "callback")):
         for source in profile, history:
             source.assert_share(0.9, has(scene), lambda sample: sample.labels["process"] == process)
-            source.assert_stacks(lambda sample: sample.calls("main", "play_scene", scene),
+            source.assert_stacks(lambda sample: physical(sample)[3:5] == ["main", scene],
                                  among=has(scene), whole=0.9)
     assert running.count(lambda sample: "vfs_read" in sample.names)
 
