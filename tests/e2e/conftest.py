@@ -1,22 +1,37 @@
-"""Fixtures for tests of pages: one browser for the whole run, and a quiet console in each test."""
+"""Fixtures for tests of pages: each browser starts once, and its console must stay quiet."""
 import pytest
 
-from support.browser import chromium
+from support.browser import chromium, firefox
 from support.page import Page, write_page
 
 
+def pytest_generate_tests(metafunc):
+    """The profile page is sent to people, who open it in whichever browser they have."""
+    if "browser" in metafunc.fixturenames and metafunc.module.__name__.startswith("test_page_"):
+        # One worker takes all of Firefox's tests, since starting it costs as much as ten of them.
+        in_firefox = pytest.param("firefox", marks=pytest.mark.xdist_group("firefox"))
+        metafunc.parametrize("browser", ["chromium", in_firefox], indirect=True)
+
+
 @pytest.fixture(scope="session")
-def shared_browser():
+def shared_chromium():
     with chromium() as browser:
         yield browser
 
 
+@pytest.fixture(scope="session")
+def shared_firefox():
+    with firefox() as browser:
+        yield browser
+
+
 @pytest.fixture
-def browser(shared_browser):
-    shared_browser.prefer_theme("light")
-    shared_browser.errors()
-    yield shared_browser
-    assert shared_browser.errors() == []
+def browser(request):
+    shared = request.getfixturevalue("shared_" + getattr(request, "param", "chromium"))
+    shared.prefer_theme("light")
+    shared.errors()
+    yield shared
+    assert shared.errors() == []
 
 
 @pytest.fixture
