@@ -1,7 +1,7 @@
 """The page's flame graph, on profiles whose every figure is known."""
 from selenium.webdriver.common.keys import Keys
 
-from support.made_profile import Call, MadeProfile
+from support.made_profile import LANGUAGES, Call, MadeProfile
 from support.page import Page
 
 
@@ -48,7 +48,7 @@ def test_inversion_merges_leaves_and_focus_merges_calls(show, browser):
     page.act("focus")
     assert names(page, 2, 0.74, 0.76) == ["solve", "load"]
     browser.press("i")
-    assert page.frame(0.99, 1)[:2] == ["copy", "Total 400 ms (40.0%)"]
+    assert page.frame(0.99, 1)[:2] == ["copy", "Total 400 ms (100.0%)"]
     browser.click(".chip", "focus: copy")
     assert names(page, 1, 0.5) == ["main"]
 
@@ -77,23 +77,38 @@ def test_search_takes_a_name_that_is_no_regular_expression(show, browser):
 def test_kinds_of_frame_have_their_own_colours_in_both_themes(show, browser):
     page = show(MadeProfile().add([
         "[incomplete: no rule]", Call("native", inlined=("helper",)), Call("main.run", "a.go"),
-        Call("compiled", binary="[jit]"), Call("schedule", binary="[kernel.kallsyms]_text")], 10))
-    kinds = ["incomplete", "native", "native, inlined", "Go", "JIT", "kernel"]
-    assert [page.frame(0.5, row)[-1].split(" · ")[0] for row in range(1, 7)] == kinds
+        Call("compiled", binary="[jit]"), Call("schedule", binary="[kernel.kallsyms]_text"),
+        *(Call("script", binary=f"[{language}]") for language in LANGUAGES)], 10))
+    languages = ["Python", "Ruby", "PHP", "Perl", "Java", "JavaScript"]
+    kinds = ["incomplete", "native", "native, inlined", "Go", "JIT", "kernel", *languages]
+    rows = range(1, len(kinds) + 1)
+    assert [page.frame(0.5, row)[-1].split(" · ")[0] for row in rows] == kinds
+    assert set(browser.texts("#legend > *")) == {kind.split(", ")[-1] for kind in kinds}
     for _ in ("light", "dark"):
-        colours = [page.colour_at(page.frame_point(0.5, row)) for row in range(1, 7)]
+        colours = [page.colour_at(page.frame_point(0.5, row)) for row in rows]
         for index, colour in enumerate(colours):
             for other in colours[:index]:
                 assert sum(abs(left - right) for left, right in zip(colour, other)) > 40, colours
         browser.press("t")
 
 
+def test_a_method_is_one_frame_whose_tiers_are_told(show, browser):
+    def run(tier):
+        return Call("App.run", "App.java", 9, f"[java:{tier}]")
+
+    page = show(MadeProfile().add([run("interpreted")], 10).add([run("compiled")], 30))
+    tiers = ["Compiled 30.0 ms (75.0%)", "Interpreted 10.0 ms (25.0%)"]
+    assert page.frame(0.9, 1)[3:] == [*tiers, "Java · App.java"]
+    assert browser.text("#picked-facts").split(" · ")[2:] == [*tiers, "Java"]
+    assert list(page.functions) == ["App.run"]
+
+
 def test_the_theme_follows_the_system_until_one_is_chosen(show, browser):
     def is_dark():
-        return browser.find("body").value_of_css_property("background-color") != white
+        return page.background("body") != [(255, 255, 255)]
 
     page = show(program())
-    white, light = "rgba(255, 255, 255, 1)", page.colour_at(page.frame_point(0.5, 1))
+    light = page.colour_at(page.frame_point(0.5, 1))
     assert not is_dark()
     browser.prefer_theme("dark")
     browser.wait(is_dark)

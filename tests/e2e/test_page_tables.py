@@ -50,7 +50,7 @@ def test_a_kernel_function_is_apart_from_a_user_function_of_its_name(show, brows
                 .add(["main", "futex_wait"], 30).add(["main", in_kernel], 10))
     assert [row[:2] for row in page.rows("#function-rows") if row[2] == "futex_wait"] == [
         ["70.0 ms 70.0%", "70.0 ms 70.0%"], ["30.0 ms 30.0%", "90.0 ms 90.0%"]]
-    browser.all("#function-rows tr")[1].click()
+    browser.all("#function-rows .name")[1].click()
     assert page.relatives("callers") == {"main": "90.0 ms 90.0%"}
     browser.click("#callees button", "futex_wait")
     assert page.relatives("callers") == {"futex_wait": "60.0 ms 60.0%", "main": "10.0 ms 10.0%"}
@@ -109,7 +109,7 @@ def two_servers():
 
 
 def test_filters_by_process_thread_and_label_combine(show, browser):
-    page = show(two_servers())
+    page = show(two_servers(), fragment="split=")
     page.choose("[name=process]", "store (50.0%)")
     assert page.functions == {"query": ["500 ms 100.0%"] * 2}
     assert browser.texts("[name=tid] option") == ["all", "21 sql (60.0%)", "22 sql (40.0%)"]

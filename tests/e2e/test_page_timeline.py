@@ -114,9 +114,8 @@ def test_lanes_show_thread_states_and_a_range_cuts_a_wait(show, browser):
     points = [page.lane_point((index + 0.5) / 4, 0) for index in range(4)]
     assert [page.tooltip_at(point)[1] for point in points] == [
         f"{state}, 1.00 s" for state in browser.texts("#states > span")]
-    legend = [swatch.value_of_css_property("background-color")
-              for swatch in browser.all("#states .swatch")]
-    assert ["rgba({}, {}, {}, 1)".format(*page.colour_at(point)) for point in points] == legend
+    legend = page.background("#states .swatch")
+    assert [page.colour_at(point) for point in points] == legend
     assert len(set(legend)) == 4
     page = show(profile, fragment="range=2.75_3.5")
     assert page.functions["while_sleeping"][0] == "500 ms 66.7%"

@@ -34,10 +34,10 @@ def _message(*values):
 
 
 class MadeProfile:
-    def __init__(self, types=CPU, duration=0, comments=()):
+    def __init__(self, types=CPU, duration=0, comments=(), start=START):
         self.strings, self.mappings, self.functions, self.locations = {"": 0}, {}, {}, {}
         self.fields = [_field(1, _message(*map(self._string, pair))) for pair in types]
-        self.fields += [_field(9, START), _field(10, duration)]
+        self.fields += [_field(9, start), _field(10, duration)]
         self.fields += [_field(13, self._string(comment)) for comment in comments]
 
     def _string(self, text):

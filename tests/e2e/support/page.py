@@ -1,4 +1,5 @@
 """The profile page, as a user sees it."""
+import re
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
@@ -46,7 +47,7 @@ class Page:
         return {name: cost for cost, name in self.rows(f"#{kind}") if cost}
 
     def pick(self, name):
-        self.browser.all("#function-rows tr")[list(self.functions).index(name)].click()
+        self.browser.all("#function-rows .name")[list(self.functions).index(name)].click()
 
     def act(self, action):
         self.browser.click(f"[data-action={action}]")
@@ -56,6 +57,25 @@ class Page:
         texts = self.browser.texts(f"{selector} option")
         index = [text.startswith(start) for text in texts].index(True)
         Select(self.browser.find(selector)).select_by_index(index)
+
+    def back(self):
+        """Presses Back, and returns the state that it leads to."""
+        before = self.browser.driver.current_url
+        self.browser.driver.back()
+        self.browser.wait(lambda: self.browser.driver.current_url != before)
+        self.settle()
+        return self.state
+
+    def settle(self):
+        """Waits for the page to be drawn again, as after a change of size."""
+        self.browser.script("return new Promise((done) => requestAnimationFrame("
+                            "() => requestAnimationFrame(done)))")
+
+    def background(self, selector):
+        """Red, green and blue of each such element."""
+        colours = (node.value_of_css_property("background-color")
+                   for node in self.browser.all(selector))
+        return [tuple(map(int, re.findall(r"\d+", colour)[:3])) for colour in colours]
 
     def tooltip_at(self, point):
         self.browser.hover(point)

@@ -21,6 +21,8 @@ struct pprof_write_options {
     /* Keep each sample's time as a label. Otherwise samples that differ only in time are merged. */
     bool timestamps;
     bool gzip;
+    /* Order the samples by their stacks, from the root, so that neighbours share the most. */
+    bool sorted;
 };
 
 /* IDs are 1..n in table order, and every string is valid UTF-8, as profile stores require. */

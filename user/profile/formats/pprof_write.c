@@ -18,6 +18,7 @@ struct encoder {
     const struct profile *profile;
     byte_vector bytes;
     FILE *stream;
+    bool sorts;
     struct gzip_writer *gzip; /* or NULL */
 };
 
@@ -96,10 +97,36 @@ static void put_sample(struct encoder *encoder, struct profile_sample sample, co
     end_entry(encoder, start);
 }
 
+struct sample_place {
+    struct profile_stack stack;
+    uint32_t id;
+};
+
+static int compare_places(const void *first, const void *second)
+{
+    struct sample_place left = *(const struct sample_place *)first;
+    struct sample_place right = *(const struct sample_place *)second;
+    while (left.stack.count && right.stack.count) {
+        uint32_t on_left = left.stack.locations[--left.stack.count];
+        uint32_t on_right = right.stack.locations[--right.stack.count];
+        if (on_left != on_right)
+            return COMPARE(on_left, on_right);
+    }
+    return COMPARE(left.stack.count, right.stack.count) ?: COMPARE(left.id, right.id);
+}
+
 static void put_samples(struct encoder *encoder, const struct profile *holder)
 {
-    for (uint32_t id = 0; id < profile_sample_count(holder); id++)
+    AUTO_VECTOR VECTOR(struct sample_place) order = {0};
+    for (uint32_t id = 0; encoder->sorts && id < profile_sample_count(holder); id++) {
+        uint32_t stack = profile_sample(holder, id)->stack;
+        vector_push(&order, (struct sample_place){profile_stack(encoder->profile, stack), id});
+    }
+    vector_sort(&order, compare_places);
+    for (uint32_t at = 0; at < profile_sample_count(holder); at++) {
+        uint32_t id = at < order.count ? order.items[at].id : at;
         put_sample(encoder, *profile_sample(holder, id), profile_values(holder, id));
+    }
 }
 
 static void put_samples_without_time(struct encoder *encoder)
@@ -207,7 +234,7 @@ int pprof_write(const struct profile *profile, const struct pprof_write_options 
                 FILE *stream)
 {
     CLEANUP(gzip_writer_deinit) struct gzip_writer gzip = {0};
-    struct encoder encoder = {.profile = profile, .stream = stream};
+    struct encoder encoder = {.profile = profile, .stream = stream, .sorts = options->sorted};
     if (options->gzip) {
         bool is_large =
             profile->stacks.stored_bytes + profile->samples.stored_bytes > LARGE_PROFILE;

@@ -41,11 +41,8 @@ static void buffer_deinit(struct buffer *buffer)
 static void write_functions(const struct frames *frames, FILE *json)
 {
     for (uint32_t id = 0; id < frames_function_count(frames); id++) {
-        fputs(id ? ",[" : "[", json);
+        fputs(id ? "," : "", json);
         json_write_string(json, frames_name(frames, id));
-        fputc(',', json);
-        json_write_string(json, frames_function(frames, id)->binary);
-        fputc(']', json);
     }
 }
 
@@ -55,7 +52,9 @@ static void write_locations(const struct frames *frames, FILE *json)
     for (size_t id = 0; id + 1 < frames->location_starts.count; id++) {
         const struct shown_frame *frame = frames->of_locations.items + starts[id];
         const struct shown_frame *physical = frames->of_locations.items + starts[id + 1] - 1;
-        fprintf(json, "%s[\"%s\"", id ? "," : "", frame_kind_name(physical->kind));
+        fprintf(json, "%s[\"%s\",\"%s\",", id ? "," : "", frame_kind_name(physical->kind),
+                frame_tier(physical->binary).text);
+        json_write_string(json, physical->binary);
         for (; frame <= physical; frame++)
             fprintf(json, ",[%u,%u,%u,%u]", frame->function, frame->file, frame->line,
                     frame->start_line);
@@ -131,11 +130,13 @@ static void write_naming(const struct profile *profile, struct sources *sources,
 static void write_contents(const struct profile *profile, const struct profile *base,
                            const struct html_options *options, FILE *json)
 {
-    struct view view = view_of(profile);
-    AUTO_FREE char *title = view_title(&view);
-    fputs("{\"title\":", json);
-    json_write_string(json, options->title ?: title);
-    fputs(",\"profiles\":[", json);
+    fputs("{\"titles\":[", json);
+    for (size_t column = 0; column < profile->sample_types.count; column++) {
+        AUTO_FREE char *title = view_title(&(struct view){.profile = profile, .column = column});
+        fputs(column ? "," : "", json);
+        json_write_string(json, options->title ?: title);
+    }
+    fputs("],\"profiles\":[", json);
     write_naming(profile, options->sources, json);
     if (base) {
         fputc(',', json);
@@ -164,7 +165,8 @@ static int compress_contents(const struct profile *profile, const struct profile
 
 static int compress_profile(const struct profile *profile, struct buffer *compressed)
 {
-    const struct pprof_write_options options = {.timestamps = true, .gzip = true};
+    /* Sorted stacks make the page smaller, and it reads and walks them faster. */
+    const struct pprof_write_options options = {.timestamps = true, .gzip = true, .sorted = true};
     int result = buffer_init(compressed);
     if (result == 0)
         result = pprof_write(profile, &options, compressed->stream);

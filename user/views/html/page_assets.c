@@ -17,14 +17,19 @@
     USE(page_flame, "flame.js")             \
     USE(page_flame_paint, "flame_paint.js") \
     USE(page_format, "format.js")           \
+    USE(page_groups, "groups.js")           \
     USE(page_header, "header.js")           \
     USE(page_heat_map, "heat_map.js")       \
+    USE(page_identity, "identity.js")       \
     USE(page_interner, "interner.js")       \
+    USE(page_kinds, "kinds.js")             \
+    USE(page_labels, "labels.js")           \
     USE(page_lanes, "lanes.js")             \
     USE(page_legend, "legend.js")           \
     USE(page_load, "load.js")               \
     USE(page_model, "model.js")             \
     USE(page_names, "names.js")             \
+    USE(page_panes, "panes.js")             \
     USE(page_pprof, "pprof.js")             \
     USE(page_protobuf, "protobuf.js")       \
     USE(page_scene, "scene.js")             \

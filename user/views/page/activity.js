@@ -1,4 +1,5 @@
-/** The timed samples that pass the label filters, by thread, and their sums over slots of time. */
+/** The timed samples that pass the label filters and the focus, by thread, and their sums over slots of time. */
+import { heaviestLabel, PROGRAM_KEYS } from "views/page/labels.js";
 import { passingSets } from "views/page/selection.js";
 
 /** @import { Label, Model } from "views/page/model.js" */
@@ -17,14 +18,15 @@ export const STATES = [
 ];
 const [MATCHED, RUNNING, SLEEPING] = [0, 1, 4];
 /** The first of these labels that a sample has decides its lane. */
-const LANE_KEYS = ["tid", "thread", "pid", "process"];
+const LANE_KEYS = ["tid", "thread", "pid", ...PROGRAM_KEYS];
 
 export class Activity {
     /**
      * @param {Model} model
      * @param {State["labels"]} filters
+     * @param {Uint8Array | null} focused by stack
      */
-    constructor(model, filters) {
+    constructor(model, filters, focused) {
         this.model = model;
         this.recording = model.recordings[0];
         // Choosing a thread leaves the other lanes in place, so that the next is a click away.
@@ -47,9 +49,10 @@ export class Activity {
         const lanes = new Map();
         /** @type {number[]} */
         const samples = [];
-        const { labelSets, times, lengths } = this.recording;
+        const { labelSets, stacks, times, lengths } = this.recording;
         labelSets.forEach((set, sample) => {
-            if (!hasLane[set] || isNaN(times[sample])) return;
+            if (!hasLane[set] || isNaN(times[sample]) || (focused && !focused[stacks[sample]]))
+                return;
             const label = labels[set];
             let lane = lanes.get(label);
             if (!lane) lanes.set(label, (lane = { label, title: "", samples: [], busy: 0 }));
@@ -57,7 +60,10 @@ export class Activity {
             if (this.states[set] !== SLEEPING) lane.busy += lengths[sample];
             if (passing[set]) samples.push(sample);
         });
-        this.lanes = [...lanes.values()].sort((left, right) => right.busy - left.busy);
+        this.lanes = [...lanes.values()].sort(
+            (left, right) =>
+                right.busy - left.busy || (left.label?.number ?? 0) - (right.label?.number ?? 0),
+        );
         /** A sampled wait stands for several, so it can overlap what its thread did next. */
         this.mostThreads = laneKey === "tid" ? lanes.size : Infinity;
         for (const lane of this.lanes) lane.title = this.title(lane);
@@ -70,18 +76,20 @@ export class Activity {
         this.overviewTitle = this.overview.length < samples.length ? "awake" : "all";
     }
 
-    /**
-     * A thread may be renamed or exec, so its lane takes its last name.
-     * @param {Lane} lane
-     */
+    /** @param {Lane} lane */
     title({ label, samples }) {
-        const { times, labelSets } = this.recording;
-        const last = samples.reduce((best, next) => (times[next] > times[best] ? next : best));
-        const names = ["process", "thread"].map(
-            (key) => this.model.findLabel(labelSets[last], key)?.text,
+        const { model } = this;
+        const { lengths, labelSets } = this.recording;
+        /** @type {Map<number, number>} */
+        const spent = new Map();
+        for (const sample of samples) {
+            spent.set(labelSets[sample], (spent.get(labelSets[sample]) ?? 0) + lengths[sample]);
+        }
+        const [program, thread] = [PROGRAM_KEYS, ["thread"]].map(
+            (keys) => heaviestLabel(model, spent, keys).label,
         );
-        const shown =
-            this.model.labelIds.get("process")?.size === 1 ? [names[1] ?? names[0]] : names;
+        const isAlone = program && model.labelIds.get(program.key)?.size === 1;
+        const shown = (isAlone ? [thread ?? program] : [program, thread]).map((it) => it?.text);
         const name = [...new Set(shown)].filter(Boolean).join(" / ");
         return name || (label ? label.key : "samples");
     }
@@ -99,9 +107,9 @@ export class Activity {
             const start = Math.max(0, (times[sample] - from) / step);
             const end = Math.min(count, (times[sample] + lengths[sample] - from) / step);
             if (end <= start) continue;
-            const state = matches?.stacks[stacks[sample]]
-                ? MATCHED
-                : this.states[labelSets[sample]];
+            const set = labelSets[sample];
+            const isMatch = matches?.hasStack(stacks[sample], matches.groups[set]);
+            const state = isMatch ? MATCHED : this.states[set];
             for (let slot = Math.floor(start); slot < end; slot++) {
                 sums[state][slot] += Math.min(end, slot + 1) - Math.max(start, slot);
             }

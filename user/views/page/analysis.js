@@ -32,15 +32,26 @@ function tallyOf(tallies, key) {
  * @returns {{id: number, own: Cost, total: Cost}[]} the functions that appear
  */
 export function tallyFunctions({ model, entries }) {
-    const functions = model.stackFunctions;
-    const tallies = model.names.map(() => new Tally());
-    for (const entry of entries) {
-        for (let at = entry.start; at < entry.end; at++) tallies[functions[at]].count(entry);
-        if (entry.end > entry.start) tallies[functions[entry.end - 1]].own.add(entry);
-    }
-    return tallies.flatMap(({ own, total, lastEntry }, id) =>
-        lastEntry ? [{ id, own, total }] : [],
-    );
+    const { frameFunctions, homes } = model;
+    const { items } = model.stacks;
+    // This visits every frame of every stack, so it sums in arrays rather than in objects.
+    const [values, bases] = [new Float64Array(homes.length), new Float64Array(homes.length)];
+    const lastEntries = new Int32Array(homes.length).fill(-1);
+    const owns = homes.map(() => new Cost());
+    entries.forEach((entry, index) => {
+        const { start, end, value, base } = entry;
+        for (let at = start; at < end; at++) {
+            const id = frameFunctions[items[at]];
+            if (lastEntries[id] === index) continue;
+            lastEntries[id] = index;
+            values[id] += value;
+            bases[id] += base;
+        }
+        if (end > start) owns[frameFunctions[items[end - 1]]].add(entry);
+    });
+    return owns
+        .map((own, id) => ({ id, own, total: new Cost(values[id], bases[id]) }))
+        .filter(({ id }) => lastEntries[id] >= 0);
 }
 
 /**
@@ -50,10 +61,11 @@ export function tallyFunctions({ model, entries }) {
  * @param {(entry: Entry, at: number) => void} visit
  */
 function forEachCall({ model, entries }, id, visit) {
-    const functions = model.stackFunctions;
+    const { frameFunctions } = model;
+    const { items } = model.stacks;
     for (const entry of entries) {
         const { start, end } = entry;
-        for (let at = start; at < end; at++) if (functions[at] === id) visit(entry, at);
+        for (let at = start; at < end; at++) if (frameFunctions[items[at]] === id) visit(entry, at);
     }
 }
 
@@ -63,7 +75,6 @@ function forEachCall({ model, entries }, id, visit) {
  */
 export function inspectFunction(selection, id) {
     const { model } = selection;
-    const functions = model.stackFunctions;
     const result = {
         itself: new Tally(),
         /** Stacks in which it appears more than once, directly or not. */
@@ -74,6 +85,8 @@ export function inspectFunction(selection, id) {
         callees: new Map(),
         /** @type {Map<string, Map<number, Tally>>} by file, then by line */
         files: new Map(),
+        /** @type {Map<string, Tally>} */
+        tiers: new Map(),
     };
     /** @type {Map<number, Tally>} frames of one line share its tally */
     const lines = new Map();
@@ -87,16 +100,18 @@ export function inspectFunction(selection, id) {
     forEachCall(selection, id, (entry, at) => {
         const line = lines.get(model.stacks.items[at]) ?? lineOf(model.stacks.items[at]);
         line.count(entry);
+        const { tier } = model.frames[model.stacks.items[at]];
+        if (tier) tallyOf(result.tiers, tier).count(entry);
         if (result.itself.lastEntry === entry) result.recursive.count(entry);
         result.itself.count(entry);
-        if (at > entry.start && functions[at - 1] !== id) {
-            tallyOf(result.callers, functions[at - 1]).count(entry);
+        if (at > entry.start && model.functionAt(at - 1) !== id) {
+            tallyOf(result.callers, model.functionAt(at - 1)).count(entry);
         }
         if (at === entry.end - 1) {
             result.itself.own.add(entry);
             line.own.add(entry);
-        } else if (functions[at + 1] !== id) {
-            tallyOf(result.callees, functions[at + 1]).count(entry);
+        } else if (model.functionAt(at + 1) !== id) {
+            tallyOf(result.callees, model.functionAt(at + 1)).count(entry);
         }
     });
     return { ...result, frames: [...lines.keys()].map((frame) => model.frames[frame]) };

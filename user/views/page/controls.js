@@ -1,7 +1,6 @@
 /** The buttons and menus. A button's `data-action` and a key of the page name the same actions. */
 import { fill, find, findAs } from "views/page/dom.js";
-import { tellingKeys } from "views/page/filters.js";
-import { clamp } from "views/page/format.js";
+import { tellingKeys } from "views/page/labels.js";
 import { flameLegend } from "views/page/legend.js";
 
 /** @import { Scene } from "views/page/scene.js" */
@@ -15,14 +14,14 @@ import { flameLegend } from "views/page/legend.js";
 function listActions(scene, save) {
     const { model, state, store, picked, zoomed, tree } = scene;
     const change = (/** @type {Partial<typeof state>} */ choices) => () => store.go(choices);
-    /** @type {(name: "layout" | "timeline", value: string, key?: string) => Action} */
+    /** @type {(name: "layout" | "timeline" | "detail", value: string, key?: string) => Action} */
     const choice = (name, value, key) => ({
         run: change({ [name]: value }),
         pressed: state[name] === value,
         key,
     });
     const name = picked === undefined ? "" : model.keys[picked];
-    const isFocused = model.findFunction(state.focus) === picked;
+    const isFocused = scene.focus === picked;
     const isWindowed = state.window.length > 0;
     const showsMore =
         isWindowed && (!state.range.length || String(state.window) === String(state.range));
@@ -60,6 +59,8 @@ function listActions(scene, save) {
         functions: choice("layout", "functions", "3"),
         lanes: choice("timeline", "lanes", "l"),
         heat: choice("timeline", "heat", "h"),
+        lines: choice("detail", "lines"),
+        calls: choice("detail", "calls"),
         fold: choice("timeline", "none"),
     };
 }
@@ -93,6 +94,7 @@ export class Controls {
 
         this.search = findAs("search", HTMLInputElement);
         this.search.addEventListener("input", () => store.adjust({ search: this.search.value }));
+        this.search.addEventListener("blur", () => store.endStep());
         this.types = findAs("type", HTMLSelectElement);
         fill(this.types, ...model.types.map(({ name }) => new Option(name, name)));
         this.types.addEventListener("change", () => store.go({ type: this.types.value }));
@@ -106,7 +108,6 @@ export class Controls {
         find("kernel").hidden = !model.frames.some(({ kind }) => kind === "kernel");
         find("scale").hidden = !model.isDiff;
         fill(find("legend"), ...flameLegend(model));
-        watchDivider(find("divider"), find("lower"));
     }
 
     get actions() {
@@ -132,11 +133,10 @@ export class Controls {
         if (event.ctrlKey || event.altKey || event.metaKey) return;
         if (findAs("help", HTMLDialogElement).open) return;
         if (target === this.search) {
-            if (key === "Escape") this.scene.store.adjust({ search: "" });
+            if (key === "Escape") this.scene.store.go({ search: "" });
             if (key === "Escape" || key === "Enter") this.search.blur();
             return;
         }
-        if (target instanceof HTMLSelectElement && key !== "Escape") return;
         const action = Object.values(this.actions).find((candidate) => candidate.key === key);
         if (action) {
             event.preventDefault();
@@ -145,17 +145,4 @@ export class Controls {
             find(this.scene.state.layout === "functions" ? "functions" : "flame").focus();
         }
     }
-}
-
-/**
- * @param {HTMLElement} divider
- * @param {HTMLElement} pane the one below it
- */
-function watchDivider(divider, pane) {
-    divider.addEventListener("pointerdown", (event) => divider.setPointerCapture(event.pointerId));
-    divider.addEventListener("pointermove", (event) => {
-        if (!divider.hasPointerCapture(event.pointerId)) return;
-        const share = clamp(1 - event.clientY / innerHeight, 0.1, 0.8);
-        pane.style.setProperty("--height", `${100 * share}vh`);
-    });
 }

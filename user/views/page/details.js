@@ -1,7 +1,7 @@
 /** The picked function: its callers, its callees, and its cost by source line. */
 import { inspectFunction } from "views/page/analysis.js";
 import { button, element, fill, find, refill } from "views/page/dom.js";
-import { describePlace } from "views/page/legend.js";
+import { describePlace, describeTiers } from "views/page/legend.js";
 import { Cost } from "views/page/selection.js";
 import { costCell, functionName } from "views/page/table.js";
 
@@ -29,8 +29,8 @@ function showRelatives(scene, table, relatives, whole, count = FIRST_RELATIVES) 
     );
     const rows = sorted.slice(0, count).map(([id, { total }]) => {
         const pick = () => store.go({ pick: model.keys[id] });
-        const link = button("link", pick, ...functionName(scene, id));
-        link.title = model.names[id];
+        const link = button("link", pick, functionName(scene, id));
+        link.title = model.title(id);
         return element("tr", "", costCell(selection, total, whole), element("td", "name", link));
     });
     const leftOut = sorted.length - rows.length;
@@ -93,6 +93,14 @@ function sourceRows({ model, selection }, { files, frames }) {
     });
 }
 
+function scrollToHottest() {
+    const source = find("source");
+    for (const list of document.querySelectorAll(".relatives")) list.scrollTop = 0;
+    const hottest = source.querySelector(".hottest");
+    const top = hottest instanceof HTMLElement ? hottest.offsetTop : 0;
+    source.scrollTo(0, top - source.clientHeight / 2);
+}
+
 export class Details {
     /** @param {Scene} scene */
     constructor(scene) {
@@ -100,40 +108,49 @@ export class Details {
     }
 
     render() {
-        const { memo, selection, picked } = this.scene;
+        const { memo, selection, picked, matches, state } = this.scene;
         find("details").hidden = picked === undefined;
-        if (picked !== undefined) memo.get("details", [selection, picked], () => this.show(picked));
+        if (picked === undefined) return;
+        find("unmatched").hidden = !matches || matches.hasGroups || matches.functions[picked];
+        memo.get("details", [selection, picked], () => this.show(picked));
+        // A hidden pane forgets how far it was scrolled.
+        memo.get(
+            "details scrolled",
+            [selection, picked, state.detail, state.layout],
+            scrollToHottest,
+        );
     }
 
     /** @param {number} id */
     show(id) {
         const { model, selection } = this.scene;
         const inspection = inspectFunction(selection, id);
-        const { itself, recursive, callers, callees, frames } = inspection;
-        fill(find("picked-name"), ...functionName(this.scene, id));
-        find("picked-name").title = model.names[id];
+        const { itself, recursive, callers, callees, frames, tiers } = inspection;
+        fill(find("picked-name"), functionName(this.scene, id));
+        find("picked-name").title = model.title(id);
         const places = frames.flatMap(describePlace);
         const hasLines = frames.some(({ file }) => file);
         find("details").classList.toggle("no-lines", !hasLines);
+        find("details").classList.toggle("filtered-away", !itself.lastEntry);
         const facts = [
             `Own ${selection.describe(itself.own)}`,
             `Total ${selection.describe(itself.total)}`,
             recursive.lastEntry ? `Recursive in ${selection.describe(recursive.total)}` : "",
+            ...describeTiers(
+                selection,
+                [...tiers].map(([tier, { total }]) => [tier, total]),
+            ),
             ...new Set(places),
             hasLines ? "" : "no line information",
         ];
-        find("picked-facts").textContent = facts.filter(Boolean).join(" · ");
+        find("picked-facts").textContent = itself.lastEntry
+            ? facts.filter(Boolean).join(" · ")
+            : "It is in none of the samples that pass the filters.";
 
         const whole = widest([itself, ...callers.values(), ...callees.values()]);
         for (const [name, relatives] of Object.entries({ callers, callees })) {
             showRelatives(this.scene, find(name), relatives, whole);
         }
         fill(find("lines"), ...sourceRows(this.scene, inspection));
-
-        const source = find("source");
-        for (const list of document.querySelectorAll(".relatives")) list.scrollTop = 0;
-        const hottest = source.querySelector(".hottest");
-        const top = hottest instanceof HTMLElement ? hottest.offsetTop : 0;
-        source.scrollTop = top - source.clientHeight / 2;
     }
 }

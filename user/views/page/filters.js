@@ -1,32 +1,18 @@
 /** A menu for each label, and a chip for everything that narrows the views. */
 import { button, element, find, refill } from "views/page/dom.js";
 import { formatOffset, formatShare, printable } from "views/page/format.js";
+import { heaviestLabel, PROGRAM_KEYS, tellingKeys } from "views/page/labels.js";
 import { WAIT_LENGTH } from "views/page/model.js";
 import { shorterNames } from "views/page/names.js";
 
-/** @import { Label, Model } from "views/page/model.js" */
 /** @import { Scene } from "views/page/scene.js" */
 
-const FIRST_KEYS = ["process", "pid", "thread", "tid", "state", "wait"];
-/** The label that gives a name to each kind of number. */
+/** The labels that give a name to each kind of number. */
 const NAMED_BY = new Map([
-    ["pid", "process"],
-    ["tid", "thread"],
+    ["pid", PROGRAM_KEYS],
+    ["tid", ["thread"]],
 ]);
 const MOST_OPTIONS = 1000;
-
-/**
- * The keys by which samples differ.
- * @param {Model} model
- */
-export function tellingKeys(model) {
-    const sets = Array.from({ length: model.labelSets.count }, (_, set) => set);
-    const keys = new Set([...FIRST_KEYS, ...[...model.labelIds.keys()].sort()]);
-    return [...keys].filter((key) => {
-        const count = model.labelIds.get(key)?.size ?? 0;
-        return count > 1 || (count === 1 && sets.some((set) => !model.findLabel(set, key)));
-    });
-}
 
 /**
  * @param {string} text
@@ -41,16 +27,8 @@ function chip(text, remove) {
 export class Filters {
     /** @param {Scene} scene */
     constructor(scene) {
-        const { model } = scene;
         this.scene = scene;
-        this.keys = tellingKeys(model).filter((key) => key !== WAIT_LENGTH);
-        /** @type {Map<Label | undefined, string | undefined>} */
-        this.names = new Map();
-        for (let set = 0; set < model.labelSets.count; set++) {
-            for (const [key, nameKey] of NAMED_BY) {
-                this.names.set(model.findLabel(set, key), model.findLabel(set, nameKey)?.text);
-            }
-        }
+        this.keys = tellingKeys(scene.model).filter((key) => key !== WAIT_LENGTH);
     }
 
     render() {
@@ -62,14 +40,15 @@ export class Filters {
 
     /** @param {string} key */
     menu(key) {
-        const { selection, store } = this.scene;
+        const { model, selection, store } = this.scene;
         const chosen = store.filterOn(key);
-        const { weights, total } = selection.weightsByLabel(key);
+        const { values: weights, total } = selection.weightsByLabel(key);
         const values = [...weights]
-            .sort((left, right) => right[1] - left[1])
+            .sort((left, right) => right[1].weight - left[1].weight)
             .filter(([label], rank) => rank < MOST_OPTIONS || label.value === chosen)
-            .map(([label, weight]) => {
-                const name = [label.text, this.names.get(label)].filter(Boolean).join(" ");
+            .map(([label, { weight, sets }]) => {
+                const owner = heaviestLabel(model, sets, NAMED_BY.get(key) ?? []).label;
+                const name = [label.text, owner?.text].filter(Boolean).join(" ");
                 return { value: label.value, text: `${name} (${formatShare(weight, total)})` };
             });
         if (chosen !== undefined && !values.some(({ value }) => value === chosen)) {
@@ -103,7 +82,12 @@ export class Filters {
         }
         if (state.focus) {
             const clear = () => store.go({ focus: "", zoom: "" });
-            chips.push(chip(`focus: ${shorterNames(state.focus)[0]}`, clear));
+            const id = model.findFunction(state.focus);
+            const name =
+                id === undefined
+                    ? state.focus
+                    : model.title(id, shorterNames(model.shortNames[id], model.homes[id].kind)[0]);
+            chips.push(chip(`focus: ${name}`, clear));
         }
         return chips;
     }

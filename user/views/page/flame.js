@@ -3,7 +3,7 @@ import { pointerIn, prepareCanvas } from "views/page/canvas.js";
 import { find, findAs } from "views/page/dom.js";
 import { backdropOf, layOut, outlineBox, paintBox, ROW_HEIGHT } from "views/page/flame_paint.js";
 import { baseName, clamp, formatShare } from "views/page/format.js";
-import { describePlace } from "views/page/legend.js";
+import { describePlace, describeTiers } from "views/page/legend.js";
 import { Cost } from "views/page/selection.js";
 import { hideTooltip, showTooltip } from "views/page/tooltip.js";
 
@@ -134,7 +134,11 @@ export class FlameGraph {
         }
         const frame = model.frames[node.frame];
         const place = [...describePlace(frame), baseName(frame.file)];
-        return [...lines, place.filter(Boolean).join(" · ")];
+        return [
+            ...lines,
+            ...describeTiers(selection, tree.tiers(node)),
+            place.filter(Boolean).join(" · "),
+        ];
     }
 
     /**

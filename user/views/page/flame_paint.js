@@ -1,5 +1,6 @@
 /** Lays the flame graph out in rows of boxes, and paints them. */
 import { colour, fitText, FONT, mixedColour, resolveColour } from "views/page/canvas.js";
+import { isRuntime } from "views/page/kinds.js";
 import { shorterNames } from "views/page/names.js";
 import { hashName } from "views/page/tree.js";
 
@@ -85,19 +86,11 @@ function childBoxes(children, x, scale) {
 
 /**
  * @param {Backdrop} backdrop
- * @param {TreeNode} node
- */
-function isMatch({ model, matches }, node) {
-    return !!node.parent && !!matches?.functions[model.frames[node.frame].function];
-}
-
-/**
- * @param {Backdrop} backdrop
  * @param {Box} box
  */
 function boxColour(backdrop, { node, rest }) {
     if (rest) return colour("frame-rest");
-    if (isMatch(backdrop, node)) return colour("match");
+    if (backdrop.matches?.hasFrame(node.frame)) return colour("match");
     if (backdrop.model.isDiff) {
         const change = node.cost.change / node.size;
         const strength = Math.round(10 * Math.min(1, Math.abs(change) / FULL_CHANGE));
@@ -115,7 +108,8 @@ function boxColour(backdrop, { node, rest }) {
 function frameColour(backdrop, node) {
     const { kind, inlined, file, binary } = backdrop.model.frames[node.frame];
     const family = kind === "go" ? file.slice(0, file.lastIndexOf("/")) : file || binary;
-    const turn = 5 * ((hashName(family) % 7) - 3);
+    // The hues of the runtimes lie close to others.
+    const turn = (isRuntime(kind) ? 2 : 5) * ((hashName(family) % 7) - 3);
     const strength = (inlined ? 54 : 100) - 6 * (hashName(backdrop.tree.name(node)) % 3);
     const hue = `oklch(from var(--frame-${kind}) l c calc(h + ${turn}))`;
     return resolveColour(`color-mix(in srgb, ${hue} ${strength}%, var(--background))`);
@@ -145,12 +139,16 @@ function paintHiddenMatches(context, { tree, matches }, box, y) {
 
 /**
  * @param {CanvasRenderingContext2D} context
- * @param {string} name
- * @param {boolean} isGo
+ * @param {import("views/page/model.js").Model} model
+ * @param {number} id a function
  * @param {number} room
  */
-function shorten(context, name, isGo, room) {
-    const forms = shorterNames(name, isGo);
+function shorten(context, model, id, room) {
+    const names = shorterNames(model.shortNames[id], model.homes[id].kind);
+    // Where a name is shared, what tells its owner matters more than its scope.
+    const forms = model.qualifiers[id]
+        ? [...names.map((name) => model.title(id, name)), ...names]
+        : names;
     const fitting = forms.slice(0, -1).find((form) => context.measureText(form).width <= room);
     return fitting ?? fitText(context, forms[forms.length - 1], room);
 }
@@ -168,7 +166,10 @@ function paintLabel(context, { model, tree, selection }, { node, x, width, rest 
     context.font = frame?.inlined ? `italic ${FONT}` : FONT;
     context.fillStyle = colour("frame-text");
     const spare = room - context.measureText(name).width;
-    const text = spare >= 0 ? name : shorten(context, name, frame?.kind === "go", room);
+    const text =
+        spare < 0 && frame
+            ? shorten(context, model, frame.function, room)
+            : fitText(context, name, room);
     context.fillText(text, x + PADDING, y + ROW_HEIGHT / 2);
     if (rest || spare < 60) return;
     context.font = FONT;
@@ -187,7 +188,7 @@ function paintLabel(context, { model, tree, selection }, { node, x, width, rest 
 export function paintBox(context, backdrop, box, y) {
     const { node, x, width } = box;
     const isFaded = backdrop.matches
-        ? !isMatch(backdrop, node)
+        ? !backdrop.matches.hasFrame(node.frame)
         : node.depth < backdrop.zoomed.depth;
     context.globalAlpha = isFaded ? 0.4 : 1;
     context.fillStyle = boxColour(backdrop, box);

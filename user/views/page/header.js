@@ -4,6 +4,10 @@ import { formatDate, formatDuration, formatShare, formatValue } from "views/page
 
 /** @import { Model, Recording } from "views/page/model.js" */
 
+/** How the comment starts that `report` adds to a profile when it leaves samples out. */
+const FILTERED_PREFIX = "Filtered to ";
+const FILTERED_WARNING = "This page has only what was left.";
+
 /** @param {Recording} recording */
 function describeTime({ start, duration }) {
     const length = duration ? `for ${formatDuration(duration)}` : "";
@@ -27,16 +31,15 @@ function about(recording, heading) {
     return [element("h2", "", heading), element("ul", "", ...items)];
 }
 
-/**
- * @param {Model} model
- * @param {string} title
- */
-export function showHeader({ recordings }, title) {
+/** @param {Model} model */
+export function showHeader({ recordings }) {
     const [profile, base] = recordings;
-    document.title = title;
-    find("title").textContent = title;
+    const filters = profile.comments.filter((comment) => comment.startsWith(FILTERED_PREFIX));
+    find("filtered").textContent = filters.map((text) => `${text}. `).join("") + FILTERED_WARNING;
+    find("filtered").hidden = !filters.length;
     const against = base ? `compared with ${describeTime(base) || "a base"}` : "";
     find("when").textContent = [describeTime(profile), against].filter(Boolean).join(", ");
+    find("when").title = find("when").textContent;
     fill(
         find("about"),
         ...about(profile, "This profile"),
@@ -46,7 +49,8 @@ export function showHeader({ recordings }, title) {
 
 /** @param {import("views/page/scene.js").Scene} scene */
 export function showTotals({ model, selection, matches }) {
-    const { total, entries, unfiltered } = selection;
+    const { total, entries, unfiltered, type } = selection;
+    document.title = find("title").textContent = find("title").title = type.title;
     const text = model.isDiff ? selection.describe(total) : selection.format(total.value);
     find("total").textContent = text;
     const isPart = !model.isDiff && Math.abs(total.value / unfiltered - 1) > 1e-9;

@@ -1,15 +1,13 @@
 /**
- * Gives each distinct list of integers a small ID. All lists share one array, at whose end the
- * next list is built: `push` its items, then `finish` it.
+ * Lists of integers, each with a small ID. All share one array, at whose end the next list is
+ * built: `push` its items, then `finish` it.
  */
-export class ListInterner {
+export class Lists {
     constructor() {
         this.items = new Int32Array(1024);
         this.used = 0;
         /** List `id` runs from starts[id] up to starts[id + 1]. */
         this.starts = [0];
-        /** @type {Map<number, number>} */
-        this.idsByHash = new Map();
     }
 
     get count() {
@@ -21,20 +19,37 @@ export class ListInterner {
         return this.items.subarray(this.starts[id], this.starts[id + 1]);
     }
 
+    /** @param {number} count how many more items must fit */
+    reserve(count) {
+        if (this.used + count <= this.items.length) return;
+        const grown = new Int32Array(Math.max(2 * this.items.length, this.used + count));
+        grown.set(this.items);
+        this.items = grown;
+    }
+
     /** @param {number} item */
     push(item) {
-        if (this.used === this.items.length) {
-            const grown = new Int32Array(2 * this.used);
-            grown.set(this.items);
-            this.items = grown;
-        }
+        this.reserve(1);
         this.items[this.used++] = item;
     }
 
-    /** Reverses the list that is being built. */
-    reverse() {
-        this.items.subarray(this.starts[this.count], this.used).reverse();
+    /** @param {number} count how many of the last list's items start the next one too */
+    repeat(count) {
+        const start = this.starts[this.count - 1];
+        this.reserve(count);
+        if (count) this.items.copyWithin(this.used, start, start + count);
+        this.used += count;
     }
+
+    finish() {
+        return this.starts.push(this.used) - 2;
+    }
+}
+
+/** Equal lists get one ID. */
+export class ListInterner extends Lists {
+    /** @type {Map<number, number>} */
+    idsByHash = new Map();
 
     finish() {
         const { items, used } = this;
@@ -54,8 +69,7 @@ export class ListInterner {
             }
         }
         this.idsByHash.set(hash, this.count);
-        this.starts.push(used);
-        return this.count - 1;
+        return super.finish();
     }
 
     /** @param {number} id */

@@ -173,11 +173,14 @@ export class Lanes {
             (id) => model.frames[id],
         );
         // Every wait ends in the same few frames of the scheduler.
-        const telling = wait ? frames.filter(({ kind }) => kind !== "kernel") : frames;
+        const telling =
+            wait || this.scene.state.noKernel
+                ? frames.filter(({ kind }) => kind !== "kernel")
+                : frames;
         const names = (telling.length ? telling : frames)
             .slice(-FRAMES_IN_TOOLTIP)
             .reverse()
-            .map((frame, index) => (index ? "← " : "") + model.names[frame.function]);
+            .map((frame, index) => (index ? "← " : "") + model.title(frame.function));
         const length = recording.lengths[sample];
         const each = model.findLabel(set, WAIT_LENGTH)?.number ?? Infinity;
         const sampled = length > 2 * each ? ` in waits of about ${formatDuration(1.5 * each)}` : "";

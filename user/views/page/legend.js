@@ -1,20 +1,27 @@
 /** What the colours mean. */
 import { element } from "views/page/dom.js";
+import { KINDS } from "views/page/kinds.js";
 
 /** @import { Frame, Model } from "views/page/model.js" */
-
-const KIND_NAMES = new Map([
-    ["native", "native"],
-    ["go", "Go"],
-    ["jit", "JIT"],
-    ["kernel", "kernel"],
-    ["incomplete", "incomplete"],
-]);
+/** @import { Cost, Selection } from "views/page/selection.js" */
 
 /** @param {Frame} frame */
 export function describePlace({ kind, inlined, binary }) {
-    const name = (KIND_NAMES.get(kind) ?? "") + (inlined ? ", inlined" : "");
+    const name = (KINDS.get(kind)?.title ?? "") + (inlined ? ", inlined" : "");
     return [name, binary === "[kernel]" ? "" : binary];
+}
+
+/**
+ * @param {Selection} selection
+ * @param {Iterable<[tier: string, cost: Cost]>} tiers
+ */
+export function describeTiers(selection, tiers) {
+    return [...tiers]
+        .sort((left, right) => right[1].size - left[1].size)
+        .map(
+            ([tier, cost]) =>
+                `${tier[0].toUpperCase()}${tier.slice(1)} ${selection.describe(cost)}`,
+        );
 }
 
 /** @param {string} colourName a variable of theme.css */
@@ -36,9 +43,9 @@ export function legendItem(colourName, text) {
 export function flameLegend({ frames, isDiff }) {
     if (isDiff) return [legendItem("less", "less than the base"), legendItem("more", "more")];
     const kinds = new Set(frames.map(({ kind }) => kind));
-    const items = [...KIND_NAMES]
+    const items = [...KINDS]
         .filter(([kind]) => kinds.has(kind))
-        .map(([kind, name]) => legendItem(`frame-${kind}`, name));
+        .map(([kind, { title }]) => legendItem(`frame-${kind}`, title));
     const inlined = frames.find((frame) => frame.inlined);
     if (!inlined) return items;
     const pale = swatch(`frame-${inlined.kind}`);

@@ -5,43 +5,51 @@ import { Details } from "views/page/details.js";
 import { element, find } from "views/page/dom.js";
 import { Filters } from "views/page/filters.js";
 import { FlameGraph } from "views/page/flame.js";
+import { GroupTotals } from "views/page/groups.js";
 import { showHeader, showTotals } from "views/page/header.js";
-import { load } from "views/page/load.js";
+import { defineKindColours } from "views/page/kinds.js";
+import { firstSplit } from "views/page/labels.js";
+import { load, readData } from "views/page/load.js";
+import { findDividers } from "views/page/panes.js";
 import { PREFERS_DARK, Scene } from "views/page/scene.js";
 import { Store } from "views/page/state.js";
 import { FunctionTable } from "views/page/table.js";
 import { Timeline } from "views/page/timeline.js";
 import { WaitHistogram } from "views/page/waits.js";
 
-/** @param {Blob} pprof */
-function makeSaver(pprof) {
+function makeSaver() {
     const link = element("a");
     link.download = "profile.pb.gz";
-    link.href = URL.createObjectURL(pprof);
-    return () => link.click();
+    return () => {
+        link.href ||= URL.createObjectURL(new Blob([readData("profile")]));
+        link.click();
+    };
 }
 
 async function start() {
-    const { model, title, pprof } = await load();
+    const model = await load();
     if (!model.types.length) throw new Error("there is no sample type to show");
-    const scene = new Scene(model, new Store());
+    const scene = new Scene(model, new Store({ split: firstSplit(model) }));
     const root = document.documentElement;
-    showHeader(model, title);
+    defineKindColours();
+    showHeader(model);
     root.classList.toggle("diff", model.isDiff);
     find("time").hidden = find("time-tools").hidden = !model.span;
     const views = [
-        new Controls(scene, makeSaver(pprof)),
+        new Controls(scene, makeSaver()),
+        ...findDividers(scene.store),
         new Filters(scene),
         new WaitHistogram(scene),
         new Timeline(scene),
+        new GroupTotals(scene),
         new FunctionTable(scene),
         new Details(scene),
         new FlameGraph(scene),
     ];
     const render = () => {
         if (root.dataset.theme !== scene.theme) forgetColours();
-        const { layout, timeline } = scene.state;
-        Object.assign(root.dataset, { theme: scene.theme, layout, timeline });
+        const { layout, timeline, detail } = scene.state;
+        Object.assign(root.dataset, { theme: scene.theme, layout, timeline, detail });
         showTotals(scene);
         for (const view of views) view.render();
     };

@@ -1,14 +1,18 @@
 /**
  * Everything that the page knows, fixed once it has loaded. A profile and its base share the
- * tables of functions, frames, stacks and labels. As in pprof, a function is its name, except that
- * the kernel's are kept apart, as in views/frames.h.
+ * tables of functions, frames, stacks and labels.
  */
 import { formatValue, isTime, unitSize } from "views/page/format.js";
-import { ListInterner } from "views/page/interner.js";
+import { groupFrames, pairFunctions, tellApart } from "views/page/identity.js";
+import { ListInterner, Lists } from "views/page/interner.js";
+import { shortImportPaths } from "views/page/names.js";
+
+/** @import { NamedPlace } from "views/page/identity.js" */
 
 /**
  * @typedef {object} Place
  * @property {string} kind
+ * @property {string} tier how a runtime ran it, if it says
  * @property {boolean} inlined
  * @property {string} binary
  * @property {string} file
@@ -17,7 +21,7 @@ import { ListInterner } from "views/page/interner.js";
  *
  * @typedef {Place & {function: number}} Frame
  * @typedef {{key: string, value: string, number: number, text: string, frame: number}} Label
- * @typedef {{name: string, unit: string}} ValueType
+ * @typedef {{name: string, unit: string, title: string}} ValueType
  *
  * @typedef {object} Recording one pprof file. Its lists have an item for each sample.
  * @property {ValueType[]} types
@@ -37,26 +41,34 @@ import { ListInterner } from "views/page/interner.js";
 
 export const WAIT_LENGTH = "wait_length";
 const KERNEL_MARK = "_[k]";
-const NOWHERE = { kind: "note", inlined: false, binary: "", file: "", line: 0, startLine: 0 };
+const NOWHERE = {
+    kind: "note",
+    tier: "",
+    inlined: false,
+    binary: "",
+    file: "",
+    line: 0,
+    startLine: 0,
+};
 
 export class Model {
     constructor() {
-        /** @type {string[]} */
-        this.names = [];
+        /** @type {NamedPlace[]} each function's name, and where it is */
+        this.homes = [];
+        /** @type {string[]} what tells each function from others of its name, if there are any */
+        this.qualifiers = [];
+        /** @type {string[]} each function's name, with no more of a Go import path than it needs */
+        this.shortNames = [];
         /** @type {string[]} what stands for each function in the URL */
         this.keys = [];
         /** @type {Map<string, number>} by key */
         this.functionIds = new Map();
         /** @type {Frame[]} */
         this.frames = [];
-        /** @type {Map<string, number>} */
-        this.frameIds = new Map();
-        /** @type {number[]} each function's first frame */
-        this.firstFrames = [];
-        /** Lists of frames, root first. */
-        this.stacks = new ListInterner();
-        /** The function of each item of `stacks`. */
-        this.stackFunctions = new Int32Array();
+        /** The function of each frame. */
+        this.frameFunctions = new Int32Array();
+        /** Lists of frames, root first. Two may read the same. */
+        this.stacks = new Lists();
         /** @type {Label[]} */
         this.labels = [];
         /** @type {Map<string, Map<string, number>>} by key, then by value */
@@ -78,26 +90,37 @@ export class Model {
         return this.recordings.length > 1;
     }
 
+    get defaultType() {
+        return this.findType(this.recordings[0].defaultType) ?? this.types[this.types.length - 1];
+    }
+
+    /** @param {string} name */
+    findType(name) {
+        return this.types.find((type) => type.name === name);
+    }
+
     /**
-     * @param {string} name
-     * @param {Place} place
+     * Adds all the frames of one recording, and gives each its function.
+     * @param {(Frame & NamedPlace)[]} places
      */
-    addFrame(name, place) {
-        const functionKey = place.kind === "kernel" ? name + KERNEL_MARK : name;
-        let id = this.functionIds.get(functionKey);
-        if (id === undefined) {
-            id = this.names.push(name) - 1;
-            this.keys.push(functionKey);
-            this.functionIds.set(functionKey, id);
-        }
-        const key = `${id} ${place.kind} ${place.inlined} ${place.line} ${place.file}`;
-        let frame = this.frameIds.get(key);
-        if (frame === undefined) {
-            frame = this.frames.push({ function: id, ...place }) - 1;
-            this.frameIds.set(key, frame);
-            this.firstFrames[id] ??= frame;
-        }
-        return frame;
+    addFrames(places) {
+        const { homes, indexes } = groupFrames(places);
+        const ids = pairFunctions(this.homes, homes).map(
+            (partner, index) => partner ?? this.homes.push(homes[index]) - 1,
+        );
+        places.forEach((place, at) => {
+            place.function = ids[indexes[at]];
+            this.frames.push(place);
+        });
+    }
+
+    /**
+     * Adds a frame that is no code, and is in no stack.
+     * @param {string} name
+     */
+    addNote(name) {
+        const id = this.homes.push({ name, ...NOWHERE }) - 1;
+        return this.frames.push({ function: id, ...NOWHERE }) - 1;
     }
 
     /**
@@ -117,7 +140,7 @@ export class Model {
             const shownUnit = key === WAIT_LENGTH ? "nanoseconds" : key === "bytes" ? key : unit;
             const isAmount = shownUnit === "bytes" || isTime(shownUnit);
             const text = isAmount && !isNaN(number) ? formatValue(number, shownUnit) : value;
-            const frame = this.addFrame(`${key}: ${text}`, NOWHERE);
+            const frame = this.addNote(`${key}: ${text}`);
             id = this.labels.push({ key, value, number, text, frame }) - 1;
             ids.set(value, id);
         }
@@ -141,9 +164,36 @@ export class Model {
         return this.functionIds.get(key) ?? this.functionIds.get(key + KERNEL_MARK);
     }
 
-    /** @param {number} id a function */
-    frameOf(id) {
-        return this.frames[this.firstFrames[id]];
+    /**
+     * A function's name, told from any other of that name.
+     * @param {number} id
+     * @param {string} name a shorter form of it
+     */
+    title(id, name = this.homes[id].name) {
+        return this.qualifiers[id] ? `${name} (${this.qualifiers[id]})` : name;
+    }
+
+    /** @param {number} at an index of `stacks.items` */
+    functionAt(at) {
+        return this.frameFunctions[this.stacks.items[at]];
+    }
+
+    /**
+     * Which stacks have any of some functions.
+     * @param {boolean[]} wanted by function
+     * @param {boolean} noKernel
+     */
+    stacksWith(wanted, noKernel) {
+        const { items, starts, count } = this.stacks;
+        const frames = Uint8Array.from(this.frameFunctions, (id) => Number(wanted[id]));
+        const found = new Uint8Array(count);
+        for (let stack = 0; stack < count; stack++) {
+            const end = this.endOf(stack, noKernel);
+            let at = starts[stack];
+            while (at < end && !frames[items[at]]) at++;
+            if (at < end) found[stack] = 1;
+        }
+        return found;
     }
 
     /**
@@ -169,13 +219,27 @@ export class Model {
             this.span = Math.max(...recordings.map(({ duration }) => duration));
         }
         for (const key of this.labelIds.keys()) {
-            this.unlabelled.set(key, this.addFrame(`no ${key}`, NOWHERE));
+            this.unlabelled.set(key, this.addNote(`no ${key}`));
         }
-        const functions = Int32Array.from(this.frames, (frame) => frame.function);
-        const { items, used } = this.stacks;
-        const stackFunctions = new Int32Array(used);
-        for (let at = 0; at < used; at++) stackFunctions[at] = functions[items[at]];
-        this.stackFunctions = stackFunctions;
+        this.frameFunctions = Int32Array.from(this.frames, (frame) => frame.function);
+        this.nameFunctions();
+    }
+
+    nameFunctions() {
+        const { homes } = this;
+        this.keys = homes.map(({ name, kind }) => (kind === "kernel" ? name + KERNEL_MARK : name));
+        this.qualifiers = homes.map(() => "");
+        this.shortNames = shortImportPaths(homes.map(({ name }) => name));
+        for (const [key, ids] of Map.groupBy(homes.keys(), (id) => this.keys[id])) {
+            this.functionIds.set(key, ids[0]);
+            if (ids.length === 1) continue;
+            tellApart(ids.map((id) => homes[id])).forEach((qualifier, index) => {
+                const id = ids[index];
+                this.qualifiers[id] = qualifier;
+                this.keys[id] = this.title(id, key);
+                this.functionIds.set(this.keys[id], id);
+            });
+        }
     }
 }
 

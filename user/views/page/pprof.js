@@ -1,16 +1,18 @@
 /** Adds the samples of a pprof file to the model. */
 import { printable } from "views/page/format.js";
+import { isRuntime } from "views/page/kinds.js";
 import { Message } from "views/page/protobuf.js";
 
-/** @import { Model, Recording } from "views/page/model.js" */
+/** @import { NamedPlace } from "views/page/identity.js" */
+/** @import { Frame, Model, Recording } from "views/page/model.js" */
 
 /**
  * What html.c adds to a pprof file, so that frames have the same names and kinds as in the other
  * views. A file is an index of the pprof file's strings.
  * @typedef {[function: number, file: number, line: number, startLine: number]} NamedFrame
  * @typedef {object} Naming
- * @property {[name: string, binary: string][]} functions
- * @property {[kind: string, ...frames: NamedFrame[]][]} locations
+ * @property {string[]} functions
+ * @property {[kind: string, tier: string, binary: string, ...frames: NamedFrame[]][]} locations
  * @property {[file: number, line: number, text: string][]} sources
  */
 
@@ -49,11 +51,14 @@ class Reader {
         this.numbers = [];
         this.split(new Message(bytes));
 
-        const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
-        this.strings = this.all(PROFILE.string).map(({ at, end }) =>
-            printable(decoder.decode(bytes.subarray(at, end))),
-        );
-        this.locations = this.addLocations(naming);
+        this.decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+        /** @type {(string | undefined)[]} those that were needed */
+        this.strings = this.all(PROFILE.string).map(() => undefined);
+        this.firstFrames = this.addLocations(naming);
+        /** @type {number[]} the locations of the sample that is being read */
+        this.stack = [];
+        /** The sample before it: its locations, root first, and how many frames lie before each. */
+        this.previous = { depth: -1, locations: [0], offsets: [0] };
         /** @type {Map<number, number>[]} by key, then by value */
         this.labelIds = [];
     }
@@ -82,41 +87,59 @@ class Reader {
         return this.numbers[field]?.[0] ?? 0;
     }
 
+    /** @param {number} index */
+    string(index) {
+        const { bytes, at, end } = this.messages[PROFILE.string][index];
+        return (this.strings[index] ??= printable(this.decoder.decode(bytes.subarray(at, end))));
+    }
+
     /** @param {number} field */
     valueTypes(field) {
         return this.all(field).map((message) => {
             const [, name, unit] = message.record();
-            return { name: this.strings[name], unit: this.strings[unit] };
+            return { name: this.string(name), unit: this.string(unit), title: "" };
         });
     }
 
     /**
-     * Returns the frames of all locations in one list, each location's innermost first.
+     * Adds each location's frames, innermost first, and returns where they start in the model's.
      * @param {Naming} naming
      */
     addLocations({ functions, locations }) {
-        const names = functions.map((texts) => texts.map(printable));
-        /** @type {number[]} */
-        const frames = [];
-        const starts = [0];
-        for (const [physical, ...lines] of locations) {
-            lines.forEach(([id, file, line, startLine], index) => {
-                const [name, binary] = names[id];
+        const names = functions.map(printable);
+        /** @type {(Frame & NamedPlace)[]} */
+        const places = [];
+        const first = this.model.frames.length;
+        const starts = [first];
+        for (const [physical, tier, mapping, ...lines] of locations) {
+            const binary = isRuntime(physical) ? "" : printable(mapping);
+            lines.forEach(([id, path, line, startLine], index) => {
+                const [name, file] = [names[id], this.string(path)];
                 const kind = name.startsWith(INCOMPLETE_PREFIX) ? "incomplete" : physical;
                 const inlined = index < lines.length - 1;
-                const place = { kind, inlined, binary, file: this.strings[file], line, startLine };
-                frames.push(this.model.addFrame(name, place));
+                places.push({
+                    function: 0,
+                    name,
+                    kind,
+                    tier,
+                    inlined,
+                    binary,
+                    file,
+                    line,
+                    startLine,
+                });
             });
-            starts.push(frames.length);
+            starts.push(first + places.length);
         }
-        return { frames, starts };
+        this.model.addFrames(places);
+        return Int32Array.from(starts);
     }
 
     /** @param {Naming} naming */
     addSources({ sources }) {
         for (const [file, line, text] of sources) {
-            const lines = this.model.sources.get(this.strings[file]) ?? new Map();
-            this.model.sources.set(this.strings[file], lines.set(line, sourceLine(text)));
+            const lines = this.model.sources.get(this.string(file)) ?? new Map();
+            this.model.sources.set(this.string(file), lines.set(line, sourceLine(text)));
         }
     }
 
@@ -125,8 +148,8 @@ class Reader {
         const ids = (this.labelIds[2 * key + (text ? 1 : 0)] ??= new Map());
         let id = ids.get(text || number);
         if (id === undefined) {
-            const value = text ? this.strings[text] : number;
-            id = this.model.addLabel(this.strings[key], value, this.strings[unit]);
+            const value = text ? this.string(text) : number;
+            id = this.model.addLabel(this.string(key), value, this.string(unit));
             ids.set(text || number, id);
         }
         return id;
@@ -137,34 +160,49 @@ class Reader {
      * @param {Recording} recording
      */
     readSample(sample, recording) {
-        const { stacks, labelSets } = this.model;
+        const { labelSets } = this.model;
         let time = NaN;
+        let depth = 0;
         for (let field; (field = sample.nextField());) {
             if (field === SAMPLE.location) {
-                this.readStack(sample);
+                depth = sample.smallNumbers(this.stack, depth);
             } else if (field === SAMPLE.value) {
                 sample.appendNumbers(recording.values);
             } else {
                 const label = sample.message().record();
                 const [, key, text, number] = label;
-                if (!text && this.strings[key] === TIMESTAMP_LABEL) time = number;
+                if (!text && this.string(key) === TIMESTAMP_LABEL) time = number;
                 else labelSets.push(this.labelId(label));
             }
         }
-        stacks.reverse();
-        recording.stacks.push(stacks.finish());
+        recording.stacks.push(this.addStack(depth));
         recording.labelSets.push(labelSets.finish());
         recording.times.push(time);
     }
 
-    /** @param {Message} sample */
-    readStack(sample) {
-        const { frames, starts } = this.locations;
+    /**
+     * html.c sorts the samples, so a stack starts as the one before it did, or is the same.
+     * @param {number} depth
+     */
+    addStack(depth) {
+        const { stack, previous, firstFrames } = this;
+        const { locations, offsets } = previous;
         const { stacks } = this.model;
-        for (const end = sample.numbersEnd(); sample.at < end;) {
-            const id = sample.number();
-            for (let at = starts[id - 1]; at < starts[id]; at++) stacks.push(frames[at]);
+        const most = Math.min(depth, previous.depth);
+        let shared = 0;
+        while (shared < most && locations[shared] === stack[depth - 1 - shared]) shared++;
+        if (shared === depth && depth === previous.depth) return stacks.count - 1;
+        const start = stacks.used;
+        stacks.repeat(offsets[shared]);
+        for (let index = shared; index < depth; index++) {
+            const id = (locations[index] = stack[depth - 1 - index]);
+            for (let frame = firstFrames[id] - 1; frame >= firstFrames[id - 1]; frame--) {
+                stacks.push(frame);
+            }
+            offsets[index + 1] = stacks.used - start;
         }
+        previous.depth = depth;
+        return stacks.finish();
     }
 }
 
@@ -178,15 +216,17 @@ export function readPprof(model, bytes, naming) {
     const reader = new Reader(model, bytes, naming);
     const [, , , , , mainBinary = 0] = reader.all(PROFILE.mapping)[0]?.record() ?? [];
     reader.addSources(naming);
+    // Growing copies millions of frames. Few take less than two bytes of the file.
+    model.stacks.reserve(bytes.length >> 1);
     const recording = {
         types: reader.valueTypes(PROFILE.sampleType),
-        defaultType: reader.strings[reader.number(PROFILE.defaultSampleType)],
+        defaultType: reader.string(reader.number(PROFILE.defaultSampleType)),
         period: reader.number(PROFILE.period),
         periodUnit: reader.valueTypes(PROFILE.periodType)[0]?.unit ?? "",
         start: reader.number(PROFILE.time),
         duration: reader.number(PROFILE.duration),
-        binary: reader.strings[mainBinary],
-        comments: (reader.numbers[PROFILE.comment] ?? []).map((index) => reader.strings[index]),
+        binary: reader.string(mainBinary),
+        comments: (reader.numbers[PROFILE.comment] ?? []).map((index) => reader.string(index)),
         stacks: [],
         labelSets: [],
         values: [],

@@ -26,6 +26,13 @@ export class Message {
 
     /** A signed 64-bit integer, rounded if it is past 2^53. */
     number() {
+        const first = this.bytes[this.at];
+        if (first >= 0x80) return this.longNumber();
+        this.at++;
+        return first;
+    }
+
+    longNumber() {
         let low = 0;
         let high = 0;
         for (let shift = 0; ; shift += 7) {
@@ -42,6 +49,29 @@ export class Message {
     numbersEnd() {
         const length = this.wireType === WIRE_BYTES ? this.number() : 1;
         return this.at + length;
+    }
+
+    /**
+     * Reads a repeated field of numbers below 2^31. Most of a profile is such, so this is quick.
+     * @param {number[]} list overwritten from `count` on
+     * @param {number} count
+     * @returns {number} the new count
+     */
+    smallNumbers(list, count) {
+        const end = this.numbersEnd();
+        const { bytes } = this;
+        let { at } = this;
+        while (at < end) {
+            let byte = bytes[at++];
+            let value = byte & 0x7f;
+            for (let shift = 7; byte & 0x80; shift += 7) {
+                byte = bytes[at++];
+                value |= (byte & 0x7f) << shift;
+            }
+            list[count++] = value;
+        }
+        this.at = at;
+        return count;
     }
 
     /** @param {number[]} list */

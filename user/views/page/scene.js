@@ -2,6 +2,7 @@
 import { Activity } from "views/page/activity.js";
 import { tallyFunctions } from "views/page/analysis.js";
 import { clamp } from "views/page/format.js";
+import { groupsBy } from "views/page/labels.js";
 import { Matches } from "views/page/search.js";
 import { Selection } from "views/page/selection.js";
 import { Tree } from "views/page/tree.js";
@@ -46,16 +47,52 @@ export class Scene {
         return this.store.state;
     }
 
+    /** The function that Focus is on, or -1 if the profile has none of that name. */
+    get focus() {
+        const { focus } = this.state;
+        return focus ? (this.model.findFunction(focus) ?? -1) : undefined;
+    }
+
+    /** Which stacks pass the focus, or null without one. */
+    get focusedStacks() {
+        const { model, focus } = this;
+        const { noKernel } = this.state;
+        if (focus === undefined) return null;
+        return this.memo.get("focused stacks", [focus, noKernel], () =>
+            model.stacksWith(
+                model.homes.map((_, id) => id === focus),
+                noKernel,
+            ),
+        );
+    }
+
+    get groups() {
+        const { split } = this.state;
+        return this.memo.get("groups", [split], () => groupsBy(this.model, split));
+    }
+
     get selection() {
-        const { type, labels, range, split, scaled, noKernel } = this.state;
-        const inputs = [type, String(labels), String(range), split, scaled, noKernel];
-        return this.memo.get("selection", inputs, () => new Selection(this.model, this.state));
+        const { model, state, groups, focusedStacks } = this;
+        const { type, labels, range, scaled, noKernel } = state;
+        const inputs = [
+            type,
+            String(labels),
+            String(range),
+            scaled,
+            noKernel,
+            groups,
+            focusedStacks,
+        ];
+        return this.memo.get(
+            "selection",
+            inputs,
+            () => new Selection(model, state, groups, focusedStacks),
+        );
     }
 
     get tree() {
-        const { selection } = this;
+        const { selection, focus } = this;
         const { inverted } = this.state;
-        const focus = this.model.findFunction(this.state.focus);
         const build = () => new Tree(selection, inverted, focus);
         return this.memo.get("tree", [selection, inverted, focus], build);
     }
@@ -67,13 +104,19 @@ export class Scene {
 
     get matches() {
         const { search, noKernel } = this.state;
-        const find = () => (search ? new Matches(this.model, search, noKernel) : null);
-        return this.memo.get("matches", [search, noKernel], find);
+        const { model, groups } = this;
+        const find = () => (search ? new Matches(model, search, noKernel, groups) : null);
+        return this.memo.get("matches", [search, noKernel, groups], find);
     }
 
     get activity() {
         const { labels } = this.state;
-        return this.memo.get("activity", [String(labels)], () => new Activity(this.model, labels));
+        const { model, focusedStacks } = this;
+        return this.memo.get(
+            "activity",
+            [String(labels), focusedStacks],
+            () => new Activity(model, labels, focusedStacks),
+        );
     }
 
     /** The nanoseconds that the timeline shows, from and to. */
@@ -96,7 +139,7 @@ export class Scene {
         const all = this.memo.get("tallies", [selection], () => tallyFunctions(selection));
         return this.memo.get("functions", [all, matches, sort, ascending], () => {
             const rows = all.filter(({ id }) => !matches || matches.functions[id]);
-            rows.sort(comparison(this.model.names, sort));
+            rows.sort(comparison(this.model.keys, sort));
             return ascending ? rows.reverse() : rows;
         });
     }

@@ -1,4 +1,4 @@
-/** Which functions and stacks a search matches. */
+/** Which functions, groups and stacks a search matches. */
 import { Cost } from "views/page/selection.js";
 
 export class Matches {
@@ -8,27 +8,45 @@ export class Matches {
      * @param {import("views/page/model.js").Model} model
      * @param {string} text
      * @param {boolean} noKernel
+     * @param {number[]} groups by label set, as the flame graph is split
      */
-    constructor(model, text, noKernel) {
+    constructor(model, text, noKernel, groups) {
         const anyCase = text === text.toLowerCase();
         const pattern = compile(text, anyCase ? "i" : "");
-        this.functions = model.names.map(
-            (name) => (anyCase ? name.toLowerCase() : name).includes(text) || !!pattern?.test(name),
+        const test = (/** @type {string} */ name) =>
+            (anyCase ? name.toLowerCase() : name).includes(text) || !!pattern?.test(name);
+        this.model = model;
+        this.groups = groups;
+        this.functions = model.homes.map(
+            ({ name }, id) => test(name) || (!!model.qualifiers[id] && model.title(id) === text),
         );
-        const { starts, count } = model.stacks;
-        this.stacks = new Uint8Array(count);
-        for (let stack = 0; stack < count; stack++) {
-            const end = model.endOf(stack, noKernel);
-            for (let at = starts[stack]; at < end && !this.stacks[stack]; at++) {
-                if (this.functions[model.stackFunctions[at]]) this.stacks[stack] = 1;
-            }
+        // Every group's name starts with the same key, which alone would match them all.
+        for (const label of model.labels) {
+            const id = model.frames[label.frame].function;
+            const isKeyed = text.startsWith(`${label.key}: `) && this.functions[id];
+            this.functions[id] = isKeyed || test(label.text);
         }
+        this.hasGroups = groups.some((frame) => this.hasFrame(frame));
+        this.stacks = model.stacksWith(this.functions, noKernel);
+    }
+
+    /** @param {number} frame or -1 */
+    hasFrame(frame) {
+        return frame >= 0 && this.functions[this.model.frameFunctions[frame]];
+    }
+
+    /**
+     * @param {number} stack
+     * @param {number} group
+     */
+    hasStack(stack, group) {
+        return !!this.stacks[stack] || this.hasFrame(group);
     }
 
     /** @param {import("views/page/selection.js").Entry[]} entries */
     cost(entries) {
         const cost = new Cost();
-        for (const entry of entries) if (this.stacks[entry.stack]) cost.add(entry);
+        for (const entry of entries) if (this.hasStack(entry.stack, entry.group)) cost.add(entry);
         return cost;
     }
 }

@@ -1,13 +1,15 @@
 /** The samples that pass the filters, summed by stack. Every figure on the page comes from here. */
 import { formatShare, formatValue, isTime, unitSize, withSign } from "views/page/format.js";
 
-/** @import { Model, Recording, ValueType } from "views/page/model.js" */
+/** @import { Label, Model, Recording, ValueType } from "views/page/model.js" */
 /** @import { State } from "views/page/state.js" */
 
 /** A weight in the profile, and the same thing's weight in the base. */
 export class Cost {
-    value = 0;
-    base = 0;
+    constructor(value = 0, base = 0) {
+        this.value = value;
+        this.base = base;
+    }
 
     /** @param {Cost} other */
     add(other) {
@@ -80,18 +82,16 @@ export class Selection {
     /**
      * @param {Model} model
      * @param {State} state
+     * @param {number[]} groups by label set
+     * @param {Uint8Array | null} focused by stack
      */
-    constructor(model, state) {
+    constructor(model, state, groups, focused) {
         this.model = model;
         this.filters = state.labels;
-        const named = (/** @type {string} */ name) => model.types.find((it) => it.name === name);
-        this.type =
-            named(state.type) ??
-            named(model.recordings[0].defaultType) ??
-            model.types[model.types.length - 1];
+        this.type = model.findType(state.type) ?? model.defaultType;
         /** @type {Entry[]} */
         this.entries = [];
-        /** The profile's weight by label set: within the range, but before the label filters. */
+        /** The profile's weight by label set: under every filter but those by label. */
         this.setWeights = new Float64Array(model.labelSets.count);
         this.total = new Cost();
         this.unfiltered = weigh(model.recordings[0], this.type, []).reduce(
@@ -99,39 +99,50 @@ export class Selection {
             0,
         );
 
-        this.gather(state);
+        const unfocused = this.gather(state, groups, focused);
+        // Were the focus scaled to its own total, it could never be seen to change.
+        if (state.scaled && unfocused.base) {
+            for (const entry of this.entries) entry.base *= unfocused.value / unfocused.base;
+        }
         for (const entry of this.entries) this.total.add(entry);
-        if (state.scaled && this.total.base) this.scaleBase(this.total.value / this.total.base);
+        if (state.scaled && unfocused.base && !focused) this.total.base = this.total.value;
     }
 
-    /** @param {State} state */
-    gather({ range, labels, split, noKernel }) {
+    /**
+     * @param {State} state
+     * @param {number[]} groups
+     * @param {Uint8Array | null} focused
+     * @returns {Cost} the total that there would be without the focus
+     */
+    gather({ range, labels, noKernel }, groups, focused) {
         const { model } = this;
         const passing = passingSets(model, labels);
-        const others = model.unlabelled.get(split) ?? -1;
-        const groups = passing.map((_, set) => model.findLabel(set, split)?.frame ?? others);
+        const unfocused = new Cost();
+        /** @type {(Entry | undefined)[]} by stack, for the first group that has it */
+        const firsts = new Array(model.stacks.count);
         /** @type {Map<number, Entry>} */
-        const entries = new Map();
+        const others = new Map();
+        const add = (/** @type {number} */ stack, /** @type {number} */ group) =>
+            this.entries[this.entries.push(new Entry(model, stack, group, noKernel)) - 1];
         model.recordings.forEach((recording, isBase) => {
+            const side = isBase ? "base" : "value";
             weigh(recording, this.type, model.span ? range : []).forEach((weight, sample) => {
                 const set = recording.labelSets[sample];
-                if (!isBase) this.setWeights[set] += weight;
-                if (!weight || !passing[set]) return;
                 const stack = recording.stacks[sample];
-                const key = stack + (groups[set] + 1) * model.stacks.count;
-                const entry = entries.get(key) ?? new Entry(model, stack, groups[set], noKernel);
-                if (!entry.size) entries.set(key, entry);
-                if (isBase) entry.base += weight;
-                else entry.value += weight;
+                if (passing[set]) unfocused[side] += weight;
+                if (!weight || (focused && !focused[stack])) return;
+                if (!isBase) this.setWeights[set] += weight;
+                if (!passing[set]) return;
+                let entry = (firsts[stack] ??= add(stack, groups[set]));
+                if (entry.group !== groups[set]) {
+                    const key = stack + groups[set] * model.stacks.count;
+                    entry = others.get(key) ?? add(stack, groups[set]);
+                    others.set(key, entry);
+                }
+                entry[side] += weight;
             });
         });
-        this.entries = [...entries.values()];
-    }
-
-    /** @param {number} factor */
-    scaleBase(factor) {
-        for (const entry of this.entries) entry.base *= factor;
-        this.total.base = this.total.value;
+        return unfocused;
     }
 
     /**
@@ -140,16 +151,20 @@ export class Selection {
      */
     weightsByLabel(key) {
         const others = this.filters.filter(([other]) => other !== key);
-        /** @type {Map<import("views/page/model.js").Label, number>} */
-        const weights = new Map();
+        /** @type {Map<Label, {weight: number, sets: [set: number, weight: number][]}>} */
+        const values = new Map();
         let total = 0;
         passingSets(this.model, others).forEach((passes, set) => {
             if (!passes) return;
             total += this.setWeights[set];
             const label = this.model.findLabel(set, key);
-            if (label) weights.set(label, (weights.get(label) ?? 0) + this.setWeights[set]);
+            if (!label) return;
+            const value = values.get(label) ?? { weight: 0, sets: [] };
+            value.weight += this.setWeights[set];
+            value.sets.push([set, this.setWeights[set]]);
+            values.set(label, value);
         });
-        return { weights, total };
+        return { values, total };
     }
 
     /** @param {number} value */

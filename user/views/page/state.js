@@ -22,6 +22,13 @@ const DEFAULTS = {
     layout: "both",
     timeline: "lanes",
     theme: "",
+    /** What the details show when there is no room for all: "lines" or "calls". */
+    detail: "lines",
+    /** See panes.js. */
+    timelineSize: "",
+    lowerSize: "",
+    tableSize: "",
+    callsSize: "",
 };
 const LABEL_PREFIX = "label.";
 
@@ -36,12 +43,15 @@ function parseRange(text) {
     return range.length === 2 && range.every(isFinite) && range[0] < range[1] ? range : [];
 }
 
-/** @returns {State} */
-function readUrl() {
+/**
+ * @param {State} defaults
+ * @returns {State}
+ */
+function readUrl(defaults) {
     const parameters = new URLSearchParams(location.hash.slice(1));
     /** @type {Record<string, unknown>} */
     const given = {};
-    for (const [name, fallback] of Object.entries(DEFAULTS)) {
+    for (const [name, fallback] of Object.entries(defaults)) {
         const text = parameters.get(name);
         if (text === null) continue;
         if (Array.isArray(fallback)) given[name] = parseRange(text);
@@ -50,15 +60,18 @@ function readUrl() {
     given.labels = [...parameters]
         .filter(([name]) => name.startsWith(LABEL_PREFIX))
         .map(([name, value]) => [name.slice(LABEL_PREFIX.length), value]);
-    return { ...DEFAULTS, ...given };
+    return { ...defaults, ...given };
 }
 
-/** @param {State} state */
-function formatUrl({ labels, ...rest }) {
+/**
+ * @param {State} state
+ * @param {State} defaults
+ */
+function formatUrl({ labels, ...rest }, defaults) {
     const parameters = new URLSearchParams(labels.map(([key, text]) => [LABEL_PREFIX + key, text]));
-    const defaults = new Map(Object.entries(DEFAULTS));
+    const usual = new Map(Object.entries(defaults));
     for (const [name, value] of Object.entries(rest)) {
-        if (String(value) === String(defaults.get(name))) continue;
+        if (String(value) === String(usual.get(name))) continue;
         if (Array.isArray(value)) parameters.set(name, value.join("_"));
         else parameters.set(name, value === true ? "1" : String(value));
     }
@@ -66,11 +79,16 @@ function formatUrl({ labels, ...rest }) {
 }
 
 export class Store {
-    constructor() {
-        this.state = readUrl();
+    /** @param {Partial<State>} first choices that suit this profile, unless the URL has others */
+    constructor(first) {
+        this.defaults = { ...DEFAULTS, ...first };
+        this.state = readUrl(this.defaults);
+        /** What the history's last step changed, for as long as more of the same may join it. */
+        this.openStep = "";
         this.onChange = () => {};
         addEventListener("popstate", () => {
-            this.state = readUrl();
+            this.state = readUrl(this.defaults);
+            this.endStep();
             this.onChange();
         });
     }
@@ -80,21 +98,40 @@ export class Store {
      * @param {Partial<State>} change
      */
     go(change) {
-        const url = formatUrl({ ...this.state, ...change });
-        if (url !== formatUrl(this.state)) history.pushState(null, "", url);
-        this.state = { ...this.state, ...change };
-        this.onChange();
+        this.endStep();
+        this.adjust(change);
+        this.endStep();
     }
 
     /**
-     * Makes a change too small for the history, such as a keystroke.
+     * Makes one of a run of changes that Back undoes together, such as the letters of a word.
      * @param {Partial<State>} change
      */
     adjust(change) {
+        const before = formatUrl(this.state, this.defaults);
         this.state = { ...this.state, ...change };
         this.onChange();
-        // Last, because Safari throws when a held key calls this too often.
-        history.replaceState(null, "", formatUrl(this.state));
+        const url = formatUrl(this.state, this.defaults);
+        if (url === before) return;
+        const step = String(Object.keys(change));
+        // Last, because Safari throws when a held key calls these too often.
+        if (step === this.openStep) history.replaceState(null, "", url);
+        else history.pushState(null, "", url);
+        this.openStep = step;
+    }
+
+    endStep() {
+        this.openStep = "";
+    }
+
+    /**
+     * Each press of a key is a step, however long it is held.
+     * @param {KeyboardEvent} event
+     * @param {Partial<State>} change
+     */
+    press(event, change) {
+        if (!event.repeat) this.endStep();
+        this.adjust(change);
     }
 
     /** @param {string} key */

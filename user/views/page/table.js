@@ -1,7 +1,7 @@
 /** The sortable table of functions. It grows as it is scrolled. */
 import { button, element, fill, find, refill, withBar } from "views/page/dom.js";
 import { baseName, clamp } from "views/page/format.js";
-import { withoutImportPath } from "views/page/names.js";
+import { splitName } from "views/page/names.js";
 import { swatch } from "views/page/legend.js";
 
 /** @import { FunctionRow, Scene } from "views/page/scene.js" */
@@ -24,15 +24,24 @@ export function costCell(selection, cost, widest) {
     if (!cost.size) return element("td", "cost");
     const amount = element("span", "amount", selection.amount(cost));
     const share = element("span", "share", selection.share(cost));
-    return withBar(element("td", "cost", amount, " ", share), cost.change / widest);
+    const cell = element("td", "cost", amount, " ", share);
+    // A narrow pane has room for only one of the two.
+    cell.title = selection.describe(cost);
+    return withBar(cell, cost.change / widest);
 }
 
 /**
+ * In parts, so that the least telling ones give way first.
  * @param {Scene} scene
  * @param {number} id a function
  */
 export function functionName({ model }, id) {
-    return [swatch(`frame-${model.frameOf(id).kind}`), withoutImportPath(model.names[id])];
+    const { kind } = model.homes[id];
+    const [scope, core, rest] = splitName(model.shortNames[id], kind);
+    const parts = Object.entries({ scope, core, rest, qualifier: model.title(id, "") })
+        .filter(([, text]) => text)
+        .map(([part, text]) => element("span", part, text));
+    return element("span", "function", swatch(`frame-${kind}`), ...parts);
 }
 
 export class FunctionTable {
@@ -75,7 +84,7 @@ export class FunctionTable {
     headings() {
         const { model, state, store, functions } = this.scene;
         const columns = model.isDiff
-            ? { "": "Own change", total: "Total change", base: "Base", now: "Now" }
+            ? { "": "Own ±", total: "Total ±", base: "Base", now: "Now" }
             : { "": "Own", total: "Total" };
         const named = { ...columns, name: `Function (${functions.length})` };
         const headings = Object.entries(named).map(([sort, title]) => {
@@ -99,16 +108,16 @@ export class FunctionTable {
     /** @param {FunctionRow} row */
     row({ id, own, total }) {
         const { model, selection, store } = this.scene;
-        const { file, binary } = model.frameOf(id);
+        const { file, binary } = model.homes[id];
         const sides = model.isDiff ? [total.base, total.value] : [];
-        const name = element("td", "name", ...functionName(this.scene, id));
-        name.title = model.names[id];
+        const name = element("td", "name", functionName(this.scene, id));
+        name.title = model.title(id);
         const row = element(
             "tr",
             "",
             costCell(selection, own, this.widest.own),
             costCell(selection, total, this.widest.total),
-            ...sides.map((value) => element("td", "cost", selection.format(value))),
+            ...sides.map((value) => element("td", "cost side", selection.format(value))),
             name,
             element("td", "faint by-place", baseName(file) || binary),
         );
@@ -125,6 +134,6 @@ export class FunctionTable {
         const current = functions.findIndex(({ id }) => id === picked);
         const next = clamp(current + step, 0, functions.length - 1);
         this.grow(next);
-        store.adjust({ pick: model.keys[functions[next].id] });
+        store.press(event, { pick: model.keys[functions[next].id] });
     }
 }

@@ -121,7 +121,7 @@ export class Timeline {
             const shift = clamp(direction * step, start - from, end - to);
             [from, to] = [from + shift, to + shift];
         }
-        this.scene.store.adjust({ range: toSeconds([from, to]) });
+        this.scene.store.press(event, { range: toSeconds([from, to]) });
     }
 }
 

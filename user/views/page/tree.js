@@ -27,8 +27,9 @@ export class TreeNode {
         this.depth = parent ? parent.depth + 1 : 0;
         this.frame = frame;
         this.next = next;
-        /** @type {number[]} indexes of the tree's entries */
-        this.members = [];
+        /** Its stacks are the tree's `members` from here, and there are so many. */
+        this.first = 0;
+        this.count = 0;
         this.cost = new Cost();
         /** Its width. In a diff that is both sides together, so that what vanished still shows. */
         this.size = 0;
@@ -41,7 +42,8 @@ export class Tree {
     /**
      * @param {Selection} selection
      * @param {boolean} inverted
-     * @param {number | undefined} focus a function to start from, at its outermost call
+     * @param {number | undefined} focus a function that all the stacks have, to start from, at its
+     * outermost call
      */
     constructor({ model, entries }, inverted, focus) {
         this.model = model;
@@ -53,30 +55,45 @@ export class Tree {
         this.lengths = new Int32Array(entries.length);
         /** Each entry's value and base. Walks read these faster than they do objects. */
         this.costs = new Float64Array(2 * entries.length);
+        /** Indexes of the entries. Each node's are together, and branching sorts them further. */
+        this.members = new Int32Array(entries.length);
+        /** Room for `branch` to work in: by member, by member again, and by function. */
+        this.places = new Int32Array(entries.length);
+        this.unsorted = new Int32Array(entries.length);
+        this.placeOfFunction = new Int32Array(model.homes.length).fill(-1);
         entries.forEach((entry, member) => {
             this.costs[2 * member] = entry.value;
             this.costs[2 * member + 1] = entry.base;
             let origin = inverted ? entry.end - 1 : entry.start;
             if (focus !== undefined) {
                 origin = entry.start;
-                while (origin < entry.end && model.stackFunctions[origin] !== focus) origin++;
-                if (origin === entry.end) return;
+                while (model.functionAt(origin) !== focus) origin++;
             }
             this.origins[member] = origin;
             this.lengths[member] = inverted ? origin - entry.start + 1 : entry.end - origin;
-            this.root.members.push(member);
+            this.members[member] = member;
         });
+        this.root.count = entries.length;
         this.weigh(this.root);
     }
 
     /** @param {TreeNode} node */
+    membersOf({ first, count }) {
+        return this.members.subarray(first, first + count);
+    }
+
+    /** @param {TreeNode} node */
     weigh(node) {
-        const { costs } = this;
-        let [value, base, size] = [0, 0, 0];
-        for (const member of node.members) {
-            value += costs[2 * member];
-            base += costs[2 * member + 1];
-            size += Math.abs(costs[2 * member]) + Math.abs(costs[2 * member + 1]);
+        const { costs, members } = this;
+        let value = 0;
+        let base = 0;
+        let size = 0;
+        for (let at = node.first, end = at + node.count; at < end; at++) {
+            const ownValue = costs[2 * members[at]];
+            const ownBase = costs[2 * members[at] + 1];
+            value += ownValue;
+            base += ownBase;
+            size += Math.abs(ownValue) + Math.abs(ownBase);
         }
         node.cost.value = value;
         node.cost.base = base;
@@ -89,46 +106,64 @@ export class Tree {
      */
     children(node) {
         return (node.children ??= this.branch(node).sort(
-            (left, right) =>
-                right.size - left.size || (this.name(left) < this.name(right) ? -1 : 1),
+            (left, right) => right.size - left.size || (this.key(left) < this.key(right) ? -1 : 1),
         ));
     }
 
-    /** @param {TreeNode} node */
+    /**
+     * The frame of an entry that has so many of its frames before it.
+     * @param {number} member
+     * @param {number} step
+     */
+    frameAt(member, step) {
+        return this.model.stacks.items[this.origins[member] + (this.inverted ? -step : step)];
+    }
+
+    /**
+     * Makes a node's children, and sorts its members by child. Those that end at it come first.
+     * @param {TreeNode} node
+     */
     branch(node) {
-        const { stacks, stackFunctions, frames } = this.model;
-        const { origins, lengths } = this;
-        const step = this.inverted ? -node.next : node.next;
-        /** @type {Map<number, TreeNode>} */
-        const children = new Map();
-        let child = node;
-        let childId = -1;
-        for (const member of node.members) {
-            const group = node.parent ? -1 : this.entries[member].group;
-            if (group < 0 && node.next >= lengths[member]) continue;
-            const at = origins[member] + step;
-            const id = group < 0 ? stackFunctions[at] : frames[group].function;
-            if (id !== childId) {
-                const frame = group < 0 ? stacks.items[at] : group;
-                child =
-                    children.get(id) ?? new TreeNode(node, frame, group < 0 ? node.next + 1 : 0);
-                if (!child.members.length) children.set(id, child);
-                childId = id;
+        const { members, lengths, places, unsorted, placeOfFunction } = this;
+        const { frameFunctions } = this.model;
+        const { first, count, next } = node;
+        const isGrouped = !node.parent && this.entries[0]?.group >= 0;
+        const ending = new TreeNode(node, -1, next);
+        const parts = [ending];
+        for (let at = first; at < first + count; at++) {
+            const member = members[at];
+            let place = 0;
+            if (isGrouped || next < lengths[member]) {
+                const frame = isGrouped ? this.entries[member].group : this.frameAt(member, next);
+                place = placeOfFunction[frameFunctions[frame]];
+                if (place < 0) {
+                    place = parts.push(new TreeNode(node, frame, isGrouped ? 0 : next + 1)) - 1;
+                    placeOfFunction[frameFunctions[frame]] = place;
+                }
             }
-            child.members.push(member);
+            parts[place].count++;
+            places[at] = place;
+            unsorted[at] = member;
         }
-        for (const each of children.values()) this.weigh(each);
-        return [...children.values()];
+        let end = first;
+        for (const part of parts) part.first = end += part.count;
+        for (let at = end - 1; at >= first; at--) members[--parts[places[at]].first] = unsorted[at];
+        const children = parts.slice(1);
+        for (const child of children) {
+            placeOfFunction[frameFunctions[child.frame]] = -1;
+            this.weigh(child);
+        }
+        return children;
     }
 
     /** @param {TreeNode} node */
     name(node) {
-        return node.parent ? this.model.names[this.model.frames[node.frame].function] : "all";
+        return node.parent ? this.model.title(this.model.frameFunctions[node.frame]) : "all";
     }
 
     /** @param {TreeNode} node */
     key(node) {
-        return node.parent ? this.model.keys[this.model.frames[node.frame].function] : "all";
+        return node.parent ? this.model.keys[this.model.frameFunctions[node.frame]] : "all";
     }
 
     /**
@@ -137,10 +172,25 @@ export class Tree {
      */
     ownCost(node) {
         const cost = new Cost();
-        for (const member of node.members) {
+        for (const member of this.membersOf(node)) {
             if (this.lengths[member] === node.next) cost.add(this.entries[member]);
         }
         return cost;
+    }
+
+    /**
+     * What a node's stacks cost in each tier of its runtime.
+     * @param {TreeNode} node
+     */
+    tiers(node) {
+        /** @type {Map<string, Cost>} */
+        const costs = new Map();
+        for (const member of node.next ? this.membersOf(node) : []) {
+            const { tier } = this.model.frames[this.frameAt(member, node.next - 1)];
+            if (tier && !costs.has(tier)) costs.set(tier, new Cost());
+            costs.get(tier)?.add(this.entries[member]);
+        }
+        return costs;
     }
 
     /**
@@ -149,12 +199,12 @@ export class Tree {
      * @param {import("views/page/search.js").Matches} matches
      */
     sizeLeadingTo(node, matches) {
+        if (matches.hasFrame(node.frame)) return node.size;
         let size = 0;
-        for (const member of node.members) {
+        for (const member of this.membersOf(node)) {
             if (!matches.stacks[this.entries[member].stack]) continue;
             for (let step = Math.max(0, node.next - 1); step < this.lengths[member]; step++) {
-                const at = this.origins[member] + (this.inverted ? -step : step);
-                if (!matches.functions[this.model.stackFunctions[at]]) continue;
+                if (!matches.hasFrame(this.frameAt(member, step))) continue;
                 size += this.entries[member].size;
                 break;
             }

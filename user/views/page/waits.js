@@ -34,8 +34,10 @@ export class WaitHistogram {
     }
 
     show() {
-        const { weights } = this.scene.selection.weightsByLabel(WAIT_LENGTH);
-        const byLength = new Map([...weights].map(([label, weight]) => [label.number, weight]));
+        const byLabel = this.scene.selection.weightsByLabel(WAIT_LENGTH);
+        const byLength = new Map(
+            [...byLabel.values].map(([label, { weight }]) => [label.number, weight]),
+        );
         const values = this.buckets.map((length) => byLength.get(length) ?? 0);
         const [peak, total] = [Math.max(...values), values.reduce((sum, value) => sum + value)];
         const every = Math.ceil(this.buckets.length / MOST_AXIS_LABELS);
