@@ -11,7 +11,7 @@ BPFTOOL ?= $(shell for tool in bpftool /usr/sbin/bpftool /usr/lib/linux-tools*/b
 	echo $$tool)
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 
-PACKAGES := libbpf libdw libelf zlib libzstd liblzma ncursesw libevent
+PACKAGES := libbpf libdw libelf zlib libzstd liblzma ncursesw libevent libseccomp
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
 HARDENING_x86_64 := -fcf-protection
 HARDENING_aarch64 := -mbranch-protection=standard
@@ -20,9 +20,8 @@ HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3 -fstack-protector-strong \
 	-fstack-clash-protection -fPIE $(HARDENING_$(MACHINE))
 CFLAGS ?= -O2 -g
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DBPFPROF_VERSION='"$(VERSION)"' \
-	-Iuser -Iinclude -isystem $(BUILD)/generated $(WARNINGS)
+	-Iuser -Iinclude -iquote . -isystem $(BUILD)/generated $(WARNINGS)
 COMPILE = $(CC) $(SOURCE_FLAGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS)
-DEPENDENCIES := -MMD
 LINK_FLAGS := -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
 # Only a few functions of each are used. Taken from the archives, they add nothing to the start.
 ARCHIVES := -liberty -l:libunistring.a -l:libresolv.a
@@ -33,7 +32,7 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
 # For the unit tests and the fuzzers.
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-SANITIZED_SOURCES := $(filter-out user/capture/% user/sources/% user/cli/main.c,$(SOURCES)) \
+SANITIZED_SOURCES := $(filter-out user/cli/main.c,$(SOURCES)) \
 	$(wildcard tests/unit/support/*.c)
 
 ifeq ($(V),1)
@@ -53,7 +52,7 @@ $(BUILD)/bpfprof: $(OBJECTS)
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
-	$(call step,CC) $(COMPILE) $(DEPENDENCIES) -MP -c -o $@ $<
+	$(call step,CC) $(COMPILE) -MD -MP -c -o $@ $<
 
 clean:
 	rm -rf $(BUILD)

@@ -39,6 +39,8 @@
 #error "bpfprof runs on x86-64 and arm64"
 #endif
 
+#define NO_SYSTEM_CALL (-1)
+
 /* The stack_t in a ucontext_t. */
 #define SIGNAL_CONTEXT_STACK 16
 

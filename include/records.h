@@ -5,9 +5,8 @@
  */
 #pragma once
 
-#include "golang_contract.h"
 #include "machine.h"
-#include "wait_contract.h"
+#include "seams.h"
 
 #define MAX_KERNEL_FRAMES 127
 #define MAX_USER_FRAMES 1024
@@ -38,17 +37,14 @@ struct settings {
     __u32 cache_mask;
     __u32 sent_mask;
     __u32 ring_size;
-    __u32 mode;
-    __u32 waits_per_window; /* to unwind on each CPU */
-    __u32 sweep_slot;
     __u32 wants_idle;
-};
-
-/* A slot is a CPU and a kind of program, since their samples can overlap. The sweep's is last. */
-enum slot_kind {
-    SLOT_CLOCK,
-    SLOT_WAIT,
-    SLOT_KINDS,
+    __u32 runtimes;   /* a bit for each that is loaded */
+    __u32 generation; /* counts the loads; only the current one's programs act */
+    /* Samples in progress can overlap, so each trigger has a slot of its own on each CPU. */
+    __u32 slots_per_cpu;
+    __u32 slot_of_trigger[TRIGGER_COUNT];
+    __u32 iterator_slot; /* the last: for a program that user space runs over all tasks */
+    struct trigger_settings triggers;
 };
 
 /* One cache line for each slot. */
@@ -56,7 +52,7 @@ struct counters {
     __u64 taken;
     __u64 lost;        /* no room in the ring */
     __u64 run_time;    /* nanoseconds */
-    __u64 untracked;   /* times that the table of threads was full */
+    __u64 untracked;   /* times that a trigger had no room to follow a thread */
     __u64 is_left_out; /* set by user space, for a CPU that is not a target */
     __u64 padding[3];
 };
@@ -66,7 +62,7 @@ enum record_type {
     RECORD_MISS,
     RECORD_MEMORY,
     RECORD_LABELS,
-    RECORD_TOTALS,
+    RECORD_OF_SOURCE, /* whatever else a trigger tells its source */
     RECORD_CPUS_CHANGED,
 };
 
@@ -102,11 +98,13 @@ struct sample_record {
     __u64 kernel_stack;
     __u64 user_stack;
     __u64 space_version; /* the tables that the user frames were found with */
-    struct sample_span span;
+    union trigger_details details;
     __u16 kernel_frame_count;
     __u16 user_frame_count;
     __u8 outcome;
-    __u8 padding[3];
+    __u8 trigger;
+    __u8 is_kernel_leaf_exact; /* it was interrupted, and did not make a call */
+    __u8 padding;
 };
 
 /* The frame that a walk has reached. */
@@ -115,7 +113,7 @@ struct walk_position {
     __u32 is_exact;
     __u32 known; /* a bit for each register */
     __u64 registers[REGISTER_COUNT];
-    struct go_walk go;
+    struct runtime_positions runtimes;
 };
 
 /* Where the general walker takes over. That frame is not among the sample's. */
@@ -131,26 +129,10 @@ struct miss_record {
     struct walk_position position;
 };
 
-/* A thread's time since it was last reported: at each sweep, and at its exit. The rest it waited.
+/*
+ * The bytes follow. For RECORD_LABELS they are pairs of NUL-terminated keys and values, and the
+ * address is the ID of the runtime that the program set them in.
  */
-struct totals_record {
-    struct record_header header;
-    __u32 pid;
-    __u32 tid;
-    __u64 since;
-    __u64 run_time;
-};
-
-/* From the iterator over tasks, not the ring: a thread in the middle of a wait. */
-struct sweep_record {
-    __u64 thread; /* its key and its turns, in the table of threads */
-    __u64 turns;
-    struct miss_record miss;
-    struct sample_record sample;
-    __u64 frames[MAX_KERNEL_FRAMES + 1];
-};
-
-/* The bytes follow. For RECORD_LABELS they are pairs of NUL-terminated keys and values. */
 struct bytes_record {
     struct record_header header;
     __u64 address;

@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "golang_contract.h"
 #include "machine.h"
+#include "seams.h"
 
 enum rule_kind {
     RULE_MISSING,       /* not installed yet */
@@ -17,8 +17,11 @@ enum rule_kind {
     RULE_SIGNAL,        /* the trampoline that a signal handler returns to */
     RULE_FRAME_POINTER, /* generated code */
     RULE_OFFSETS,       /* the usual: a CFA, and what was saved near it */
-    RULE_GO,            /* this and all above are Go's stack switches */
+    RULE_RUNTIME = 16,  /* from here on, each runtime has 16 kinds for its own steps */
 };
+
+#define FIRST_RULE_OF(runtime) (RULE_RUNTIME + 16 * (runtime))
+#define RULE_OWNER(kind) (((kind)-RULE_RUNTIME) / 16U)
 
 enum rule_flag {
     RULE_CFA_IS_LOADED = 1,    /* CFA = *(register + cfa_offset) + cfa_addend */
@@ -109,7 +112,7 @@ struct space {
     __u64 start_time;
     __u64 exec_count;
     __u64 mapping_count;
-    struct go_process go;
+    struct runtime_processes runtimes;
     struct space_mapping mappings[MAX_SPACE_MAPPINGS];
 };
 

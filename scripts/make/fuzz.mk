@@ -6,10 +6,10 @@ FUZZERS := $(patsubst tests/fuzz/%.c,$(FUZZ)/%,$(wildcard tests/fuzz/fuzz_*.c))
 .PHONY: fuzzers
 fuzzers: $(FUZZERS)
 
-$(FUZZ)/%.o: %.c
+$(FUZZ)/%.o: %.c | $(GENERATED_HEADERS)
 	@mkdir -p $(@D)
 	$(call step,CC) $(CLANG) $(SOURCE_FLAGS) -Wno-missing-prototypes -Itests/unit $(SANITIZE) \
-		-fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
+		-fsanitize=fuzzer-no-link -MD -MP -c -o $@ $<
 
 $(FUZZ)/libbpfprof.a: $(FUZZ_OBJECTS)
 	$(call step,AR) rm -f $@ && $(AR) qcs $@ $^

@@ -1,12 +1,12 @@
 # Unit tests: one cmocka program for each tests/unit/test_*.c, under ASan and UBSan.
-# They link everything but user/capture, so they need no privileges.
+# They need no privileges.
 SANITIZED := $(BUILD)/sanitized
 SANITIZED_OBJECTS := $(SANITIZED_SOURCES:%.c=$(SANITIZED)/%.o)
 UNIT_TESTS := $(patsubst %.c,$(SANITIZED)/%,$(wildcard tests/unit/test_*.c))
 
-$(SANITIZED)/%.o: %.c
+$(SANITIZED)/%.o: %.c | $(GENERATED_HEADERS)
 	@mkdir -p $(@D)
-	$(call step,CC) $(CC) $(SOURCE_FLAGS) $(SANITIZE) -MMD -MP -c -o $@ $<
+	$(call step,CC) $(CC) $(SOURCE_FLAGS) $(SANITIZE) -MD -MP -c -o $@ $<
 
 $(SANITIZED)/libbpfprof.a: $(SANITIZED_OBJECTS)
 	$(call step,AR) rm -f $@ && $(AR) qcs $@ $^

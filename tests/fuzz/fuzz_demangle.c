@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "symbols/demangle.h"
+#include "symbols/worker/demangle.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

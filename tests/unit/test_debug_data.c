@@ -6,7 +6,7 @@
 
 #include "base/range_index.h"
 #include "binary/section.h"
-#include "symbols/demangle.h"
+#include "symbols/worker/demangle.h"
 #include "unit.h"
 
 enum {

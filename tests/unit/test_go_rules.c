@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "go_step.h"
+#include "bpf/runtimes/go/switches.h"
 #include "runtimes/go/rules.h"
 #include "support/go_image.h"
 
@@ -79,18 +79,18 @@ TEST(a_runtime_that_fails_the_checks_is_not_followed)
 }
 #endif
 
-static struct walk_position on_system_stack(struct go_walk go)
+static struct walk_position on_system_stack(struct go_position go)
 {
     struct walk_position position = {.go = go};
     position_set(&position, REGISTER_SP, SYSTEM_SP);
     return position;
 }
 
-static const struct go_walk running = {.is_known = 1,
-                                       .stack_low = STACK,
-                                       .stack_high = STACK + 4096,
-                                       .saved_sp = STACK + 1024,
-                                       .saved_pc = RETURN_ADDRESS};
+static const struct go_position running = {.is_known = 1,
+                                           .stack_low = STACK,
+                                           .stack_high = STACK + 4096,
+                                           .saved_sp = STACK + 1024,
+                                           .saved_pc = RETURN_ADDRESS};
 
 TEST(morestack_leads_only_to_the_goroutine_that_called_it)
 {
@@ -103,14 +103,14 @@ TEST(morestack_leads_only_to_the_goroutine_that_called_it)
     at = on_system_stack(running);
     go_switch(&at, &(struct rule){.kind = RULE_GO_SCHEDULER}, 0);
     assert_int_equal(go_switch(&at, &morestack, 0), GO_AT_ROOT);
-    at = on_system_stack((struct go_walk){.is_known = 1});
+    at = on_system_stack((struct go_position){.is_known = 1});
     assert_int_equal(go_switch(&at, &morestack, 0), GO_AT_ROOT);
 }
 
 TEST(no_switch_is_crossed_in_a_thread_whose_state_was_not_found)
 {
     for (unsigned kind = RULE_GO_SYSTEM_STACK; kind <= RULE_GO_CALLBACK; kind++) {
-        struct walk_position at = on_system_stack((struct go_walk){0});
+        struct walk_position at = on_system_stack((struct go_position){0});
         assert_int_equal(go_switch(&at, &(struct rule){.kind = kind}, 64), GO_STUCK);
     }
 }

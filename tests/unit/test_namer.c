@@ -2,9 +2,9 @@
 #include <dirent.h>
 #include <sys/auxv.h>
 
+#include "symbols/locations.h"
 #include "symbols/namer.h"
-#include "symbols/open_files.h"
-#include "symbols/placement.h"
+#include "symbols/worker/open_files.h"
 #include "unit.h"
 
 #define BIAS 0x7f0000000000ULL
@@ -178,16 +178,19 @@ TEST(a_hidden_frame_shows_only_under_one_that_reveals_it)
         {"outer_wrapper", "", "", .is_hidden = true},
     };
     const char *expected[] = {"work;", "panic;wrapper;"};
-    struct stack_builder builder = {0};
+    struct location_stack stack_in_progress = {0};
     for (size_t leaf = 0; leaf < ARRAY_COUNT(expected); leaf++) {
-        stack_builder_add(&builder, place_frames(&profile, PROFILE_NO_MAPPING, 1,
-                                                 &(symbol_frames){frames + leaf, 1, 1}, true));
-        stack_builder_add(&builder, place_frames(&profile, PROFILE_NO_MAPPING, 2,
-                                                 &(symbol_frames){frames + 2, 2, 2}, true));
-        AUTO_FREE char *stack = describe_stack(&profile, stack_builder_finish(&builder, &profile));
+        location_stack_add(&stack_in_progress,
+                           location_of_frames(&profile, PROFILE_NO_MAPPING, 1,
+                                              &(symbol_frames){frames + leaf, 1, 1}, true));
+        location_stack_add(&stack_in_progress,
+                           location_of_frames(&profile, PROFILE_NO_MAPPING, 2,
+                                              &(symbol_frames){frames + 2, 2, 2}, true));
+        AUTO_FREE char *stack =
+            describe_stack(&profile, location_stack_finish(&stack_in_progress, &profile));
         assert_string_equal(stack, expected[leaf]);
     }
-    vector_deinit(&builder.locations);
+    vector_deinit(&stack_in_progress.locations);
 }
 
 int main(void)

@@ -7,6 +7,7 @@
 #define MICROSECOND 1000LL
 #define MILLISECOND 1000000LL
 #define SECOND 1000000000LL
+#define FOREVER INT64_MAX
 
 static inline int64_t timespec_nanoseconds(struct timespec time)
 {
@@ -18,6 +19,13 @@ static inline int64_t clock_read(clockid_t clock)
     struct timespec now = {0};
     clock_gettime(clock, &now);
     return timespec_nanoseconds(now);
+}
+
+/* The CPU time of another process, or 0. */
+static inline int64_t clock_read_process(pid_t pid)
+{
+    clockid_t clock;
+    return clock_getcpuclockid(pid, &clock) == 0 ? clock_read(clock) : 0;
 }
 
 /* What to add to a monotonic time to get Unix time. */

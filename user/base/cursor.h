@@ -61,6 +61,17 @@ static inline struct span cursor_bytes(struct cursor *cursor, uint64_t size)
     return span_slice(cursor->bytes, cursor->position - size, size);
 }
 
+/* Gives zeroes unless all the bytes are there. Returns whether every read so far has worked. */
+static inline bool cursor_copy(struct cursor *cursor, void *copy, size_t size)
+{
+    struct span bytes = cursor_bytes(cursor, size);
+    if (bytes.data)
+        memcpy(copy, bytes.data, size);
+    else
+        memset(copy, 0, size);
+    return !cursor->failed;
+}
+
 /* An unsigned number of 1 to 8 bytes. */
 static inline uint64_t cursor_unsigned(struct cursor *cursor, size_t size)
 {

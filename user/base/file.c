@@ -2,6 +2,44 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/syscall.h>
+
+/* Merely opening a device can set it off, so this looks first. */
+int file_reopen_regular(int opened)
+{
+    if (opened < 0)
+        return -errno;
+    AUTO_CLOSE int handle = opened;
+    struct stat status;
+    if (fstat(handle, &status) < 0)
+        return -errno;
+    if (!S_ISREG(status.st_mode))
+        return -EINVAL;
+    char path[64];
+    snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
+    /* Without O_NONBLOCK, a lease held by the file's owner would stall the open. */
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    return descriptor < 0 ? -errno : descriptor;
+}
+
+int file_open_regular(const char *path)
+{
+    return file_reopen_regular(open(path, O_PATH | O_CLOEXEC));
+}
+
+int file_status(int descriptor, struct stat *status)
+{
+    *status = (struct stat){0};
+    return syscall(SYS_fstat, descriptor, status) < 0 ? -errno : 0;
+}
+
+bool file_has_changed(int descriptor, const struct stat *earlier)
+{
+    struct stat now;
+    return file_status(descriptor, &now) < 0 || now.st_size != earlier->st_size ||
+           now.st_mtim.tv_sec != earlier->st_mtim.tv_sec ||
+           now.st_mtim.tv_nsec != earlier->st_mtim.tv_nsec;
+}
 
 int file_read_all(int descriptor, size_t limit, byte_vector *contents)
 {

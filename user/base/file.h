@@ -1,7 +1,22 @@
 /* Whole-file reads and writes. */
 #pragma once
 
+#include <stdbool.h>
+#include <sys/stat.h>
+
 #include "base/vector.h"
+
+/*
+ * Opens a regular file for reading. A FIFO or a device is refused with -EINVAL without being
+ * opened. The second takes, and closes, the result of an open with O_PATH.
+ */
+int file_open_regular(const char *path);
+int file_reopen_regular(int opened);
+
+/* As fstat, for which the C library uses a system call that also takes paths. Workers lack that. */
+int file_status(int descriptor, struct stat *status);
+/* Whether the file has been written to since it had this status. */
+bool file_has_changed(int descriptor, const struct stat *earlier);
 
 /*
  * Replaces `contents` with everything up to the end, followed by a NUL that `count` leaves out.

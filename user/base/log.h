@@ -21,6 +21,8 @@ struct error {
 };
 
 void log_set_level(enum log_level level);
+/* For a process that has no standard error: `write` gets each message instead. */
+void log_divert(void (*write)(enum log_level level, const char *message));
 bool log_shows(enum log_level level);
 __attribute__((format(printf, 2, 3))) void log_message(enum log_level level, const char *format,
                                                        ...);

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 
 static struct span find_build_id(struct span notes, uint64_t alignment)
 {
@@ -125,15 +126,12 @@ static int read_headers(struct binary *binary)
     return is_valid ? 0 : -ENOEXEC;
 }
 
-static struct binary *allocate(int descriptor, const char *path, struct root *root)
+static struct binary *allocate(const char *path)
 {
-    static atomic_ullong last_id;
     struct binary *binary = must_calloc(1, sizeof(*binary));
     binary->references = 1;
-    binary->id = ++last_id;
     binary->path = must_strdup(path);
-    binary->root = root_retain(root);
-    binary->descriptor = descriptor;
+    binary->descriptor = -1;
     return binary;
 }
 
@@ -147,24 +145,33 @@ static int finish(struct binary *created, int load_result, struct binary **binar
     return result;
 }
 
-int binary_create(int descriptor, const char *path, struct root *root, struct binary **binary)
+int binary_read(int descriptor, const struct stat *status, const char *path, struct binary **binary)
 {
-    struct binary *created = allocate(descriptor, path, root);
-    int result = fstat(descriptor, &created->status) < 0
-                     ? -errno
-                     : image_load(descriptor, created->status.st_size, &created->image);
-    return finish(created, result, binary);
+    struct binary *created = allocate(path);
+    created->status = *status;
+    return finish(created, image_load(descriptor, status->st_size, &created->image), binary);
 }
 
-int binary_open(struct root *root, const char *path, struct binary **binary)
+int binary_create(int descriptor, const char *path, struct binary **binary)
 {
-    int descriptor = root_open_file(root, path);
-    return descriptor < 0 ? descriptor : binary_create(descriptor, path, root, binary);
+    struct stat status;
+    int result = file_status(descriptor, &status) ?: binary_read(descriptor, &status, path, binary);
+    if (result < 0)
+        close(descriptor);
+    else
+        (*binary)->descriptor = descriptor;
+    return result;
+}
+
+int binary_open(const char *path, struct binary **binary)
+{
+    int descriptor = file_open_regular(path);
+    return descriptor < 0 ? descriptor : binary_create(descriptor, path, binary);
 }
 
 int binary_from_memory(struct span bytes, const char *path, struct binary **binary)
 {
-    struct binary *created = allocate(-1, path, NULL);
+    struct binary *created = allocate(path);
     return finish(created, image_copy(bytes, &created->image), binary);
 }
 
@@ -183,23 +190,14 @@ void binary_release(struct binary *binary)
     vector_deinit(&binary->sections);
     image_deinit(&binary->image);
     close_descriptor(&binary->descriptor);
-    root_release(binary->root);
     free(binary->path);
     free(binary);
 }
 
-bool binary_file_changed(const struct binary *binary)
-{
-    struct stat now;
-    if (binary->descriptor < 0)
-        return false;
-    return fstat(binary->descriptor, &now) < 0 || now.st_size != binary->status.st_size ||
-           timespec_nanoseconds(now.st_mtim) != timespec_nanoseconds(binary->status.st_mtim);
-}
-
 bool binary_is_intact(const struct binary *binary)
 {
-    return !binary->image.mapped_size || !binary_file_changed(binary);
+    return binary->descriptor < 0 || !binary->image.mapped_size ||
+           !file_has_changed(binary->descriptor, &binary->status);
 }
 
 const struct binary_section *binary_find_section(const struct binary *binary, const char *name)
@@ -230,12 +228,12 @@ struct span binary_bytes_at(const struct binary *binary, uint64_t address)
     return (struct span){0};
 }
 
-int binary_load_bias(const struct binary *binary, uint64_t start, uint64_t end,
+int binary_load_bias(const binary_segments *segments, uint64_t start, uint64_t end,
                      uint64_t file_offset, uint64_t *bias)
 {
     /* lld and mold let segments share a file page, so the offset alone does not pick one. */
     const struct binary_segment *best = NULL;
-    vector_for_each(segment, &binary->segments) {
+    vector_for_each(segment, segments) {
         bool overlaps = segment->offset < file_offset + (end - start) &&
                         file_offset < segment->offset + segment->file_size;
         if (segment->type == PT_LOAD && overlaps &&

@@ -8,10 +8,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum {
-    LARGEST_COPY = 64 * 1024
-};
-
 static void patch_missing_page(int number, siginfo_t *info, void *context)
 {
     (void)context;
@@ -53,7 +49,7 @@ static int map_file(int descriptor, size_t size, struct image *image)
 
 int image_load(int descriptor, size_t size, struct image *image)
 {
-    if (size > LARGEST_COPY)
+    if (size > IMAGE_LARGEST_COPY)
         return map_file(descriptor, size, image);
     uint8_t *copy = calloc(size + 1, 1);
     if (!copy)

@@ -7,6 +7,10 @@
 
 #include "base/cursor.h"
 
+enum {
+    IMAGE_LARGEST_COPY = 64 * 1024
+};
+
 struct image {
     struct span bytes;
     size_t mapped_size; /* 0 when the bytes are on the heap */

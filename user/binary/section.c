@@ -98,7 +98,7 @@ static int prepare_to_inflate(struct section *section)
     if (section->size > SECTION_MAX_SIZE ||
         (section->size > SMALL_SECTION && section->size / SECTION_MAX_RATIO > section->stored.size))
         return -EFBIG;
-    void *contents = mmap(NULL, block_count(section) * BLOCK_SIZE, PROT_READ | PROT_WRITE,
+    void *contents = mmap(NULL, block_count(section) * BLOCK_SIZE, PROT_NONE,
                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (contents == MAP_FAILED)
         return -ENOMEM;
@@ -243,18 +243,26 @@ static bool take_stock(struct section *section)
     return !section->is_out_of_time;
 }
 
+/* Only writable memory counts against a worker's limit, so the reservation opens as it is used. */
+static uint8_t *make_writable(struct section *section, uint64_t block)
+{
+    uint8_t *start = section->contents + block * BLOCK_SIZE;
+    return mprotect(start, BLOCK_SIZE, PROT_READ | PROT_WRITE) == 0 ? start : NULL;
+}
+
 static bool load_block(struct section *section, uint64_t wanted)
 {
     if (wanted >= section->first_damaged_block || section->is_out_of_time ||
         section->resident + BLOCK_SIZE > SECTION_MAX_RESIDENT || !seek_towards(section, wanted))
         return false;
     /* Blocks on the way are kept while there is room. The others pass through the wanted one. */
+    uint8_t *wanted_place = make_writable(section, wanted);
     while (section->next_block <= wanted) {
         uint64_t block = section->next_block;
         bool is_kept = block == wanted ||
                        (!section->is_present[block] && section->resident < section->trim_threshold);
-        if (!inflate_next_block(section,
-                                section->contents + (is_kept ? block : wanted) * BLOCK_SIZE))
+        uint8_t *place = is_kept && block != wanted ? make_writable(section, block) : wanted_place;
+        if (!place || !inflate_next_block(section, place))
             return false;
         section->is_present[block] |= is_kept;
         section->resident += is_kept ? BLOCK_SIZE : 0;
@@ -319,6 +327,7 @@ void section_trim(struct section *section)
     if (section->compression == STORED)
         return;
     madvise(section->contents, block_count(section) * BLOCK_SIZE, MADV_DONTNEED);
+    mprotect(section->contents, block_count(section) * BLOCK_SIZE, PROT_NONE);
     memset(section->is_present, 0, block_count(section) * sizeof(bool));
 }
 

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "process/cpu_list.h"
-#include "process/procfs.h"
-#include "wait_contract.h"
+#include "process/target_reader.h"
 
 /* A task is a target if it passes every filter that is set. */
 struct capture_targets {
@@ -15,12 +14,13 @@ struct capture_targets {
     bool has_cpus;
     struct cpu_list cpus;
     bool includes_idle;
-    pid_t awaited_exec; /* a process of ours, which becomes a target when it execs */
+    pid_t launched_pid;           /* a process of ours, which becomes a target when it execs */
+    const char *launched_program; /* what it will exec, as far as can be told; or NULL */
 };
 
 struct capture_options {
     struct capture_targets targets;
-    enum mode mode;
+    const struct source *source;
     unsigned rate;
     int64_t duration; /* 0 for no limit */
     bool user_only;
@@ -28,4 +28,8 @@ struct capture_options {
     bool is_timed;
     const char *btf_path;
     bool has_small_tables; /* so that tests can see eviction at work */
+
+    /* For recording the input, and replaying it. NULL otherwise. */
+    struct input_tap *tap;
+    const struct target_reader *target_reader;
 };

@@ -1,4 +1,7 @@
-/* How a run has gone so far. Every sample is counted in `samples` or in one of the losses. */
+/*
+ * How a run has gone so far. Once it has ended, each sample that was taken is in `samples`, in one
+ * of the losses, or in `filtered`.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -7,6 +10,8 @@
 
 struct capture_stats {
     int64_t duration;
+    uint64_t taken;
+    uint64_t filtered; /* from before the start or after the end */
     uint64_t samples;
     uint64_t by_end[STACK_END_COUNT];
     uint64_t finished_in_user_space;

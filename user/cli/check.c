@@ -1,10 +1,11 @@
 /* `bpfprof check`: what this host allows, and how to mend what it does not. */
 #include <sys/param.h>
 
-#include "capture/recorder.h"
+#include "capture/capture.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "host/host.h"
+#include "sources/source.h"
 
 static enum verdict worst_verdict(const finding_vector *findings)
 {
@@ -25,16 +26,17 @@ static void print_findings(const finding_vector *findings)
     }
 }
 
-/* The last word is the verifier's. Returns whether it accepts the mode's programs. */
-static bool try_mode(const struct host_request *request, enum mode mode, finding_vector *findings)
+/* The last word is the verifier's. Returns whether it accepts the source's programs. */
+static bool try_source(const struct host_request *request, const struct source *source,
+                       finding_vector *findings)
 {
-    struct finding finding = {.topic = mode == MODE_CPU ? "sampler" : "waits"};
-    struct capture_options options = {.mode = mode, .rate = 99, .btf_path = request->btf_path};
+    struct finding finding = {.topic = source->check_topic};
+    struct capture_options options = {.source = source, .rate = 99, .btf_path = request->btf_path};
     struct error error = {"the kernel accepts the BPF programs"};
-    if (recorder_probe(&options, &error) < 0)
-        finding.verdict = mode == MODE_CPU ? VERDICT_REFUSED : VERDICT_LOSS;
+    if (capture_probe(&options, &error) < 0)
+        finding.verdict = source == sources[0] ? VERDICT_REFUSED : VERDICT_LOSS;
     if (finding.verdict == VERDICT_LOSS)
-        finding.fix = "--mode off-cpu and wall need a kernel with its own BTF; --mode cpu works";
+        finding.fix = source->check_fix;
     snprintf(finding.cause, sizeof(finding.cause), "%.*s", (int)sizeof(finding.cause) - 1,
              error.message);
     vector_push(findings, finding);
@@ -50,8 +52,10 @@ static int check_host(const struct host_request *request)
     };
     AUTO_VECTOR finding_vector findings = {0};
     host_examine(request, &findings);
-    if (worst_verdict(&findings) != VERDICT_REFUSED && try_mode(request, MODE_CPU, &findings))
-        try_mode(request, MODE_WALL, &findings);
+    if (worst_verdict(&findings) != VERDICT_REFUSED && try_source(request, sources[0], &findings))
+        for (const struct source *const *source = sources + 1; *source; source++)
+            if ((*source)->check_topic)
+                try_source(request, *source, &findings);
     print_findings(&findings);
     enum verdict worst = worst_verdict(&findings);
     printf("\n%s\n", conclusions[worst]);

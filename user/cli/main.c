@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "cli/commands.h"
+#include "sandbox/spawner.h"
 
 static const struct command {
     const char *name;
@@ -46,7 +47,7 @@ static bool may_be_profile(const char *path)
            (!(status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)) || strstr(basename(path), ".pb.gz"));
 }
 
-int main(int argc, char **argv)
+static int run_command(int argc, char **argv)
 {
     if (getenv("BPFPROF_DEBUG"))
         log_set_level(LOG_LEVEL_DEBUG);
@@ -76,4 +77,11 @@ int main(int argc, char **argv)
     log_error("'%s' is not a bpfprof command; to profile a program, use 'bpfprof -- %s'", argv[1],
               argv[1]);
     return EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+    int status = run_command(argc, argv);
+    spawner_stop();
+    return status;
 }

@@ -63,7 +63,7 @@ static int check_btf_file(const char *path)
     if (magic == BTF_MAGIC)
         return 0;
     AUTO_BINARY struct binary *binary = NULL;
-    if (binary_create(TAKE(file, -1), path, NULL, &binary) < 0)
+    if (binary_create(TAKE(file, -1), path, &binary) < 0)
         return -ENODATA;
     return binary_find_section(binary, ".BTF") ? 0 : -ENODATA;
 }

@@ -14,10 +14,15 @@ static struct mapping retained(struct mapping mapping)
     return mapping;
 }
 
+void mapped_file_release(struct mapped_file *file)
+{
+    if (file && --file->references == 0)
+        free(file);
+}
+
 static void release(const struct mapping *mapping)
 {
-    if (mapping->file && --mapping->file->references == 0)
-        free(mapping->file);
+    mapped_file_release(mapping->file);
 }
 
 void mappings_deinit(struct mappings *mappings)

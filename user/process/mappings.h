@@ -9,9 +9,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "base/clock.h"
 #include "base/vector.h"
-
-#define FOREVER INT64_MAX
 
 enum {
     MAX_MAPPINGS = 16384
@@ -37,8 +36,9 @@ struct mapped_file {
     int64_t seen_at; /* CLOCK_MONOTONIC; it was mapped by then */
     bool is_program;
     bool is_not_elf;
-    pid_t unreadable_for; /* the last process through which it could not be opened */
-    uint64_t identity;    /* of the file that was opened for it, or 0 */
+    pid_t unreadable_for;  /* the last process through which it could not be opened */
+    int64_t stalled_until; /* its file system did not answer, and is left alone until then */
+    uint64_t identity;     /* of the file that was opened for it, or 0 */
     char path[];
 };
 
@@ -62,6 +62,8 @@ void mappings_inherit(struct mappings *child, const struct mappings *parent);
 
 /* A new reference, or NULL if the report is of anonymous memory. */
 struct mapped_file *mapped_file_create(const struct mapping_report *report, int64_t time);
+
+void mapped_file_release(struct mapped_file *file);
 
 /* Takes over the mapping's reference to its file. */
 void mappings_add(struct mappings *mappings, struct mapping mapping);

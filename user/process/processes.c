@@ -123,14 +123,14 @@ void processes_note_loss(struct processes *processes, int64_t from, int64_t unti
     processes->known_since = until;
 }
 
-void process_read(struct process *process, void (*catch_up)(void *context), void *context)
+void process_read(struct process *process, const struct target_reader *reader,
+                  void (*catch_up)(void *context), void *context)
 {
     if (!process->is_unread || process->until != FOREVER)
         return;
     char program[PATH_MAX];
-    pid_t task = procfs_find_live_thread(process->pid, program);
     AUTO_VECTOR byte_vector contents = {0};
-    if (!task || procfs_read(task, "maps", &contents) < 0 || !contents.count)
+    if (reader->read_maps(reader, process->pid, &contents, program) < 0 || !contents.count)
         return;
     int64_t now = clock_read(CLOCK_MONOTONIC);
     catch_up(context);
@@ -149,7 +149,7 @@ void process_read(struct process *process, void (*catch_up)(void *context), void
         add_mapping(process, &report, process->since, now);
     }
     struct task_status status;
-    if (!process->ancestors.pids[0] && procfs_read_status(task, &status) == 0)
+    if (!process->ancestors.pids[0] && procfs_read_status(process->pid, &status) == 0)
         process->ancestors.pids[0] = status.parent;
     process->awaits_program = false;
     process->is_unread = false;

@@ -7,8 +7,8 @@
 #pragma once
 
 #include "base/table.h"
-#include "binary/root.h"
-#include "process/procfs.h"
+#include "files/root.h"
+#include "process/target_reader.h"
 
 /* The parent first; 0 from where they are not known. */
 struct ancestors {
@@ -25,11 +25,13 @@ struct process {
     struct process *earlier; /* with the same PID */
     bool is_unread;
     bool awaits_program; /* the first file that exec maps is the program */
-    bool has_checked_remapped_text;
     struct mappings mappings;
     char *jitdump_path;
 
     /* Read when its generated code is first seen, and kept for after it exits. */
+    bool has_asked_for_program;
+    uint64_t program; /* the identity of its file, until the mappings have been compared to it */
+    uint64_t entry_point; /* at run time */
     bool has_owner;
     struct task_status status;
     int64_t start_time;
@@ -59,7 +61,8 @@ struct process *processes_find(struct processes *processes, pid_t pid, int64_t t
  * Reads an unread process. `catch_up` must apply all the events up to now: they tell whether what
  * was read is still of this process, and which of it came later.
  */
-void process_read(struct process *process, void (*catch_up)(void *context), void *context);
+void process_read(struct process *process, const struct target_reader *reader,
+                  void (*catch_up)(void *context), void *context);
 
 /* Ends the processes that are gone, and drops what no sample after `horizon` can need. */
 void processes_prune(struct processes *processes, int64_t horizon);

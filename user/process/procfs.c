@@ -61,6 +61,8 @@ int procfs_read_status(pid_t task, struct task_status *status)
         .state = *find_field(text, "\nState:\t"),
         .pid = strtol(find_field(text, "\nTgid:"), NULL, 10),
         .parent = strtol(find_field(text, "\nPPid:"), NULL, 10),
+        .resident_bytes = strtoull(find_field(text, "\nVmRSS:"), NULL, 10) * 1024,
+        .peak_resident_bytes = strtoull(find_field(text, "\nVmHWM:"), NULL, 10) * 1024,
     };
     char *rest;
     strtoul(find_field(text, "\nUid:"), &rest, 10);

@@ -13,6 +13,8 @@ struct task_status {
     pid_t parent;
     pid_t inner_pid; /* as the process sees itself */
     uid_t user;
+    uint64_t resident_bytes;
+    uint64_t peak_resident_bytes; /* since its last exec, unlike what getrusage gives */
 };
 
 /* The numbered entries of /proc, or of /proc/PID/task. */

@@ -2,9 +2,10 @@
 
 #include "base/clock.h"
 
-struct recording *recording_create(void)
+struct recording *recording_create(size_t value_count)
 {
     struct recording *recording = must_calloc(1, sizeof(*recording));
+    recording->value_count = value_count;
     recording->unix_offset = clock_unix_offset();
     interner_add_text(&recording->strings, "");
     return recording;
@@ -17,7 +18,7 @@ void recording_destroy(struct recording *recording)
     vector_for_each(process, &recording->processes)
         root_release(process->root);
     vector_for_each(mapping, &recording->mappings)
-        binary_release(mapping->binary);
+        target_file_release(mapping->file);
     vector_deinit(&recording->processes);
     vector_deinit(&recording->mappings);
     vector_deinit(&recording->kernel_symbols);
@@ -25,24 +26,23 @@ void recording_destroy(struct recording *recording)
     interner_deinit(&recording->strings);
     interner_deinit(&recording->frames);
     interner_deinit(&recording->stacks);
+    interner_deinit(&recording->calls);
     interner_deinit(&recording->label_sets);
     interner_deinit(&recording->samples);
     free(recording);
 }
 
-uint32_t recording_add_frame(struct recording *recording, uint32_t mapping, uint64_t address)
+uint32_t recording_add_frame(struct recording *recording, struct recorded_frame frame)
 {
-    struct recorded_frame frame = {address, mapping};
     return interner_add(&recording->frames, &frame, sizeof(frame));
 }
 
 uint32_t recording_add_sample(struct recording *recording, struct recorded_sample sample,
-                              struct recorded_values values)
+                              const int64_t *values)
 {
     uint32_t id = interner_add(&recording->samples, &sample, sizeof(sample));
-    if (id == recording->values.count)
-        vector_push(&recording->values, {0});
-    recording->values.items[id].count += values.count;
-    recording->values.items[id].nanoseconds += values.nanoseconds;
+    vector_resize(&recording->values, interner_count(&recording->samples) * recording->value_count);
+    for (size_t column = 0; column < recording->value_count; column++)
+        recording_values(recording, id)[column] += values[column];
     return id;
 }

@@ -2,17 +2,12 @@
  * Samples that have their mappings but no names yet: what capture hands to naming.
  *
  * A recording holds references to every file that naming will need, and shares nothing else with
- * the recorder, so it can move to another thread. A long run is a series of recordings.
+ * the capture, so it can move to another thread. A long run is a series of recordings.
  */
 #pragma once
 
-#include "binary/binary.h"
+#include "files/target_file.h"
 #include "profile/profile.h"
-
-/* Values of a frame's `mapping` that are not indexes. */
-#define RECORDED_KERNEL UINT32_MAX
-#define RECORDED_UNMAPPED (UINT32_MAX - 1) /* user code in no known mapping */
-#define RECORDED_NOTE (UINT32_MAX - 2)     /* `address` is a string, such as "[incomplete: ...]" */
 
 /* What it takes to find and trust the symbol files of a process that generates code. */
 struct recorded_process {
@@ -29,16 +24,40 @@ struct recorded_mapping {
     uint64_t end;
     uint64_t file_offset;
     uint32_t path;
-    bool is_main;          /* the program itself, not a library */
-    bool is_generated;     /* code that no ELF file describes: ask `process` for JIT symbols */
-    uint32_t process;      /* set when is_generated */
-    struct binary *binary; /* NULL when generated, or when the file could not be had */
-    uint64_t bias;         /* runtime address minus ELF address */
+    bool is_main;             /* the program itself, not a library */
+    bool is_generated;        /* code that no ELF file describes: ask `process` for JIT symbols */
+    uint32_t process;         /* set when is_generated */
+    struct target_file *file; /* NULL when generated, or when the file could not be had */
+    bool was_stalled;         /* and that is why it could not */
+    uint64_t bias;            /* runtime address minus ELF address */
+};
+
+/* An address is one to look up as it is: a caller's is already its return address minus 1. */
+enum recorded_frame_kind {
+    RECORDED_NATIVE,   /* `id` is an address, and `owner` the index of its mapping */
+    RECORDED_KERNEL,   /* `id` is an address */
+    RECORDED_UNMAPPED, /* `id` is an address of user code in no known mapping */
+    RECORDED_NOTE,     /* `id` is a string, such as "[incomplete: ...]" */
+    /*
+     * A frame that a runtime described by itself. `owner` is the string that names its mapping, as
+     * in "[python]", `id` is its entry in `calls`, and `detail` stands in for its address.
+     */
+    RECORDED_RUNTIME,
 };
 
 struct recorded_frame {
-    uint64_t address; /* to look up as it is: a caller's is already its return address minus 1 */
-    uint64_t mapping;
+    enum recorded_frame_kind kind;
+    uint32_t owner;
+    uint64_t id;
+    uint64_t detail;
+};
+
+/* One function of a RECORDED_RUNTIME frame. The first two are strings. */
+struct recorded_call {
+    uint32_t name;
+    uint32_t file;
+    uint32_t line;
+    uint32_t start_line;
 };
 
 struct recorded_sample {
@@ -48,11 +67,6 @@ struct recorded_sample {
     uint32_t padding;
     /* CLOCK_MONOTONIC, or 0. Set if `is_timed`, and for stacks in a process with a jitdump. */
     int64_t time;
-};
-
-struct recorded_values {
-    int64_t count;
-    int64_t nanoseconds;
 };
 
 /* Kernel code that was loaded during the run, and may be gone before anyone reads kallsyms. */
@@ -74,15 +88,45 @@ struct recording {
     VECTOR(struct recorded_kernel_symbol) kernel_symbols; /* since the last recording, in order */
     struct interner frames;                               /* of recorded_frame */
     struct interner stacks;                               /* arrays of frame IDs, leaf first */
+    struct interner
+        calls; /* arrays of recorded_call, innermost first; all but the last are inlined */
     struct interner label_sets;
     struct interner samples;
-    VECTOR(struct recorded_values) values; /* by sample ID */
+    size_t value_count;     /* one for each of the source's sample types; the first is a count */
+    VECTOR(int64_t) values; /* sample after sample */
 };
 
-struct recording *recording_create(void);
+struct recording *recording_create(size_t value_count);
 void recording_destroy(struct recording *recording);
 
-uint32_t recording_add_frame(struct recording *recording, uint32_t mapping, uint64_t address);
-/* Returns its ID. */
+/* Each returns an ID. A sample's values are added to those of an equal one, if there is one. */
+uint32_t recording_add_frame(struct recording *recording, struct recorded_frame frame);
 uint32_t recording_add_sample(struct recording *recording, struct recorded_sample sample,
-                              struct recorded_values values);
+                              const int64_t *values);
+
+static inline const struct recorded_frame *recording_frame(const struct recording *recording,
+                                                           uint32_t id)
+{
+    return interner_data(&recording->frames, id);
+}
+
+/* NULL unless the frame is native. */
+static inline const struct recorded_mapping *recording_mapping_of(const struct recording *recording,
+                                                                  uint32_t id)
+{
+    const struct recorded_frame *frame = recording_frame(recording, id);
+    return frame->kind == RECORDED_NATIVE ? &recording->mappings.items[frame->owner] : NULL;
+}
+
+/* Frame IDs, leaf first. */
+static inline struct profile_stack recording_stack(const struct recording *recording, uint32_t id)
+{
+    return (struct profile_stack){interner_data(&recording->stacks, id),
+                                  interner_size(&recording->stacks, id) / sizeof(uint32_t)};
+}
+
+/* Valid until the next sample is added. */
+static inline int64_t *recording_values(const struct recording *recording, uint32_t sample)
+{
+    return recording->values.items + sample * recording->value_count;
+}

@@ -13,8 +13,8 @@
 #include "base/file.h"
 #include "history/summary.h"
 #include "host/invoking_user.h"
+#include "sandbox/confine.h"
 #include "serve/link.h"
-#include "serve/web/confine.h"
 
 enum {
     NICENESS = 10,

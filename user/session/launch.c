@@ -24,6 +24,19 @@ static int become_invoking_user(void)
     return invoking_user_become(&user);
 }
 
+static char *find_program(const char *name)
+{
+    if (strchr(name, '/'))
+        return realpath(name, NULL);
+    AUTO_FREE char *folders = must_strdup(getenv("PATH") ?: "");
+    for (char *rest = folders; rest;) {
+        AUTO_FREE char *path = must_format("%s/%s", strsep(&rest, ":"), name);
+        if (access(path, X_OK) == 0)
+            return realpath(path, NULL);
+    }
+    return NULL;
+}
+
 /* Returns only if the command did not start. */
 static int run_when_released(int channel, const struct launch_options *options,
                              const sigset_t *signals)
@@ -60,7 +73,8 @@ int launch_prepare(struct launch *launch, const struct launch_options *options,
         send(theirs, &result, sizeof(result), MSG_NOSIGNAL);
         _exit(1);
     }
-    *launch = (struct launch){.pid = pid, .channel = TAKE(ours, -1)};
+    *launch = (struct launch){
+        .pid = pid, .program = find_program(options->command[0]), .channel = TAKE(ours, -1)};
     return 0;
 }
 
@@ -89,6 +103,7 @@ void launch_end(struct launch *launch, int signal_number)
 int launch_wait(struct launch *launch)
 {
     int status = 0;
+    free(TAKE(launch->program, NULL));
     if (!launch->pid)
         return 0;
     close_descriptor(&launch->channel);

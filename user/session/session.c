@@ -7,8 +7,10 @@
 #include <sys/syscall.h>
 
 #include "base/clock.h"
-#include "capture/recorder.h"
+#include "capture/capture.h"
 #include "host/host.h"
+#include "sandbox/spawner.h"
+#include "sources/source.h"
 #include "symbols/namer.h"
 
 /* For targets that no descriptor can watch. */
@@ -16,7 +18,7 @@
 
 struct session {
     struct session_options *options;
-    struct recorder *recorder;
+    struct capture *capture;
     struct namer *namer;
     struct launch launch;
     int signals;
@@ -55,13 +57,17 @@ static int start(struct session *session, struct error *error)
                  launch_prepare(&session->launch, &options->launch, &original_signals, error)) < 0)
             return result;
         vector_push(&capture->targets.pids, session->launch.pid);
-        capture->targets.awaited_exec = session->launch.pid;
+        capture->targets.launched_pid = session->launch.pid;
+        capture->targets.launched_program = session->launch.program;
         capture->targets.follows_children = true;
     }
+    if ((result = spawner_start()) < 0)
+        return error_set(error, result, "cannot start the processes that read files: %s",
+                         strerror(-result));
     struct host_request request = {capture->btf_path, options->force, capture->kernel_only,
-                                   capture->user_only, capture->mode != MODE_CPU};
+                                   capture->user_only, capture->source->needs_kernel_btf};
     if ((result = host_prepare(&request, error)) < 0 ||
-        (result = recorder_start(capture, &session->recorder, error)) < 0)
+        (result = capture_start(capture, &session->capture, error)) < 0)
         return result;
     session->deadline =
         capture->duration ? clock_read(CLOCK_MONOTONIC) + capture->duration : FOREVER;
@@ -99,7 +105,7 @@ static bool have_targets_exited(struct session *session)
     for (; session->exited_targets < ids->count; session->exited_targets++) {
         pid_t id = ids->items[session->exited_targets];
         /* An ID that has been reused is no longer listed. */
-        if (recorder_lists_id(session->recorder, id) &&
+        if (capture_lists_id(session->capture, id) &&
             !has_exited(session, id, ids == &targets->pids))
             return false;
         close_descriptor(&session->target_exit);
@@ -138,7 +144,7 @@ enum session_event session_wait(struct session *session, int64_t until, int desc
             0);
         struct pollfd watched[] = {
             {.fd = descriptor, .events = POLLIN},
-            {.fd = recorder_heavy_descriptor(session->recorder), .events = POLLIN},
+            {.fd = capture_heavy_descriptor(session->capture), .events = POLLIN},
             {.fd = session->signals, .events = POLLIN},
             {.fd = session->target_exit, .events = POLLIN},
         };
@@ -156,18 +162,17 @@ enum session_event session_wait(struct session *session, int64_t until, int desc
 
 void session_init_profile(const struct session *session, struct profile *profile)
 {
-    enum mode mode = session->options->capture.mode;
     profile_init(profile);
-    profile_add_sample_type(profile, mode == MODE_OFF_CPU ? "waits" : "samples", "count");
-    profile_add_sample_type(profile, mode == MODE_OFF_CPU ? "off_cpu" : mode_name(mode),
-                            "nanoseconds");
-    profile->period_type = profile->sample_types.items[1];
+    for (const struct sample_type *type = session->options->capture.source->sample_types;
+         type->name; type++)
+        profile_add_sample_type(profile, type->name, type->unit);
+    profile->period_type = profile->sample_types.items[profile->sample_types.count - 1];
     profile->period = SECOND / session->options->capture.rate;
 }
 
 void session_collect(struct session *session, struct profile *profile)
 {
-    struct recording *recording = recorder_take(session->recorder);
+    struct recording *recording = capture_take(session->capture);
     /* One offset keeps recordings end to end. It moves only if the clock is set, or after sleep. */
     if (llabs(recording->unix_offset - session->unix_offset) > 10 * MILLISECOND)
         session->unix_offset = recording->unix_offset;
@@ -183,7 +188,7 @@ void session_stop(struct session *session)
 {
     bool is_running = session->launch.pid && !has_exited(session, session->launch.pid, true);
     session->is_over = true;
-    recorder_stop(session->recorder);
+    capture_stop(session->capture);
     if (is_running && !session->launch.ending_signal)
         launch_end(&session->launch, SIGTERM);
 }
@@ -195,7 +200,7 @@ bool session_was_signalled(const struct session *session)
 
 struct capture_stats session_stats(struct session *session)
 {
-    return recorder_stats(session->recorder);
+    return capture_read_stats(session->capture);
 }
 
 const text_vector *session_advice(struct session *session)
@@ -219,13 +224,13 @@ int session_finish(struct session *session)
 {
     if (!session)
         return 0;
-    if (session->recorder) {
+    if (session->capture) {
         session_stop(session);
         if (session->launch.pid)
             wait_for_command(session);
     }
+    capture_destroy(session->capture);
     int status = launch_wait(&session->launch);
-    recorder_destroy(session->recorder);
     namer_destroy(session->namer);
     close_descriptor(&session->signals);
     close_descriptor(&session->target_exit);

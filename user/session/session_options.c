@@ -5,13 +5,13 @@
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/naming.h"
-#include "records.h"
+#include "sources/source.h"
 
 #define FIELD(name) offsetof(struct session_options, name)
 
 void session_options_init(struct session_options *options, unsigned default_rate)
 {
-    *options = (struct session_options){.capture.rate = default_rate};
+    *options = (struct session_options){.capture = {.source = sources[0], .rate = default_rate}};
 }
 
 void session_options_deinit(struct session_options *options)
@@ -52,20 +52,27 @@ static int set_cpus(void *field, const char *argument, struct error *error)
     return 0;
 }
 
-const char *mode_name(enum mode mode)
+/* The caller frees it. */
+static char *list_modes(void)
 {
-    return mode == MODE_CPU ? "cpu" : mode == MODE_OFF_CPU ? "off-cpu" : "wall";
+    char *list = must_strdup(sources[0]->name);
+    for (const struct source *const *source = sources + 1; *source; source++) {
+        AUTO_FREE char *earlier = list;
+        list = must_format("%s%s%s", earlier, source[1] ? ", " : " or ", (*source)->name);
+    }
+    return list;
 }
 
 static int set_mode(void *field, const char *argument, struct error *error)
 {
-    for (enum mode mode = MODE_CPU; mode <= MODE_WALL; mode++) {
-        if (strcmp(argument, mode_name(mode)) == 0) {
-            *(enum mode *)field = mode;
+    for (const struct source *const *source = sources; *source; source++) {
+        if (strcmp(argument, (*source)->name) == 0) {
+            *(const struct source **)field = *source;
             return 0;
         }
     }
-    return error_set(error, -EINVAL, "expected cpu, off-cpu or wall");
+    AUTO_FREE char *modes = list_modes();
+    return error_set(error, -EINVAL, "expected %s", modes);
 }
 
 struct option_group target_option_group(struct session_options *options)
@@ -104,7 +111,7 @@ struct option_group sampling_option_group(struct session_options *options)
 {
     static const struct option_spec specs[] = {
         {"mode", 0, "cpu|off-cpu|wall", "time on a CPU (the default), time waiting, or both",
-         set_mode, FIELD(capture.mode)},
+         set_mode, FIELD(capture.source)},
         {"frequency", 'F', "HZ", "samples a second on each CPU", option_set_count,
          FIELD(capture.rate)},
         {"user-only", 0, NULL,
@@ -134,7 +141,7 @@ static const char *find_conflict(const struct session_options *options)
         return "--children needs -p";
     if (targets->includes_idle && (chosen || targets->cgroups.count || targets->names.count))
         return "--idle is only for the whole machine";
-    if (targets->includes_idle && options->capture.mode != MODE_CPU)
+    if (targets->includes_idle && !options->capture.source->can_count_idle_time)
         return "--idle is only for --mode cpu";
     if (options->capture.user_only && options->capture.kernel_only)
         return "give only one of --user-only and --kernel-only";

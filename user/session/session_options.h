@@ -17,9 +17,6 @@ struct session_options {
 void session_options_init(struct session_options *options, unsigned default_rate);
 void session_options_deinit(struct session_options *options);
 
-/* As --mode spells it. */
-const char *mode_name(enum mode mode);
-
 struct option_group target_option_group(struct session_options *options);
 /* -F and the like. -d is the command's own, and sets capture.duration. */
 struct option_group sampling_option_group(struct session_options *options);

@@ -5,8 +5,9 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "session/session_options.h"
+#include "sandbox/spawner.h"
 #include "sinks/file/output_file.h"
+#include "sources/source.h"
 #include "views/amount.h"
 #include "views/json.h"
 #include "views/text/fit.h"
@@ -21,13 +22,11 @@ typedef VECTOR(char *) line_vector;
 
 void summary_measure_cost(struct summary *summary)
 {
-    summary->own_cpu_time = clock_read(CLOCK_PROCESS_CPUTIME_ID);
-    /* getrusage would count the memory of whatever ran here before exec. */
-    AUTO_VECTOR byte_vector status = {0};
-    const char *peak = procfs_read(getpid(), "status", &status) < 0
-                           ? NULL
-                           : strstr((const char *)status.items, "\nVmHWM:");
-    summary->peak_memory = peak ? strtoll(strchr(peak, ':') + 1, NULL, 10) * 1024 : 0;
+    struct workers_cost workers = spawner_cost();
+    struct task_status own = {0};
+    procfs_read_status(getpid(), &own);
+    summary->own_cpu_time = clock_read(CLOCK_PROCESS_CPUTIME_ID) + workers.cpu_time;
+    summary->peak_memory = (int64_t)(own.peak_resident_bytes + workers.peak_resident_bytes);
 }
 
 static void describe_losses(const struct capture_stats *stats, line_vector *lines)
@@ -67,7 +66,7 @@ void summary_add_comments(const struct capture_stats *stats, struct profile *pro
     }
 }
 
-static void print_counts(const struct capture_stats *stats, enum mode mode)
+static void print_counts(const struct capture_stats *stats, const struct source *source)
 {
     fprintf(stderr, "%" PRIu64 " samples in %s, %" PRIu64 " lost", stats->samples,
             amount_of_time(stats->duration).text, capture_stats_lost(stats));
@@ -75,10 +74,8 @@ static void print_counts(const struct capture_stats *stats, enum mode mode)
         fprintf(stderr, "; %s whole stacks, %s finished in the kernel.\n",
                 amount_share(stats->by_end[STACK_WHOLE], stats->samples).text,
                 amount_share(stats->samples - stats->finished_in_user_space, stats->samples).text);
-    else if (mode == MODE_CPU && !capture_stats_lost(stats))
-        fputs(".\nNo tick found a target running: a higher -F catches brief work, and "
-              "'--mode wall' shows waiting.\n",
-              stderr);
+    else if (source->advice_if_empty && !capture_stats_lost(stats))
+        fprintf(stderr, ".\n%s\n", source->advice_if_empty);
     else
         fputs(".\n", stderr);
     for (enum stack_end end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++)
@@ -145,7 +142,7 @@ void summary_print(const struct summary *summary, const struct profile *profile,
                    const struct outputs *outputs)
 {
     const struct capture_stats *stats = &summary->stats;
-    print_counts(stats, summary->options->mode);
+    print_counts(stats, summary->options->source);
     fprintf(stderr, "Profiler's cost: %s of CPU in BPF, %s in user space, %.0f MB of memory.\n",
             amount_of_time(stats->bpf_time).text, amount_of_time(summary->own_cpu_time).text,
             summary->peak_memory / 1048576.0);
@@ -182,10 +179,12 @@ int summary_write_json(FILE *stream, const void *context)
 {
     const struct summary *summary = context;
     const struct capture_stats *stats = &summary->stats;
-    fprintf(stream, "{\n  \"mode\": \"%s\",\n", mode_name(summary->options->mode));
+    fprintf(stream, "{\n  \"mode\": \"%s\",\n", summary->options->source->name);
     fprintf(stream,
             "  \"duration_seconds\": %.6f,\n  \"rate_hz\": %u,\n  \"samples\": %" PRIu64 ",\n",
             share(stats->duration, SECOND), summary->options->rate, stats->samples);
+    fprintf(stream, "  \"taken\": %" PRIu64 ",\n  \"filtered\": %" PRIu64 ",\n", stats->taken,
+            stats->filtered);
     fprintf(stream,
             "  \"lost\": %" PRIu64 ",\n  \"lost_by_cause\": {\"ring_full\": %" PRIu64
             ", \"unknown_stack\": %" PRIu64 "},\n",

@@ -1,7 +1,8 @@
 #include "symbols/advice.h"
 
+#include <errno.h>
+
 #include "base/text.h"
-#include "symbols/debug/debug_files.h"
 
 enum {
     MOST_COMPLAINTS = 1024,
@@ -12,12 +13,12 @@ enum {
     START_UP_FRAMES = 3,
 };
 
-static const struct runtime {
+static const struct code_generator {
     const char *name;
     const char *program;
     const char *library_prefix;
     const char *fix;
-} runtimes[] = {
+} generators[] = {
     {"Java", "java", "libjvm.so",
      "run it with -XX:+PreserveFramePointer, and run 'jcmd PID Compiler.perfmap' before the "
      "recording ends"},
@@ -77,38 +78,39 @@ static const char *path_of(const struct recording *recording, uint32_t mapping)
     return interner_data(&recording->strings, recording->mappings.items[mapping].path);
 }
 
-static const struct runtime *find_runtime(const char *name)
+static const struct code_generator *find_generator(const char *name)
 {
-    for (size_t i = 0; i < ARRAY_COUNT(runtimes); i++)
-        if (strcmp(name, runtimes[i].program) == 0 || starts_with(name, runtimes[i].library_prefix))
-            return &runtimes[i];
+    for (size_t i = 0; i < ARRAY_COUNT(generators); i++)
+        if (strcmp(name, generators[i].program) == 0 ||
+            starts_with(name, generators[i].library_prefix))
+            return &generators[i];
     return NULL;
 }
 
-static const struct runtime *runtime_of_sample(const struct recording *recording,
-                                               const struct recorded_sample *sample)
+static const struct code_generator *generator_of_sample(const struct recording *recording,
+                                                        const struct recorded_sample *sample)
 {
-    const struct runtime *runtime = NULL;
+    const struct code_generator *generator = NULL;
     const uint32_t *frames = interner_data(&recording->stacks, sample->user_stack);
     size_t count = interner_size(&recording->stacks, sample->user_stack) / sizeof(*frames);
-    for (size_t i = 0; !runtime && i < count; i++) {
+    for (size_t i = 0; !generator && i < count; i++) {
         const struct recorded_frame *frame = interner_data(&recording->frames, frames[i]);
-        if (frame->mapping < recording->mappings.count)
-            runtime = find_runtime(path_base_name(path_of(recording, frame->mapping)));
+        if (frame->kind == RECORDED_NATIVE)
+            generator = find_generator(path_base_name(path_of(recording, frame->owner)));
     }
     /* Without frame pointers the stack ends in the generated code, short of its runtime. */
     const struct profile_label *labels = interner_data(&recording->label_sets, sample->labels);
     count = interner_size(&recording->label_sets, sample->labels) / sizeof(*labels);
-    for (size_t i = 0; !runtime && i < count; i++)
+    for (size_t i = 0; !generator && i < count; i++)
         if (strcmp(interner_data(&recording->strings, labels[i].key), LABEL_PROCESS) == 0)
-            runtime = find_runtime(interner_data(&recording->strings, labels[i].text));
-    return runtime;
+            generator = find_generator(interner_data(&recording->strings, labels[i].text));
+    return generator;
 }
 
-static char *complain_of_generated_code(const struct runtime *runtime)
+static char *complain_of_generated_code(const struct code_generator *generator)
 {
-    if (runtime)
-        return must_format("code that %s generated: %s", runtime->name, runtime->fix);
+    if (generator)
+        return must_format("code that %s generated: %s", generator->name, generator->fix);
     return must_strdup("generated code: have its runtime write a perf map or a jitdump (Node: "
                        "--perf-basic-prof; Java: jcmd PID Compiler.perfmap; .NET: "
                        "DOTNET_PerfMapEnabled=1)");
@@ -120,24 +122,30 @@ static bool is_packaged(const char *path)
            starts_with(path, "/lib") || starts_with(path, "/bin/") || starts_with(path, "/sbin/");
 }
 
-static char *complain_of_file(const char *path, const struct binary *binary, bool has_debuginfod)
+static char *complain_of_file(const char *path, const struct recorded_mapping *mapping,
+                              bool has_debuginfod)
 {
     const char *or_download = has_debuginfod ? "" : ", or use --debuginfod";
     const char *name = path_base_name(path);
-    if (!binary)
+    const struct target_file *file = mapping->file;
+    if (mapping->was_stalled || (file && file->failure == -ETIMEDOUT))
+        return must_format("%s, whose file system did not answer in time", path);
+    if (!file || file->failure == -ENOEXEC)
         return must_format("%s, which was gone, unreadable or damaged when it was opened", path);
-    if (!binary_is_intact(binary))
+    if (file->failure == -ESTALE || file->failure == -EAGAIN)
         return must_format("%s, which was overwritten during the run", path);
+    if (file->failure)
+        return must_format("%s: %s", path, worker_failure_text(file->failure));
     if (strcmp(path, MAPPING_VDSO) == 0)
         return must_format("the vDSO: install the kernel's debug package%s", or_download);
-    if (!binary->build_id[0])
+    if (!file->build_id[0])
         return must_format("%s, which has no build ID: deploy it unstripped, or link it with "
                            "--build-id and keep its debug file",
                            path);
     if (!is_packaged(path))
         return must_format("%s: deploy it unstripped, or give --debug-dir a directory with its "
                            "debug file (build ID %s), now or to 'bpfprof symbolize'",
-                           path, binary->build_id);
+                           path, file->build_id);
     if (starts_with(name, "libc.so") || starts_with(name, "libm.so") ||
         starts_with(name, "ld-linux"))
         return must_format("%s: install libc6-dbg (on Fedora, glibc-debuginfo)%s", path,
@@ -154,8 +162,8 @@ void advice_blame_mapping(struct advice *advice, const struct recording *recordi
     const struct recorded_mapping *blamed = &recording->mappings.items[mapping];
     AUTO_FREE char *text =
         blamed->is_generated
-            ? complain_of_generated_code(runtime_of_sample(recording, sample))
-            : complain_of_file(path_of(recording, mapping), blamed->binary, has_debuginfod);
+            ? complain_of_generated_code(generator_of_sample(recording, sample))
+            : complain_of_file(path_of(recording, mapping), blamed, has_debuginfod);
     add_complaint(advice, text, count);
 }
 

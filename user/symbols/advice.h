@@ -2,8 +2,8 @@
 #pragma once
 
 #include "profile/recording.h"
+#include "symbols/locations.h"
 #include "symbols/naming_options.h"
-#include "symbols/placement.h"
 
 #define NOBODY_TO_BLAME UINT32_MAX
 

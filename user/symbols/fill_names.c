@@ -1,20 +1,18 @@
 #include "symbols/fill_names.h"
 
 #include <ctype.h>
-#include <errno.h>
 
 #include "base/log.h"
 #include "base/table.h"
 #include "profile/copy.h"
-#include "symbols/elf/elf_symbols.h"
-#include "symbols/elf/load_bias.h"
-#include "symbols/placement.h"
+#include "symbols/locations.h"
+#include "symbols/stored_files.h"
 #include "symbols/symbolizer.h"
 
 #define KERNEL_PREFIX "[kernel.kallsyms]"
 
 /* The mappings, of one process or many, that have the same path and build ID. */
-struct mapped_file {
+struct file_in_profile {
     u32_vector mappings;
     u32_vector locations;
 };
@@ -23,16 +21,15 @@ struct mapping_state {
     const struct profile_mapping *original;
     uint32_t file;
     uint32_t replacement;
-    bool has_bias;
-    uint64_t bias;
+    struct mapping_fit fit;
 };
 
 /* The profile gets new mappings, locations and stacks, and then what is used is copied out. */
 struct filling {
     struct profile *profile;
     struct symbolizer *symbolizer;
-    VECTOR(struct mapped_file) files;
-    struct placement *placements; /* by original location */
+    VECTOR(struct file_in_profile) files;
+    struct frame_location *frame_locations; /* by original location */
     struct interner original_mappings;
     struct mapping_state *mappings;
     symbol_frames frames;
@@ -56,7 +53,7 @@ static void group_by_file(struct filling *filling)
     }
     for (uint32_t id = 0; id < interner_count(&profile->locations); id++) {
         uint32_t mapping = profile_location(profile, id)->mapping;
-        filling->placements[id] = place_location(id, true);
+        filling->frame_locations[id] = location_as_it_is(id, true);
         if (mapping != PROFILE_NO_MAPPING)
             vector_push(&filling->files.items[filling->mappings[mapping].file].locations, id);
     }
@@ -105,62 +102,68 @@ static char *checked_build_id(const char *text)
 }
 
 /* Without a build ID, a file counts only if nothing speaks against it. */
-static bool is_plausible(const struct profile *profile, const struct profile_mapping *mapping,
-                         const struct binary *binary)
+static bool is_plausible(const struct profile *profile, const struct mapping_state *first,
+                         const struct target_file *found)
 {
-    uint64_t bias;
     const char *objection = NULL;
-    if (profile->time && timespec_nanoseconds(binary->status.st_mtim) > profile->time)
+    if (profile->time && timespec_nanoseconds(found->status.st_mtim) > profile->time)
         objection = "it is newer than the profile";
-    else if (mapping->start && !mapping_is_whole_segment(mapping, binary, &bias))
+    else if (first->original->start && !first->fit.is_whole_segment)
         objection = "its code has another size";
     if (objection)
-        log_warning("not using %s: the profile has no build ID for it, and %s", binary->path,
+        log_warning("not using %s: the profile has no build ID for it, and %s", found->path,
                     objection);
     return !objection;
 }
 
-static int find_file(struct filling *filling, const struct profile_mapping *mapping,
-                     struct binary **binary)
+static int fit_mappings(struct filling *filling, const struct file_in_profile *file,
+                        struct target_file *found, const char *anchor)
 {
-    const char *path = profile_string(filling->profile, mapping->file);
-    AUTO_FREE char *id = checked_build_id(profile_string(filling->profile, mapping->build_id));
-    struct debug_finder *finder = symbolizer_finder(filling->symbolizer);
-    if (!id || (!id[0] && (path[0] == '[' || !path[0])) ||
-        strncmp(path, MAPPING_MODULE_PREFIX, strlen(MAPPING_MODULE_PREFIX)) == 0)
-        return -ENOENT;
-    if (strncmp(path, KERNEL_PREFIX, strlen(KERNEL_PREFIX)) == 0)
-        return debug_file_for_kernel(finder, id, binary);
-    int result = debug_file_for_build_id(finder, id, path, binary);
-    return result == 0 && !id[0] && !is_plausible(filling->profile, mapping, *binary) ? -ESTALE
-                                                                                      : result;
+    AUTO_VECTOR VECTOR(struct profile_mapping) mappings = {0};
+    vector_for_each(id, &file->mappings)
+        vector_push(&mappings, *filling->mappings[*id].original);
+    AUTO_FREE struct mapping_fit *fits = must_calloc(mappings.count, sizeof(*fits));
+    int result = stored_file_examine(symbolizer_link(filling->symbolizer), found, anchor,
+                                     mappings.items, mappings.count, fits);
+    for (size_t i = 0; i < mappings.count; i++)
+        filling->mappings[file->mappings.items[i]].fit = fits[i];
+    return result;
 }
 
-static void find_bias(struct filling *filling, uint32_t id, const struct binary *binary)
+static struct target_file *find_file(struct filling *filling, const struct file_in_profile *file)
 {
-    struct mapping_state *state = &filling->mappings[id];
-    const struct profile_mapping *mapping = state->original;
-    const char *path = profile_string(filling->profile, mapping->file);
-    if (strncmp(path, KERNEL_PREFIX, strlen(KERNEL_PREFIX)) != 0) {
-        state->has_bias = mapping_load_bias(mapping, binary, &state->bias) == 0;
-        return;
-    }
-    /* The rest of the name is the symbol at which the mapping starts. */
-    const char *anchor = path + strlen(KERNEL_PREFIX);
-    uint64_t address = 0;
-    state->has_bias = elf_symbol_address(binary, anchor[0] ? anchor : "_stext", &address);
-    state->bias = mapping->start - address;
+    const struct mapping_state *first = &filling->mappings[file->mappings.items[0]];
+    const char *path = profile_string(filling->profile, first->original->file);
+    AUTO_FREE char *id =
+        checked_build_id(profile_string(filling->profile, first->original->build_id));
+    if (!id || (!id[0] && (path[0] == '[' || !path[0])) ||
+        strncmp(path, MAPPING_MODULE_PREFIX, strlen(MAPPING_MODULE_PREFIX)) == 0)
+        return NULL;
+    struct naming_link *link = symbolizer_link(filling->symbolizer);
+    bool is_kernel = strncmp(path, KERNEL_PREFIX, strlen(KERNEL_PREFIX)) == 0;
+    AUTO_TARGET_FILE struct target_file *found =
+        is_kernel ? stored_file_find_kernel(link, id) : stored_file_find(link, id, path);
+    /* The rest of the kernel's name is the symbol at which its mapping starts. */
+    const char *anchor = !is_kernel                    ? ""
+                         : path[strlen(KERNEL_PREFIX)] ? path + strlen(KERNEL_PREFIX)
+                                                       : "_stext";
+    if (found && fit_mappings(filling, file, found, anchor) == 0 &&
+        (id[0] ? strcmp(id, found->build_id) == 0 : is_plausible(filling->profile, first, found)))
+        return TAKE(found, NULL);
+    vector_for_each(mapping, &file->mappings)
+        filling->mappings[*mapping].fit.has_bias = false;
+    return NULL;
 }
 
 static bool is_worth_asking(const struct filling *filling, uint32_t id, uint64_t *elf_address)
 {
     const struct profile_location *location = profile_location(filling->profile, id);
     const struct mapping_state *state = &filling->mappings[location->mapping];
-    *elf_address = location->address - state->bias;
-    return state->has_bias && lacks_something(filling->profile, id);
+    *elf_address = location->address - state->fit.bias;
+    return state->fit.has_bias && lacks_something(filling->profile, id);
 }
 
-static void replace_location(struct filling *filling, uint32_t id, const struct binary *binary,
+static void replace_location(struct filling *filling, uint32_t id, const struct target_file *binary,
                              struct filled_file *summary)
 {
     struct profile *profile = filling->profile;
@@ -181,19 +184,17 @@ static void replace_location(struct filling *filling, uint32_t id, const struct 
         /* A function with a bare offset still splits better than none. */
         gains |= !old->line_count;
     }
-    filling->placements[id] =
-        gains ? place_frames(profile, mapping, old->address, &filling->frames, is_named)
-              : place_location(profile_add_location(profile, mapping, old->address, old->lines,
-                                                    old->line_count),
-                               true);
+    filling->frame_locations[id] =
+        gains ? location_of_frames(profile, mapping, old->address, &filling->frames, is_named)
+              : location_as_it_is(profile_add_location(profile, mapping, old->address, old->lines,
+                                                       old->line_count),
+                                  true);
     summary->unnamed_count += !is_named && !has_name(profile, old);
 }
 
-static unsigned resolve_in_file(struct filling *filling, const struct mapped_file *file,
-                                struct binary *binary)
+static unsigned resolve_in_file(struct filling *filling, const struct file_in_profile *file,
+                                struct target_file *binary)
 {
-    vector_for_each(id, &file->mappings)
-        find_bias(filling, *id, binary);
     AUTO_VECTOR u64_vector addresses = {0};
     vector_for_each(id, &file->locations) {
         uint64_t address;
@@ -203,7 +204,7 @@ static unsigned resolve_in_file(struct filling *filling, const struct mapped_fil
     return symbolizer_resolve(filling->symbolizer, binary, &addresses);
 }
 
-static struct filled_file fill_file(struct filling *filling, const struct mapped_file *file)
+static struct filled_file fill_file(struct filling *filling, const struct file_in_profile *file)
 {
     const struct profile_mapping *first = filling->mappings[file->mappings.items[0]].original;
     struct filled_file summary = {first->file, first->build_id,
@@ -211,13 +212,13 @@ static struct filled_file fill_file(struct filling *filling, const struct mapped
     bool has_gaps = false;
     vector_for_each(id, &file->locations)
         has_gaps |= lacks_something(filling->profile, *id);
-    AUTO_BINARY struct binary *binary = NULL;
-    summary.was_found = has_gaps && find_file(filling, first, &binary) == 0;
+    AUTO_TARGET_FILE struct target_file *binary = has_gaps ? find_file(filling, file) : NULL;
+    summary.was_found = binary;
     unsigned flags = summary.was_found ? resolve_in_file(filling, file, binary) : 0;
     vector_for_each(id, &file->mappings) {
         struct mapping_state *state = &filling->mappings[*id];
         struct profile_mapping mapping = *state->original;
-        mapping.flags |= state->has_bias ? flags : 0;
+        mapping.flags |= state->fit.has_bias ? flags : 0;
         state->replacement = profile_add_mapping(filling->profile, &mapping);
     }
     vector_for_each(id, &file->locations)
@@ -230,14 +231,14 @@ static void copy_out(struct filling *filling, struct profile *named)
     struct profile *profile = filling->profile;
     size_t stack_count = interner_count(&profile->stacks);
     AUTO_FREE uint32_t *stacks = must_calloc(stack_count, sizeof(*stacks));
-    struct stack_builder builder = {0};
+    struct location_stack stack_in_progress = {0};
     for (uint32_t id = 0; id < stack_count; id++) {
         struct profile_stack stack = profile_stack(profile, id);
         for (size_t i = 0; i < stack.count; i++)
-            stack_builder_add(&builder, filling->placements[stack.locations[i]]);
-        stacks[id] = stack_builder_finish(&builder, profile);
+            location_stack_add(&stack_in_progress, filling->frame_locations[stack.locations[i]]);
+        stacks[id] = location_stack_finish(&stack_in_progress, profile);
     }
-    vector_deinit(&builder.locations);
+    vector_deinit(&stack_in_progress.locations);
 
     struct profile_copier copier;
     copier_init(&copier, named, profile);
@@ -257,7 +258,8 @@ void profile_fill_names(struct profile *profile, const struct naming_options *op
     struct filling filling = {
         .profile = profile,
         .symbolizer = symbolizer_create(options),
-        .placements = must_calloc(interner_count(&profile->locations), sizeof(struct placement)),
+        .frame_locations =
+            must_calloc(interner_count(&profile->locations), sizeof(struct frame_location)),
         .mappings = must_calloc(interner_count(&profile->mappings), sizeof(struct mapping_state)),
     };
     filling.original_mappings = TAKE(profile->mappings, (struct interner){0});
@@ -272,6 +274,6 @@ void profile_fill_names(struct profile *profile, const struct naming_options *op
     vector_deinit(&filling.files);
     vector_deinit(&filling.frames);
     interner_deinit(&filling.original_mappings);
-    free(filling.placements);
+    free(filling.frame_locations);
     free(filling.mappings);
 }

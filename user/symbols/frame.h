@@ -18,3 +18,6 @@ struct symbol_frame {
 };
 
 typedef VECTOR(struct symbol_frame) symbol_frames;
+
+/* "libfoo.so+0x1a2b0", for the caller to free. */
+char *offset_name(const char *path, uint64_t offset);

@@ -3,15 +3,16 @@
 #include <errno.h>
 
 #include "symbols/advice.h"
+#include "symbols/file_frames.h"
+#include "symbols/generated_frames.h"
 #include "symbols/kernel/kernel_symbols.h"
-#include "symbols/user_frames.h"
 
 struct namer {
     enum naming_level level;
     bool has_debuginfod;
     struct symbolizer *symbolizer;
     struct kernel_symbols *kernel;
-    struct jit_cache jit;
+    struct interner jit_complaints;
     struct advice advice;
 };
 
@@ -30,14 +31,14 @@ struct pass {
     struct namer *namer;
     const struct recording *recording;
     struct profile *profile;
-    struct placement *placements; /* by frame */
-    uint32_t *processes;          /* by stack: who generated code in it, or NO_PROCESS */
-    uint32_t *label_sets;         /* the profile's ID plus 1 */
-    struct blame *blames;         /* by mapping */
+    struct frame_location *frame_locations; /* by frame */
+    uint32_t *processes;                    /* by stack: who generated code in it, or NO_PROCESS */
+    uint32_t *label_sets;                   /* the profile's ID plus 1 */
+    struct blame *blames;                   /* by mapping */
     int64_t kernel_count;
     struct generated_frames generated;
     struct table stacks; /* a pair of recorded stacks, to a built_stack */
-    struct stack_builder builder;
+    struct location_stack stack_in_progress;
     VECTOR(bool) is_named;
 };
 
@@ -57,7 +58,7 @@ void namer_destroy(struct namer *namer)
         return;
     kernel_symbols_destroy(namer->kernel);
     symbolizer_destroy(namer->symbolizer);
-    jit_cache_deinit(&namer->jit);
+    interner_deinit(&namer->jit_complaints);
     advice_deinit(&namer->advice);
     free(namer);
 }
@@ -65,12 +66,6 @@ void namer_destroy(struct namer *namer)
 const text_vector *namer_advice(struct namer *namer)
 {
     return advice_lines(&namer->advice);
-}
-
-static struct profile_stack recorded_stack(const struct recording *recording, uint32_t id)
-{
-    return (struct profile_stack){interner_data(&recording->stacks, id),
-                                  interner_size(&recording->stacks, id) / sizeof(uint32_t)};
 }
 
 static uint32_t copy_text(const struct pass *pass, uint32_t id)
@@ -97,30 +92,31 @@ static uint32_t add_labels(struct pass *pass, uint32_t id)
 
 static struct built_stack build_stack(struct pass *pass, const struct recorded_sample *sample)
 {
-    struct profile_stack kernel = recorded_stack(pass->recording, sample->kernel_stack);
+    struct profile_stack kernel = recording_stack(pass->recording, sample->kernel_stack);
     if (kernel.count && kernel_symbols_are_hidden(pass->namer->kernel))
         kernel.count = 1;
     for (size_t i = 0; i < kernel.count; i++)
-        stack_builder_add(&pass->builder, pass->placements[kernel.locations[i]]);
+        location_stack_add(&pass->stack_in_progress, pass->frame_locations[kernel.locations[i]]);
 
-    struct profile_stack user = recorded_stack(pass->recording, sample->user_stack);
+    struct profile_stack user = recording_stack(pass->recording, sample->user_stack);
     bool has_generated_code = pass->processes[sample->user_stack] != NO_PROCESS;
     uint32_t blamed = NOBODY_TO_BLAME;
     pass->is_named.count = 0;
     for (size_t i = 0; i < user.count; i++) {
         uint32_t frame = user.locations[i];
-        struct placement placement = pass->placements[frame];
+        struct frame_location located = pass->frame_locations[frame];
         if (has_generated_code && generating_process(pass->recording, frame) != NO_PROCESS) {
-            placement = place_generated_frame(&pass->generated, frame, sample->time);
-            blamed = placement.is_named ? blamed : frame;
+            located = generated_frames_find(&pass->generated, frame, sample->time);
+            blamed = located.is_named ? blamed : frame;
         }
-        stack_builder_add(&pass->builder, placement);
-        vector_push(&pass->is_named, placement.is_named);
+        location_stack_add(&pass->stack_in_progress, located);
+        vector_push(&pass->is_named, located.is_named);
     }
     /* Generated code is the user's own program, however far from the leaf it is. */
     if (blamed == NOBODY_TO_BLAME)
         blamed = frame_to_blame(user.locations, pass->is_named.items, user.count);
-    return (struct built_stack){stack_builder_finish(&pass->builder, pass->profile), blamed};
+    return (struct built_stack){location_stack_finish(&pass->stack_in_progress, pass->profile),
+                                blamed};
 }
 
 static struct built_stack find_stack(struct pass *pass, const struct recorded_sample *sample)
@@ -140,33 +136,55 @@ static void add_sample(struct pass *pass, uint32_t id)
 {
     const struct recording *recording = pass->recording;
     const struct recorded_sample *sample = interner_data(&recording->samples, id);
-    struct recorded_values values = recording->values.items[id];
+    const int64_t *values = recording_values(recording, id);
     struct built_stack stack = find_stack(pass, sample);
     int64_t time = recording->is_timed && sample->time ? sample->time + recording->unix_offset : 0;
     profile_add_sample(pass->profile,
                        (struct profile_sample){stack.id, add_labels(pass, sample->labels), time},
-                       (const int64_t[]){values.count, values.nanoseconds});
+                       values);
 
-    pass->namer->advice.sample_count += values.count;
-    if (recorded_stack(recording, sample->kernel_stack).count)
-        pass->kernel_count += values.count;
+    pass->namer->advice.sample_count += values[0];
+    if (recording_stack(recording, sample->kernel_stack).count)
+        pass->kernel_count += values[0];
     if (stack.blamed_frame == NOBODY_TO_BLAME)
         return;
     const struct recorded_frame *frame = interner_data(&recording->frames, stack.blamed_frame);
-    if (frame->mapping < recording->mappings.count) {
-        pass->blames[frame->mapping].count += values.count;
-        pass->blames[frame->mapping].example = sample;
+    if (frame->kind == RECORDED_NATIVE) {
+        pass->blames[frame->owner].count += values[0];
+        pass->blames[frame->owner].example = sample;
     }
 }
 
 static void find_generating_processes(struct pass *pass)
 {
     for (uint32_t id = 0; id < interner_count(&pass->recording->stacks); id++) {
-        struct profile_stack stack = recorded_stack(pass->recording, id);
+        struct profile_stack stack = recording_stack(pass->recording, id);
         pass->processes[id] = NO_PROCESS;
         for (size_t i = 0; i < stack.count && pass->processes[id] == NO_PROCESS; i++)
             pass->processes[id] = generating_process(pass->recording, stack.locations[i]);
     }
+}
+
+/* An entry is a process in its high half, and a sample in its low one. Returns how many it took. */
+static size_t add_some_generated(struct pass *pass, const uint64_t *entries, size_t count)
+{
+    const struct recording *recording = pass->recording;
+    uint32_t process = entries[0] >> 32;
+    size_t taken = 0;
+    generated_frames_begin(&pass->generated);
+    for (bool has_room = true; has_room && taken < count && entries[taken] >> 32 == process;
+         taken++) {
+        const struct recorded_sample *sample =
+            interner_data(&recording->samples, (uint32_t)entries[taken]);
+        struct profile_stack stack = recording_stack(recording, sample->user_stack);
+        for (size_t i = 0; i < stack.count; i++)
+            if (generating_process(recording, stack.locations[i]) != NO_PROCESS)
+                has_room = generated_frames_ask(&pass->generated, stack.locations[i], sample->time);
+    }
+    generated_frames_name(&pass->generated, process);
+    for (size_t i = 0; i < taken; i++)
+        add_sample(pass, (uint32_t)entries[i]);
+    return taken;
 }
 
 /* Samples in generated code go last, process by process, so that each map is opened once. */
@@ -183,8 +201,8 @@ static void add_samples(struct pass *pass)
             vector_push(&later, process << 32 | id);
     }
     vector_sort(&later, compare_numbers);
-    vector_for_each(entry, &later)
-        add_sample(pass, (uint32_t)*entry);
+    for (size_t done = 0; done < later.count;)
+        done += add_some_generated(pass, later.items + done, later.count - done);
 }
 
 static void note_blame(const struct pass *pass)
@@ -202,30 +220,33 @@ static void note_blame(const struct pass *pass)
 
 int namer_add(struct namer *namer, const struct recording *recording, struct profile *profile)
 {
-    if (profile->sample_types.count != 2)
+    if (profile->sample_types.count != recording->value_count)
         return -EINVAL;
     struct pass pass = {
         .namer = namer,
         .recording = recording,
         .profile = profile,
-        .placements = must_calloc(interner_count(&recording->frames), sizeof(struct placement)),
+        .frame_locations =
+            must_calloc(interner_count(&recording->frames), sizeof(struct frame_location)),
         .processes = must_calloc(interner_count(&recording->stacks), sizeof(uint32_t)),
         .label_sets = must_calloc(interner_count(&recording->label_sets), sizeof(uint32_t)),
         .blames = must_calloc(recording->mappings.count, sizeof(struct blame)),
         .generated = {recording, profile,
-                      .cache = namer->level == NAMING_NONE ? NULL : &namer->jit},
+                      namer->level == NAMING_NONE ? NULL : symbolizer_link(namer->symbolizer),
+                      .complaints = &namer->jit_complaints},
     };
     symbolizer_expire(namer->symbolizer);
-    place_file_frames(namer->symbolizer, recording, profile, pass.placements);
-    kernel_symbols_place(namer->kernel, namer->symbolizer, recording, profile, pass.placements);
+    locate_file_frames(namer->symbolizer, recording, profile, pass.frame_locations);
+    kernel_symbols_locate(namer->kernel, namer->symbolizer, recording, profile,
+                          pass.frame_locations);
     add_samples(&pass);
     note_blame(&pass);
 
     generated_frames_deinit(&pass.generated);
     table_deinit(&pass.stacks);
-    vector_deinit(&pass.builder.locations);
+    vector_deinit(&pass.stack_in_progress.locations);
     vector_deinit(&pass.is_named);
-    free(pass.placements);
+    free(pass.frame_locations);
     free(pass.processes);
     free(pass.label_sets);
     free(pass.blames);

@@ -18,8 +18,7 @@ void namer_destroy(struct namer *namer);
 
 /*
  * Adds the recording's samples, with their labels, to a profile. The caller sets the period, the
- * times, and two sample types: a count, then nanoseconds. Fails only with -EINVAL, for a profile
- * with another number of types.
+ * times, and the sample types. Fails only with -EINVAL, for a profile with another number of those.
  */
 int namer_add(struct namer *namer, const struct recording *recording, struct profile *profile);
 

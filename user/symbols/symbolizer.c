@@ -1,29 +1,50 @@
 #include "symbols/symbolizer.h"
 
+#include <errno.h>
+#include <sys/param.h>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "profile/profile.h"
-#include "symbols/answers.h"
-#include "symbols/open_files.h"
+#include "symbols/demangling.h"
 
 #define LIFETIME (3600 * SECOND)
+/* The worker stops by itself once it has used what it said that it needs. This is on top of that.
+ */
+#define SPARE_CPU_TIME (30 * SECOND)
+#define MOST_CPU_TIME_NEEDED (640 * SECOND)
 
 enum {
-    KEPT_ANSWERS_MEMORY = 10 << 20,
-    BATCH_ANSWERS_MEMORY = 256 << 20,
-    ADDRESSES_BETWEEN_CHECKS = 16,
+    KEPT_NAMES_MEMORY = 10 << 20,
+    BATCH_NAMES_MEMORY = 256 << 20,
+    MOST_ADDRESSES_AT_ONCE = MESSAGE_MAX_SIZE / sizeof(uint64_t) / 2,
+    MOST_FRAMES_OF_AN_ADDRESS = 512,
+};
+
+/* How much of a file is still read. Each time that it is the end of a worker, that is less. */
+enum trust {
+    TRUST_EVERYTHING,
+    TRUST_OWN_SYMBOLS,
+    TRUST_NOTHING,
 };
 
 struct symbolizer {
     struct naming_options options;
     struct interner directories;
     int64_t expiry;
-    struct debug_finder *finder;
-    struct open_files open_files;
-    struct answers answers;
-    struct table flags; /* by binary ID */
-    struct demangler demangler;
+    struct naming_link link;
+    struct name_cache names;
+    struct table flags; /* by file ID */
+    struct table trust; /* by file ID, for those that have lost some */
     symbol_frames frames;
+    char *bare_name;
+};
+
+/* The addresses that are asked for, in order. */
+struct batch {
+    struct target_file *file;
+    u64_vector addresses;
+    bool has_lines;
 };
 
 struct symbolizer *symbolizer_create(const struct naming_options *options)
@@ -39,17 +60,17 @@ struct symbolizer *symbolizer_create(const struct naming_options *options)
     return symbolizer;
 }
 
-static void forget_answers(struct symbolizer *symbolizer)
+static void forget_names(struct symbolizer *symbolizer)
 {
-    answers_deinit(&symbolizer->answers);
+    name_cache_deinit(&symbolizer->names);
     table_deinit(&symbolizer->flags);
 }
 
 static void forget_everything(struct symbolizer *symbolizer)
 {
-    forget_answers(symbolizer);
-    open_files_deinit(&symbolizer->open_files);
-    debug_finder_destroy(symbolizer->finder);
+    forget_names(symbolizer);
+    table_deinit(&symbolizer->trust);
+    naming_link_deinit(&symbolizer->link);
 }
 
 void symbolizer_destroy(struct symbolizer *symbolizer)
@@ -60,98 +81,148 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
     vector_deinit(&symbolizer->options.debug_directories);
     vector_deinit(&symbolizer->frames);
     interner_deinit(&symbolizer->directories);
+    free(symbolizer->bare_name);
     free(symbolizer);
 }
 
 void symbolizer_expire(struct symbolizer *symbolizer)
 {
-    const struct naming_options *options = &symbolizer->options;
     int64_t now = clock_read(CLOCK_MONOTONIC);
     if (now < symbolizer->expiry)
         return;
     forget_everything(symbolizer);
     symbolizer->expiry = now + LIFETIME;
-    symbolizer->finder = debug_finder_create(
-        &options->debug_directories,
-        options->use_debuginfod ? downloader_create(options->debuginfod_time_limit,
-                                                    options->progress, options->progress_context)
-                                : NULL);
+    naming_link_init(&symbolizer->link, &symbolizer->options);
 }
 
-struct debug_finder *symbolizer_finder(struct symbolizer *symbolizer)
+struct naming_link *symbolizer_link(struct symbolizer *symbolizer)
 {
-    return symbolizer->finder;
+    return &symbolizer->link;
 }
 
-static void put_bare_addresses(struct symbolizer *symbolizer, const struct binary *binary,
-                               const u64_vector *addresses, size_t first)
+static void make_bare_frame(struct symbolizer *symbolizer, const struct target_file *file,
+                            uint64_t address, symbol_frames *frames)
 {
-    for (size_t i = first; i < addresses->count; i++) {
-        uint64_t address = addresses->items[i];
-        AUTO_FREE char *name = offset_name(binary->path, address);
-        symbolizer->frames.count = 0;
-        vector_push(&symbolizer->frames, {.name = name, .system_name = "", .file = ""});
-        answers_put(&symbolizer->answers, binary->id, address, &symbolizer->frames, false,
-                    &symbolizer->demangler);
+    free(symbolizer->bare_name);
+    symbolizer->bare_name = offset_name(file->path, address);
+    frames->count = 0;
+    vector_push(frames, {.name = symbolizer->bare_name, .system_name = "", .file = ""});
+}
+
+static void put_bare(struct symbolizer *symbolizer, const struct target_file *file,
+                     uint64_t address)
+{
+    make_bare_frame(symbolizer, file, address, &symbolizer->frames);
+    name_cache_put(&symbolizer->names, file->id, address, &symbolizer->frames, false);
+}
+
+static bool take_named_addresses(struct symbolizer *symbolizer, const struct batch *batch,
+                                 struct cursor *part)
+{
+    while (cursor_remaining(part)) {
+        uint64_t address = cursor_u64(part);
+        bool is_named = cursor_u8(part);
+        unsigned count = cursor_u16(part);
+        if (!count || count > MOST_FRAMES_OF_AN_ADDRESS ||
+            !bsearch(&address, batch->addresses.items, batch->addresses.count, sizeof(address),
+                     compare_numbers))
+            return false;
+        for (symbolizer->frames.count = 0; symbolizer->frames.count < count;)
+            vector_push(&symbolizer->frames, symbol_frame_take(part));
+        if (!part->failed && name_cache_memory(&symbolizer->names) < BATCH_NAMES_MEMORY)
+            name_cache_put(&symbolizer->names, batch->file->id, address, &symbolizer->frames,
+                           is_named);
     }
+    return !part->failed;
 }
 
-static void look_up_all(struct symbolizer *symbolizer, const struct open_file *file,
-                        u64_vector *addresses)
+static void take_progress(struct symbolizer *symbolizer, const struct batch *batch,
+                          struct received *message)
 {
     const struct naming_options *options = &symbolizer->options;
+    struct naming_progress_report report;
+    received_get(message, &report);
+    symbolizer->link.worker.limits.cpu_time =
+        SPARE_CPU_TIME + MIN(MAX(report.cpu_time_needed, 0), MOST_CPU_TIME_NEEDED);
+    if (!options->progress)
+        return;
     AUTO_FREE char *activity =
-        text_make_printable(must_format("naming %s", path_base_name(file->binary->path)));
-    int64_t deadline = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    deadline += file_symbols_begin_batch(file->symbols, addresses);
-    size_t done = 0;
-    for (; done < addresses->count && answers_memory(&symbolizer->answers) < BATCH_ANSWERS_MEMORY;
-         done++) {
-        if (done % ADDRESSES_BETWEEN_CHECKS == 0) {
-            if (options->progress)
-                options->progress(options->progress_context, activity, done, addresses->count);
-            if (clock_read(CLOCK_THREAD_CPUTIME_ID) > deadline)
-                break;
-        }
-        uint64_t address = addresses->items[done];
-        bool is_named = file_symbols_lookup(file->symbols, address, &symbolizer->frames);
-        answers_put(&symbolizer->answers, file->binary->id, address, &symbolizer->frames, is_named,
-                    &symbolizer->demangler);
-    }
-    if (done < addresses->count)
-        log_warning("naming %s takes too much time or memory; some of its addresses stay bare",
-                    file->binary->path);
-    put_bare_addresses(symbolizer, file->binary, addresses, done);
-    demangler_rest(&symbolizer->demangler);
+        text_make_printable(must_format("naming %s", path_base_name(batch->file->path)));
+    options->progress(options->progress_context, activity, MIN(report.done, batch->addresses.count),
+                      batch->addresses.count);
 }
 
-/* Fails if one of the files changed under the look-ups. */
-static bool resolve_from_files(struct symbolizer *symbolizer, struct binary *binary,
-                               u64_vector *addresses, unsigned *flags)
+/* Gives a worker's failure, or what it said of the file: -ENOEXEC, -ESTALE or -EAGAIN. */
+static int ask_worker(struct symbolizer *symbolizer, struct batch *batch, enum trust trust)
 {
-    int64_t start_time = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    struct open_files *set = &symbolizer->open_files;
-    struct open_file *file =
-        open_files_get(set, binary, symbolizer->options.level, symbolizer->finder);
-    look_up_all(symbolizer, file, addresses);
-    if (!file_symbols_are_intact(file->symbols)) {
-        open_files_close(set, file);
-        return false;
+    struct naming_link *link = &symbolizer->link;
+    naming_link_begin(link, NAME_ADDRESSES, symbolizer->options.level, trust == TRUST_EVERYTHING);
+    target_file_put(batch->file, &link->request);
+    message_put_bytes(&link->request, batch->addresses.items,
+                      MIN(batch->addresses.count, MOST_ADDRESSES_AT_ONCE) * sizeof(uint64_t));
+    struct received reply;
+    int result = naming_link_ask(link, batch->file, SPARE_CPU_TIME, &reply);
+    for (; result == 0 && reply.type != NAMING_DONE; result = naming_link_next(link, &reply)) {
+        if (reply.type == NAMING_PROGRESS)
+            take_progress(symbolizer, batch, &reply);
+        else if (reply.type != NAMED_ADDRESSES ||
+                 !take_named_addresses(symbolizer, batch, &reply.body))
+            return worker_reject(&link->worker);
     }
-    if (file_symbols_have_lines(file->symbols))
-        *flags |= MAPPING_HAS_FILENAMES | MAPPING_HAS_LINE_NUMBERS | MAPPING_HAS_INLINE_FRAMES;
-    int64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - start_time;
-    log_debug("named %zu addresses of %s in %.1f ms, keeping %zu KiB", addresses->count,
-              binary->path, (double)cost / MILLISECOND, file_symbols_memory(file->symbols) >> 10);
-    open_files_put(set, file, cost);
-    return true;
+    if (result < 0)
+        return result;
+    int32_t stated = (int32_t)cursor_u32(&reply.body);
+    batch->has_lines = cursor_u8(&reply.body);
+    return stated == 0 || stated == -ESTALE || stated == -EAGAIN ? stated : -ENOEXEC;
 }
 
-static void find_new_addresses(const struct symbolizer *symbolizer, const struct binary *binary,
+static bool is_the_files_fault(const struct target_file *file, int failure)
+{
+    /* A disk does not stall, so then it was a debug file that did. */
+    return failure == -ECHILD || failure == -ENOMEM || failure == -ETIME || failure == -EPROTO ||
+           (failure == -ETIMEDOUT && file->file_system == FILE_SYSTEM_LOCAL);
+}
+
+static int name_batch(struct symbolizer *symbolizer, struct batch *batch)
+{
+    struct target_file *file = batch->file;
+    if (clock_read(CLOCK_MONOTONIC) < file->stalled_until)
+        return -ETIMEDOUT;
+    const struct table_entry *lost = table_find(&symbolizer->trust, file->id);
+    int result = file->failure;
+    for (enum trust trust = lost ? lost->value : TRUST_EVERYTHING; trust < TRUST_NOTHING;) {
+        /* If only a debug file changed, a second attempt finds what is there now. */
+        if ((result = ask_worker(symbolizer, batch, trust)) == -EAGAIN)
+            result = ask_worker(symbolizer, batch, trust);
+        if (!is_the_files_fault(file, result))
+            break;
+        table_insert(&symbolizer->trust, file->id)->value = ++trust;
+        log_warning("%s %s: %s",
+                    trust == TRUST_NOTHING ? "cannot name" : "not using the debug data of",
+                    file->path, worker_failure_text(result));
+    }
+    return result;
+}
+
+static void leave_the_rest_bare(struct symbolizer *symbolizer, const struct batch *batch,
+                                int result)
+{
+    bool has_warned = result < 0;
+    vector_for_each(address, &batch->addresses) {
+        if (result == 0 && name_cache_has(&symbolizer->names, batch->file->id, *address))
+            continue;
+        if (!TAKE(has_warned, true))
+            log_warning("naming %s takes too much time or memory; some of its addresses stay bare",
+                        batch->file->path);
+        put_bare(symbolizer, batch->file, *address);
+    }
+}
+
+static void find_new_addresses(const struct symbolizer *symbolizer, const struct target_file *file,
                                const u64_vector *addresses, u64_vector *fresh)
 {
     vector_for_each(address, addresses)
-        if (!answers_have(&symbolizer->answers, binary->id, *address))
+        if (!name_cache_has(&symbolizer->names, file->id, *address))
             vector_push(fresh, *address);
     vector_sort(fresh, compare_numbers);
     size_t kept = 0;
@@ -161,30 +232,42 @@ static void find_new_addresses(const struct symbolizer *symbolizer, const struct
     fresh->count = kept;
 }
 
-unsigned symbolizer_resolve(struct symbolizer *symbolizer, struct binary *binary,
+unsigned symbolizer_resolve(struct symbolizer *symbolizer, struct target_file *file,
                             const u64_vector *addresses)
 {
-    if (answers_memory(&symbolizer->answers) > KEPT_ANSWERS_MEMORY ||
-        symbolizer->flags.count > KEPT_ANSWERS_MEMORY / 256)
-        forget_answers(symbolizer);
+    if (name_cache_memory(&symbolizer->names) > KEPT_NAMES_MEMORY ||
+        symbolizer->flags.count > KEPT_NAMES_MEMORY / 256)
+        forget_names(symbolizer);
     AUTO_VECTOR u64_vector fresh = {0};
-    find_new_addresses(symbolizer, binary, addresses, &fresh);
-    const struct table_entry *known = table_find(&symbolizer->flags, binary->id);
+    find_new_addresses(symbolizer, file, addresses, &fresh);
+    const struct table_entry *known = table_find(&symbolizer->flags, file->id);
     if (known && !fresh.count)
         return known->value;
 
+    struct batch batch = {file, fresh, false};
+    int result = file->failure = name_batch(symbolizer, &batch);
+    /* What is not in the cache is asked for again, when the file system may be back. */
+    if (result != -ETIMEDOUT)
+        leave_the_rest_bare(symbolizer, &batch, result);
+    demangle_new_symbols(&symbolizer->link, &symbolizer->names);
     unsigned flags = symbolizer->options.level == NAMING_NONE ? 0 : MAPPING_HAS_FUNCTIONS;
-    /* If only a debug file changed, a second attempt finds what is there now. */
-    bool is_resolved = false;
-    for (int attempt = 0; attempt < 2 && !is_resolved && binary_is_intact(binary); attempt++)
-        is_resolved = resolve_from_files(symbolizer, binary, &fresh, &flags);
-    if (!is_resolved)
-        put_bare_addresses(symbolizer, binary, &fresh, 0);
-    return table_insert(&symbolizer->flags, binary->id)->value |= flags;
+    if (result == 0 && batch.has_lines)
+        flags |= MAPPING_HAS_FILENAMES | MAPPING_HAS_LINE_NUMBERS | MAPPING_HAS_INLINE_FRAMES;
+    return table_insert(&symbolizer->flags, file->id)->value |= flags;
 }
 
-bool symbolizer_frames(const struct symbolizer *symbolizer, const struct binary *binary,
+bool symbolizer_frames(struct symbolizer *symbolizer, const struct target_file *file,
                        uint64_t address, symbol_frames *frames)
 {
-    return answers_get(&symbolizer->answers, binary->id, address, frames);
+    bool is_named = name_cache_get(&symbolizer->names, file->id, address, frames);
+    if (!frames->count)
+        make_bare_frame(symbolizer, file, address, frames);
+    return is_named;
+}
+
+const char *symbolizer_demangle(struct symbolizer *symbolizer, const char *symbol)
+{
+    uint32_t id = name_cache_add_symbol(&symbolizer->names, symbol);
+    demangle_new_symbols(&symbolizer->link, &symbolizer->names);
+    return name_cache_demangled(&symbolizer->names, id);
 }

@@ -1,13 +1,11 @@
 /*
- * Addresses in ELF files to frames, a batch for each file, remembering both answers and open files
- * within fixed limits. Naming a recording and naming a profile later both go through here, which
- * is why they agree.
+ * Addresses in ELF files to frames. A worker is asked for a batch for each file, and the answers
+ * are remembered within fixed limits. Naming a recording and naming a profile later both go through
+ * here, which is why they agree.
  */
 #pragma once
 
-#include "symbols/debug/debug_files.h"
-#include "symbols/frame.h"
-#include "symbols/naming_options.h"
+#include "symbols/naming_link.h"
 
 struct symbolizer;
 
@@ -16,23 +14,26 @@ static inline int compare_numbers(const void *left, const void *right)
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-/* Copies the options. */
+/* Copies the options, and starts no worker yet. */
 struct symbolizer *symbolizer_create(const struct naming_options *options);
 void symbolizer_destroy(struct symbolizer *symbolizer);
 
 /* Forgets everything once an hour, so that a long run notices new debug files. */
 void symbolizer_expire(struct symbolizer *symbolizer);
 
-/* Valid until the symbolizer expires. */
-struct debug_finder *symbolizer_finder(struct symbolizer *symbolizer);
+/* For other requests to the same worker. */
+struct naming_link *symbolizer_link(struct symbolizer *symbolizer);
 
 /* Works out the frames of some ELF addresses. Returns the profile_mapping_flags that they earn. */
-unsigned symbolizer_resolve(struct symbolizer *symbolizer, struct binary *binary,
+unsigned symbolizer_resolve(struct symbolizer *symbolizer, struct target_file *file,
                             const u64_vector *addresses);
 
 /*
- * Replaces `frames` with those of an address in the latest batch, valid until the next one.
+ * Replaces `frames` with those of an address in the latest batch, valid until the next call.
  * Returns false if the function is only known as "file+0x1a2b0".
  */
-bool symbolizer_frames(const struct symbolizer *symbolizer, const struct binary *binary,
+bool symbolizer_frames(struct symbolizer *symbolizer, const struct target_file *file,
                        uint64_t address, symbol_frames *frames);
+
+/* For a symbol that came from elsewhere. Valid until the next batch. */
+const char *symbolizer_demangle(struct symbolizer *symbolizer, const char *symbol);

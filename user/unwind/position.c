@@ -66,7 +66,7 @@ enum stack_end position_step_by_row(struct walk_position *position, const struct
     if (end != STACK_GOES_ON)
         return end;
 
-    struct walk_position caller = {.go = position->go};
+    struct walk_position caller = {.runtimes = position->runtimes};
     for (unsigned number = 0; number < REGISTER_COUNT; number++) {
         uint64_t value;
         if (number != row->return_column &&
@@ -125,7 +125,7 @@ enum stack_end position_step_by_rule(struct walk_position *position, const struc
 enum stack_end position_step_through_context(struct walk_position *position, uint64_t context,
                                              struct snapshot *snapshot)
 {
-    struct walk_position interrupted = {.go = position->go};
+    struct walk_position interrupted = {.runtimes = position->runtimes};
     uint64_t value;
     for (unsigned number = 0; number < REGISTER_COUNT; number++) {
         if (!snapshot_read(snapshot, context + arch_context_offset(number), &value))

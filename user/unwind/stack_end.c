@@ -4,6 +4,7 @@ const char *stack_end_reason(enum stack_end end)
 {
     static const char *const reasons[STACK_END_COUNT] = {
         [STACK_GOES_ON] = "",
+        [STACK_WAITS_FOR_FILE] = "",
         [STACK_WHOLE] = "",
         [STACK_TOO_DEEP] = "deeper than 1024 frames",
         [STACK_NO_UNWIND_DATA] = "no unwind data",
@@ -21,6 +22,9 @@ const char *stack_end_reason(enum stack_end end)
         [STACK_32_BIT] = "32-bit process",
         [STACK_KERNEL_TOO_DEEP] = "kernel stack too deep",
         [STACK_IN_SIGNAL_WINDOW] = "signal being delivered",
+        [STACK_FILE_STALLED] = "file system does not answer",
+        [STACK_PARSER_FAILED] = "unwind data could not be parsed",
+        [STACK_WAITED_TOO_LONG] = "mapped file not read in time",
     };
     return reasons[end];
 }

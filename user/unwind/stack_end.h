@@ -3,6 +3,7 @@
 
 enum stack_end {
     STACK_GOES_ON,
+    STACK_WAITS_FOR_FILE, /* it has not ended either: a worker has been asked */
     STACK_WHOLE,
     STACK_TOO_DEEP,
     STACK_NO_UNWIND_DATA,
@@ -20,6 +21,9 @@ enum stack_end {
     STACK_THREAD_WOKE,
     STACK_KERNEL_TOO_DEEP,
     STACK_IN_SIGNAL_WINDOW,
+    STACK_FILE_STALLED,
+    STACK_PARSER_FAILED,
+    STACK_WAITED_TOO_LONG,
     STACK_END_COUNT,
 };
 

@@ -1,13 +1,22 @@
 #include "unwind/unwind_file.h"
 
 #include "unwind/cfi/errata.h"
+#include "unwind/code/arch.h"
+#include "unwind/code/inference.h"
 
 struct unwind_file *unwind_file_create(struct binary *binary)
 {
     struct unwind_file *file = must_calloc(1, sizeof(*file));
     file->binary = binary_retain(binary);
     cfi_open(binary, &file->cfi);
-    file->go = go_rules_open(binary);
+    file->rule_owner = RUNTIME_COUNT;
+    runtime_for_each(id, ALL_RUNTIMES) {
+        if (!(file->detected[id] = runtimes[id]->detect(binary, &file->runtime_facts)))
+            continue;
+        file->runtime_facts.present |= 1U << id;
+        if (runtimes[id]->visit_rules)
+            file->rule_owner = id;
+    }
     return file;
 }
 
@@ -15,10 +24,20 @@ void unwind_file_destroy(struct unwind_file *file)
 {
     if (!file)
         return;
-    go_rules_destroy(file->go);
+    runtime_for_each(id, file->runtime_facts.present)
+        if (runtimes[id]->close_binary)
+            runtimes[id]->close_binary(file->detected[id]);
     cfi_destroy(file->cfi);
     binary_release(file->binary);
     free(file);
+}
+
+static void visit_runtime_rules(struct unwind_file *file, uint64_t start, uint64_t end,
+                                rule_visitor *visit, void *context)
+{
+    enum runtime_id id = file->rule_owner;
+    if (id < RUNTIME_COUNT)
+        runtimes[id]->visit_rules(file->detected[id], start, end, visit, context);
 }
 
 struct coverage {
@@ -53,7 +72,7 @@ static void pass_on_row(const struct cfi_row *row, void *context)
 static void pass_on_after_cfi(uint64_t start, uint64_t end, const struct rule *rule, void *context)
 {
     struct coverage *coverage = context;
-    /* Padding between Go functions is not worth inflating a .debug_frame for. */
+    /* Padding between a runtime's functions is not worth inflating a .debug_frame for. */
     bool is_padding = rule && coverage->reached + 64 > start;
     if (!is_padding)
         cfi_visit_rows(coverage->file->cfi, coverage->reached, start, pass_on_row, coverage);
@@ -64,7 +83,61 @@ void unwind_file_visit(struct unwind_file *file, uint64_t start, uint64_t end, r
                        void *context)
 {
     struct coverage coverage = {file, start, visit, context};
-    if (file->go)
-        go_rules_visit(file->go, start, end, pass_on_after_cfi, &coverage);
+    visit_runtime_rules(file, start, end, pass_on_after_cfi, &coverage);
     pass_on_after_cfi(end, end, NULL, &coverage);
+}
+
+static void copy_rule(uint64_t start, uint64_t end, const struct rule *rule, void *copy)
+{
+    (void)start;
+    (void)end;
+    *(struct rule *)copy = *rule;
+}
+
+static unsigned find_flags(struct unwind_file *file, uint64_t return_address)
+{
+    uint64_t target;
+    uint64_t unused;
+    unsigned flags = 0;
+    if (arch_follows_call(file->binary, return_address, &target))
+        flags |= ADDRESS_ENDS_CALL;
+    if (flags && target && cfi_function_at(file->cfi, target, &unused, &unused))
+        flags |= ADDRESS_CALLS_DESCRIBED_CODE;
+    if (arch_is_signal_return(file->binary, return_address))
+        flags |= ADDRESS_PRECEDES_SIGNAL_RETURN;
+    if (cfi_function_at(file->cfi, return_address, &unused, &unused))
+        flags |= ADDRESS_PRECEDES_DESCRIBED_CODE;
+    return flags;
+}
+
+static bool infer(struct unwind_file *file, uint64_t pc, struct address_facts *facts)
+{
+    if (arch_is_signal_return(file->binary, pc))
+        facts->rule.kind = RULE_SIGNAL;
+    else if (arch_is_thread_start(file->binary, pc))
+        facts->rule.kind = RULE_ROOT;
+    else
+        return infer_rule(file->binary, file->cfi, pc, facts->flags & ADDRESS_ENDS_CALL,
+                          &facts->rule);
+    return true;
+}
+
+void unwind_file_examine(struct unwind_file *file, uint64_t address, bool is_exact,
+                         struct address_facts *facts)
+{
+    *facts = (struct address_facts){STEP_FROM_RULE,
+                                    .flags = is_exact ? 0 : find_flags(file, address + 1)};
+    visit_runtime_rules(file, address, address + 1, copy_rule, &facts->rule);
+    if (facts->rule.kind != RULE_MISSING)
+        return;
+    if (!cfi_row_at(file->cfi, address, &facts->row)) {
+        facts->source =
+            infer(file, address + !is_exact, facts) ? STEP_FROM_INFERENCE : STEP_FROM_NOTHING;
+    } else if (facts->row.is_signal_frame) {
+        /* arm64's trampoline, where it has rules at all, leaves most registers out. */
+        facts->rule.kind = RULE_SIGNAL;
+    } else {
+        errata_correct(file->binary, &facts->row);
+        facts->source = STEP_FROM_CFI;
+    }
 }

@@ -1,17 +1,24 @@
-/* All that is known of how to unwind one binary's code. */
+/* All that is known of how to unwind one binary's code. It lives in the worker that reads rules. */
 #pragma once
 
-#include "runtimes/go/rules.h"
+#include "runtimes/runtime.h"
+#include "unwind/address_facts.h"
 
 struct unwind_file {
     struct binary *binary; /* a reference */
     struct cfi *cfi;
-    struct go_rules *go; /* or NULL */
+    struct runtime_binaries runtime_facts;
+    void *detected[RUNTIME_COUNT];
+    enum runtime_id rule_owner; /* the runtime whose own rules come before CFI, or RUNTIME_COUNT */
 };
 
 struct unwind_file *unwind_file_create(struct binary *binary);
 void unwind_file_destroy(struct unwind_file *file);
 
-/* Visits rules that cover a range of ELF addresses, in order and with no gaps. Go's come first. */
+/* Visits rules that cover a range of ELF addresses, in order and with no gaps. */
 void unwind_file_visit(struct unwind_file *file, uint64_t start, uint64_t end, rule_visitor *visit,
                        void *context);
+
+/* `is_exact` is as in a walk_position. The row's expressions point into the file. */
+void unwind_file_examine(struct unwind_file *file, uint64_t address, bool is_exact,
+                         struct address_facts *facts);

@@ -1,22 +1,34 @@
 /*
- * The general walker, which finishes what the BPF walker could not. It keeps every register,
- * evaluates any rule, and infers one where there is none.
+ * The general walker, which finishes what the BPF walker could not. It can keep every register,
+ * evaluate any rule, and guess where there is none.
+ *
+ * It reads no file. It asks for what it needs, and when the answer is STACK_WAITS_FOR_FILE, the
+ * walk can be taken up again later. Most frames need only the rule that the kernel would have used,
+ * so the fuller facts of an address, which cost a request each, are asked for only where those
+ * fail.
  */
 #pragma once
 
-#include "unwind/unwind_file.h"
+#include "runtimes/runtime.h"
+#include "unwind/address_facts.h"
 
 /* What is mapped at an address. */
 struct code_region {
-    struct unwind_file *file; /* NULL for generated code */
+    void *file; /* NULL for generated code */
     uint64_t bias;
+    uint64_t entry; /* the file's ELF entry point */
+    const struct runtime_binaries *runtimes;
 };
 
-/*
- * Gives STACK_GOES_ON, STACK_NOT_CODE, or another reason why the code there cannot be unwound.
- * The file must stay valid until the walk ends.
- */
-typedef enum stack_end code_finder(uint64_t address, struct code_region *region, void *context);
+/* Each gives STACK_GOES_ON, or the reason why not. What they give is valid until the walker
+ * returns. */
+struct code_reader {
+    enum stack_end (*find_code)(void *context, uint64_t address, struct code_region *region);
+    /* These take ELF addresses. */
+    enum stack_end (*find_rule)(void *context, void *file, uint64_t address, struct rule *rule);
+    enum stack_end (*find_facts)(void *context, void *file, uint64_t address, bool is_exact,
+                                 const struct address_facts **facts);
+};
 
 struct walked_frame {
     uint64_t address;
@@ -25,21 +37,25 @@ struct walked_frame {
     struct rule inferred; /* RULE_MISSING unless it was inferred, and led to a likely caller */
 };
 
-typedef VECTOR(struct walked_frame) walked_frames;
-
 struct walk_request {
     const struct miss_record *miss;
     struct snapshot *snapshot;
     size_t depth; /* frames that the kernel has already walked */
-    code_finder *find_code;
+    const struct code_reader *reader;
     void *context;
 };
 
-struct walker;
+/* How far a walk has got. */
+struct walk_progress {
+    VECTOR(struct walked_frame) frames;
+    struct walk_position position;
+    size_t careful_frames; /* so many are stepped over with every register kept */
+    enum stack_end end;    /* STACK_GOES_ON until it has ended */
+};
 
-struct walker *walker_create(void);
-void walker_destroy(struct walker *walker);
-
-/* Replaces `frames` with the rest of the stack. */
-enum stack_end walker_finish(struct walker *walker, const struct walk_request *request,
-                             walked_frames *frames);
+/* `progress` is all zeroes, or an earlier one whose memory is used again. */
+void walker_begin(struct walk_progress *progress, const struct miss_record *miss);
+/* Goes on to the end, or to STACK_WAITS_FOR_FILE. */
+enum stack_end walker_continue(struct walk_progress *progress, const struct walk_request *request);
+/* Ends a walk that waits, with the frame that it has reached. */
+void walker_give_up(struct walk_progress *progress, enum stack_end reason);

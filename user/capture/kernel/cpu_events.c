@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "base/clock.h"
 #include "host/host.h"
+#include "sources/source.h"
 
 enum {
     SMALLEST_RING = 32 * 1024
@@ -15,7 +15,6 @@ enum {
 
 static int open_event(struct perf_event_attr attributes, unsigned cpu)
 {
-    attributes.type = PERF_TYPE_SOFTWARE;
     attributes.size = sizeof(attributes);
     attributes.sample_type |= PERF_SAMPLE_TIME;
     attributes.sample_id_all = 1;
@@ -25,9 +24,10 @@ static int open_event(struct perf_event_attr attributes, unsigned cpu)
     return descriptor < 0 ? -errno : descriptor;
 }
 
-static int open_tracker(struct cpu_event *event, unsigned cpu, size_t ring_size, int poller)
+static int open_tracker(struct cpu_event *event, size_t ring_size, int poller)
 {
-    event->tracker = open_event((struct perf_event_attr){.config = PERF_COUNT_SW_DUMMY,
+    event->tracker = open_event((struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
+                                                         .config = PERF_COUNT_SW_DUMMY,
                                                          .mmap = 1,
                                                          .mmap2 = 1,
                                                          .comm = 1,
@@ -36,7 +36,7 @@ static int open_tracker(struct cpu_event *event, unsigned cpu, size_t ring_size,
                                                          .ksymbol = 1,
                                                          .watermark = 1,
                                                          .wakeup_watermark = SMALLEST_RING / 2},
-                                cpu);
+                                event->number);
     if (event->tracker < 0)
         return event->tracker;
     /* Without CAP_IPC_LOCK, only so much may be locked. */
@@ -49,84 +49,93 @@ static int open_tracker(struct cpu_event *event, unsigned cpu, size_t ring_size,
         else if (errno != EPERM || ring_size <= SMALLEST_RING)
             return -errno;
     }
-    event->last_time = clock_read(CLOCK_MONOTONIC);
     return epoll_ctl(poller, EPOLL_CTL_ADD, event->tracker,
                      &(struct epoll_event){.events = EPOLLIN | EPOLLET}) < 0
                ? -errno
                : 0;
 }
 
-static int open_clock(struct cpu_event *event, unsigned cpu, const struct sampler *sampler,
-                      const struct capture_options *options)
+int cpu_event_add_sampler(struct cpu_event *cpu, struct perf_event_attr attributes, int program)
 {
-    event->clock =
-        open_event((struct perf_event_attr){.config = PERF_COUNT_SW_CPU_CLOCK,
-                                            .sample_period = SECOND / options->rate,
-                                            .disabled = 1,
-                                            .exclude_idle = options->targets.pids.count ||
-                                                            options->targets.tids.count},
-                   cpu);
-    if (event->clock < 0)
-        return event->clock;
-    /* The program lets no sample through to perf. All that the clock writes is word of throttling.
-     */
-    if (ioctl(event->clock, PERF_EVENT_IOC_SET_BPF, sampler->clock_program) < 0 ||
-        ioctl(event->clock, PERF_EVENT_IOC_SET_OUTPUT, event->tracker) < 0)
-        return -errno;
-    return 0;
+    attributes.disabled = 1;
+    int event = open_event(attributes, cpu->number);
+    if (event < 0)
+        return event;
+    vector_push(&cpu->trigger_events, {event, .takes_samples = true});
+    /* The program lets no sample through to perf, so the event writes only word of throttling. */
+    bool has_failed = ioctl(event, PERF_EVENT_IOC_SET_BPF, program) < 0 ||
+                      ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, cpu->tracker) < 0;
+    return has_failed ? -errno : 0;
 }
 
-static int open_interrupter(struct cpu_event *event, unsigned cpu, const struct sampler *sampler)
+int cpu_event_add_output(struct cpu_event *cpu)
 {
-    event->interrupter = open_event((struct perf_event_attr){.config = PERF_COUNT_SW_BPF_OUTPUT,
-                                                             .sample_type = PERF_SAMPLE_RAW,
-                                                             .sample_period = 1,
-                                                             .wakeup_events = 1},
-                                    cpu);
-    if (event->interrupter < 0)
-        return event->interrupter;
+    AUTO_CLOSE int event = open_event((struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
+                                                               .config = PERF_COUNT_SW_BPF_OUTPUT,
+                                                               .sample_type = PERF_SAMPLE_RAW,
+                                                               .sample_period = 1,
+                                                               .wakeup_events = 1},
+                                      cpu->number);
+    if (event < 0)
+        return event;
     /* A ring that is mapped read-only overwrites itself, and so never fills. */
-    void *memory =
-        mmap(NULL, 2 * sysconf(_SC_PAGESIZE), PROT_READ, MAP_SHARED, event->interrupter, 0);
-    if (memory == MAP_FAILED)
+    void *pages = mmap(NULL, 2 * sysconf(_SC_PAGESIZE), PROT_READ, MAP_SHARED, event, 0);
+    if (pages == MAP_FAILED)
         return -errno;
-    event->interrupter_pages = memory;
-    return sampler_set_interrupter(sampler, cpu, event->interrupter);
+    vector_push(&cpu->trigger_events, {event, .pages = pages});
+    return TAKE(event, -1);
 }
 
-static void close_event(struct cpu_event *event)
+static int open_trigger_events(struct cpu_event *cpu, const struct programs *programs,
+                               const struct capture_options *options)
 {
-    if (event->interrupter_pages)
-        munmap(event->interrupter_pages, 2 * sysconf(_SC_PAGESIZE));
-    close_descriptor(&event->interrupter);
-    close_descriptor(&event->clock);
-    if (event->page)
-        munmap(event->page, event->mapped_size);
-    close_descriptor(&event->tracker);
+    int result = 0;
+    trigger_for_each(trigger, options->source)
+        if (result == 0 && (*trigger)->open_on_cpu)
+            result = (*trigger)->open_on_cpu(programs, options, cpu);
+    return result;
 }
 
-int cpu_events_open(struct cpu_events *events, const struct sampler *sampler,
-                    const struct capture_options *options, int poller, struct error *error)
+static void close_oldest_trigger_events(struct cpu_event *cpu, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct trigger_event *event = &cpu->trigger_events.items[i];
+        if (event->pages)
+            munmap(event->pages, 2 * sysconf(_SC_PAGESIZE));
+        close_descriptor(&event->descriptor);
+    }
+    vector_remove(&cpu->trigger_events, 0, count);
+}
+
+static void close_cpu(struct cpu_event *cpu)
+{
+    close_oldest_trigger_events(cpu, cpu->trigger_events.count);
+    vector_deinit(&cpu->trigger_events);
+    if (cpu->page)
+        munmap(cpu->page, cpu->mapped_size);
+    close_descriptor(&cpu->tracker);
+}
+
+int cpu_events_open(struct cpu_events *events, const struct programs *programs,
+                    const struct capture_options *options, const struct sizes *sizes, int poller,
+                    struct error *error)
 {
     struct cpu_list online;
     cpu_list_read("online", &online);
     bool has_target = false;
-    for (unsigned cpu = 0; cpu < sampler->sizes.cpus; cpu++) {
-        if (!cpu_list_has(&online, cpu))
+    for (unsigned number = 0; number < sizes->cpus; number++) {
+        if (!cpu_list_has(&online, number))
             continue;
-        struct cpu_event event = {.clock = -1, .tracker = -1, .interrupter = -1};
-        int result = open_tracker(&event, cpu, sampler->sizes.event_ring, poller);
-        bool is_chosen = !options->targets.has_cpus || cpu_list_has(&options->targets.cpus, cpu);
-        if (result == 0 && options->mode != MODE_CPU)
-            result = open_interrupter(&event, cpu, sampler);
-        if (result == 0 && is_chosen && options->mode != MODE_OFF_CPU)
-            result = open_clock(&event, cpu, sampler, options);
+        bool is_chosen = !options->targets.has_cpus || cpu_list_has(&options->targets.cpus, number);
+        struct cpu_event cpu = {number, is_chosen, .tracker = -1};
+        int result = open_tracker(&cpu, sizes->event_ring, poller)
+                         ?: open_trigger_events(&cpu, programs, options);
         if (result == 0) {
-            vector_push(&events->cpus, event);
+            vector_push(&events->cpus, cpu);
             has_target |= is_chosen;
             continue;
         }
-        close_event(&event);
+        close_cpu(&cpu);
         if (result != -ENODEV) /* it has just gone offline */
             return host_explain_failure("open a CPU's perf events", result, error);
     }
@@ -138,14 +147,35 @@ int cpu_events_open(struct cpu_events *events, const struct sampler *sampler,
 
 void cpu_events_close(struct cpu_events *events)
 {
-    vector_for_each(event, &events->cpus)
-        close_event(event);
+    vector_for_each(cpu, &events->cpus)
+        close_cpu(cpu);
     vector_deinit(&events->cpus);
 }
 
-void cpu_events_run_clocks(const struct cpu_events *events, bool should_run)
+static void run_samplers(const struct cpu_event *cpu, bool should_run)
 {
-    vector_for_each(event, &events->cpus)
-        if (event->clock >= 0)
-            ioctl(event->clock, should_run ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    vector_for_each(event, &cpu->trigger_events)
+        if (event->takes_samples)
+            ioctl(event->descriptor, should_run ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
+                  0);
+}
+
+void cpu_events_run_samplers(const struct cpu_events *events, bool should_run)
+{
+    vector_for_each(cpu, &events->cpus)
+        run_samplers(cpu, should_run);
+}
+
+int cpu_events_reopen_triggers(struct cpu_events *events, const struct programs *programs,
+                               const struct capture_options *options)
+{
+    int first_failure = 0;
+    vector_for_each(cpu, &events->cpus) {
+        size_t old_count = cpu->trigger_events.count;
+        int result = open_trigger_events(cpu, programs, options);
+        close_oldest_trigger_events(cpu, old_count);
+        run_samplers(cpu, true);
+        first_failure = first_failure ?: result == -ENODEV ? 0 : result;
+    }
+    return first_failure;
 }

@@ -1,27 +1,42 @@
-/* Each online CPU's perf events: the clock that runs the sampler, one that tracks tasks, and one
- * with which the sampler can interrupt the CPU. */
+/* Each online CPU's perf events: one that tracks tasks, and those of the source's triggers. */
 #pragma once
 
 #include <linux/perf_event.h>
 
-#include "capture/kernel/sampler.h"
+#include "capture/kernel/programs.h"
+
+struct trigger_event {
+    int descriptor;
+    bool takes_samples;
+    void *pages; /* or NULL */
+};
 
 struct cpu_event {
-    int clock; /* -1 on a CPU that is not a target */
+    uint32_t number;
+    bool is_chosen; /* as a target */
     int tracker;
-    int interrupter; /* -1 unless waits are timed */
-    void *interrupter_pages;
     struct perf_event_mmap_page *page; /* the tracker's ring follows it */
     size_t mapped_size;
-    int64_t last_time; /* up to which no record was lost */
+    VECTOR(struct trigger_event) trigger_events;
 };
 
 struct cpu_events {
     VECTOR(struct cpu_event) cpus;
 };
 
-/* The trackers run at once, and wake `poller`; the clocks wait. Close them even on failure. */
-int cpu_events_open(struct cpu_events *events, const struct sampler *sampler,
-                    const struct capture_options *options, int poller, struct error *error);
+/* The trackers run at once, and wake `poller`; the others wait. Close them even on failure. */
+int cpu_events_open(struct cpu_events *events, const struct programs *programs,
+                    const struct capture_options *options, const struct sizes *sizes, int poller,
+                    struct error *error);
 void cpu_events_close(struct cpu_events *events);
-void cpu_events_run_clocks(const struct cpu_events *events, bool should_run);
+
+/* Replaces the triggers' events with running ones for another load. The trackers go on. */
+int cpu_events_reopen_triggers(struct cpu_events *events, const struct programs *programs,
+                               const struct capture_options *options);
+
+void cpu_events_run_samplers(const struct cpu_events *events, bool should_run);
+
+/* For triggers: an event that runs a program each time that it fires. */
+int cpu_event_add_sampler(struct cpu_event *cpu, struct perf_event_attr attributes, int program);
+/* For triggers: an event that BPF can write to, and nothing reads. Returns its descriptor. */
+int cpu_event_add_output(struct cpu_event *cpu);

@@ -36,14 +36,18 @@ void ring_deinit(struct ring *ring)
     if (ring->producer_position)
         munmap((void *)ring->producer_position, page + ring->size + LONGEST_WRAP);
     vector_deinit(&ring->waiting);
-    vector_deinit(&ring->totals);
-    vector_deinit(&ring->sample.snapshot.pieces);
+    raw_sample_deinit(&ring->sample);
     *ring = (struct ring){0};
 }
 
 uint64_t ring_end(const struct ring *ring)
 {
     return __atomic_load_n(ring->producer_position, __ATOMIC_ACQUIRE);
+}
+
+static bool is_attachment(enum record_type type)
+{
+    return type == RECORD_MISS || type == RECORD_MEMORY || type == RECORD_LABELS;
 }
 
 static void attach(struct raw_sample *sample, const struct attachment *attachment)
@@ -54,20 +58,18 @@ static void attach(struct raw_sample *sample, const struct attachment *attachmen
     }
     const struct bytes_record *record = (const struct bytes_record *)attachment->header;
     struct span bytes = {(const uint8_t *)(record + 1), attachment->size - sizeof(*record)};
-    if (record->header.type == RECORD_LABELS)
+    if (record->header.type == RECORD_LABELS) {
         sample->labels = bytes;
-    else
+        sample->label_runtime = record->address;
+    } else {
         vector_push(&sample->snapshot.pieces, {record->address, bytes});
+    }
 }
 
 static struct raw_sample *assemble(struct ring *ring, const struct sample_record *record)
 {
     struct raw_sample *sample = &ring->sample;
-    sample->record = record;
-    sample->frames = (const uint64_t *)(record + 1);
-    sample->miss = NULL;
-    sample->labels = (struct span){0};
-    sample->snapshot.pieces.count = 0;
+    raw_sample_begin(sample, record, (const uint64_t *)(record + 1));
     size_t kept = 0;
     vector_for_each(attachment, &ring->waiting) {
         if (attachment->header->slot != record->header.slot)
@@ -95,7 +97,7 @@ static void give_back(struct ring *ring)
     __atomic_store_n(ring->consumer_position, position, __ATOMIC_RELEASE);
 }
 
-struct raw_sample *ring_next(struct ring *ring, uint64_t end)
+bool ring_next(struct ring *ring, uint64_t end, struct ring_item *item)
 {
     give_back(ring);
     while (ring->position < end) {
@@ -103,22 +105,21 @@ struct raw_sample *ring_next(struct ring *ring, uint64_t end)
         const uint8_t *start = ring->data + (position & (ring->size - 1));
         uint32_t size = __atomic_load_n((const uint32_t *)start, __ATOMIC_ACQUIRE);
         if (size & BPF_RINGBUF_BUSY_BIT)
-            return NULL;
+            return false;
         ring->position += BPF_RINGBUF_HDR_SZ + ((size + 7) & ~7U);
         const struct record_header *header =
             (const struct record_header *)(start + BPF_RINGBUF_HDR_SZ);
+        *item = (struct ring_item){.record = {(const uint8_t *)header, size}};
+        if (ring->tap)
+            ring->tap->on_record(ring->tap, item->record);
         if (header->type == RECORD_SAMPLE)
-            return assemble(ring, (const struct sample_record *)header);
-        if (header->type == RECORD_CPUS_CHANGED)
-            ring->cpus_changed_at =
-                ring->cpus_changed_at ? ring->cpus_changed_at : (int64_t)header->time;
-        else if (header->type == RECORD_TOTALS)
-            vector_push(&ring->totals, *(const struct totals_record *)header);
-        else
-            vector_push(&ring->waiting, {header, size, position});
+            item->sample = assemble(ring, (const struct sample_record *)header);
+        if (!is_attachment(header->type))
+            return true;
+        vector_push(&ring->waiting, {header, size, position});
     }
     if (end == ring_end(ring))
         drop_orphans(ring);
     give_back(ring);
-    return NULL;
+    return false;
 }

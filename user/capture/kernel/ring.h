@@ -6,18 +6,7 @@
  */
 #pragma once
 
-#include "records.h"
-#include "unwind/snapshot.h"
-
-/* All of it is in the ring, and valid until the next call on that. */
-struct raw_sample {
-    const struct sample_record *record;
-    const uint64_t *frames;
-    const struct miss_record *miss; /* or NULL */
-    struct snapshot snapshot;
-    struct span labels;
-    byte_vector fetched_labels; /* holds `labels` for a thread that is asleep */
-};
+#include "capture/input_tap.h"
 
 struct attachment {
     const struct record_header *header;
@@ -33,9 +22,7 @@ struct ring {
     uint64_t position;
     VECTOR(struct attachment) waiting;
     struct raw_sample sample;
-    /* The other records, for the caller to take. */
-    VECTOR(struct totals_record) totals;
-    int64_t cpus_changed_at; /* or 0 */
+    struct input_tap *tap;
 };
 
 int ring_init(struct ring *ring, int descriptor, size_t size);
@@ -43,5 +30,12 @@ void ring_deinit(struct ring *ring);
 
 /* Every record before this position has a time before now. */
 uint64_t ring_end(const struct ring *ring);
-/* NULL when there are no more samples before `end`. */
-struct raw_sample *ring_next(struct ring *ring, uint64_t end);
+
+/* A sample, or else a record that belongs to none. It is valid until the next call on the ring. */
+struct ring_item {
+    struct raw_sample *sample;
+    struct span record;
+};
+
+/* False when there is no more before `end`. */
+bool ring_next(struct ring *ring, uint64_t end, struct ring_item *item);

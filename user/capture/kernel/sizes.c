@@ -3,38 +3,27 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 
-#include "base/file.h"
-#include "records.h"
-#include "tables.h"
+#include "sources/source.h"
 
 enum {
     KIB = 1024,
     MIB = 1024 * KIB,
 };
 
-/* The first power of two from `least` on that reaches `wanted`, but no more than `most`. */
-static uint32_t power_of_two(uint64_t wanted, uint32_t least, uint32_t most)
+uint32_t power_of_two(uint64_t wanted, uint32_t least, uint32_t most)
 {
     while (least < wanted && least < most)
         least *= 2;
     return least;
 }
 
-/* The files being unwound, those waiting to be named, and the namer's own all hold descriptors. */
+/* A file being unwound holds two descriptors, and one that waits to be named holds one. */
 static uint32_t open_file_limit(uint32_t cpus)
 {
     struct rlimit limit = {1024, 1024};
     getrlimit(RLIMIT_NOFILE, &limit);
-    uint64_t spare = limit.rlim_cur - MIN(limit.rlim_cur, 3ULL * cpus + 48);
+    uint64_t spare = limit.rlim_cur - MIN(limit.rlim_cur, 3ULL * cpus + 64);
     return MAX(MIN(spare / 6, 192), 4);
-}
-
-static uint64_t count_threads(void)
-{
-    char line[128];
-    file_read_line("/proc/loadavg", line, sizeof(line));
-    const char *slash = strchr(line, '/');
-    return slash ? strtoull(slash + 1, NULL, 10) : 0;
 }
 
 int sizes_choose(const struct capture_options *options, struct sizes *sizes)
@@ -62,9 +51,9 @@ int sizes_choose(const struct capture_options *options, struct sizes *sizes)
         .stack_bytes = 2 * MIB,
         .code_files = open_file_limit(cpus),
     };
-    sizes->slots = sizes->cpus * SLOT_KINDS + 1;
-    sizes->threads =
-        options->mode == MODE_CPU ? 1 : power_of_two(2 * count_threads(), 16 * KIB, MIB);
+    trigger_for_each(trigger, options->source)
+        sizes->slots_per_cpu++;
+    sizes->slots = sizes->cpus * sizes->slots_per_cpu + 1;
     sizes->chunks = sizes->pool_words / 128;
     if (options->has_small_tables) {
         sizes->ring = 4 * MIB;

@@ -1,5 +1,6 @@
 #include "capture/kernel/task_events.h"
 
+#include <limits.h>
 #include <sys/param.h>
 #include <sys/sysmacros.h>
 
@@ -16,6 +17,12 @@ void task_events_deinit(struct task_events *events)
     vector_for_each(event, &events->queue)
         free((char *)event->mapping.path);
     vector_deinit(&events->queue);
+    vector_deinit(&events->rings);
+}
+
+void task_events_add_ring(struct task_events *events, struct perf_event_mmap_page *page)
+{
+    vector_push(&events->rings, {page, clock_read(CLOCK_MONOTONIC)});
 }
 
 static void read_mapping(struct cursor *body, struct mapping_report *mapping)
@@ -68,6 +75,8 @@ static bool parse(const struct perf_event_header *header, struct cursor *body,
 static int64_t take_record(struct task_events *events, const struct perf_event_header *header)
 {
     struct span bytes = {(const uint8_t *)header, header->size};
+    if (events->tap)
+        events->tap->on_task_event(events->tap, bytes);
     struct cursor body = cursor_at(bytes, header->size - sizeof(uint64_t));
     struct task_event event = {.time = (int64_t)cursor_u64(&body) + events->clock_offset};
     body = cursor_at(bytes, sizeof(*header));
@@ -83,9 +92,9 @@ static int64_t take_record(struct task_events *events, const struct perf_event_h
     return event.time;
 }
 
-static void read_ring(struct task_events *events, struct cpu_event *cpu)
+static void read_ring(struct task_events *events, struct task_ring *ring)
 {
-    struct perf_event_mmap_page *page = cpu->page;
+    struct perf_event_mmap_page *page = ring->page;
     const uint8_t *data = (const uint8_t *)page + page->data_offset;
     uint64_t first = page->data_tail;
     uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
@@ -102,7 +111,7 @@ static void read_ring(struct task_events *events, struct cpu_event *cpu)
             int64_t time = take_record(events, (const struct perf_event_header *)record);
             /* In a ring this full, a small record can follow larger ones that were lost. */
             if (tail - first + LARGEST_RECORD <= page->data_size)
-                cpu->last_time = time;
+                ring->complete_until = time;
         }
         tail += size;
     }
@@ -111,7 +120,7 @@ static void read_ring(struct task_events *events, struct cpu_event *cpu)
     if (__atomic_load_n(&page->data_head, __ATOMIC_SEQ_CST) - first + LARGEST_RECORD >
         page->data_size)
         vector_push(&events->queue,
-                    {EVENT_LOSS, cpu->last_time, .until = clock_read(CLOCK_MONOTONIC)});
+                    {EVENT_LOSS, ring->complete_until, .until = clock_read(CLOCK_MONOTONIC)});
 }
 
 static int compare_times(const void *left_pointer, const void *right_pointer)
@@ -122,13 +131,12 @@ static int compare_times(const void *left_pointer, const void *right_pointer)
                                      : COMPARE(left->kind, right->kind);
 }
 
-void task_events_drain(struct task_events *events, struct cpu_events *cpus,
-                       task_event_handler *handle, void *context)
+void task_events_drain(struct task_events *events, task_event_handler *handle, void *context)
 {
     /* A later event waits, since one that led to it may be in a ring that was already read. */
     int64_t start = clock_read(CLOCK_MONOTONIC);
-    vector_for_each(cpu, &cpus->cpus)
-        read_ring(events, cpu);
+    vector_for_each(ring, &events->rings)
+        read_ring(events, ring);
     vector_sort(&events->queue, compare_times);
     size_t count = vector_count_up_to(&events->queue, time, start);
     for (size_t i = 0; i < count; i++) {

@@ -1,7 +1,10 @@
 /* Forks, execs and mappings, gathered from every CPU's tracker and put in order of time. */
 #pragma once
 
-#include "capture/kernel/cpu_events.h"
+#include <linux/perf_event.h>
+
+#include "capture/input_tap.h"
+#include "process/mappings.h"
 
 enum task_event_kind {
     EVENT_FORK,
@@ -22,8 +25,15 @@ struct task_event {
 
 typedef void task_event_handler(const struct task_event *event, void *context);
 
+struct task_ring {
+    struct perf_event_mmap_page *page;
+    int64_t complete_until; /* no event from before then was lost */
+};
+
 /* All zeroes is an empty one. */
 struct task_events {
+    VECTOR(struct task_ring) rings;
+    struct input_tap *tap;
     VECTOR(struct task_event) queue; /* owns the paths */
     int64_t clock_offset;
     uint64_t lost;
@@ -32,6 +42,8 @@ struct task_events {
 
 void task_events_deinit(struct task_events *events);
 
+/* Borrows the ring, which has just been opened. */
+void task_events_add_ring(struct task_events *events, struct perf_event_mmap_page *page);
+
 /* Handles every event from before the call. */
-void task_events_drain(struct task_events *events, struct cpu_events *cpus,
-                       task_event_handler *handle, void *context);
+void task_events_drain(struct task_events *events, task_event_handler *handle, void *context);

@@ -15,8 +15,9 @@ void known_stacks_deinit(struct known_stacks *stacks)
     clear(&stacks->previous);
 }
 
-struct known_stack *known_stacks_add(struct known_stacks *stacks, uint64_t id,
-                                     const uint64_t *frames, size_t count)
+/* With no frames, only looks the ID up, and may give NULL. */
+static struct known_stack *find_or_add(struct known_stacks *stacks, uint64_t id,
+                                       const uint64_t *frames, size_t count)
 {
     struct known_stack *stack = table_get_pointer(&stacks->current, id);
     if (stack || !count)
@@ -30,12 +31,27 @@ struct known_stack *known_stacks_add(struct known_stacks *stacks, uint64_t id,
     return stack;
 }
 
-void known_stacks_limit(struct known_stacks *stacks, struct sampler *sampler)
+static bool fill_in(struct known_stacks *stacks, uint64_t id, struct frame_list *frames)
 {
-    if (stacks->bytes < sampler->sizes.stack_bytes)
+    struct known_stack *known =
+        id ? find_or_add(stacks, id, frames->addresses, frames->count) : NULL;
+    if (known)
+        *frames = (struct frame_list){known->frames, known->count, known};
+    return known || !id;
+}
+
+bool known_stacks_fill_in(struct known_stacks *stacks, struct raw_sample *sample)
+{
+    bool has_kernel = fill_in(stacks, sample->record->kernel_stack, &sample->kernel);
+    return fill_in(stacks, sample->record->user_stack, &sample->user) && has_kernel;
+}
+
+void known_stacks_limit(struct known_stacks *stacks, struct kernel_maps *maps)
+{
+    if (stacks->bytes < maps->sizes.stack_bytes)
         return;
     clear(&stacks->previous);
     stacks->previous = TAKE(stacks->current, (struct table){0});
     stacks->bytes = 0;
-    PUBLISH(*sampler->stack_epoch, hash_combine(*sampler->stack_epoch, 1));
+    PUBLISH(*maps->stack_epoch, hash_combine(*maps->stack_epoch, 1));
 }

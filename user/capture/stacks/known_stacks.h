@@ -7,7 +7,8 @@
 #pragma once
 
 #include "base/table.h"
-#include "capture/kernel/sampler.h"
+#include "capture/kernel/maps.h"
+#include "capture/sample.h"
 
 /* A stack as it stands in a recording. */
 struct recorded_stack {
@@ -33,9 +34,8 @@ struct known_stacks {
 
 void known_stacks_deinit(struct known_stacks *stacks);
 
-/* With no frames, only looks the ID up, and may give NULL. */
-struct known_stack *known_stacks_add(struct known_stacks *stacks, uint64_t id,
-                                     const uint64_t *frames, size_t count);
+/* Keeps the frames that a sample brings, and gives it those that it only has IDs for, if it can. */
+bool known_stacks_fill_in(struct known_stacks *stacks, struct raw_sample *sample);
 
 /* Call it when everything sent before the last call has been read. */
-void known_stacks_limit(struct known_stacks *stacks, struct sampler *sampler);
+void known_stacks_limit(struct known_stacks *stacks, struct kernel_maps *maps);

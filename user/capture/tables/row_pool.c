@@ -6,9 +6,9 @@ static void add_plain_rules(struct row_pool *pool)
         row_pool_add_rule(pool, &(struct rule){.kind = kind});
 }
 
-void row_pool_init(struct row_pool *pool, struct sampler *sampler)
+void row_pool_init(struct row_pool *pool, struct kernel_maps *maps)
 {
-    *pool = (struct row_pool){.sampler = sampler};
+    *pool = (struct row_pool){.maps = maps};
     add_plain_rules(pool);
 }
 
@@ -17,7 +17,6 @@ void row_pool_deinit(struct row_pool *pool)
     interner_deinit(&pool->rules);
     table_deinit(&pool->present);
     vector_deinit(&pool->chunks);
-    vector_deinit(&pool->rows);
 }
 
 uint32_t row_pool_add_rule(struct row_pool *pool, const struct rule *rule)
@@ -25,18 +24,18 @@ uint32_t row_pool_add_rule(struct row_pool *pool, const struct rule *rule)
     uint32_t index;
     if (interner_find(&pool->rules, rule, sizeof(*rule), &index))
         return index;
-    if (interner_count(&pool->rules) == pool->sampler->sizes.rules) {
+    if (interner_count(&pool->rules) == pool->maps->sizes.rules) {
         pool->is_out_of_rules = true;
         return RULE_GENERAL;
     }
     index = interner_add(&pool->rules, rule, sizeof(*rule));
-    pool->sampler->rules[index] = *rule;
+    pool->maps->rules[index] = *rule;
     return index;
 }
 
 static __u64 *word_at(const struct row_pool *pool, uint64_t position)
 {
-    return &pool->sampler->row_pool[position % pool->sampler->sizes.pool_words];
+    return &pool->maps->row_pool[position % pool->maps->sizes.pool_words];
 }
 
 static void evict_oldest(struct row_pool *pool)
@@ -45,7 +44,7 @@ static void evict_oldest(struct row_pool *pool)
     vector_remove(&pool->chunks, 0, 1);
     table_remove(&pool->present, chunk.key);
     __atomic_store_n(word_at(pool, chunk.position), 0, __ATOMIC_SEQ_CST);
-    sampler_clear_chunk(pool->sampler, chunk.key);
+    kernel_maps_clear_chunk(pool->maps, chunk.key);
     pool->evictions++;
 }
 
@@ -60,7 +59,7 @@ void row_pool_clear(struct row_pool *pool)
 
 static uint64_t make_room(struct row_pool *pool, uint64_t words)
 {
-    const struct sizes *sizes = &pool->sampler->sizes;
+    const struct sizes *sizes = &pool->maps->sizes;
     uint64_t before_wrap = sizes->pool_words - pool->next_position % sizes->pool_words;
     if (words > before_wrap)
         pool->next_position += before_wrap;
@@ -73,38 +72,49 @@ static uint64_t make_room(struct row_pool *pool, uint64_t words)
     return pool->next_position - words;
 }
 
-static void add_row(uint64_t start, uint64_t end, const struct rule *rule, void *context)
+/* From the chunk's numbers for its rules to the pool's. Returns how many rows to keep. */
+static size_t renumber_rules(struct row_pool *pool, struct chunk_rows *chunk)
 {
-    (void)end;
-    struct row_pool *pool = context;
-    uint32_t index = rule->kind < RULE_OFFSETS ? rule->kind : row_pool_add_rule(pool, rule);
-    if (!pool->rows.count || ROW_RULE(pool->rows.items[pool->rows.count - 1]) != index)
-        vector_push(&pool->rows, ROW(start % CHUNK_SIZE, index));
+    AUTO_FREE uint32_t *indexes = must_calloc(chunk->rules.count, sizeof(*indexes));
+    for (size_t i = 0; i < chunk->rules.count; i++) {
+        const struct rule *rule = &chunk->rules.items[i];
+        indexes[i] = rule->kind < RULE_OFFSETS ? rule->kind : row_pool_add_rule(pool, rule);
+    }
+    vector_for_each(row, &chunk->rows)
+        *row = ROW(ROW_OFFSET(*row), indexes[ROW_RULE(*row)]);
+    if (chunk->rows.count <= pool->maps->sizes.pool_words)
+        return chunk->rows.count;
+    chunk->rows.items[0] = ROW(0, RULE_GENERAL);
+    return 1;
 }
 
-void row_pool_fill(struct row_pool *pool, const struct code_file *file, uint64_t address)
+void row_pool_put(struct row_pool *pool, uint64_t key, struct chunk_rows *chunk)
 {
-    uint64_t key = CHUNK_KEY(file->identity, address);
     if (table_find(&pool->present, key))
         return;
-    uint64_t start = address - address % CHUNK_SIZE;
-    pool->rows.count = 0;
-    unwind_file_visit(file->unwind, start, start + CHUNK_SIZE, add_row, pool);
-    if (!binary_is_intact(file->unwind->binary))
-        return;
-    if (!pool->rows.count || pool->rows.count > pool->sampler->sizes.pool_words) {
-        pool->rows.count = 0;
-        vector_push(&pool->rows, ROW(0, RULE_GENERAL));
-    }
-
-    uint64_t position = make_room(pool, 1 + (pool->rows.count + 1) / 2);
+    size_t count = renumber_rules(pool, chunk);
+    uint64_t position = make_room(pool, 1 + (count + 1) / 2);
     __u64 *first = word_at(pool, position);
-    memcpy(first + 1, pool->rows.items, pool->rows.count * sizeof(*pool->rows.items));
+    memcpy(first + 1, chunk->rows.items, count * sizeof(*chunk->rows.items));
     PUBLISH(*first, key);
-    if (sampler_set_chunk(pool->sampler, key,
-                          (struct chunk){first - pool->sampler->row_pool, pool->rows.count}) < 0)
-        return;
+    uint64_t first_word = first - pool->maps->row_pool;
+    kernel_maps_set_chunk(pool->maps, key, (struct chunk){first_word, count});
     vector_push(&pool->chunks, {key, position});
-    table_insert(&pool->present, key);
+    table_insert(&pool->present, key)->value = first_word << 32 | count;
     pool->fills++;
+}
+
+bool row_pool_find(const struct row_pool *pool, uint64_t file, uint64_t address, struct rule *rule)
+{
+    const struct table_entry *entry = table_find(&pool->present, CHUNK_KEY(file, address));
+    if (!entry)
+        return false;
+    const uint32_t *rows = (const uint32_t *)(pool->maps->row_pool + (entry->value >> 32) + 1);
+    size_t low = 0;
+    for (size_t high = (uint32_t)entry->value; high - low > 1;) {
+        size_t middle = low + (high - low) / 2;
+        *(ROW_OFFSET(rows[middle]) <= address % CHUNK_SIZE ? &low : &high) = middle;
+    }
+    *rule = pool->maps->rules[ROW_RULE(rows[low])];
+    return true;
 }

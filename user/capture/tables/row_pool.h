@@ -1,10 +1,13 @@
-/* The kernel's unwind rows and rules. Chunks come in when a sample misses them, and leave in turn.
+/*
+ * The kernel's unwind rows and rules, which the general walker reads too. Chunks come in when a
+ * sample misses them, and leave in turn.
  */
 #pragma once
 
 #include "base/interner.h"
-#include "capture/kernel/sampler.h"
-#include "process/code_files.h"
+#include "base/table.h"
+#include "capture/kernel/maps.h"
+#include "unwind/replies.h"
 
 struct pooled_chunk {
     uint64_t key;
@@ -12,22 +15,23 @@ struct pooled_chunk {
 };
 
 struct row_pool {
-    struct sampler *sampler;
+    struct kernel_maps *maps;
     struct interner rules; /* each ID is the index in the kernel's table */
     bool is_out_of_rules;
-    struct table present;
+    struct table present;               /* key to the first word and the number of rows */
     VECTOR(struct pooled_chunk) chunks; /* oldest first */
     uint64_t next_position;
-    u32_vector rows;
     uint64_t fills;
     uint64_t evictions;
 };
 
-void row_pool_init(struct row_pool *pool, struct sampler *sampler);
+void row_pool_init(struct row_pool *pool, struct kernel_maps *maps);
 void row_pool_deinit(struct row_pool *pool);
 
-/* Makes sure that the kernel has the rows around an ELF address. */
-void row_pool_fill(struct row_pool *pool, const struct code_file *file, uint64_t address);
+/* Uses the chunk's rows as scratch space. */
+void row_pool_put(struct row_pool *pool, uint64_t key, struct chunk_rows *chunk);
+/* Fails if the rows around that ELF address of the file are not in the pool. */
+bool row_pool_find(const struct row_pool *pool, uint64_t file, uint64_t address, struct rule *rule);
 
 /* RULE_GENERAL when the table is full. */
 uint32_t row_pool_add_rule(struct row_pool *pool, const struct rule *rule);

@@ -1,15 +1,14 @@
 #include "capture/tables/spaces.h"
 
-#include <elf.h>
 #include <errno.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
 
-void spaces_init(struct spaces *spaces, struct sampler *sampler)
+void spaces_init(struct spaces *spaces, struct kernel_maps *maps)
 {
-    *spaces = (struct spaces){.sampler = sampler};
-    for (uint32_t index = sampler->sizes.spaces; index > 0; index--)
+    *spaces = (struct spaces){.maps = maps};
+    for (uint32_t index = maps->sizes.spaces; index > 0; index--)
         vector_push(&spaces->free_indexes, index - 1);
 }
 
@@ -30,8 +29,8 @@ void spaces_deinit(struct spaces *spaces)
 
 static void withdraw(struct spaces *spaces, struct space_version *version)
 {
-    __atomic_store_n(&spaces->sampler->spaces[version->index].version, 0, __ATOMIC_SEQ_CST);
-    sampler_clear_space(spaces->sampler, version->pid);
+    __atomic_store_n(&spaces->maps->spaces[version->index].version, 0, __ATOMIC_SEQ_CST);
+    kernel_maps_clear_space(spaces->maps, version->pid);
     table_remove(&spaces->by_pid, version->pid);
     vector_push(&spaces->free_indexes, version->index);
     version->withdrawn_at = clock_read(CLOCK_MONOTONIC);
@@ -74,13 +73,13 @@ static struct space_version *create(struct spaces *spaces, const struct process 
         .process = process->serial,
         .withdrawn_at = FOREVER,
     };
-    struct space *space = &spaces->sampler->spaces[version->index];
+    struct space *space = &spaces->maps->spaces[version->index];
     space->start_time = miss->start_time;
     space->exec_count = miss->exec_count;
     space->mapping_count = 0;
-    space->go = (struct go_process){0};
+    space->runtimes = (struct runtime_processes){0};
     PUBLISH(space->version, version->number);
-    sampler_set_space(spaces->sampler, process->pid, version->index);
+    kernel_maps_set_space(spaces->maps, process->pid, version->index);
     table_insert(&spaces->by_number, version->number)->pointer = version;
     table_insert(&spaces->by_pid, process->pid)->pointer = version;
     return version;
@@ -106,38 +105,31 @@ bool space_version_agrees(const struct space_version *version, uint64_t address,
     return code->is_generated && mapping->file == NO_FILE;
 }
 
-/* The build ID, or failing that the section table's offset, which goes with the file's size. */
-static void choose_signature(const struct code *code, struct space_mapping *mapping)
+/* A runtime's first binary is the one that counts: a Go plug-in shares its program's threads. */
+static void attach_runtimes(struct space *space, const struct code *code)
 {
-    const struct binary *binary = code->file->unwind->binary;
-    struct span bytes = binary->build_id_bytes;
-    if (bytes.size < sizeof(mapping->signature))
-        bytes = span_slice(binary->image.bytes, offsetof(Elf64_Ehdr, e_shoff),
-                           sizeof(mapping->signature));
-    if (!bytes.data)
-        return;
-    uint64_t offset = bytes.data - binary->image.bytes.data;
-    vector_for_each(segment, &binary->segments) {
-        if (segment->type != PT_LOAD || offset - segment->offset >= segment->file_size)
-            continue;
-        mapping->signature_address = offset - segment->offset + segment->address + code->bias;
-        memcpy(&mapping->signature, bytes.data, sizeof(mapping->signature));
-        return;
-    }
+    const struct runtime_binaries *facts = &code->file->layout.runtimes;
+    runtime_for_each(id, facts->present & ~space->runtimes.attached)
+        if (runtimes[id]->attach &&
+            runtimes[id]->attach((struct loaded_binary){facts, code->bias}, &space->runtimes))
+            PUBLISH(space->runtimes.attached, space->runtimes.attached | 1ULL << id);
 }
 
 static void append(struct spaces *spaces, struct space_version *version, const struct code *code)
 {
-    struct space *space = &spaces->sampler->spaces[version->index];
+    struct space *space = &spaces->maps->spaces[version->index];
     struct space_mapping mapping = {code->mapping.start, code->mapping.end, code->bias,
                                     .file = NO_FILE};
     if (code->file) {
+        const struct binary_layout *layout = &code->file->layout;
         mapping.file = code->file->identity;
         /* The program and the vDSO go only with an exec. */
-        if (!code->mapping.file->is_program && code->file->unwind->binary->descriptor >= 0)
-            choose_signature(code, &mapping);
-        if (code->file->unwind->go)
-            go_rules_describe(code->file->unwind->go, code->bias, &space->go);
+        if (layout->signature_address && !code->mapping.file->is_program &&
+            code->file->target->envelope >= 0) {
+            mapping.signature_address = layout->signature_address + code->bias;
+            mapping.signature = layout->signature;
+        }
+        attach_runtimes(space, code);
     }
     space->mappings[version->mappings.count] = mapping;
     vector_push(&version->mappings, mapping);
@@ -148,13 +140,12 @@ int spaces_install(struct spaces *spaces, const struct process *process,
                    const struct miss_record *miss, uint64_t address, const struct code *code,
                    const struct space_version **installed)
 {
-    if (process->until != FOREVER || code->mapping.until != FOREVER ||
-        (!code->file && !code->is_generated))
+    if (process->until != FOREVER || code->mapping.until != FOREVER || code->problem)
         return -ESTALE;
     struct space_version *version = table_get_pointer(&spaces->by_pid, process->pid);
     int index = version ? find_mapping(version, address) : -ENOENT;
     if (version) {
-        const struct space *space = &spaces->sampler->spaces[version->index];
+        const struct space *space = &spaces->maps->spaces[version->index];
         bool is_same_process = version->process == process->serial &&
                                space->start_time == miss->start_time &&
                                space->exec_count == miss->exec_count;
@@ -176,7 +167,7 @@ int spaces_install(struct spaces *spaces, const struct process *process,
 
 static void put_in_cache(struct spaces *spaces, uint64_t hash, int mapping, uint32_t rule)
 {
-    PUBLISH(spaces->sampler->rule_cache[hash % spaces->sampler->sizes.cache_entries],
+    PUBLISH(spaces->maps->rule_cache[hash % spaces->maps->sizes.cache_entries],
             CACHE_ENTRY(hash, mapping, rule));
 }
 

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "capture/kernel/sampler.h"
-#include "process/code_files.h"
+#include "capture/files/code_files.h"
+#include "capture/kernel/maps.h"
 
 struct space_version {
     uint64_t number;
@@ -19,7 +19,7 @@ struct space_version {
 };
 
 struct spaces {
-    struct sampler *sampler;
+    struct kernel_maps *maps;
     struct table by_number;
     struct table by_pid; /* those that the kernel has */
     u32_vector free_indexes;
@@ -27,7 +27,7 @@ struct spaces {
     uint64_t evictions;
 };
 
-void spaces_init(struct spaces *spaces, struct sampler *sampler);
+void spaces_init(struct spaces *spaces, struct kernel_maps *maps);
 void spaces_deinit(struct spaces *spaces);
 
 /* Gives the kernel the code's mapping. Returns its index in the version, or a negative errno. */

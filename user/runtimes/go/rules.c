@@ -4,7 +4,7 @@
 
 #include "base/allowance.h"
 #include "base/log.h"
-#include "go_step.h"
+#include "bpf/runtimes/go/switches.h"
 #include "runtimes/go/binary/runtime.h"
 #include "runtimes/go/plan.h"
 
@@ -182,15 +182,19 @@ void go_rules_visit(struct go_rules *go, uint64_t start, uint64_t end, rule_visi
     }
 }
 
-void go_rules_describe(struct go_rules *go, uint64_t bias, struct go_process *process)
+struct go_binary go_rules_describe(const struct go_rules *go)
 {
-    /* BPF may be reading it, and a plug-in shares the program's threads in any case. */
-    if (!go->has_runtime || process->layout.m_goroutine)
-        return;
-    const struct go_tls_slot *tls = &go->runtime.tls;
-    process->tls_offset = tls->offset;
-    process->tls_offset_address = tls->offset_address ? tls->offset_address + bias : 0;
-    process->layout = go->runtime.layout;
+    if (!go->has_runtime)
+        return (struct go_binary){0};
+    return (struct go_binary){go->runtime.tls.offset, go->runtime.tls.offset_address,
+                              go->runtime.layout};
+}
+
+struct go_process go_process_of(struct loaded_binary binary)
+{
+    const struct go_binary *go = &binary.facts->go;
+    uint64_t offset_address = go->tls_offset_address ? go->tls_offset_address + binary.bias : 0;
+    return (struct go_process){go->tls_offset, offset_address, go->layout};
 }
 
 enum stack_end go_rules_step(const struct rule *rule, struct snapshot *snapshot,

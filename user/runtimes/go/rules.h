@@ -1,8 +1,7 @@
 /* Unwind rules from Go's own tables, and the steps over its runtime's stack switches. */
 #pragma once
 
-#include "unwind/cfi/rules.h"
-#include "unwind/position.h"
+#include "runtimes/runtime.h"
 
 struct go_rules;
 
@@ -17,9 +16,9 @@ void go_rules_destroy(struct go_rules *go);
 void go_rules_visit(struct go_rules *go, uint64_t start, uint64_t end, rule_visitor *visit,
                     void *context);
 
-/* What the BPF side needs to know of a process that has this binary mapped with this bias. */
-void go_rules_describe(struct go_rules *go, uint64_t bias, struct go_process *process);
+struct go_binary go_rules_describe(const struct go_rules *go);
+struct go_process go_process_of(struct loaded_binary binary);
 
-/* The general walker's step over a rule of kind RULE_GO or above. */
+/* The general walker's step over one of Go's own rules. */
 enum stack_end go_rules_step(const struct rule *rule, struct snapshot *snapshot,
                              struct walk_position *position);

@@ -22,12 +22,12 @@ static uint64_t word_at(const struct sleeper *sleeper, uint64_t base, uint64_t o
     return base && snapshot_read(sleeper->snapshot, base + offset, &word) ? word : 0;
 }
 
-static bool find_thread(struct sleeper *sleeper, struct go_rules *go, uint64_t bias,
+static bool find_thread(struct sleeper *sleeper, struct loaded_binary binary,
                         const struct miss_record *miss)
 {
     const struct go_process *process = &sleeper->process;
-    go_rules_describe(go, bias, &sleeper->process);
-    if (!sleeper->snapshot->fetch || !process->layout.m_goroutine)
+    sleeper->process = go_process_of(binary);
+    if (!process->layout.m_goroutine)
         return false;
     uint64_t offset = process->tls_offset + word_at(sleeper, process->tls_offset_address, 0);
     uint64_t g = word_at(sleeper, miss->thread_pointer, offset);
@@ -40,11 +40,12 @@ static bool find_thread(struct sleeper *sleeper, struct go_rules *go, uint64_t b
     return m && word_at(sleeper, sleeper->g0, GO_G_M) == m;
 }
 
-void go_sleeper_read(struct go_rules *go, uint64_t bias, const struct miss_record *miss,
-                     struct snapshot *snapshot, struct go_walk *state)
+void go_sleeper_read(struct loaded_binary binary, const struct miss_record *miss,
+                     struct snapshot *snapshot, struct walk_position *position)
 {
+    struct go_position *state = &position->runtimes.go;
     struct sleeper sleeper = {.snapshot = snapshot};
-    if (!find_thread(&sleeper, go, bias, miss))
+    if (state->is_known || !find_thread(&sleeper, binary, miss))
         return;
     state->system_sp = word_at(&sleeper, sleeper.g0, GO_G_SAVED_SP);
     state->stack_low = word_at(&sleeper, sleeper.goroutine, GO_G_STACK_LOW);
@@ -114,11 +115,11 @@ static void append_slice(struct sleeper *sleeper, uint64_t address)
         append_label(sleeper, key, key + sizeof(struct go_string));
 }
 
-void go_sleeper_labels(struct go_rules *go, uint64_t bias, const struct miss_record *miss,
+void go_sleeper_labels(struct loaded_binary binary, const struct miss_record *miss,
                        struct snapshot *snapshot, byte_vector *labels)
 {
     struct sleeper sleeper = {.snapshot = snapshot, .labels = labels};
-    if (!find_thread(&sleeper, go, bias, miss))
+    if (!find_thread(&sleeper, binary, miss))
         return;
     const struct go_layout *layout = &sleeper.process.layout;
     uint64_t set = word_at(&sleeper, sleeper.goroutine, layout->g_labels);

@@ -10,8 +10,8 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "sandbox/confine.h"
 #include "serve/history_files.h"
-#include "serve/web/confine.h"
 
 enum {
     MOST_JOBS_IN_LANE = 32,

@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "serve/web/confine.h"
+#include "sandbox/confine.h"
 #include "serve/web/jobs.h"
 #include "serve/web/routes.h"
 

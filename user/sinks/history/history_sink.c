@@ -10,6 +10,7 @@
 #include "host/invoking_user.h"
 #include "profile/merge.h"
 #include "profile/values.h"
+#include "sandbox/spawner.h"
 #include "serve/web/metrics.h"
 #include "session/summary.h"
 
@@ -33,8 +34,9 @@ static void send_status(struct history_sink *history, const byte_vector *piece)
 {
     struct sampler_status *status = &history->status;
     status->stats = session_stats(history->session);
-    status->cpu_time = clock_read(CLOCK_PROCESS_CPUTIME_ID);
-    status->resident_bytes = metrics_resident_bytes();
+    struct workers_cost workers = spawner_cost();
+    status->cpu_time = clock_read(CLOCK_PROCESS_CPUTIME_ID) + workers.cpu_time;
+    status->resident_bytes = metrics_resident_bytes() + workers.resident_bytes;
     if (history->store) {
         status->history_files = history->store->pieces.count;
         status->history_summaries = history->store->summaries.count;

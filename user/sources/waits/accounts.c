@@ -65,7 +65,7 @@ void accounts_settle(struct accounts *accounts, struct recording *recording)
         struct estimate estimate = accounts->by_sample.items[sample];
         const struct account *account = &accounts->all.items[estimate.account];
         if (estimate.nanoseconds && should_scale(account))
-            recording->values.items[sample].nanoseconds +=
+            recording_values(recording, sample)[TIME_COLUMN] +=
                 (int64_t)((double)estimate.nanoseconds *
                           ((double)account->measured / (double)account->estimated - 1));
     }

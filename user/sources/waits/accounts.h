@@ -10,6 +10,10 @@
 #include "base/table.h"
 #include "profile/recording.h"
 
+enum {
+    TIME_COLUMN = 1 /* of a sample's values */
+};
+
 enum account_kind {
     ACCOUNT_RUNNING,
     ACCOUNT_WAITING,

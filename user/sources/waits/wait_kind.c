@@ -21,22 +21,22 @@ const char *thread_state_name(enum thread_state state)
     return names[state];
 }
 
-static const char *kind_of_file(const struct sample_span *span)
+static const char *kind_of_file(const struct waits_details *wait)
 {
-    if (S_ISSOCK(span->file_mode))
+    if (S_ISSOCK(wait->file_mode))
         return "network";
     /* A regular file that blocks interruptibly is one such as /proc/kmsg. */
-    return (S_ISREG(span->file_mode) || S_ISBLK(span->file_mode)) &&
-                   span->state == THREAD_UNINTERRUPTIBLE
+    return (S_ISREG(wait->file_mode) || S_ISBLK(wait->file_mode)) &&
+                   wait->state == THREAD_UNINTERRUPTIBLE
                ? "disk"
                : "other";
 }
 
-const char *wait_kind_name(const struct sample_span *span)
+const char *wait_kind_name(const struct waits_details *wait)
 {
-    if (span->is_for_io)
+    if (wait->is_for_io)
         return "disk";
-    switch (span->system_call) {
+    switch (wait->system_call) {
     case SYS_futex:
     case RESTARTED_FUTEX:
     case CALL_FUTEX_WAITV:
@@ -90,7 +90,7 @@ const char *wait_kind_name(const struct sample_span *span)
     case SYS_pwritev2:
     case SYS_sendfile:
     case SYS_splice:
-        return kind_of_file(span);
+        return kind_of_file(wait);
     default:
         return "other";
     }

@@ -6,4 +6,4 @@
 const char *thread_state_name(enum thread_state state);
 
 /* What a thread slept for: "lock", "disk", "network", "sleep" or "other". */
-const char *wait_kind_name(const struct sample_span *span);
+const char *wait_kind_name(const struct waits_details *wait);

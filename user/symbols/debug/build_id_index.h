@@ -1,12 +1,8 @@
-/* The ELF files under some directories, by build ID, whatever they are called. */
+/* The ELF files under the debug directories, by build ID, whatever they are called. */
 #pragma once
 
 #include "base/interner.h"
-
-enum {
-    BUILD_ID_INDEX_MAX_ENTRIES = 20000, /* files and directories looked at */
-    BUILD_ID_INDEX_MAX_DEPTH = 8,
-};
+#include "symbols/debug/file_access.h"
 
 struct indexed_file {
     uint32_t build_id;
@@ -17,10 +13,9 @@ struct indexed_file {
 struct build_id_index {
     struct interner strings;
     VECTOR(struct indexed_file) files;
-    size_t entries_seen;
 };
 
-void build_id_index_add_directory(struct build_id_index *index, const char *directory);
+void build_id_index_fill(struct build_id_index *index, struct file_access *access);
 void build_id_index_deinit(struct build_id_index *index);
 
 /* Appends paths that live as long as the index does. */

@@ -9,6 +9,7 @@
 #include "symbols/debug/build_id_index.h"
 #include "symbols/debug/debug_links.h"
 
+#define IN_OWN_ROOT false
 #define SYSTEM_DIRECTORY "/usr/lib/debug"
 
 enum {
@@ -17,7 +18,7 @@ enum {
 
 struct debug_finder {
     const text_vector *directories;
-    struct downloader *downloader;
+    struct file_access *access;
     struct build_id_index index;
     bool is_indexed;
     struct interner warnings;
@@ -44,12 +45,11 @@ struct search {
     bool is_done;
 };
 
-struct debug_finder *debug_finder_create(const text_vector *directories,
-                                         struct downloader *downloader)
+struct debug_finder *debug_finder_create(const text_vector *directories, struct file_access *access)
 {
     struct debug_finder *finder = must_calloc(1, sizeof(*finder));
     finder->directories = directories;
-    finder->downloader = downloader;
+    finder->access = access;
     return finder;
 }
 
@@ -57,7 +57,6 @@ void debug_finder_destroy(struct debug_finder *finder)
 {
     if (!finder)
         return;
-    downloader_destroy(finder->downloader);
     build_id_index_deinit(&finder->index);
     interner_deinit(&finder->warnings);
     free(finder);
@@ -72,13 +71,15 @@ static void refuse(const struct search *search, const char *path, const char *re
 }
 
 /* Takes the descriptor. */
-static void consider(struct search *search, int descriptor, const char *path, struct root *root)
+static void consider(struct search *search, int descriptor, const char *path,
+                     bool is_in_target_root)
 {
     AUTO_BINARY struct binary *candidate = NULL;
-    if (binary_create(descriptor, path, root, &candidate) < 0) {
+    if (descriptor < 0 || binary_create(descriptor, path, &candidate) < 0) {
         refuse(search, path, "it cannot be read as an ELF file");
         return;
     }
+    candidate->is_in_target_root = is_in_target_root;
     enum verdict verdict = search->judge(search, candidate);
     if (verdict == MISMATCHED)
         refuse(search, path, "it does not match (it is from another build, or damaged)");
@@ -89,8 +90,8 @@ static void consider(struct search *search, int descriptor, const char *path, st
     }
 }
 
-__attribute__((format(printf, 3, 4))) static void try_path(struct search *search, struct root *root,
-                                                           const char *format, ...)
+__attribute__((format(printf, 3, 4))) static void
+try_path(struct search *search, bool is_in_target_root, const char *format, ...)
 {
     char path[PATH_MAX];
     va_list arguments;
@@ -99,9 +100,10 @@ __attribute__((format(printf, 3, 4))) static void try_path(struct search *search
     va_end(arguments);
     if (search->is_done || length >= sizeof(path))
         return;
-    int descriptor = root_open_file(root, path);
-    if (descriptor >= 0)
-        consider(search, descriptor, path, root);
+    struct file_access *access = search->finder->access;
+    int descriptor = access->open(access, is_in_target_root, path);
+    if (descriptor >= 0 || descriptor == -ENOEXEC)
+        consider(search, descriptor, path, is_in_target_root);
     else if (descriptor == -EINVAL &&
              strcmp(path_base_name(path), path_base_name(search->path)) != 0)
         refuse(search, path, "it is not a regular file");
@@ -112,61 +114,61 @@ static int directory_length(const char *path)
     return path_base_name(path) - path;
 }
 
-static void try_build_id_tree(struct search *search, struct root *root, const char *directory)
+static void try_build_id_tree(struct search *search, bool is_in_target_root, const char *directory)
 {
     const char *id = search->build_id;
     if (id[0])
-        try_path(search, root, "%s/.build-id/%.2s/%s.debug", directory, id, id + 2);
+        try_path(search, is_in_target_root, "%s/.build-id/%.2s/%s.debug", directory, id, id + 2);
 }
 
-static void try_system_directories(struct search *search, struct root *root)
+static void try_system_directories(struct search *search, bool is_in_target_root)
 {
-    if (root)
-        try_build_id_tree(search, root, SYSTEM_DIRECTORY);
-    try_build_id_tree(search, NULL, SYSTEM_DIRECTORY);
+    if (is_in_target_root)
+        try_build_id_tree(search, is_in_target_root, SYSTEM_DIRECTORY);
+    try_build_id_tree(search, IN_OWN_ROOT, SYSTEM_DIRECTORY);
 }
 
 static void try_indexed_files(struct search *search)
 {
     struct debug_finder *finder = search->finder;
-    if (search->is_done || !search->build_id[0])
+    if (search->is_done || !search->build_id[0] || !finder->directories->count)
         return;
     if (!TAKE(finder->is_indexed, true))
-        vector_for_each(directory, finder->directories)
-            build_id_index_add_directory(&finder->index, *directory);
+        build_id_index_fill(&finder->index, finder->access);
     AUTO_VECTOR text_vector paths = {0};
     build_id_index_find(&finder->index, search->build_id, &paths);
     vector_for_each(path, &paths)
-        try_path(search, NULL, "%s", *path);
+        try_path(search, IN_OWN_ROOT, "%s", *path);
 }
 
 static void try_user_directories(struct search *search)
 {
     const char *name = path_base_name(search->path);
     vector_for_each(directory, search->finder->directories) {
-        try_build_id_tree(search, NULL, *directory);
+        try_build_id_tree(search, IN_OWN_ROOT, *directory);
         if (search->build_id[0])
-            try_path(search, NULL, "%s/%s/debuginfo", *directory, search->build_id);
+            try_path(search, IN_OWN_ROOT, "%s/%s/debuginfo", *directory, search->build_id);
     }
     try_indexed_files(search);
     /* These come last so that a stale file of the right name draws a warning only if it matters. */
     vector_for_each(directory, search->finder->directories) {
         if (search->found || !search->build_id[0])
             break;
-        try_path(search, NULL, "%s/%s.debug", *directory, name);
-        try_path(search, NULL, "%s/%s", *directory, name);
+        try_path(search, IN_OWN_ROOT, "%s/%s.debug", *directory, name);
+        try_path(search, IN_OWN_ROOT, "%s/%s", *directory, name);
     }
 }
 
 static void try_download(struct search *search, enum download_kind kind)
 {
-    if (search->is_done || !search->finder->downloader || !search->build_id[0])
+    struct file_access *access = search->finder->access;
+    if (search->is_done || !access->download || !search->build_id[0])
         return;
     AUTO_FREE char *path = NULL;
-    int descriptor = downloader_fetch(search->finder->downloader, kind, search->build_id,
-                                      path_base_name(search->path), &path);
+    int descriptor =
+        access->download(access, kind, search->build_id, path_base_name(search->path), &path);
     if (descriptor >= 0)
-        consider(search, descriptor, path, NULL);
+        consider(search, descriptor, path, IN_OWN_ROOT);
 }
 
 static int finish(const struct search *search, struct binary **found)
@@ -210,13 +212,13 @@ static void try_debug_link(struct search *search)
     search->debug_link = &link;
     const char *path = search->path;
     int length = directory_length(path);
-    struct root *root = search->binary->root;
-    try_path(search, root, "%.*s%s", length, path, link.name);
-    try_path(search, root, "%.*s.debug/%s", length, path, link.name);
-    try_path(search, root, SYSTEM_DIRECTORY "%.*s%s", length, path, link.name);
+    bool is_in_target_root = search->binary->is_in_target_root;
+    try_path(search, is_in_target_root, "%.*s%s", length, path, link.name);
+    try_path(search, is_in_target_root, "%.*s.debug/%s", length, path, link.name);
+    try_path(search, is_in_target_root, SYSTEM_DIRECTORY "%.*s%s", length, path, link.name);
     vector_for_each(directory, search->finder->directories) {
-        try_path(search, NULL, "%s/%s", *directory, link.name);
-        try_path(search, NULL, "%s%.*s%s", *directory, length, path, link.name);
+        try_path(search, IN_OWN_ROOT, "%s/%s", *directory, link.name);
+        try_path(search, IN_OWN_ROOT, "%s%.*s%s", *directory, length, path, link.name);
     }
     search->debug_link = NULL;
 }
@@ -225,7 +227,7 @@ int debug_file_for_binary(struct debug_finder *finder, struct binary *binary, st
 {
     struct search search = {finder, judge_debug_file, binary->path, binary->build_id,
                             .binary = binary};
-    try_system_directories(&search, binary->root);
+    try_system_directories(&search, binary->is_in_target_root);
     try_debug_link(&search);
     try_user_directories(&search);
     try_download(&search, DOWNLOAD_DEBUG_FILE);
@@ -244,12 +246,12 @@ int debug_file_for_build_id(struct debug_finder *finder, const char *build_id, c
 {
     struct search search = {finder, judge_executable, path, .build_id = build_id};
     if (path[0] == '/')
-        try_path(&search, NULL, "%s", path);
+        try_path(&search, IN_OWN_ROOT, "%s", path);
     if (!build_id[0])
         vector_for_each(directory, finder->directories)
-            try_path(&search, NULL, "%s/%s", *directory, path_base_name(path));
+            try_path(&search, IN_OWN_ROOT, "%s/%s", *directory, path_base_name(path));
     try_user_directories(&search);
-    try_system_directories(&search, NULL);
+    try_system_directories(&search, IN_OWN_ROOT);
     if (!search.found)
         try_download(&search, DOWNLOAD_DEBUG_FILE);
     if (!search.found)
@@ -271,11 +273,11 @@ int debug_file_for_kernel(struct debug_finder *finder, const char *build_id, str
     struct utsname system;
     if (!build_id[0] || uname(&system) < 0)
         return -ENOENT;
-    try_system_directories(&search, NULL);
-    try_path(&search, NULL, SYSTEM_DIRECTORY "/boot/vmlinux-%s", system.release);
-    try_path(&search, NULL, SYSTEM_DIRECTORY "/lib/modules/%s/vmlinux", system.release);
-    try_path(&search, NULL, "/lib/modules/%s/build/vmlinux", system.release);
-    try_path(&search, NULL, "/boot/vmlinux-%s", system.release);
+    try_system_directories(&search, IN_OWN_ROOT);
+    try_path(&search, IN_OWN_ROOT, SYSTEM_DIRECTORY "/boot/vmlinux-%s", system.release);
+    try_path(&search, IN_OWN_ROOT, SYSTEM_DIRECTORY "/lib/modules/%s/vmlinux", system.release);
+    try_path(&search, IN_OWN_ROOT, "/lib/modules/%s/build/vmlinux", system.release);
+    try_path(&search, IN_OWN_ROOT, "/boot/vmlinux-%s", system.release);
     try_user_directories(&search);
     try_download(&search, DOWNLOAD_DEBUG_FILE);
     return finish(&search, found);
@@ -295,16 +297,16 @@ int debug_file_for_supplement(struct debug_finder *finder, struct binary *debug,
     struct search search = {finder, judge_supplement, debug->path, link.id, .supplement = &link};
     const char *name = path_base_name(link.path);
     int length = link.path[0] == '/' ? 0 : directory_length(debug->path);
-    try_path(&search, debug->root, "%.*s%s", length, debug->path, link.path);
+    try_path(&search, debug->is_in_target_root, "%.*s%s", length, debug->path, link.path);
     /* Fedora's links are relative to where the file really is, not to its .build-id link. */
     const char *shared_part = strstr(link.path, "/.dwz/");
     if (shared_part)
-        try_path(&search, debug->root, SYSTEM_DIRECTORY "%s", shared_part);
-    try_system_directories(&search, debug->root);
+        try_path(&search, debug->is_in_target_root, SYSTEM_DIRECTORY "%s", shared_part);
+    try_system_directories(&search, debug->is_in_target_root);
     vector_for_each(directory, finder->directories) {
-        try_build_id_tree(&search, NULL, *directory);
-        try_path(&search, NULL, "%s%s", *directory, shared_part ? shared_part : link.path);
-        try_path(&search, NULL, "%s/%s", *directory, name);
+        try_build_id_tree(&search, IN_OWN_ROOT, *directory);
+        try_path(&search, IN_OWN_ROOT, "%s%s", *directory, shared_part ? shared_part : link.path);
+        try_path(&search, IN_OWN_ROOT, "%s/%s", *directory, name);
     }
     try_indexed_files(&search);
     try_download(&search, DOWNLOAD_DEBUG_FILE);
@@ -326,20 +328,20 @@ int debug_file_for_split_unit(struct debug_finder *finder, const struct split_qu
     AUTO_FREE char *package = must_format("%s.dwp", path_base_name(binary->path));
     const char *name = query->name ? query->name : package;
     if (name[0] == '/')
-        try_path(&search, debug->root, "%s", name);
+        try_path(&search, debug->is_in_target_root, "%s", name);
     else if (query->directory && query->directory[0] == '/')
-        try_path(&search, debug->root, "%s/%s", query->directory, name);
+        try_path(&search, debug->is_in_target_root, "%s/%s", query->directory, name);
     const char *base_name = path_base_name(name);
-    try_path(&search, binary->root, "%.*s%s", directory_length(binary->path), binary->path,
-             base_name);
+    try_path(&search, binary->is_in_target_root, "%.*s%s", directory_length(binary->path),
+             binary->path, base_name);
     if (debug != binary)
-        try_path(&search, debug->root, "%.*s%s", directory_length(debug->path), debug->path,
-                 base_name);
+        try_path(&search, debug->is_in_target_root, "%.*s%s", directory_length(debug->path),
+                 debug->path, base_name);
     if (!query->name)
-        try_path(&search, debug->root, "%s.dwp", debug->path);
+        try_path(&search, debug->is_in_target_root, "%s.dwp", debug->path);
     vector_for_each(directory, finder->directories) {
-        try_path(&search, NULL, "%s/%s", *directory, name);
-        try_path(&search, NULL, "%s/%s", *directory, base_name);
+        try_path(&search, IN_OWN_ROOT, "%s/%s", *directory, name);
+        try_path(&search, IN_OWN_ROOT, "%s/%s", *directory, base_name);
     }
     binary_release(search.found);
     return search.is_done ? 0 : -ENOENT;

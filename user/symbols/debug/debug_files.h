@@ -8,13 +8,13 @@
 #pragma once
 
 #include "binary/binary.h"
-#include "binary/debuginfod.h"
+#include "symbols/debug/file_access.h"
 
 struct debug_finder;
 
-/* Borrows the directories. Takes the downloader, which may be NULL. */
+/* Borrows both. */
 struct debug_finder *debug_finder_create(const text_vector *directories,
-                                         struct downloader *downloader);
+                                         struct file_access *access);
 void debug_finder_destroy(struct debug_finder *finder);
 
 /* A file with more than the binary has: DWARF, or failing that a symbol table. */
@@ -46,9 +46,3 @@ struct split_query {
 };
 
 int debug_file_for_split_unit(struct debug_finder *finder, const struct split_query *query);
-
-static inline const char *path_base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}

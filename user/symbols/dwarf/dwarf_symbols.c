@@ -4,13 +4,13 @@
 #include <sys/param.h>
 
 #include "base/log.h"
-#include "symbols/demangle.h"
 #include "symbols/dwarf/lines.h"
 #include "symbols/dwarf/names.h"
 #include "symbols/dwarf/ranges.h"
 #include "symbols/dwarf/release.h"
 #include "symbols/dwarf/scopes.h"
 #include "symbols/dwarf/split.h"
+#include "symbols/worker/demangle.h"
 
 enum {
     KEPT_INDEX_MEMORY = 6 << 20,

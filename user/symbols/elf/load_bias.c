@@ -46,8 +46,8 @@ static int bias_from_debug_file(const struct profile_mapping *mapping, const str
         if (segment.flags & PF_X)
             vector_push(&original.segments, segment);
     }
-    int result =
-        binary_load_bias(&original, mapping->start, mapping->limit, mapping->file_offset, bias);
+    int result = binary_load_bias(&original.segments, mapping->start, mapping->limit,
+                                  mapping->file_offset, bias);
     vector_deinit(&original.segments);
     return result;
 }
@@ -62,7 +62,8 @@ int mapping_load_bias(const struct profile_mapping *mapping, const struct binary
     if (is_made_up || (binary->type == ET_EXEC && mapping->start))
         return 0;
     if (!binary_is_only_debug_data(binary))
-        return binary_load_bias(binary, mapping->start, mapping->limit, mapping->file_offset, bias);
+        return binary_load_bias(&binary->segments, mapping->start, mapping->limit,
+                                mapping->file_offset, bias);
     return mapping_is_whole_segment(mapping, binary, bias)
                ? 0
                : bias_from_debug_file(mapping, binary, bias);

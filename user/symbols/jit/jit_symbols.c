@@ -1,16 +1,11 @@
 #include "symbols/jit/jit_symbols.h"
 
-#include <errno.h>
 #include <sys/param.h>
 
+#include "base/file.h"
 #include "base/hash.h"
-#include "base/log.h"
-#include "symbols/debug/debug_files.h"
 #include "symbols/jit/jitdump.h"
 #include "symbols/jit/perf_map.h"
-
-/* A process's start time is known only roughly, and some file systems keep whole seconds. */
-#define CLOCK_SLACK (2 * SECOND)
 
 enum {
     MOST_PROCESSES = 256,
@@ -21,7 +16,6 @@ enum {
 struct jit_file {
     int descriptor;
     uint64_t fingerprint;
-    bool has_warned;
 };
 
 struct jit_symbols {
@@ -40,60 +34,13 @@ static void destroy(struct jit_symbols *symbols)
     free(symbols);
 }
 
-void jit_cache_deinit(struct jit_cache *cache)
-{
-    vector_for_each(symbols, &cache->processes)
-        destroy(*symbols);
-    vector_deinit(&cache->processes);
-}
-
-/* A link's owner is not its target's, so a stranger could point it at any file of the process. */
-static bool was_reached_by_link(int descriptor, const char *path)
-{
-    char link[64];
-    char target[PATH_MAX] = "";
-    snprintf(link, sizeof(link), "/proc/self/fd/%d", descriptor);
-    return readlink(link, target, sizeof(target) - 1) < 0 ||
-           strcmp(path_base_name(target), path_base_name(path)) != 0;
-}
-
-static const char *find_objection(int descriptor, const char *path,
-                                  const struct recorded_process *process)
-{
-    struct stat status;
-    if (descriptor == -EINVAL)
-        return "it is not a regular file";
-    if (descriptor < 0 || fstat(descriptor, &status) < 0)
-        return strerror(descriptor < 0 ? -descriptor : errno);
-    if (was_reached_by_link(descriptor, path))
-        return "it is a symbolic link";
-    if (status.st_uid != process->user && status.st_uid != 0)
-        return "its owner is neither the process's user nor root";
-    if (timespec_nanoseconds(status.st_mtim) < process->start_time - CLOCK_SLACK)
-        return "it is older than the process, so an earlier one with that PID left it";
-    return NULL;
-}
-
-static void open_trusted(struct jit_file *file, const struct recorded_process *process,
-                         const char *path)
-{
-    file->descriptor = path[0] ? root_open_file(process->root, path) : -ENOENT;
-    const char *objection =
-        file->descriptor == -ENOENT ? NULL : find_objection(file->descriptor, path, process);
-    if (!objection)
-        return;
-    if (!TAKE(file->has_warned, true))
-        log_warning("not using %s for process %d: %s", path, process->pid, objection);
-    close_descriptor(&file->descriptor);
-}
-
 /* Tells a file that has only grown from one that was written anew, as Java's map is. */
 static uint64_t fingerprint(int descriptor, uint64_t read_size)
 {
     uint8_t ends[2][FINGERPRINT_SIZE] = {0};
     size_t size = MIN(read_size, FINGERPRINT_SIZE);
     struct stat status;
-    if (fstat(descriptor, &status) < 0 || pread(descriptor, ends[0], size, 0) < 0 ||
+    if (file_status(descriptor, &status) < 0 || pread(descriptor, ends[0], size, 0) < 0 ||
         pread(descriptor, ends[1], size, read_size - size) < 0)
         return 0;
     return hash_combine(hash_bytes(ends, sizeof(ends)), status.st_ino);
@@ -114,31 +61,27 @@ static void update(struct jit_symbols *symbols)
     file->fingerprint = fingerprint(file->descriptor, symbols->dump.read_size);
 }
 
-static struct jit_symbols *take_from_cache(struct jit_cache *cache,
-                                           const struct recorded_process *process)
+static struct jit_symbols *take_from_cache(struct jit_cache *cache, pid_t pid, int64_t start_time)
 {
     for (size_t i = 0; i < cache->processes.count; i++) {
         struct jit_symbols *symbols = cache->processes.items[i];
-        if (symbols->pid == process->pid &&
-            llabs(symbols->start_time - process->start_time) < CLOCK_SLACK) {
+        if (symbols->pid == pid && llabs(symbols->start_time - start_time) < JIT_CLOCK_SLACK) {
             vector_remove(&cache->processes, i, 1);
             return symbols;
         }
     }
     struct jit_symbols *symbols = must_calloc(1, sizeof(*symbols));
-    symbols->pid = process->pid;
-    symbols->start_time = process->start_time;
+    symbols->pid = pid;
+    symbols->start_time = start_time;
     return symbols;
 }
 
-struct jit_symbols *jit_symbols_open(struct jit_cache *cache,
-                                     const struct recorded_process *process,
-                                     const char *jitdump_path)
+struct jit_symbols *jit_symbols_open(struct jit_cache *cache, pid_t pid, int64_t start_time,
+                                     int perf_map, int jitdump)
 {
-    struct jit_symbols *symbols = take_from_cache(cache, process);
-    AUTO_FREE char *map_path = must_format("/tmp/perf-%d.map", process->inner_pid);
-    open_trusted(&symbols->map_file, process, map_path);
-    open_trusted(&symbols->dump_file, process, jitdump_path);
+    struct jit_symbols *symbols = take_from_cache(cache, pid, start_time);
+    symbols->map_file.descriptor = perf_map;
+    symbols->dump_file.descriptor = jitdump;
     update(symbols);
     return symbols;
 }

@@ -1,26 +1,23 @@
-/*
- * Names for the code that processes generate, from the jitdump files and perf maps that they write.
- * Anyone can put such a file in /tmp, so one is used only if it is the process's own.
- */
+/* A process's jitdump and perf map together, as the worker keeps them between recordings. */
 #pragma once
 
-#include "profile/recording.h"
+#include "base/clock.h"
 #include "symbols/frame.h"
+
+/* A process's start time is known only roughly, and some file systems keep whole seconds. */
+#define JIT_CLOCK_SLACK (2 * SECOND)
 
 /* All zeroes is an empty one. */
 struct jit_cache {
     VECTOR(struct jit_symbols *) processes; /* the most recently used is last */
 };
 
-void jit_cache_deinit(struct jit_cache *cache);
-
 /*
- * Opens a process's files, and reads what is new in them. `jitdump_path` may be empty.
+ * Takes the descriptors, which may be negative, and reads what is new in the files.
  * The result must be closed before another process is opened.
  */
-struct jit_symbols *jit_symbols_open(struct jit_cache *cache,
-                                     const struct recorded_process *process,
-                                     const char *jitdump_path);
+struct jit_symbols *jit_symbols_open(struct jit_cache *cache, pid_t pid, int64_t start_time,
+                                     int perf_map, int jitdump);
 void jit_symbols_close(struct jit_cache *cache, struct jit_symbols *symbols);
 
 bool jit_symbols_have_lines(const struct jit_symbols *symbols);

@@ -1,10 +1,10 @@
 #include "symbols/kernel/kernel_facts.h"
 
+#include <bpf/bpf.h>
 #include <elf.h>
 #include <fcntl.h>
 
 #include "base/file.h"
-#include "symbols/kernel/bpf_call.h"
 #include "symbols/kernel/kallsyms.h"
 
 enum {
@@ -49,9 +49,7 @@ void kernel_module_extents(struct range_index *extents)
 
 static void add_program(uint32_t id, struct range_index *extents)
 {
-    union bpf_attr request;
-    cleared(&request)->prog_id = id;
-    AUTO_CLOSE int program = bpf_call(BPF_PROG_GET_FD_BY_ID, &request);
+    AUTO_CLOSE int program = bpf_prog_get_fd_by_id(id);
     uint64_t starts[MOST_FUNCTIONS_OF_A_PROGRAM] = {0};
     uint32_t sizes[MOST_FUNCTIONS_OF_A_PROGRAM] = {0};
     struct bpf_prog_info info;
@@ -59,10 +57,7 @@ static void add_program(uint32_t id, struct range_index *extents)
     info.nr_jited_ksyms = info.nr_jited_func_lens = MOST_FUNCTIONS_OF_A_PROGRAM;
     info.jited_ksyms = (uintptr_t)starts;
     info.jited_func_lens = (uintptr_t)sizes;
-    request.info.bpf_fd = program;
-    request.info.info_len = sizeof(info);
-    request.info.info = (uintptr_t)&info;
-    if (program < 0 || bpf_call(BPF_OBJ_GET_INFO_BY_FD, &request) < 0)
+    if (program < 0 || bpf_obj_get_info_by_fd(program, &info, &(uint32_t){sizeof(info)}) < 0)
         return;
     for (size_t i = 0; i < MOST_FUNCTIONS_OF_A_PROGRAM && starts[i]; i++)
         range_index_add(extents, starts[i], starts[i] + sizes[i], 0);
@@ -70,10 +65,7 @@ static void add_program(uint32_t id, struct range_index *extents)
 
 void kernel_bpf_extents(struct range_index *extents)
 {
-    union bpf_attr request;
-    cleared(&request);
-    for (int i = 0; i < MOST_PROGRAMS && bpf_call(BPF_PROG_GET_NEXT_ID, &request) == 0; i++) {
-        add_program(request.next_id, extents);
-        request.start_id = request.next_id;
-    }
+    uint32_t id = 0;
+    for (int i = 0; i < MOST_PROGRAMS && bpf_prog_get_next_id(id, &id) == 0; i++)
+        add_program(id, extents);
 }

@@ -4,8 +4,6 @@
 #include "base/range_index.h"
 #include "binary/binary.h"
 
-typedef char build_id_text[2 * BINARY_MAX_BUILD_ID + 1];
-
 /* Of a module, or of the kernel itself for "". Empty when it is not known. */
 void kernel_build_id(const char *module, build_id_text build_id);
 

@@ -1,5 +1,5 @@
 /*
- * Asks the kernel about single symbols, through a BPF program of a dozen instructions. That takes
+ * Asks the kernel about single symbols, through bpf/kernel_names.bpf.c. That takes
  * microseconds each, where the kernel needs some 50 ms to print the whole of /proc/kallsyms.
  * It needs Linux 5.16, and honours kptr_restrict.
  */

@@ -5,11 +5,10 @@
 
 #include "base/hash.h"
 #include "base/table.h"
-#include "symbols/demangle.h"
-#include "symbols/elf/elf_symbols.h"
 #include "symbols/kernel/kallsyms.h"
 #include "symbols/kernel/kernel_facts.h"
 #include "symbols/kernel/kernel_lookup.h"
+#include "symbols/stored_files.h"
 
 #define LOWEST_KERNEL_ADDRESS 0xff00000000000000ULL
 #define BPF_OWNER "bpf"
@@ -40,12 +39,11 @@ struct kernel_symbols {
     struct range_index announced;
     struct interner announced_names;
 
-    struct binary *vmlinux;
+    struct target_file *vmlinux;
     uint64_t vmlinux_bias;
-    struct demangler demangler;
 };
 
-/* What one call of kernel_symbols_place works with. */
+/* What one call of kernel_symbols_locate works with. */
 struct pass {
     struct kernel_symbols *kernel;
     struct symbolizer *symbolizer;
@@ -76,7 +74,7 @@ void kernel_symbols_destroy(struct kernel_symbols *kernel)
     kernel_lookup_destroy(kernel->lookup);
     kallsyms_deinit(&kernel->list);
     forget_announcements(kernel);
-    binary_release(kernel->vmlinux);
+    target_file_release(kernel->vmlinux);
     free(kernel);
 }
 
@@ -114,14 +112,16 @@ static void read_list(struct kernel_symbols *kernel)
 
 static void find_vmlinux(struct kernel_symbols *kernel, struct symbolizer *symbolizer)
 {
-    AUTO_BINARY struct binary *vmlinux = NULL;
+    struct naming_link *link = symbolizer_link(symbolizer);
     build_id_text build_id;
     kernel_build_id("", build_id);
-    uint64_t text_start;
-    if (debug_file_for_kernel(symbolizer_finder(symbolizer), build_id, &vmlinux) < 0 ||
-        !elf_symbol_address(vmlinux, "_stext", &text_start))
+    AUTO_TARGET_FILE struct target_file *vmlinux = stored_file_find_kernel(link, build_id);
+    struct profile_mapping text = {.start = kernel->text_start};
+    struct mapping_fit fit;
+    if (!vmlinux || stored_file_examine(link, vmlinux, "_stext", &text, 1, &fit) < 0 ||
+        !fit.has_bias)
         return;
-    kernel->vmlinux_bias = kernel->text_start - text_start;
+    kernel->vmlinux_bias = fit.bias;
     kernel->vmlinux = TAKE(vmlinux, NULL);
 }
 
@@ -223,52 +223,53 @@ static uint32_t add_mapping(struct pass *pass, const char *owner, struct kallsym
     return known->value - 1;
 }
 
-static struct placement place_symbol(struct pass *pass, uint32_t mapping, uint64_t address,
-                                     const char *symbol)
+static struct frame_location locate_symbol(struct pass *pass, uint32_t mapping, uint64_t address,
+                                           const char *symbol)
 {
     pass->frames.count = 0;
-    vector_push(&pass->frames, {demangle(&pass->kernel->demangler, symbol), symbol, .file = ""});
-    return place_frames(pass->profile, mapping, address, &pass->frames, true);
+    vector_push(&pass->frames, {symbolizer_demangle(pass->symbolizer, symbol), symbol, .file = ""});
+    return location_of_frames(pass->profile, mapping, address, &pass->frames, true);
 }
 
-static struct placement place_core_address(struct pass *pass, uint64_t address)
+static struct frame_location locate_core_address(struct pass *pass, uint64_t address)
 {
     struct kernel_symbols *kernel = pass->kernel;
     uint32_t mapping =
         add_mapping(pass, "", (struct kallsyms_extent){kernel->text, kernel->text_end});
     if (kernel->vmlinux && symbolizer_frames(pass->symbolizer, kernel->vmlinux,
                                              address - kernel->vmlinux_bias, &pass->frames))
-        return place_frames(pass->profile, mapping, address, &pass->frames, true);
+        return location_of_frames(pass->profile, mapping, address, &pass->frames, true);
     struct kallsyms_function function = {0};
     if (!kernel->lookup)
         kallsyms_find(&kernel->list, address, &function);
     else if (kernel->level != NAMING_NONE)
         function.name = kernel_lookup_name(kernel->lookup, address);
     if (function.name)
-        return place_symbol(pass, mapping, address, function.name);
+        return locate_symbol(pass, mapping, address, function.name);
     AUTO_FREE char *name = must_format("[kernel]+0x%" PRIx64, address - kernel->text);
-    return place_name(pass->profile, mapping, address, name, false);
+    return location_of_name(pass->profile, mapping, address, name, false);
 }
 
-static struct placement place_address(struct pass *pass, uint64_t address)
+static struct frame_location locate_address(struct pass *pass, uint64_t address)
 {
     struct kernel_symbols *kernel = pass->kernel;
     const struct kallsyms_extent anywhere = {LOWEST_KERNEL_ADDRESS, UINT64_MAX};
     /* The addresses are what the administrator chose to hide, so they stay out of the profile. */
     if (kernel_symbols_are_hidden(kernel))
-        return place_name(pass->profile, add_mapping(pass, "", anywhere), anywhere.start,
-                          "[kernel]", false);
+        return location_of_name(pass->profile, add_mapping(pass, "", anywhere), anywhere.start,
+                                "[kernel]", false);
     if (is_core(kernel, address))
-        return place_core_address(pass, address);
+        return locate_core_address(pass, address);
     const char *announced = find_announced(pass, address);
     if (announced)
-        return place_symbol(pass, add_mapping(pass, BPF_OWNER, anywhere), address, announced);
+        return locate_symbol(pass, add_mapping(pass, BPF_OWNER, anywhere), address, announced);
     struct kallsyms_function function;
     if (kallsyms_find(&kernel->list, address, &function))
-        return place_symbol(pass, add_mapping(pass, function.owner, function.owner_extent), address,
-                            function.name);
+        return locate_symbol(pass, add_mapping(pass, function.owner, function.owner_extent),
+                             address, function.name);
     AUTO_FREE char *name = must_format("[kernel] 0x%" PRIx64, address);
-    return place_name(pass->profile, add_mapping(pass, "unknown", anywhere), address, name, false);
+    return location_of_name(pass->profile, add_mapping(pass, "unknown", anywhere), address, name,
+                            false);
 }
 
 static void resolve_in_vmlinux(struct pass *pass, const u64_vector *addresses)
@@ -280,9 +281,9 @@ static void resolve_in_vmlinux(struct pass *pass, const u64_vector *addresses)
     pass->flags = symbolizer_resolve(pass->symbolizer, pass->kernel->vmlinux, &in_file);
 }
 
-void kernel_symbols_place(struct kernel_symbols *kernel, struct symbolizer *symbolizer,
-                          const struct recording *recording, struct profile *profile,
-                          struct placement *placements)
+void kernel_symbols_locate(struct kernel_symbols *kernel, struct symbolizer *symbolizer,
+                           const struct recording *recording, struct profile *profile,
+                           struct frame_location *frame_locations)
 {
     struct pass pass = {kernel, symbolizer, profile,
                         .flags = kernel->level == NAMING_NONE ? 0 : MAPPING_HAS_FUNCTIONS};
@@ -291,9 +292,9 @@ void kernel_symbols_place(struct kernel_symbols *kernel, struct symbolizer *symb
     AUTO_VECTOR u32_vector frames = {0};
     for (uint32_t i = 0; i < interner_count(&recording->frames); i++) {
         const struct recorded_frame *frame = interner_data(&recording->frames, i);
-        if (frame->mapping != RECORDED_KERNEL)
+        if (frame->kind != RECORDED_KERNEL)
             continue;
-        vector_push(&addresses, frame->address);
+        vector_push(&addresses, frame->id);
         vector_push(&frames, i);
     }
     if (addresses.count && !TAKE(kernel->is_prepared, true))
@@ -303,8 +304,7 @@ void kernel_symbols_place(struct kernel_symbols *kernel, struct symbolizer *symb
     if (addresses.count && kernel->vmlinux)
         resolve_in_vmlinux(&pass, &addresses);
     for (size_t i = 0; i < frames.count; i++)
-        placements[frames.items[i]] = place_address(&pass, addresses.items[i]);
-    demangler_rest(&kernel->demangler);
+        frame_locations[frames.items[i]] = locate_address(&pass, addresses.items[i]);
     table_deinit(&pass.mappings);
     vector_deinit(&pass.frames);
 }

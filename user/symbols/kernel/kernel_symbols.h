@@ -6,7 +6,7 @@
 #pragma once
 
 #include "profile/recording.h"
-#include "symbols/placement.h"
+#include "symbols/locations.h"
 #include "symbols/symbolizer.h"
 
 struct kernel_symbols;
@@ -14,10 +14,10 @@ struct kernel_symbols;
 struct kernel_symbols *kernel_symbols_create(enum naming_level level);
 void kernel_symbols_destroy(struct kernel_symbols *kernel);
 
-/* Sets `placements[i]` for each kernel frame i of the recording. */
-void kernel_symbols_place(struct kernel_symbols *kernel, struct symbolizer *symbolizer,
-                          const struct recording *recording, struct profile *profile,
-                          struct placement *placements);
+/* Sets `frame_locations[i]` for each kernel frame i of the recording. */
+void kernel_symbols_locate(struct kernel_symbols *kernel, struct symbolizer *symbolizer,
+                           const struct recording *recording, struct profile *profile,
+                           struct frame_location *frame_locations);
 
 /* Whether the kernel keeps its addresses secret. Then all its frames are one, "[kernel]". */
 bool kernel_symbols_are_hidden(const struct kernel_symbols *kernel);

@@ -12,7 +12,7 @@ struct provenance {
     const struct profile *profile;
     struct table mentions;  /* from a file and an ordinal to a location that mentions the file */
     struct table witnesses; /* from a mapped file to its binary, opened */
-    struct debug_finder *finder;
+    struct symbolizer *symbolizer;
 };
 
 void provenance_init(struct provenance *provenance, const struct profile *profile);

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "go_abi.h"
+#include "bpf/runtimes/go/abi.h"
 #include "runtimes/go/binary/code.h"
 #include "runtimes/go/binary/pclntab.h"
 
@@ -15,5 +15,5 @@ struct go_runtime {
     bool has_unknown_labels; /* the program sets labels, in a form that cannot be read */
 };
 
-/* False if anything that unwinding needs is missing, or not where go_abi.h has it. */
+/* False if anything that unwinding needs is missing, or not where bpf/runtimes/go/abi.h has it. */
 bool go_runtime_read(struct go_table *table, struct go_runtime *runtime);

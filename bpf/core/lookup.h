@@ -1,0 +1,114 @@
+/* From an address in a process to its rule. */
+#pragma once
+
+#include "bpf/core/maps.h"
+
+/* The index of the mapping plus 1, or 0. */
+GLOBAL int find_mapping(__u32 space_index, __u64 address)
+{
+    const struct space *space = element(&spaces, space_index);
+    if (!space)
+        return 0;
+    for (__u32 i = 0; i < MAX_SPACE_MAPPINGS && i < READ_ONCE(space->mapping_count); i++)
+        if (address - space->mappings[i].start < space->mappings[i].end - space->mappings[i].start)
+            return i + 1;
+    return 0;
+}
+
+INLINE __u32 read_row(__u32 first_word, __u32 index)
+{
+    const __u64 *word = element(&row_pool, first_word + 1 + index / 2);
+    return word ? READ_ONCE(*word) >> (index % 2 * 32) : 0;
+}
+
+/* The index of the rule for an ELF address in a file. */
+GLOBAL int search_rows(__u32 slot, __u64 file, __u64 address)
+{
+    struct walk *walk = walk_of(slot);
+    __u64 key = CHUNK_KEY(file, address);
+    const struct chunk *found = bpf_map_lookup_elem(&chunks, &key);
+    if (!walk || !found)
+        return RULE_MISSING;
+    __u32 first_word = READ_ONCE(found->first_word);
+    __u32 row_count = READ_ONCE(found->row_count);
+    const __u64 *stored_key = element(&row_pool, first_word);
+    if (!stored_key || READ_ONCE(*stored_key) != key)
+        return RULE_MISSING;
+
+    walk->search_position = 0;
+    for (__u32 stride = CHUNK_SIZE / 2; stride; stride /= 2) {
+        __u32 probe = READ_ONCE(walk->search_position) + stride;
+        if (probe < row_count && ROW_OFFSET(read_row(first_word, probe)) <= address % CHUNK_SIZE)
+            walk->search_position = probe;
+    }
+    __u32 rule = ROW_RULE(read_row(first_word, READ_ONCE(walk->search_position)));
+    return READ_ONCE(*stored_key) == key && READ_ONCE(found->row_count) == row_count ? rule
+                                                                                     : RULE_MISSING;
+}
+
+/* The low bits of the cache entry for the walk's address, or 0 if the tables do not reach it. */
+GLOBAL int look_up_uncached(__u32 slot)
+{
+    struct walk *walk = walk_of(slot);
+    const struct space *space = walk ? element(&spaces, walk->space) : NULL;
+    if (!space)
+        return 0;
+    __u64 index = (__u32)find_mapping(walk->space, walk->at.address) - 1;
+    OPAQUE(index);
+    if (index >= MAX_SPACE_MAPPINGS)
+        return 0;
+    const struct space_mapping *mapping = &space->mappings[index];
+    __u32 rule = RULE_FRAME_POINTER;
+    if (mapping->file != NO_FILE)
+        rule = search_rows(slot, mapping->file, walk->at.address - mapping->bias);
+    return rule == RULE_MISSING ? 0 : CACHE_ENTRY(0ULL, index, rule % MAX_RULES);
+}
+
+/*
+ * User space hears late of a library that was swapped for another at the same address. A page that
+ * is not in memory, as after a fork, proves nothing; user space checks every frame in any case.
+ */
+GLOBAL int is_still_mapped(__u32 space_index, __u64 index)
+{
+    const struct space *space = element(&spaces, space_index);
+    if (!space || index >= MAX_SPACE_MAPPINGS)
+        return 0;
+    const struct space_mapping *mapping = &space->mappings[index];
+    __u64 signature;
+    return !mapping->signature_address ||
+           bpf_probe_read_user(&signature, sizeof(signature), (void *)mapping->signature_address) <
+               0 ||
+           signature == mapping->signature;
+}
+
+/* A frame pointer may be an outer function's, so user space vets where it leads into a file. */
+GLOBAL int is_approved(__u64 version, __u64 address)
+{
+    __u64 hash = cache_hash(APPROVALS(version), address);
+    const __u64 *cached = element(&rule_cache, hash & settings.cache_mask);
+    return cached && !((*cached ^ hash) >> CACHE_TAG_SHIFT);
+}
+
+INLINE const struct rule *find_rule(__u32 slot, struct walk *walk)
+{
+    __u64 hash = cache_hash(walk->sample.space_version, walk->at.address);
+    __u64 *cached = element(&rule_cache, hash & settings.cache_mask);
+    if (!cached)
+        return NULL;
+    __u64 entry = READ_ONCE(*cached);
+    if ((entry ^ hash) >> CACHE_TAG_SHIFT) {
+        __u32 found = look_up_uncached(slot);
+        if (!found)
+            return NULL;
+        entry = CACHE_ENTRY(hash, 0, found);
+        *cached = entry;
+    }
+    __u64 mapping = (entry >> CACHE_MAPPING_SHIFT) % MAX_SPACE_MAPPINGS;
+    __u64 *checked = &walk->checked_mappings[mapping / 64];
+    if (!(*checked >> mapping % 64 & 1)) {
+        if (!is_still_mapped(walk->space, mapping))
+            return NULL;
+        *checked |= 1ULL << mapping % 64;
+    }
+    return element(&rules, entry % MAX_RULES);
+}

@@ -1,0 +1,128 @@
+/* The ways to get from a frame to its caller. Each returns a walk_outcome. */
+#pragma once
+
+#include "bpf/core/maps.h"
+
+#define BIT(number) (1U << (number))
+
+/* The stack is read a block at a time, since a read costs more than the bytes in it. */
+GLOBAL int fill_window(__u32 slot, __u64 address)
+{
+    struct walk *walk = walk_of(slot);
+    if (!walk)
+        return 0;
+    /* Starting a little lower catches the saved frame pointer; other pages may be absent. */
+    __u64 page = address & ~(COPY_PAGE_SIZE - 1ULL);
+    __u64 start = address - page < 64 ? page : (address & ~7ULL) - 64;
+    __u64 size = page + COPY_PAGE_SIZE - start;
+    OPAQUE(size);
+    if (size > WINDOW_SIZE)
+        size = WINDOW_SIZE;
+    walk->window_address = start;
+    walk->window_size = 0;
+    if (bpf_probe_read_user(walk->window, size, (void *)start) < 0)
+        return 0;
+    walk->window_size = size;
+    return 1;
+}
+
+/* Whether the word, which must be aligned, could be read. */
+INLINE int read_stack(__u32 slot, struct walk *walk, __u64 address, __u64 *value)
+{
+    if (address % 8 ||
+        (address - walk->window_address >= walk->window_size && !fill_window(slot, address)))
+        return 0;
+    *value = *(__u64 *)&walk->window[(address - walk->window_address) & (WINDOW_SIZE - 8)];
+    return 1;
+}
+
+INLINE int give_to_general_walker(struct walk *walk)
+{
+    walk->needs_leaf_registers = 1;
+    return WALK_MISSED;
+}
+
+/* Changes the position only on success, so that the general walker can start from it. */
+INLINE int step_by_offsets(__u32 slot, struct walk *walk, const struct rule *rule)
+{
+    struct walk_position *at = &walk->at;
+    __u64 base = rule->cfa_register % REGISTER_COUNT;
+    __u8 flags = rule->flags;
+    if (!(at->known >> base & 1))
+        return give_to_general_walker(walk);
+    __u64 cfa = at->registers[base] + rule->cfa_offset;
+    if (flags & RULE_CFA_IS_LOADED) {
+        if (!read_stack(slot, walk, cfa, &cfa))
+            return WALK_MISSED;
+        cfa += rule->cfa_addend;
+    }
+
+    __u64 caller;
+#ifdef REGISTER_LINK
+    if (flags & RULE_RETURN_IN_LINK) {
+        if (!(at->known & BIT(REGISTER_LINK)))
+            return give_to_general_walker(walk);
+        caller = at->registers[REGISTER_LINK];
+    } else
+#endif
+        if (cfa <= at->registers[REGISTER_SP] ||
+            !read_stack(slot, walk, cfa + rule->return_offset, &caller))
+        return WALK_MISSED;
+
+    __u32 known = flags & RULE_FP_IS_LOST ? 0 : at->known & BIT(REGISTER_FP);
+    if (flags & (RULE_FP_AT_CFA | RULE_FP_AT_FP)) {
+        __u64 saved_at = flags & RULE_FP_AT_CFA ? cfa : at->registers[REGISTER_FP];
+        if (!(flags & RULE_FP_AT_CFA) && !known)
+            return give_to_general_walker(walk);
+        if (!read_stack(slot, walk, saved_at + rule->fp_offset, &at->registers[REGISTER_FP]))
+            return WALK_MISSED;
+        known = BIT(REGISTER_FP);
+    }
+    at->known = known | BIT(REGISTER_SP) | kept_registers(flags, at->known);
+    at->registers[REGISTER_SP] = cfa;
+    at->is_exact = !!(flags & RULE_CALLER_IS_EXACT);
+    at->address = (caller & CODE_ADDRESS_MASK) - !at->is_exact;
+    return WALK_GOES_ON;
+}
+
+/* To the code that a signal interrupted, given the address of its ucontext_t. */
+GLOBAL int step_through_context(__u32 slot, __u64 context)
+{
+    struct walk *walk = walk_of(slot);
+    __u64 pc;
+    __u64 sp;
+    __u64 fp;
+    if (!walk || !read_stack(slot, walk, context + SIGNAL_CONTEXT_FP, &fp) ||
+        !read_stack(slot, walk, context + SIGNAL_CONTEXT_SP, &sp) ||
+        !read_stack(slot, walk, context + SIGNAL_CONTEXT_PC, &pc))
+        return WALK_MISSED;
+    struct walk_position *at = &walk->at;
+    at->known = BIT(REGISTER_SP) | BIT(REGISTER_FP);
+#ifdef REGISTER_LINK
+    if (read_stack(slot, walk, context + SIGNAL_CONTEXT_LINK, &at->registers[REGISTER_LINK]))
+        at->known |= BIT(REGISTER_LINK);
+#endif
+    at->registers[REGISTER_SP] = sp;
+    at->registers[REGISTER_FP] = fp;
+    at->address = pc;
+    at->is_exact = 1;
+    return WALK_GOES_ON;
+}
+
+GLOBAL int step_by_frame_pointer(__u32 slot)
+{
+    struct walk *walk = walk_of(slot);
+    if (!walk)
+        return WALK_MISSED;
+    struct walk_position *at = &walk->at;
+    __u64 code = 0;
+    if (at->is_exact)
+        bpf_probe_read_user(&code, sizeof(code), (void *)at->address);
+    enum frame_progress progress = frame_progress(code);
+    __u64 fp = at->registers[REGISTER_FP];
+    if (progress == FRAME_IS_SET && (at->known & BIT(REGISTER_FP)) &&
+        (fp % 8 || fp - at->registers[REGISTER_SP] > MAX_FRAME_POINTER_DISTANCE))
+        return WALK_NO_FRAME_POINTER;
+    struct rule rule = frame_pointer_rule(progress);
+    return step_by_offsets(slot, walk, &rule);
+}

@@ -1,0 +1,137 @@
+/* Who a task is in the profiler's namespace, and whether it is a target. */
+#pragma once
+
+#include "bpf/core/maps.h"
+
+#define MAX_NESTING 32
+
+/* How deep the profiler's PID namespace is. Learnt from the first task seen in it. */
+__u32 namespace_level;
+
+GLOBAL int number_at_level(__u64 pid_address, __u32 level)
+{
+    struct pid *pid = (struct pid *)pid_address;
+    struct upid *entry = (struct upid *)(pid_address + bpf_core_field_offset(pid->numbers) +
+                                         (__u64)level * bpf_core_type_size(struct upid));
+    if (level > BPF_CORE_READ(pid, level) ||
+        BPF_CORE_READ(entry, ns, ns.inum) != settings.pid_namespace)
+        return 0;
+    return BPF_CORE_READ(entry, nr);
+}
+
+/* 0 for a task outside the profiler's namespace. */
+GLOBAL int visible_id(__u64 task_address)
+{
+    struct task_struct *task = (struct task_struct *)task_address;
+    if (!settings.pid_namespace)
+        return BPF_CORE_READ(task, pid);
+    struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    if (namespace_level)
+        return number_at_level((__u64)pid, namespace_level);
+    __u32 deepest = BPF_CORE_READ(pid, level);
+    for (__u32 level = 1; level <= MAX_NESTING && level <= deepest; level++) {
+        int number = number_at_level((__u64)pid, level);
+        if (number) {
+            namespace_level = level;
+            return number;
+        }
+    }
+    return 0;
+}
+
+INLINE int is_listed(__u32 id)
+{
+    __u64 *word = element(&target_ids, id / 64);
+    return word && (*word >> (id % 64) & 1);
+}
+
+/* Linux 5.10 has no atomic OR. Adding does as well, since one ID is not forked twice at once. */
+INLINE void set_listed(__u32 id, int listed)
+{
+    __u64 *word = element(&target_ids, id / 64);
+    __u64 bit = 1ULL << (id % 64);
+    if (word && !!(*word & bit) != listed)
+        __sync_fetch_and_add(word, listed ? bit : -bit);
+}
+
+GLOBAL int is_chosen_cgroup(__u64 id)
+{
+    for (__u32 i = 0; i < MAX_FILTERS && i < settings.cgroup_count; i++)
+        if (settings.cgroups[i] == id)
+            return 1;
+    return 0;
+}
+
+GLOBAL int is_under_chosen_cgroup(__u64 cgroup_address)
+{
+    struct cgroup *cgroup = (struct cgroup *)cgroup_address;
+    for (int i = 0; i < MAX_NESTING && cgroup; i++) {
+        if (is_chosen_cgroup(BPF_CORE_READ(cgroup, kn, id)))
+            return 1;
+        cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
+    }
+    return 0;
+}
+
+GLOBAL int is_chosen_name(__u64 first_half, __u64 second_half)
+{
+    for (__u32 i = 0; i < MAX_FILTERS && i < settings.name_count; i++)
+        if (settings.names[i][0] == first_half && settings.names[i][1] == second_half)
+            return 1;
+    return 0;
+}
+
+INLINE void read_name(struct task_struct *task, __u64 *name)
+{
+    /* What follows the NUL may be left from an earlier name. */
+    name[0] = 0;
+    name[1] = 0;
+    bpf_core_read_str(name, TASK_NAME_SIZE, &task->comm);
+}
+
+/* A first look at the current task, which reads no kernel memory. */
+INLINE int may_be_target(void)
+{
+    if (settings.pid_namespace || settings.id_filter == FILTER_NO_IDS)
+        return 1;
+    __u64 ids = bpf_get_current_pid_tgid();
+    return is_listed(settings.id_filter == FILTER_PIDS ? ids >> 32 : ids);
+}
+
+/* Fills in who the task is, as far as it takes to tell whether it is a target. */
+INLINE int identify_target(struct task_struct *task, struct sample_record *sample)
+{
+    struct task_struct *leader = BPF_CORE_READ(task, group_leader);
+    sample->pid = visible_id((__u64)leader);
+    if (settings.pid_namespace && !sample->pid)
+        return 0;
+    if (settings.id_filter == FILTER_PIDS && !is_listed(sample->pid))
+        return 0;
+    sample->tid = task == leader ? sample->pid : visible_id((__u64)task);
+    if (settings.id_filter == FILTER_TIDS && !is_listed(sample->tid))
+        return 0;
+
+    struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
+    if (settings.cgroup_count && !is_under_chosen_cgroup((__u64)cgroup))
+        return 0;
+    sample->cgroup = BPF_CORE_READ(cgroup, kn, id);
+
+    read_name(task, sample->thread_name);
+    if (task == leader)
+        __builtin_memcpy(sample->process_name, sample->thread_name, TASK_NAME_SIZE);
+    else
+        read_name(leader, sample->process_name);
+    return !settings.name_count ||
+           is_chosen_name(sample->process_name[0], sample->process_name[1]) ||
+           is_chosen_name(sample->thread_name[0], sample->thread_name[1]);
+}
+
+/* A new task's ID is listed if it is followed, and struck off if it only reuses a target's. */
+INLINE void note_new_task(struct task_struct *parent, struct task_struct *child)
+{
+    int is_followed = settings.follows_children && BPF_CORE_READ(child, group_leader) == child &&
+                      is_listed(visible_id((__u64)BPF_CORE_READ(parent, group_leader)));
+    __u32 id = visible_id((__u64)child);
+    if (id)
+        set_listed(id, is_followed);
+}

@@ -1,0 +1,127 @@
+/* Walks the current task's user stack as far as the tables reach. */
+#pragma once
+
+#include "bpf/core/arch.h"
+#include "bpf/core/lookup.h"
+#include "bpf/core/miss.h"
+#include "bpf/core/signal_window.h"
+#include "bpf/core/step.h"
+#include "bpf/runtimes/dispatch.h"
+
+#define FRAMES_AT_ONCE 32
+
+INLINE void push_frame(struct walk *walk, __u64 address)
+{
+    __u64 index = walk->first_user_frame + walk->depth;
+    OPAQUE(index);
+    if (index < sizeof(walk->frames) / sizeof(walk->frames[0]))
+        walk->frames[index] = address;
+    walk->depth++;
+    walk->stack_hash = mix(walk->stack_hash, address);
+}
+
+/* A frame is kept only once its rule is known, and so that it is code. */
+GLOBAL int walk_one_frame(__u32 slot)
+{
+    struct walk *walk = walk_of(slot);
+    const struct rule *rule = walk ? find_rule(slot, walk) : NULL;
+    if (!rule)
+        return WALK_MISSED;
+    __u64 address = walk->at.address;
+    __u8 kind = rule->kind;
+    if (walk->needs_approval && kind != RULE_FRAME_POINTER &&
+        !is_approved(walk->sample.space_version, address))
+        return WALK_MISSED;
+    walk->needs_approval = kind == RULE_FRAME_POINTER;
+    int outcome;
+    if (kind == RULE_OFFSETS) {
+        outcome = step_by_offsets(slot, walk, rule);
+    } else if (kind == RULE_ROOT) {
+        outcome = WALK_WHOLE;
+    } else if (kind == RULE_SIGNAL) {
+        /* No call came before the trampoline's first instruction. */
+        address += walk->depth && !walk->at.is_exact;
+        outcome =
+            step_through_context(slot, walk->at.registers[REGISTER_SP] + SIGNAL_CONTEXT_OFFSET);
+    } else if (kind == RULE_FRAME_POINTER) {
+        outcome = step_by_frame_pointer(slot);
+    } else if (kind >= RULE_RUNTIME) {
+        outcome = runtimes_step(slot, walk, rule);
+    } else {
+        outcome = kind == RULE_GENERAL ? give_to_general_walker(walk) : WALK_MISSED;
+    }
+    if (outcome != WALK_MISSED)
+        push_frame(walk, address);
+    return outcome;
+}
+
+GLOBAL int walk_some_frames(__u32 slot)
+{
+    for (int i = 0; i < FRAMES_AT_ONCE; i++) {
+        int outcome = walk_one_frame(slot);
+        if (outcome != WALK_GOES_ON)
+            return outcome;
+    }
+    return WALK_GOES_ON;
+}
+
+GLOBAL int walk_all_frames(__u32 slot)
+{
+    for (int i = 0; i < MAX_USER_FRAMES / FRAMES_AT_ONCE; i++) {
+        int outcome = walk_some_frames(slot);
+        if (outcome != WALK_GOES_ON)
+            return outcome;
+    }
+    return WALK_TOO_DEEP;
+}
+
+/* The start time tells a reused PID from its last owner, and the exec count a new program. */
+INLINE const struct space *find_space(struct walk *walk)
+{
+    struct task_struct *task = walk->task;
+    walk->miss.start_time = BPF_CORE_READ(task, group_leader, start_time);
+    walk->miss.exec_count = BPF_CORE_READ(task, self_exec_id);
+    const __u32 *index = bpf_map_lookup_elem(&space_by_pid, &walk->sample.pid);
+    if (!index)
+        return NULL;
+    walk->space = READ_ONCE(*index);
+    const struct space *space = element(&spaces, walk->space);
+    if (!space)
+        return NULL;
+    walk->sample.space_version = READ_ONCE(space->version);
+    if (!walk->sample.space_version || READ_ONCE(space->start_time) != walk->miss.start_time ||
+        READ_ONCE(space->exec_count) != walk->miss.exec_count)
+        return NULL;
+    return space;
+}
+
+/* Starts from `saved`, and returns a walk_outcome. */
+GLOBAL int walk_user_stack(__u32 slot)
+{
+    struct walk *walk = walk_of(slot);
+    if (!walk)
+        return WALK_NO_USER_STACK;
+    walk->first_user_frame = walk->sample.kernel_frame_count;
+    position_at_leaf(&walk->saved, &walk->at);
+    if (is_32_bit(&walk->saved)) {
+        push_frame(walk, walk->at.address);
+        return WALK_32_BIT;
+    }
+    if (is_in_signal_window(slot))
+        return WALK_IN_SIGNAL_WINDOW;
+    walk->at.runtimes = (struct runtime_positions){};
+    __builtin_memset(walk->checked_mappings, 0, sizeof(walk->checked_mappings));
+    walk->needs_approval = 0;
+    walk->needs_leaf_registers = 0;
+    walk->window_size = 0;
+
+    const struct space *space = find_space(walk);
+    runtimes_begin(walk, space);
+    int outcome = space ? walk_all_frames(slot) : WALK_MISSED;
+    if (space && READ_ONCE(space->version) != walk->sample.space_version)
+        outcome = give_to_general_walker(walk);
+    runtimes_finish(slot, walk);
+    if (outcome == WALK_MISSED)
+        send_miss(slot);
+    return outcome;
+}

@@ -1,0 +1,22 @@
+/* What the waits tell user space besides samples. */
+#pragma once
+
+#include "include/records.h"
+
+/* Sent at each sweep and at a thread's exit. It waited for whatever time it did not run. */
+struct totals_record {
+    struct record_header header;
+    __u32 pid;
+    __u32 tid;
+    __u64 since;
+    __u64 run_time;
+};
+
+/* From the iterator over tasks, not the ring: a thread in the middle of a wait. */
+struct sweep_record {
+    __u64 thread; /* its key and its turns, in the table of threads */
+    __u64 turns;
+    struct miss_record miss;
+    struct sample_record sample;
+    __u64 frames[MAX_KERNEL_FRAMES + 1];
+};

@@ -1,0 +1,44 @@
+/*
+ * One load of the BPF programs: those of the core, of the source's triggers, and of some runtimes.
+ * Nothing is pinned, so it all goes when the process does.
+ *
+ * When a target turns out to have another runtime, everything is loaded again with that one in it,
+ * on the same maps. Only the current load acts, so going over to a new one loses and doubles
+ * nothing. Tail calls and extensions would spare the second load, but arm64 has neither beside
+ * function calls before Linux 6.0.
+ */
+#pragma once
+
+#include "base/log.h"
+#include "capture/kernel/maps.h"
+
+struct programs;
+
+/*
+ * `wanted_runtimes` has a bit for each to load. The first load creates the maps, whose sizes must
+ * be set. A later one shares those of `previous`, and may run on another thread.
+ */
+int programs_load(const struct capture_options *options, uint32_t wanted_runtimes,
+                  const struct programs *previous, struct kernel_maps *maps,
+                  struct programs **programs, struct error *error);
+/* Detaches it too. Accepts NULL. */
+void programs_destroy(struct programs *programs);
+
+/* Attaches all but what hangs on a CPU's perf events. It stays idle until it is made current. */
+int programs_attach_all(struct programs *programs, struct error *error);
+/* NULL leaves none current, which ends sampling. */
+void programs_make_current(const struct programs *programs, struct kernel_maps *maps);
+
+uint32_t programs_runtimes(const struct programs *programs);
+uint64_t programs_map_bytes(const struct programs *programs);
+
+/* For triggers, which know their programs and maps by name. The first is for before loading. */
+void programs_set_entries(struct programs *programs, const char *map, uint32_t entries);
+int programs_attach(struct programs *programs, const char *program);
+int programs_descriptor(const struct programs *programs, const char *program);
+/* A descriptor from which to read what an attached iterator writes. */
+int programs_open_iterator(const struct programs *programs, const char *program);
+int programs_look_up(const struct programs *programs, const char *map, const void *key,
+                     void *value);
+int programs_update(const struct programs *programs, const char *map, const void *key,
+                    const void *value);

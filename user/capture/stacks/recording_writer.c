@@ -1,0 +1,187 @@
+#include "capture/stacks/recording_writer.h"
+
+enum {
+    HEAVY_BYTES = 16 << 20
+};
+
+static void begin(struct recording_writer *writer, size_t value_count, bool is_timed, int64_t time)
+{
+    writer->recording = recording_create(value_count);
+    writer->recording->is_timed = is_timed;
+    writer->recording->start = time;
+    writer->serial++;
+}
+
+static void forget_indexes(struct recording_writer *writer)
+{
+    interner_deinit(&writer->mapping_keys);
+    interner_deinit(&writer->label_keys);
+    vector_deinit(&writer->label_sets);
+    table_deinit(&writer->processes);
+    table_deinit(&writer->files);
+}
+
+void recording_writer_init(struct recording_writer *writer, size_t value_count, bool is_timed)
+{
+    *writer = (struct recording_writer){0};
+    begin(writer, value_count, is_timed, 0);
+}
+
+void recording_writer_deinit(struct recording_writer *writer)
+{
+    forget_indexes(writer);
+    recording_destroy(writer->recording);
+    vector_deinit(&writer->label_key);
+    cgroups_deinit(&writer->cgroups);
+    vector_deinit(&writer->frames);
+}
+
+struct recording *recording_writer_take(struct recording_writer *writer, int64_t time)
+{
+    struct recording *taken = writer->recording;
+    taken->end = time;
+    forget_indexes(writer);
+    begin(writer, taken->value_count, taken->is_timed, time);
+    return taken;
+}
+
+bool recording_writer_is_heavy(const struct recording_writer *writer, size_t file_limit)
+{
+    const struct recording *recording = writer->recording;
+    size_t bytes = recording->stacks.stored_bytes + recording->label_sets.stored_bytes +
+                   2 * (recording->frames.stored_bytes + recording->samples.stored_bytes);
+    return writer->files.count >= file_limit || bytes > HEAVY_BYTES;
+}
+
+static uint32_t add_process(struct recording_writer *writer, struct process *process)
+{
+    struct recording *recording = writer->recording;
+    if (!TAKE(process->has_owner, true)) {
+        char program[PATH_MAX];
+        pid_t task = process->until == FOREVER ? procfs_find_live_thread(process->pid, program) : 0;
+        /* With nobody known to own it, only root's files are trusted. */
+        process->status.inner_pid = process->pid;
+        if (task)
+            procfs_read_status(task, &process->status);
+        process->start_time =
+            task ? procfs_start_time(process->pid) : process->since + recording->unix_offset;
+    }
+    struct table_entry *entry = table_insert(&writer->processes, process->serial);
+    if (!entry->value) {
+        vector_push(&recording->processes,
+                    {process->pid, process->status.inner_pid, process->status.user,
+                     process->start_time, root_retain(process->root), 0});
+        entry->value = recording->processes.count;
+    }
+    if (process->jitdump_path)
+        recording->processes.items[entry->value - 1].jitdump_path =
+            interner_add_text(&recording->strings, process->jitdump_path);
+    return entry->value - 1;
+}
+
+static uint32_t add_mapping(struct recording_writer *writer, struct process *process,
+                            const struct code *code)
+{
+    struct recording *recording = writer->recording;
+    const struct mapping *mapping = &code->mapping;
+    struct target_file *file = code_has_file(code) ? code->file->target : NULL;
+    bool was_stalled = code->problem == STACK_FILE_STALLED || code->problem == STACK_WAITS_FOR_FILE;
+    uint32_t owner = code->is_generated ? add_process(writer, process) : 0;
+    uint64_t what = file ? file->id
+                    : code->is_generated
+                        ? owner
+                        : interner_add_text(&recording->strings, mapping->file->path);
+    uint64_t key[] = {mapping->start, mapping->end, mapping->offset,
+                      what << 3 | was_stalled << 2 | code->is_generated << 1 | !file};
+    uint32_t index = interner_add(&writer->mapping_keys, key, sizeof(key));
+    if (index < recording->mappings.count)
+        return index;
+    vector_push(
+        &recording->mappings,
+        {
+            .start = mapping->start,
+            .end = mapping->end,
+            .file_offset = mapping->offset,
+            .path = mapping->file ? interner_add_text(&recording->strings, mapping->file->path) : 0,
+            .is_main = mapping->file && mapping->file->is_program,
+            .is_generated = code->is_generated,
+            .process = owner,
+            .file = target_file_retain(file),
+            .was_stalled = was_stalled,
+            .bias = code->bias,
+        });
+    if (file)
+        table_insert(&writer->files, file->id);
+    return index;
+}
+
+void recording_writer_add_user_frame(struct recording_writer *writer, struct process *process,
+                                     const struct code *code, uint64_t address)
+{
+    struct recorded_frame frame = {RECORDED_UNMAPPED, .id = address};
+    if (code)
+        frame = (struct recorded_frame){RECORDED_NATIVE, add_mapping(writer, process, code),
+                                        .id = address};
+    recording_writer_add_known_frame(writer, recording_add_frame(writer->recording, frame),
+                                     code && code->is_generated);
+}
+
+void recording_writer_add_known_frame(struct recording_writer *writer, uint32_t id,
+                                      bool is_generated)
+{
+    writer->has_generated_code |= is_generated;
+    vector_push(&writer->frames, id);
+}
+
+static void add_frame(struct recording_writer *writer, enum recorded_frame_kind kind, uint64_t id)
+{
+    vector_push(&writer->frames,
+                recording_add_frame(writer->recording, (struct recorded_frame){kind, .id = id}));
+}
+
+static void add_note(struct recording_writer *writer, const char *note)
+{
+    add_frame(writer, RECORDED_NOTE, interner_add_text(&writer->recording->strings, note));
+}
+
+struct recorded_stack recording_writer_end_stack(struct recording_writer *writer,
+                                                 enum stack_end end)
+{
+    if (end == STACK_WAITS_FOR_FILE) {
+        writer->frames.count = 0;
+        writer->has_generated_code = false;
+    } else if (end != STACK_WHOLE) {
+        char note[96];
+        snprintf(note, sizeof(note), INCOMPLETE_PREFIX "%s]", stack_end_reason(end));
+        add_note(writer, note);
+    }
+    size_t size = TAKE(writer->frames.count, 0) * sizeof(*writer->frames.items);
+    return (struct recorded_stack){
+        interner_add(&writer->recording->stacks, writer->frames.items, size), end,
+        TAKE(writer->has_generated_code, false)};
+}
+
+struct recorded_stack recording_writer_add_note_stack(struct recording_writer *writer,
+                                                      const char *note)
+{
+    add_note(writer, note);
+    return recording_writer_end_stack(writer, STACK_WHOLE);
+}
+
+struct recorded_stack recording_writer_add_kernel_stack(struct recording_writer *writer,
+                                                        const struct raw_sample *sample)
+{
+    struct known_stack *known = sample->kernel.known;
+    if (known && known->recording == writer->serial)
+        return known->recorded;
+    for (size_t i = 0; i < sample->kernel.count; i++) {
+        bool is_exact = i == 0 && sample->record->is_kernel_leaf_exact;
+        add_frame(writer, RECORDED_KERNEL, sample->kernel.addresses[i] - !is_exact);
+    }
+    struct recorded_stack stack = recording_writer_end_stack(writer, STACK_WHOLE);
+    if (known) {
+        known->recorded = stack;
+        known->recording = writer->serial;
+    }
+    return stack;
+}

@@ -1,0 +1,114 @@
+#include "capture/stacks/recording_writer.h"
+
+typedef VECTOR(struct profile_label) label_vector;
+
+/* Who a sample is of. With the source's labels and the program's, it is the key of a set. */
+struct sampled_task {
+    uint32_t pid;
+    uint32_t tid;
+    uint64_t cgroup;
+    char process[TASK_NAME_SIZE];
+    char thread[TASK_NAME_SIZE];
+};
+
+static void add_text(struct recording *recording, label_vector *labels, const char *key,
+                     const char *text)
+{
+    if (text && *text)
+        vector_push(labels, {.key = interner_add_text(&recording->strings, key),
+                             .text = interner_add_text(&recording->strings, text)});
+}
+
+static void add_number(struct recording *recording, label_vector *labels, const char *key,
+                       int64_t number, const char *unit)
+{
+    vector_push(labels, {.key = interner_add_text(&recording->strings, key),
+                         .number = number,
+                         .unit = interner_add_text(&recording->strings, unit)});
+}
+
+static bool is_reserved(const char *key)
+{
+    static const char *const ours[] = {LABEL_PROCESS,     LABEL_THREAD,    LABEL_PID,   LABEL_TID,
+                                       LABEL_CGROUP,      LABEL_CONTAINER, LABEL_STATE, LABEL_WAIT,
+                                       LABEL_WAIT_LENGTH, LABEL_TIMESTAMP};
+    for (size_t i = 0; i < ARRAY_COUNT(ours); i++)
+        if (strcmp(key, ours[i]) == 0)
+            return true;
+    return strncmp(key, "pprof::", 7) == 0;
+}
+
+/* One that has the name of one of ours gets its runtime's name in front. */
+static void add_program_labels(struct recording *recording, label_vector *labels,
+                               const struct raw_sample *sample)
+{
+    for (struct cursor cursor = cursor_at(sample->labels, 0); cursor_remaining(&cursor);) {
+        const char *key = cursor_string(&cursor);
+        const char *text = cursor_string(&cursor);
+        AUTO_FREE char *renamed =
+            is_reserved(key) ? must_format("%s_%s", runtimes[sample->label_runtime]->name, key)
+                             : NULL;
+        if (*key)
+            add_text(recording, labels, renamed ? renamed : key, text);
+    }
+}
+
+static void add_task_labels(struct recording_writer *writer, label_vector *labels,
+                            const struct sampled_task *task)
+{
+    struct recording *recording = writer->recording;
+    add_text(recording, labels, LABEL_PROCESS, task->process);
+    add_text(recording, labels, LABEL_THREAD, task->thread);
+    add_number(recording, labels, LABEL_PID, task->pid, "");
+    add_number(recording, labels, LABEL_TID, task->tid, "");
+    const char *cgroup = cgroups_find_path(&writer->cgroups, task->cgroup, task->tid);
+    add_text(recording, labels, LABEL_CGROUP, cgroup);
+    char container[CONTAINER_ID_LENGTH + 1];
+    if (cgroup_container_id(cgroup, container))
+        add_text(recording, labels, LABEL_CONTAINER, container);
+}
+
+static void make_key(byte_vector *key, const struct sampled_task *task, struct span program_labels,
+                     const struct source_label *labels, size_t count)
+{
+    key->count = 0;
+    vector_append(key, task, sizeof(*task));
+    vector_push(key, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct source_label *label = &labels[i];
+        const uint64_t words[] = {(uintptr_t)label->key, label->number};
+        vector_append(key, words, sizeof(words));
+        if (label->text)
+            vector_append(key, label->text, strlen(label->text) + 1);
+    }
+    vector_append(key, program_labels.data, program_labels.size);
+}
+
+uint32_t recording_writer_add_labels(struct recording_writer *writer,
+                                     const struct raw_sample *sample,
+                                     const struct source_label *labels, size_t count)
+{
+    const struct sample_record *record = sample->record;
+    struct sampled_task task = {record->pid, record->tid, .cgroup = record->cgroup};
+    memcpy(task.process, record->process_name, TASK_NAME_SIZE - 1);
+    memcpy(task.thread, record->thread_name, TASK_NAME_SIZE - 1);
+    make_key(&writer->label_key, &task, sample->labels, labels, count);
+    uint32_t id =
+        interner_add(&writer->label_keys, writer->label_key.items, writer->label_key.count);
+    if (id < writer->label_sets.count)
+        return writer->label_sets.items[id];
+
+    struct recording *recording = writer->recording;
+    AUTO_VECTOR label_vector set = {0};
+    add_task_labels(writer, &set, &task);
+    for (size_t i = 0; i < count; i++) {
+        if (labels[i].text)
+            add_text(recording, &set, labels[i].key, labels[i].text);
+        else
+            add_number(recording, &set, labels[i].key, labels[i].number, labels[i].unit);
+    }
+    add_program_labels(recording, &set, sample);
+    vector_push(&writer->label_sets,
+                interner_add(&recording->label_sets, set.items, set.count * sizeof(*set.items)));
+    return writer->label_sets.items[id];
+}

@@ -1,0 +1,285 @@
+#include "capture/stacks/stack_resolver.h"
+
+#include "base/hash.h"
+
+enum {
+    CACHED_FRAMES = 16384
+};
+
+/* What an address came to in the recording. The key is a hash of all that this depends on. */
+struct cached_frame {
+    uint64_t key;
+    uint32_t id;
+    bool is_generated;
+};
+
+/* One attempt at one sample. */
+struct attempt {
+    struct stack_resolver *resolver;
+    struct process *process;
+    struct raw_sample *sample;
+    struct stack_progress *progress;
+    int64_t time;
+    bool may_wait;
+    bool is_current;  /* no mapping has been replaced since, and the space is this process's */
+    struct code code; /* the last found: neighbouring frames are mostly in one mapping */
+};
+
+void stack_progress_reset(struct stack_progress *progress)
+{
+    vector_for_each(file, &progress->files)
+        code_file_release(*file);
+    progress->files.count = 0;
+    progress->has_begun_walk = false;
+}
+
+void stack_progress_deinit(struct stack_progress *progress)
+{
+    stack_progress_reset(progress);
+    vector_deinit(&progress->files);
+    vector_deinit(&progress->walk.frames);
+}
+
+void stack_resolver_init(struct stack_resolver *resolver)
+{
+    resolver->frame_cache = must_calloc(CACHED_FRAMES, sizeof(struct cached_frame));
+}
+
+void stack_resolver_deinit(struct stack_resolver *resolver)
+{
+    free(TAKE(resolver->frame_cache, NULL));
+}
+
+static void hold(struct stack_progress *progress, struct code_file *file)
+{
+    vector_for_each(held, &progress->files)
+        if (*held == file)
+            return;
+    vector_push(&progress->files, code_file_retain(file));
+}
+
+static const struct code *find_code(struct attempt *attempt, uint64_t address)
+{
+    struct code *code = &attempt->code;
+    if (code->mapping.until == FOREVER && !code->problem &&
+        attempt->time >= attempt->process->mappings.replaced_at && code->mapping.start <= address &&
+        address < code->mapping.end)
+        return code;
+    if (!code_files_find_code(attempt->resolver->files, attempt->process, address, attempt->time,
+                              code, &attempt->progress->awaited))
+        return NULL;
+    if (code->file)
+        hold(attempt->progress, code->file);
+    return code;
+}
+
+static bool must_wait(const struct attempt *attempt, const struct code *code)
+{
+    return code && code->problem == STACK_WAITS_FOR_FILE && attempt->may_wait;
+}
+
+static void add_frame(struct attempt *attempt, const struct code *code, uint64_t address)
+{
+    recording_writer_add_user_frame(attempt->resolver->writer, attempt->process, code, address);
+}
+
+/* A frame found through a mapping that had been replaced is the last that can be believed. */
+static enum stack_end add_kernel_walked(struct attempt *attempt,
+                                        const struct space_version *version)
+{
+    struct recording_writer *writer = attempt->resolver->writer;
+    const struct frame_list *frames = &attempt->sample->user;
+    uint64_t salt =
+        hash_combine(hash_combine(attempt->sample->record->space_version, writer->serial),
+                     attempt->process->mappings.replaced_at);
+    for (size_t i = 0; i < frames->count; i++) {
+        uint64_t address = frames->addresses[i];
+        uint64_t key = mix(salt, address);
+        struct cached_frame *cached = &attempt->resolver->frame_cache[key % CACHED_FRAMES];
+        if (attempt->is_current && cached->key == key) {
+            recording_writer_add_known_frame(writer, cached->id, cached->is_generated);
+            continue;
+        }
+        const struct code *code = find_code(attempt, address);
+        if (must_wait(attempt, code))
+            return STACK_WAITS_FOR_FILE;
+        if (code || i == 0)
+            add_frame(attempt, code, address);
+        if (code && code->problem)
+            return code->problem;
+        if (!code || !space_version_agrees(version, address, code))
+            return STACK_MAPPING_CHANGED;
+        if (attempt->is_current)
+            *cached = (struct cached_frame){key, writer->frames.items[writer->frames.count - 1],
+                                            code->is_generated};
+    }
+    return STACK_GOES_ON;
+}
+
+static enum stack_end find_region(void *context, uint64_t address, struct code_region *region)
+{
+    struct attempt *attempt = context;
+    const struct code *code = find_code(attempt, address);
+    if (!code)
+        return attempt->process->is_unread ? STACK_MAPPINGS_UNKNOWN : STACK_NOT_CODE;
+    *region = (struct code_region){0};
+    if (code_has_file(code))
+        *region = (struct code_region){code->file, code->bias, code->file->layout.entry,
+                                       &code->file->layout.runtimes};
+    return code->problem;
+}
+
+static enum stack_end find_rule(void *context, void *file, uint64_t address, struct rule *rule)
+{
+    struct attempt *attempt = context;
+    return rule_reader_find_rule(attempt->resolver->reader, file, address, rule,
+                                 &attempt->progress->awaited);
+}
+
+static enum stack_end find_facts(void *context, void *file, uint64_t address, bool is_exact,
+                                 const struct address_facts **facts)
+{
+    struct attempt *attempt = context;
+    return rule_reader_find_facts(attempt->resolver->reader, file, address, is_exact, facts,
+                                  &attempt->progress->awaited);
+}
+
+/* The rules are in the kernel's pool already, since the walker found them there. */
+static void feed_kernel(struct attempt *attempt, const struct code *code,
+                        const struct walked_frame *frame, bool follows_frame_pointer)
+{
+    struct stack_resolver *resolver = attempt->resolver;
+    const struct space_version *version;
+    int mapping = spaces_install(resolver->spaces, attempt->process, attempt->sample->miss,
+                                 frame->rule_address, code, &version);
+    if (mapping < 0 || !code->file)
+        return;
+    if (follows_frame_pointer)
+        spaces_approve(resolver->spaces, version, frame->rule_address);
+    if (frame->inferred.kind != RULE_MISSING)
+        spaces_cache_rule(resolver->spaces, version, mapping, frame->rule_address,
+                          row_pool_add_rule(resolver->rows, &frame->inferred));
+}
+
+static void read_sleeper_labels(struct raw_sample *sample, const struct code *code, uint64_t asked)
+{
+    const struct runtime_binaries *facts = &code->file->layout.runtimes;
+    runtime_for_each(id, facts->present & ~asked) {
+        AUTO_VECTOR byte_vector labels = {0};
+        if (runtimes[id]->read_sleeper_labels)
+            runtimes[id]->read_sleeper_labels((struct loaded_binary){facts, code->bias},
+                                              sample->miss, &sample->snapshot, &labels);
+        if (!labels.count)
+            continue;
+        sample->labels =
+            (struct span){raw_sample_keep(sample, labels.items, labels.count), labels.count};
+        sample->label_runtime = id;
+    }
+}
+
+static void add_walked(struct attempt *attempt)
+{
+    struct raw_sample *sample = attempt->sample;
+    const struct walked_frame *first = attempt->progress->walk.frames.items;
+    uint64_t asked_for_labels = 0;
+    vector_for_each(frame, &attempt->progress->walk.frames) {
+        const struct code *code = find_code(attempt, frame->rule_address);
+        if (code || (sample->user.count == 0 && frame == first))
+            add_frame(attempt, code, frame->address);
+        if (!code || code->problem)
+            continue;
+        feed_kernel(attempt, code, frame,
+                    frame > first && frame[-1].inferred.kind == RULE_FRAME_POINTER);
+        if (code->file && sample->snapshot.fetch) {
+            read_sleeper_labels(sample, code, asked_for_labels);
+            asked_for_labels |= code->file->layout.runtimes.present;
+        }
+    }
+}
+
+static enum stack_end finish_miss(struct attempt *attempt)
+{
+    static const struct code_reader reader = {find_region, find_rule, find_facts};
+    struct raw_sample *sample = attempt->sample;
+    struct walk_progress *walk = &attempt->progress->walk;
+    if (!sample->miss)
+        return STACK_RING_FULL;
+    if (!TAKE(attempt->progress->has_begun_walk, true))
+        walker_begin(walk, sample->miss);
+    struct walk_request request = {sample->miss, &sample->snapshot, sample->user.count, &reader,
+                                   attempt};
+    if (walker_continue(walk, &request) == STACK_WAITS_FOR_FILE) {
+        if (attempt->may_wait)
+            return STACK_WAITS_FOR_FILE;
+        walker_give_up(walk, STACK_WAITED_TOO_LONG);
+    }
+    add_walked(attempt);
+    return walk->end != STACK_WHOLE && sample->snapshot.is_outdated ? STACK_THREAD_WOKE : walk->end;
+}
+
+static enum stack_end add_32_bit_leaf(struct attempt *attempt)
+{
+    uint64_t address = attempt->sample->user.addresses[0];
+    const struct code *code = find_code(attempt, address);
+    if (must_wait(attempt, code))
+        return STACK_WAITS_FOR_FILE;
+    add_frame(attempt, code, address);
+    return STACK_32_BIT;
+}
+
+static enum stack_end add_frames(struct attempt *attempt, const struct space_version *version)
+{
+    const struct raw_sample *sample = attempt->sample;
+    enum walk_outcome outcome = sample->record->outcome;
+    if (!attempt->process) {
+        if (sample->user.count)
+            add_frame(attempt, NULL, sample->user.addresses[0]);
+        else if (sample->miss)
+            add_frame(attempt, NULL, sample->miss->position.address);
+        return STACK_MAPPINGS_UNKNOWN;
+    }
+    if (outcome == WALK_32_BIT)
+        return add_32_bit_leaf(attempt);
+    enum stack_end end = add_kernel_walked(attempt, version);
+    if (end != STACK_GOES_ON)
+        return end == STACK_WAITS_FOR_FILE && !attempt->may_wait ? STACK_WAITED_TOO_LONG : end;
+    if (outcome == WALK_MISSED)
+        return finish_miss(attempt);
+    return outcome == WALK_WHOLE      ? STACK_WHOLE
+           : outcome == WALK_TOO_DEEP ? STACK_TOO_DEEP
+                                      : STACK_NO_FRAME_POINTER;
+}
+
+static bool is_lasting(enum stack_end end)
+{
+    return end != STACK_WAITS_FOR_FILE && end != STACK_WAITED_TOO_LONG && end != STACK_FILE_STALLED;
+}
+
+struct recorded_stack stack_resolver_resolve(struct stack_resolver *resolver,
+                                             struct process *process, struct raw_sample *sample,
+                                             struct stack_progress *progress, bool may_wait)
+{
+    const struct sample_record *record = sample->record;
+    struct recording_writer *writer = resolver->writer;
+    struct known_stack *known = sample->user.known;
+    int64_t time = record->header.time;
+    const struct space_version *version =
+        spaces_find(resolver->spaces, record->space_version, time);
+    /* The same ID has the same frames, and they mean the same until a mapping is replaced. */
+    bool is_current = process && version && version->process == process->serial &&
+                      process->mappings.replaced_at <= time;
+    bool can_reuse = known && is_current;
+    if (can_reuse && known->recording == writer->serial &&
+        process->mappings.replaced_at <= known->resolved_at)
+        return known->recorded;
+
+    struct attempt attempt = {
+        resolver, process, sample, progress, time, may_wait, .is_current = is_current};
+    struct recorded_stack stack = recording_writer_end_stack(writer, add_frames(&attempt, version));
+    if (can_reuse && is_lasting(stack.end)) {
+        known->recorded = stack;
+        known->recording = writer->serial;
+        known->resolved_at = time;
+    }
+    return stack;
+}

@@ -1,0 +1,75 @@
+/*
+ * The worker that opens files, as bpfprof asks it to. It keeps bpfprof's privileges, and reads no
+ * more of a file than it takes to copy it. Every request gets one reply.
+ */
+#pragma once
+
+#include "files/target_file.h"
+#include "process/processes.h"
+
+extern const struct worker_kind opener_kind;
+
+#define OPENER_LIMITS ((struct worker_limits){10 * SECOND, 2 * SECOND})
+
+enum open_request_type {
+    OPEN_MAPPED_FILE, /* a mapped_file_query, the path, and for each other root its identity */
+    OPEN_PROGRAM,     /* a PID */
+    OPEN_BINARY,      /* a path, in the root that comes along if one does */
+    OPEN_ANY_FILE,    /* the same */
+};
+
+struct mapped_file_query {
+    pid_t pid;
+    struct ancestors ancestors;
+    uint32_t is_program;
+    uint64_t start;
+    uint64_t end;
+    dev_t device;
+    uint64_t inode;
+    uint64_t generation;
+    int64_t seen_at;
+};
+
+/* The path follows. The descriptors are the envelope, the handle, and the root's two. */
+struct open_reply {
+    int result; /* -ENOEXEC if a binary was asked for, and it is not ELF */
+    enum file_system file_system;
+    struct stat status;
+    uint64_t entry_point; /* at run time, of a program */
+    uint64_t root_identity;
+    dev_t root_device;
+    bool has_handle;
+    bool is_link; /* the path's last part was a symbolic link */
+};
+
+/* A reply, read. */
+struct opened_file {
+    int result;
+    struct target_file *file; /* NULL unless `result` is 0 */
+    struct root *root;        /* borrowed */
+    int handle; /* with O_PATH, if its times can be asked for without waiting; or -1 */
+    uint64_t entry_point;
+    bool is_link;
+};
+
+void opener_ask_for_mapped_file(const struct mapped_file_query *query, const char *path,
+                                const struct roots *roots, struct message *request);
+void opener_ask_for_program(pid_t pid, struct message *request);
+void opener_ask_for_path(enum open_request_type type, const struct root *root, const char *path,
+                         struct message *request);
+
+/* A root that the reply tells of is added to `roots`. Otherwise the file is in `asked_root`. */
+struct opened_file opener_read_reply(struct received *reply, struct roots *roots,
+                                     struct root *asked_root);
+void opened_file_deinit(struct opened_file *opened);
+
+/* `seen_at` is on CLOCK_MONOTONIC. */
+static inline bool is_later_than(struct timespec file_time, int64_t seen_at)
+{
+    return timespec_nanoseconds(file_time) > seen_at + clock_unix_offset();
+}
+
+static inline bool was_written_after(const struct stat *status, int64_t seen_at)
+{
+    return is_later_than(status->st_mtim, seen_at) && is_later_than(status->st_ctim, seen_at);
+}

@@ -1,0 +1,40 @@
+#include "process/target_reader.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/uio.h>
+
+#define PAGE_IS_PRESENT (1ULL << 63)
+#define PAGE_IS_SWAPPED (1ULL << 62)
+
+static int read_maps(const struct target_reader *reader, pid_t pid, byte_vector *text,
+                     char program[PATH_MAX])
+{
+    (void)reader;
+    pid_t task = procfs_find_live_thread(pid, program);
+    return task ? procfs_read(task, "maps", text) : -ESRCH;
+}
+
+/* Any other page would have to come from a file or a userfaultfd, which may never answer. */
+static bool is_in_memory_or_swap(pid_t task, uint64_t address)
+{
+    char path[64];
+    snprintf(path, sizeof(path), "/proc/%d/pagemap", task);
+    AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    uint64_t entry;
+    /* A kernel can be built without that file. */
+    return pread(descriptor, &entry, sizeof(entry), address / getpagesize() * sizeof(entry)) < 0 ||
+           (entry & (PAGE_IS_PRESENT | PAGE_IS_SWAPPED));
+}
+
+static bool read_page(const struct target_reader *reader, pid_t task, uint64_t address,
+                      uint8_t page[TARGET_PAGE_SIZE])
+{
+    (void)reader;
+    struct iovec local = {page, TARGET_PAGE_SIZE};
+    struct iovec remote = {(void *)address, TARGET_PAGE_SIZE};
+    return is_in_memory_or_swap(task, address) &&
+           process_vm_readv(task, &local, 1, &remote, 1, 0) == TARGET_PAGE_SIZE;
+}
+
+const struct target_reader live_targets = {read_maps, read_page};

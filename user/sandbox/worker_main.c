@@ -1,0 +1,77 @@
+#include "sandbox/worker_main.h"
+
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include "base/log.h"
+#include "sandbox/confine.h"
+
+/* The log has no other way to reach it. */
+static struct channel *log_channel;
+static int usual_niceness;
+
+void worker_main_detach(const char *name, int socket, pid_t parent)
+{
+    prctl(PR_SET_NAME, name, 0, 0, 0);
+    confine_die_with(parent);
+    confine_close_others(&socket, 1);
+    /* A worker that is stuck must not keep a reader of bpfprof's output from seeing its end. */
+    int nothing = open("/", O_PATH);
+    int last = log_shows(LOG_LEVEL_DEBUG) ? STDOUT_FILENO : STDERR_FILENO;
+    for (int standard = STDIN_FILENO; standard <= last; standard++)
+        if (standard != socket)
+            dup2(nothing, standard);
+    if (nothing > STDERR_FILENO)
+        close(nothing);
+    /* A signal to the whole group ends the run, and the workers are needed to finish it. */
+    sigset_t all;
+    sigfillset(&all);
+    sigdelset(&all, SIGBUS);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    usual_niceness = getpriority(PRIO_PROCESS, 0);
+    if (usual_niceness == 0)
+        setpriority(PRIO_PROCESS, 0, URGENT_NICENESS);
+}
+
+/* It allocates nothing, since the message may be that memory has run out. */
+static void send_to_log(enum log_level level, const char *text)
+{
+    uint8_t body[2048] = {level};
+    snprintf((char *)body + 1, sizeof(body) - 1, "%s", text);
+    struct message message = {MESSAGE_LOG, .body = {body, strlen((char *)body + 1) + 2, 0}};
+    channel_send(log_channel, &message, -1);
+}
+
+static void confine(const struct worker_kind *kind, pid_t parent)
+{
+    /* Root without CAP_KILL could not end a worker that is another user, so that one stays root. */
+    if (prctl(PR_CAPBSET_READ, CAP_KILL, 0, 0, 0) == 1)
+        confine_leave_root();
+    if (confine_drop_capabilities() < 0)
+        _exit(WORKER_EXIT_NOT_CONFINED);
+    confine_die_with(parent);
+    confine_limit_memory(kind->memory_limit);
+    int result = confine_filter_system_calls();
+    if (result < 0)
+        log_warning("%s has no privileges, but no seccomp filter either: %s", kind->name,
+                    strerror(-result));
+}
+
+void worker_main(const struct worker_kind *kind, int socket, pid_t parent)
+{
+    struct channel channel = {.socket = socket, .takes_descriptors = true};
+    log_channel = &channel;
+    log_divert(send_to_log);
+    prctl(PR_SET_NAME, kind->name, 0, 0, 0);
+    if (!kind->is_urgent)
+        setpriority(PRIO_PROCESS, 0, usual_niceness);
+    if (kind->keeps_privileges)
+        confine_die_with(parent);
+    else
+        confine(kind, parent);
+    kind->serve(&channel);
+    _exit(0);
+}

@@ -1,0 +1,110 @@
+/*
+ * A source is what `--mode` chooses: what fires, and what each sample then stands for.
+ *
+ * Its triggers are its halves in the kernel. Sources can share one: wall time is the clock and the
+ * waits together. Everything between a trigger and the source is common to all: targets, filters,
+ * stacks, runtimes and names.
+ *
+ *  - Only the triggers of the chosen source are loaded.
+ *  - A sample is counted as taken when a trigger sends it. It is then lost, filtered by `counts`,
+ *    or given to `weigh` exactly once, though not always in order of time.
+ *  - The first sample type is a count.
+ *  - Only a trigger calls on the kernel, so a source can be tested by replay.
+ *
+ * To add one, called NAME:
+ *  1. In user/sources/NAME, define a `const struct source`, and list it in sources.c.
+ *  2. If it needs a trigger of its own: in bpf/sources/NAME write contract.h, with the structs
+ *     NAME_settings, NAME_details and NAME_scratch, and programs.h, whose programs and maps are all
+ *     called NAME_something. Each program starts with is_current_load(), and ends in send_sample().
+ *     Define a `const struct trigger`, and add a line to EACH_TRIGGER in include/seams.h.
+ *  3. Test it on a program whose true totals are known, and in the Linux 5.10 and arm64 guests.
+ */
+#pragma once
+
+#include "capture/kernel/cpu_events.h"
+#include "capture/stacks/recording_writer.h"
+
+enum {
+    MAX_SOURCE_TRIGGERS = 4
+};
+
+/* How a trigger hands over samples that do not come through the ring. */
+struct sample_intake {
+    const struct programs *programs; /* the current load */
+    void (*add)(struct sample_intake *intake, struct raw_sample *samples, size_t count);
+};
+
+/* Any function may be NULL. */
+struct trigger {
+    const char *name;
+    enum trigger_id id;
+    /* These three are called for each load of the programs, and the last for each online CPU. */
+    void (*configure)(struct programs *programs, const struct capture_options *options,
+                      const struct sizes *sizes, struct trigger_settings *settings);
+    int (*attach)(struct programs *programs);
+    int (*open_on_cpu)(const struct programs *programs, const struct capture_options *options,
+                       struct cpu_event *cpu);
+    /* Just before time begins to count. */
+    int (*start)(struct sample_intake *intake);
+    /* Hands over what is in progress, before a recording is taken and at the end. */
+    void (*flush)(struct sample_intake *intake);
+};
+
+/* The time that a profile is about. Each is FOREVER until it has come. */
+struct counted_time {
+    int64_t started_at;
+    int64_t stopped_at;
+    pid_t launched_pid; /* a command, whose time counts from its exec; or 0 */
+    int64_t launched_at;
+};
+
+static inline int64_t counted_from(const struct counted_time *time, pid_t pid)
+{
+    return time->launched_pid && pid == time->launched_pid ? time->launched_at : time->started_at;
+}
+
+/* What a source works with while it runs. */
+struct source_run {
+    const struct capture_options *options;
+    const struct counted_time *time;
+    struct recording_writer *writer;
+    void *state; /* `state_size` zeroes at first */
+};
+
+struct sample_type {
+    const char *name;
+    const char *unit;
+};
+
+struct source {
+    const char *name;
+    const struct sample_type *sample_types; /* ends with {0}; the last is the period's */
+    const struct trigger *triggers[MAX_SOURCE_TRIGGERS]; /* ends with NULL */
+    bool can_count_idle_time;
+    bool needs_kernel_btf;       /* and cannot do with a file given to --btf */
+    const char *advice_if_empty; /* or NULL */
+    const char *check_topic;     /* if `bpfprof check` should load its programs */
+    const char *check_fix;       /* what it says if they are refused */
+
+    size_t state_size;
+    /* Adds the sample, whose stacks are in the recording, with its labels and values. */
+    void (*weigh)(const struct source_run *run, const struct raw_sample *sample,
+                  struct recorded_sample recorded);
+    /* The rest may be NULL. Whether a sample from after the start belongs in the profile. */
+    bool (*counts)(const struct source_run *run, const struct sample_record *record);
+    /* Takes a RECORD_OF_SOURCE. */
+    void (*take_record)(const struct source_run *run, struct span record);
+    /* The last word on a recording's values before it is handed over. */
+    void (*settle)(const struct source_run *run);
+    void (*deinit)(void *state);
+};
+
+/* Ends with NULL. The first is the default. */
+extern const struct source *const sources[];
+
+size_t source_value_count(const struct source *source);
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `each` is a name being declared */
+#define trigger_for_each(each, source) \
+    for (const struct trigger *const *each = (source)->triggers; *each; each++)
+/* NOLINTEND(bugprone-macro-parentheses) */

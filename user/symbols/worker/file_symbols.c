@@ -1,0 +1,219 @@
+#include "symbols/worker/file_symbols.h"
+
+#include <errno.h>
+
+#include "base/log.h"
+#include "profile/profile.h"
+#include "runtimes/runtime.h"
+#include "symbols/debug/debug_links.h"
+#include "symbols/dwarf/dwarf_symbols.h"
+#include "symbols/elf/plt.h"
+#include "unwind/cfi/cfi.h"
+
+#define TIME_FOR_SYMBOLS (15 * SECOND)
+
+enum {
+    LONGEST_ENTRY_STUB = 96
+};
+
+struct file_symbols {
+    struct binary *binary;
+    struct binary *debug;
+    struct binary *mini_debug;
+    enum naming_level level;
+
+    const struct runtime *runtime; /* that has tables of its own in the binary, or NULL */
+    void *runtime_symbols;
+    struct dwarf_symbols *dwarf;
+    struct elf_symbols elf;
+    bool has_read_elf;
+    struct plt plt;
+    struct cfi *cfi;
+    char *made_up_name;
+};
+
+static void open_debug_data(struct file_symbols *symbols, struct debug_finder *finder)
+{
+    struct binary *binary = symbols->binary;
+    bool wants_dwarf = symbols->level == NAMING_FULL;
+    if (wants_dwarf && binary_has_dwarf(binary))
+        dwarf_symbols_open(finder, binary, binary, &symbols->dwarf);
+    bool has_enough = wants_dwarf ? symbols->dwarf != NULL : binary_has_symbol_table(binary);
+    if (!has_enough && debug_file_for_binary(finder, binary, &symbols->debug) == 0 && wants_dwarf &&
+        binary_has_dwarf(symbols->debug))
+        dwarf_symbols_open(finder, binary, symbols->debug, &symbols->dwarf);
+}
+
+struct file_symbols *file_symbols_open(struct binary *binary, enum naming_level level,
+                                       struct debug_finder *finder)
+{
+    struct file_symbols *symbols = must_calloc(1, sizeof(*symbols));
+    symbols->binary = binary_retain(binary);
+    symbols->level = level;
+    if (level == NAMING_NONE)
+        return symbols;
+    runtime_for_each(id, ALL_RUNTIMES)
+        if (!symbols->runtime && runtimes[id]->open_symbols &&
+            (symbols->runtime_symbols = runtimes[id]->open_symbols(binary)))
+            symbols->runtime = runtimes[id];
+    if (finder)
+        open_debug_data(symbols, finder);
+    return symbols;
+}
+
+void file_symbols_destroy(struct file_symbols *symbols)
+{
+    if (!symbols)
+        return;
+    if (symbols->runtime)
+        symbols->runtime->close_symbols(symbols->runtime_symbols);
+    dwarf_symbols_destroy(symbols->dwarf);
+    elf_symbols_deinit(&symbols->elf);
+    plt_deinit(&symbols->plt);
+    cfi_destroy(symbols->cfi);
+    binary_release(symbols->mini_debug);
+    binary_release(symbols->debug);
+    binary_release(symbols->binary);
+    free(symbols->made_up_name);
+    free(symbols);
+}
+
+bool file_symbols_have_lines(const struct file_symbols *symbols)
+{
+    return symbols->runtime || symbols->dwarf;
+}
+
+bool file_symbols_are_intact(const struct file_symbols *symbols)
+{
+    return binary_is_intact(symbols->binary) &&
+           (!symbols->debug || binary_is_intact(symbols->debug)) &&
+           (!symbols->dwarf || dwarf_symbols_are_intact(symbols->dwarf));
+}
+
+int64_t file_symbols_time_limit(const struct file_symbols *symbols)
+{
+    return TIME_FOR_SYMBOLS + (symbols->dwarf ? dwarf_symbols_time_limit(symbols->dwarf) : 0);
+}
+
+void file_symbols_begin_batch(struct file_symbols *symbols, u64_vector *addresses)
+{
+    if (!symbols->dwarf || !addresses->count)
+        return;
+    /* A runtime's tables answer for its own code, so its DWARF need not be touched. */
+    size_t covered = 0;
+    for (size_t i = 0; symbols->runtime && i < addresses->count; i++) {
+        uint64_t address = addresses->items[i];
+        if (!symbols->runtime->covers(symbols->runtime_symbols, address))
+            continue;
+        addresses->items[i] = addresses->items[covered];
+        addresses->items[covered++] = address;
+    }
+    dwarf_symbols_begin_batch(symbols->dwarf, addresses->items + covered,
+                              addresses->count - covered);
+}
+
+static struct elf_symbols *elf_symbols_of(struct file_symbols *symbols)
+{
+    if (TAKE(symbols->has_read_elf, true))
+        return &symbols->elf;
+    elf_symbols_add(&symbols->elf, symbols->binary);
+    if (binary_has_symbol_table(symbols->binary))
+        return &symbols->elf;
+    if (symbols->debug && binary_has_symbol_table(symbols->debug)) {
+        elf_symbols_add(&symbols->elf, symbols->debug);
+        return &symbols->elf;
+    }
+    int result = mini_debug_open(symbols->binary, &symbols->mini_debug);
+    if (result < 0 && result != -ENOENT)
+        log_warning("the MiniDebugInfo of %s is damaged or too large", symbols->binary->path);
+    elf_symbols_add(&symbols->elf, symbols->mini_debug);
+    return &symbols->elf;
+}
+
+/* By the unwind data. Failing that, the address itself: a guess could join two functions. */
+static bool find_function_start(struct file_symbols *symbols, uint64_t address, uint64_t *start)
+{
+    uint64_t end;
+    if ((symbols->cfi || cfi_open(symbols->binary, &symbols->cfi) == 0) &&
+        cfi_function_at(symbols->cfi, address, start, &end))
+        return true;
+    *start = address;
+    return false;
+}
+
+/* The vDSO's exported functions are often one jump to a function that has no symbol. */
+static const char *name_from_vdso_jump(struct file_symbols *symbols, uint64_t start)
+{
+    if (strcmp(symbols->binary->path, MAPPING_VDSO) != 0)
+        return NULL;
+    vector_for_each(range, &symbols->elf.sized.ranges)
+        if (jump_target(symbols->binary, range->start) == start)
+            return elf_symbols_covering(&symbols->elf, range->start);
+    return NULL;
+}
+
+static const char *find_symbol(struct file_symbols *symbols, uint64_t address)
+{
+    const char *name = elf_symbols_covering(elf_symbols_of(symbols), address);
+    if (name)
+        return name;
+    uint64_t start;
+    bool is_in_function = find_function_start(symbols, address, &start);
+    /* The code at the entry point is assembly that often has neither sizes nor unwind data. */
+    if (!is_in_function && address - symbols->binary->entry < LONGEST_ENTRY_STUB)
+        start = symbols->binary->entry;
+    name = elf_symbols_sizeless(&symbols->elf, start, address);
+    return name || !is_in_function ? name : name_from_vdso_jump(symbols, start);
+}
+
+static void make_up_name(struct file_symbols *symbols, uint64_t address, struct symbol_frame *frame)
+{
+    uint64_t start;
+    find_function_start(symbols, address, &start);
+    free(symbols->made_up_name);
+    symbols->made_up_name = offset_name(symbols->binary->path, start);
+    frame->name = symbols->made_up_name;
+}
+
+bool file_symbols_lookup(struct file_symbols *symbols, uint64_t address, symbol_frames *frames)
+{
+    frames->count = 0;
+    if (symbols->runtime && symbols->runtime->look_up(symbols->runtime_symbols, address, frames))
+        return true;
+    const char *symbol = NULL;
+    if (symbols->level != NAMING_NONE) {
+        symbol = plt_name(&symbols->plt, symbols->binary, elf_symbols_of(symbols), address);
+        if (!symbol && symbols->dwarf)
+            dwarf_symbols_lookup(symbols->dwarf, address, frames);
+        symbol = symbol ? symbol : find_symbol(symbols, address);
+    }
+    if (!frames->count)
+        vector_push(frames, {.name = "", .system_name = "", .file = ""});
+
+    /* The symbol wins over DWARF, so that a function has one name with or without a debug file. */
+    struct symbol_frame *outermost = &frames->items[frames->count - 1];
+    if (symbol) {
+        outermost->name = "";
+        outermost->system_name = symbol;
+    }
+    if (outermost->name[0] || outermost->system_name[0])
+        return true;
+    make_up_name(symbols, address, outermost);
+    return false;
+}
+
+void file_symbols_trim(struct file_symbols *symbols, bool is_thorough)
+{
+    image_trim(&symbols->binary->image);
+    if (symbols->debug)
+        image_trim(&symbols->debug->image);
+    if (symbols->dwarf && is_thorough)
+        dwarf_symbols_trim(symbols->dwarf);
+}
+
+size_t file_symbols_memory(const struct file_symbols *symbols)
+{
+    return elf_symbols_memory(&symbols->elf) +
+           (symbols->mini_debug ? symbols->mini_debug->image.bytes.size : 0) +
+           (symbols->dwarf ? dwarf_symbols_memory(symbols->dwarf) : 0);
+}

@@ -1,0 +1,126 @@
+/* The worker that reads unwind rules. It keeps the files that it was asked about lately parsed. */
+#include <errno.h>
+
+#include "base/table.h"
+#include "files/target_file.h"
+#include "unwind/replies.h"
+
+#define TIDY_INTERVAL SECOND
+/* After this, a deleted file's disk space can be freed. */
+#define IDLE_TIME (120 * SECOND)
+
+enum {
+    MOST_PARSED_FILES = 192,
+    /* Pages of files count as this process's memory, and come back cheaply when they are needed. */
+    REQUESTS_BETWEEN_TRIMS = 64,
+};
+
+struct parsed_file {
+    struct unwind_file *unwind;
+    int64_t used_at;
+};
+
+struct parsed_files {
+    struct table by_id;
+    int64_t tidied_at;
+    unsigned requests_since_tidy;
+};
+
+static void forget(struct parsed_files *files, uint64_t id)
+{
+    struct parsed_file *file = table_get_pointer(&files->by_id, id);
+    table_remove(&files->by_id, id);
+    unwind_file_destroy(file->unwind);
+    free(file);
+}
+
+static void forget_least_recent(struct parsed_files *files, int64_t unless_used_after)
+{
+    const struct table_entry *oldest = NULL;
+    table_for_each(entry, &files->by_id) {
+        const struct parsed_file *file = entry->pointer;
+        if (file->used_at < unless_used_after) {
+            unless_used_after = file->used_at;
+            oldest = entry;
+        }
+    }
+    if (oldest)
+        forget(files, oldest->key);
+}
+
+static void tidy(struct parsed_files *files)
+{
+    int64_t now = clock_read(CLOCK_MONOTONIC);
+    if (++files->requests_since_tidy < REQUESTS_BETWEEN_TRIMS &&
+        now - files->tidied_at < TIDY_INTERVAL)
+        return;
+    table_for_each(entry, &files->by_id) {
+        const struct parsed_file *file = entry->pointer;
+        if (file->used_at >= files->tidied_at)
+            image_trim(&file->unwind->binary->image);
+    }
+    for (size_t count = 0; count != files->by_id.count;) {
+        count = files->by_id.count;
+        forget_least_recent(files, now - IDLE_TIME);
+    }
+    files->tidied_at = now;
+    files->requests_since_tidy = 0;
+}
+
+static int find_parsed(struct parsed_files *files, const struct handed_file *handed,
+                       struct unwind_file **unwind)
+{
+    struct parsed_file *file = table_get_pointer(&files->by_id, handed->id);
+    if (!file) {
+        AUTO_BINARY struct binary *binary = NULL;
+        int result = handed_file_parse(handed, &binary);
+        if (result < 0)
+            return result;
+        if (files->by_id.count >= MOST_PARSED_FILES)
+            forget_least_recent(files, FOREVER);
+        file = table_insert(&files->by_id, handed->id)->pointer = must_calloc(1, sizeof(*file));
+        file->unwind = unwind_file_create(binary);
+    }
+    file->used_at = clock_read(CLOCK_MONOTONIC);
+    *unwind = file->unwind;
+    return 0;
+}
+
+static int answer(struct parsed_files *files, struct received *request, struct message *reply)
+{
+    CLEANUP(handed_file_close) struct handed_file handed = handed_file_take(request);
+    struct rules_request asked;
+    received_get(request, &asked);
+    struct unwind_file *file;
+    int result = find_parsed(files, &handed, &file);
+    if (result < 0)
+        return handed_file_has_changed(&handed) ? -ESTALE : result;
+    if (request->type == ASK_FOR_LAYOUT) {
+        layout_write(file, reply);
+    } else if (request->type == ASK_FOR_CHUNK) {
+        chunk_write(file, asked.address, reply);
+    } else {
+        struct address_facts facts;
+        unwind_file_examine(file, asked.address, asked.is_exact, &facts);
+        facts_write(&facts, reply);
+    }
+    return handed_file_is_intact(&handed, file->binary) ? 0 : -ESTALE;
+}
+
+static void serve(struct channel *channel)
+{
+    struct parsed_files files = {0};
+    struct message reply = {0};
+    for (struct received request; channel_receive(channel, true, &request) == 0; tidy(&files)) {
+        int32_t result = 0;
+        message_begin(&reply, request.type);
+        message_put(&reply, &result);
+        result = answer(&files, &request, &reply);
+        memcpy(reply.body.items, &result, sizeof(result));
+        if (channel_send(channel, &reply, -1) < 0)
+            return;
+    }
+}
+
+const struct worker_kind rules_worker_kind = {"bpfprof-rules", .is_urgent = true,
+                                              .memory_limit = 512 << 20, .serve = serve};

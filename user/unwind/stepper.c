@@ -1,0 +1,181 @@
+#include "unwind/stepper.h"
+
+enum {
+    /* Start-up code that has no unwind data is this close to the ELF entry point. */
+    ENTRY_STUB_SIZE = 96,
+    ENTRY_FRAME_SIZE = 64,
+    MAX_SCANNED_BYTES = 32 * 1024,
+    MAX_SKIPPED_FRAMES = 256,
+};
+
+const struct address_facts *stepper_facts(struct stepper *stepper, const struct code_region *region,
+                                          uint64_t address, bool is_exact)
+{
+    static const struct address_facts nothing = {.source = STEP_FROM_NOTHING};
+    const struct walk_request *request = stepper->request;
+    const struct address_facts *facts;
+    enum stack_end end = request->reader->find_facts(request->context, region->file,
+                                                     address - region->bias, is_exact, &facts);
+    if (end == STACK_GOES_ON)
+        return facts;
+    stepper->obstacle = stepper->obstacle ?: end;
+    return &nothing;
+}
+
+static bool find_code(struct stepper *stepper, uint64_t address, struct code_region *region)
+{
+    const struct walk_request *request = stepper->request;
+    enum stack_end end = request->reader->find_code(request->context, address, region);
+    if (end == STACK_WAITS_FOR_FILE)
+        stepper->obstacle = end;
+    return end == STACK_GOES_ON;
+}
+
+enum stack_end stepper_follow_rule(const struct stepper *stepper, const struct rule *rule,
+                                   struct walk_position *position)
+{
+    struct snapshot *snapshot = stepper->request->snapshot;
+    if (rule->kind == RULE_OFFSETS)
+        return position_step_by_rule(position, rule, snapshot);
+    if (rule->kind == RULE_SIGNAL)
+        return position_step_through_context(
+            position, position->registers[REGISTER_SP] + SIGNAL_CONTEXT_OFFSET, snapshot);
+    if (rule->kind >= RULE_RUNTIME)
+        return runtimes[RULE_OWNER(rule->kind)]->step(rule, snapshot, position);
+    return rule->kind == RULE_ROOT ? STACK_WHOLE : STACK_NO_UNWIND_DATA;
+}
+
+bool stepper_is_likely_caller(struct stepper *stepper, uint64_t address, bool may_be_stale)
+{
+    struct code_region region;
+    if (!find_code(stepper, address, &region))
+        return false;
+    if (!region.file)
+        return true;
+    unsigned flags = stepper_facts(stepper, &region, address, false)->flags;
+    if (!(flags & ADDRESS_ENDS_CALL))
+        return flags & ADDRESS_PRECEDES_SIGNAL_RETURN;
+    return !may_be_stale || !(flags & ADDRESS_CALLS_DESCRIBED_CODE);
+}
+
+/* NULL unless CFI describes the frame. */
+static const struct cfi_row *find_row(struct stepper *stepper, uint64_t address)
+{
+    struct code_region region;
+    if (!find_code(stepper, address, &region) || !region.file)
+        return NULL;
+    const struct address_facts *facts = stepper_facts(stepper, &region, address, false);
+    return facts->source == STEP_FROM_CFI ? &facts->row : NULL;
+}
+
+/*
+ * Code that leaves the frame pointer alone seems to have been called by whichever outer function
+ * last set it. The frames that were skipped then show as a chain of true calls that starts with a
+ * call of undescribed code, and leads to the same place.
+ */
+static bool has_skipped_frames(struct stepper *stepper, const struct walk_position *callee,
+                               const struct walk_position *caller)
+{
+    struct snapshot *snapshot = stepper->request->snapshot;
+    uint64_t bottom = callee->registers[REGISTER_SP];
+    uint64_t top = caller->registers[REGISTER_SP];
+    uint64_t word;
+    if (!find_row(stepper, caller->address))
+        return false;
+    for (uint64_t place = bottom; place + 16 < top && place - bottom < MAX_SCANNED_BYTES;
+         place += sizeof(word)) {
+        if (!snapshot_read(snapshot, place, &word))
+            continue;
+        struct walk_position other = {.address = (word & CODE_ADDRESS_MASK) - 1};
+        position_set(&other, REGISTER_SP, place + sizeof(word));
+        position_set(&other, REGISTER_FP, callee->registers[REGISTER_FP]);
+        if (!stepper_is_likely_caller(stepper, other.address, true))
+            continue;
+        const struct cfi_row *row;
+        for (int steps = 0; steps < MAX_SKIPPED_FRAMES && other.registers[REGISTER_SP] < top;
+             steps++)
+            if (!(row = find_row(stepper, other.address)) ||
+                position_step_by_row(&other, row, snapshot) != STACK_GOES_ON)
+                break;
+        if (other.registers[REGISTER_SP] == top && other.address == caller->address)
+            return true;
+    }
+    return false;
+}
+
+static enum stack_end step_by_frame_pointer(const struct walk_request *request,
+                                            enum frame_progress progress,
+                                            struct walk_position *position)
+{
+    uint64_t fp;
+    if (progress == FRAME_IS_SET &&
+        (!position_get(position, REGISTER_FP, &fp) || fp % 8 ||
+         fp - position->registers[REGISTER_SP] > MAX_FRAME_POINTER_DISTANCE))
+        return STACK_NO_FRAME_POINTER;
+    struct rule rule = frame_pointer_rule(progress);
+    return position_step_by_rule(position, &rule, request->snapshot);
+}
+
+/* A JIT's code may be entered by a tail call from anywhere; a file's is held to more. */
+static bool step_by_checked_frame_pointer(struct stepper *stepper, enum frame_progress progress,
+                                          bool is_generated, struct walk_position *position,
+                                          struct walked_frame *frame)
+{
+    struct walk_position caller = *position;
+    if (step_by_frame_pointer(stepper->request, progress, &caller) != STACK_GOES_ON ||
+        !stepper_is_likely_caller(stepper, caller.address, !is_generated) ||
+        has_skipped_frames(stepper, position, &caller))
+        return false;
+    frame->inferred.kind = RULE_FRAME_POINTER;
+    *position = caller;
+    return true;
+}
+
+enum stack_end stepper_guess_in_file(struct stepper *stepper, const struct code_region *region,
+                                     const struct address_facts *facts,
+                                     struct walk_position *position, struct walked_frame *frame)
+{
+    /* A library may name an entry point too, so the stack must agree. */
+    if (position->address - region->bias - region->entry < ENTRY_STUB_SIZE &&
+        stepper->request->miss->first_sp - position->registers[REGISTER_SP] + ENTRY_FRAME_SIZE <=
+            2 * ENTRY_FRAME_SIZE) {
+        frame->inferred.kind = RULE_ROOT;
+        return STACK_WHOLE;
+    }
+    struct walk_position caller = *position;
+    enum stack_end end = STACK_NO_UNWIND_DATA;
+    if (facts->source == STEP_FROM_INFERENCE)
+        end = stepper_follow_rule(stepper, &facts->rule, &caller);
+    if (end == STACK_WHOLE ||
+        (end == STACK_GOES_ON &&
+         (caller.is_exact || stepper_is_likely_caller(stepper, caller.address, false)))) {
+        frame->inferred = facts->rule;
+        *position = caller;
+        return end;
+    }
+    if (stepper->obstacle)
+        return stepper->obstacle;
+
+    /* makecontext has a coroutine "return" to the first instruction of a function. */
+    if ((facts->flags & (ADDRESS_PRECEDES_DESCRIBED_CODE | ADDRESS_ENDS_CALL)) ==
+        ADDRESS_PRECEDES_DESCRIBED_CODE) {
+        frame->address++;
+        return STACK_SWITCHED;
+    }
+
+    return step_by_checked_frame_pointer(stepper, FRAME_IS_SET, false, position, frame)
+               ? STACK_GOES_ON
+               : STACK_NO_UNWIND_DATA;
+}
+
+enum stack_end stepper_guess_in_generated_code(struct stepper *stepper,
+                                               struct walk_position *position,
+                                               struct walked_frame *frame)
+{
+    const struct miss_record *miss = stepper->request->miss;
+    bool has_code = position->is_exact && position->address == miss->position.address;
+    enum frame_progress progress = frame_progress(has_code ? miss->leaf_code : 0);
+    return step_by_checked_frame_pointer(stepper, progress, true, position, frame)
+               ? STACK_GOES_ON
+               : STACK_NO_FRAME_POINTER;
+}

@@ -1,0 +1,34 @@
+/* What the parts of the general walker share: its questions about code. Private to user/unwind. */
+#pragma once
+
+#include "unwind/walker.h"
+
+/*
+ * One step from a frame to its caller. A question that cannot be answered gives nothing and latches
+ * the reason, so a step runs straight down, asks for all that it lacks, and is checked once.
+ */
+struct stepper {
+    const struct walk_request *request;
+    enum stack_end obstacle;
+};
+
+/* Never NULL. `address` is the one at run time. */
+const struct address_facts *stepper_facts(struct stepper *stepper, const struct code_region *region,
+                                          uint64_t address, bool is_exact);
+
+enum stack_end stepper_follow_rule(const struct stepper *stepper, const struct rule *rule,
+                                   struct walk_position *position);
+
+/*
+ * Whether a guessed step reached something that can have called undescribed code. A stale frame
+ * pointer leads to a true call too, but as a rule to one of a function that has unwind data.
+ */
+bool stepper_is_likely_caller(struct stepper *stepper, uint64_t address, bool may_be_stale);
+
+/* For code that nothing describes. Each leaves the position as it was unless the stack goes on. */
+enum stack_end stepper_guess_in_file(struct stepper *stepper, const struct code_region *region,
+                                     const struct address_facts *facts,
+                                     struct walk_position *position, struct walked_frame *frame);
+enum stack_end stepper_guess_in_generated_code(struct stepper *stepper,
+                                               struct walk_position *position,
+                                               struct walked_frame *frame);
