@@ -17,6 +17,7 @@ import machine  # noqa: E402
 import others  # noqa: E402
 import per_sample  # noqa: E402
 import pushing  # noqa: E402
+import views  # noqa: E402
 import whole_run  # noqa: E402
 
 GROUPS = {
@@ -31,6 +32,7 @@ GROUPS = {
     "page": others.measure_page,
     "push": pushing.measure,
     "history": history.measure,
+    "views": views.measure,
     "soak": others.measure_soak,
 }
 

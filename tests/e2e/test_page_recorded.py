@@ -3,7 +3,7 @@ import pytest
 
 from support.page import Page
 from support.recording import record
-from support.reports import pprof_top
+from support.reports import instruction_rows, pprof_top, report
 from support.tools import BPFPROF, WORKLOADS, compile_workload, run
 
 
@@ -22,6 +22,27 @@ def test_a_recording_has_stacks_source_and_time(browser, shapes, tmp_path):
     assert page.tooltip_at(page.lane_point(-0.1, 0))[0].startswith("shapes (tid ")
     browser.drag(page.lane_point(0.2, 0), page.lane_point(0.8, 0))
     assert 0 < int(page.total.replace(",", "")) < profile.count()
+
+
+def test_a_hot_function_has_its_instructions_with_costs_that_follow_the_range(browser, tmp_path):
+    program = compile_workload("branches.c", tmp_path / "branches")
+    run(BPFPROF, "-F", 999, "-o", tmp_path / "cpu.html", "-o", tmp_path / "cpu.pb.gz",
+        "--", program)
+    listing = report(tmp_path / "cpu.pb.gz", "--disasm", "^mix$", "--sample-type", "samples").stdout
+    expected = {address: int(own or 0) for address, (own, *_) in instruction_rows(listing).items()}
+    page = Page(browser, tmp_path / "cpu.html", "type=samples&pick=mix")
+
+    def own_samples():
+        return {int(row[2], 16): int((row[0] or "0").split()[0].replace(",", ""))
+                for row in page.rows("#lines") if len(row) == 4}
+
+    page.act("instructions")
+    assert own_samples() == expected and sum(expected.values()) > 100
+    assert any("> mix branches.c:10  return value" in row[-1] for row in page.rows("#lines"))
+    browser.drag(page.lane_point(0.3, 0), page.lane_point(0.7, 0))
+    assert 0 < sum(own_samples().values()) < sum(expected.values())
+    page.pick("main")
+    assert browser.all("#instructions[hidden]") and browser.text("#code-heading") == "Source"
 
 
 def test_a_wall_recording_has_states_and_buckets_that_lead_to_stacks(browser, tmp_path):

@@ -7,6 +7,7 @@
 #include "profile/merge.h"
 #include "views/folded.h"
 #include "views/graph/dot.h"
+#include "views/llvm_sample.h"
 #include "views/svg.h"
 #include "views/tables/json_tables.h"
 #include "views/text/report.h"
@@ -18,8 +19,11 @@ static inline void show_view(const struct view *view, FILE *stream)
     struct sources *sources = sources_create(view->profile, &(struct source_options){0});
     text_write(view, &(struct text_options){.width = 60, .sources = sources}, stream);
     const struct table_choice calls = {.callers = "a", .has_tree = true};
-    text_write(view, &(struct text_options){calls, .list = "a", .sources = sources}, stream);
+    text_write(view,
+               &(struct text_options){calls, .list = "a", .disassemble = "a", .sources = sources},
+               stream);
     json_tables_write(view, &calls, stream);
+    llvm_sample_write(view, sources, stream);
     dot_write(view, 3, stream);
     folded_write(view, stream);
     svg_write(view, stream);

@@ -84,13 +84,22 @@ def perf_script(scratch):
     yield b"a b 7/8 [1] 1.5: 9 cycles:u: \n\t10 f+0x1 (inlined)\n\t10 g(int) (/tmp/perf-7.map)\n"
 
 
+def machine_code(scratch):
+    """Three jumps, each with one frame; and the start of a program's code."""
+    yield b"\x10" + b"".join(bytes((at, 2, 1, 36 - at)) + b"jmp\0\0\x01f\0f\0a.c\0\x03\x01\0"
+                             for at in (16, 18, 20))
+    run("objcopy", "-O", "binary", "-j", ".text", BPFPROF, scratch / "text")
+    yield (scratch / "text").read_bytes()[:512]
+
+
 def times(scratch):
     yield from (b"500ms", b"0.5s", b"1m30s", b"2h", b"7d", b"30", b"-10m", b"now", "9µs".encode(),
                 b"2026-03-01T14:05:00.25Z", b"2026-03-01 14:05+02:00", b"2024-02-29")
 
 
 SEEDS = {generate.__name__: generate for generate in (
-    cfi, expression, maps, pclntab, pprof, folded, legacy, perf_script, times, *symbol_seeds.SEEDS)}
+    cfi, expression, maps, pclntab, pprof, folded, legacy, perf_script, times, machine_code,
+    *symbol_seeds.SEEDS)}
 
 
 def write_seeds(target, folder):

@@ -170,6 +170,14 @@ static inline const struct profile_location *profile_location(const struct profi
     return interner_data(&profile->locations, id);
 }
 
+/* Of a location that has a mapping. */
+static inline uint64_t profile_file_offset(const struct profile *profile,
+                                           const struct profile_location *location)
+{
+    const struct profile_mapping *mapping = profile_mapping(profile, location->mapping);
+    return location->address - mapping->start + mapping->file_offset;
+}
+
 static inline struct profile_stack profile_stack(const struct profile *profile, uint32_t id)
 {
     return (struct profile_stack){interner_data(&profile->stacks, id),

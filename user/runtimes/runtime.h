@@ -48,6 +48,8 @@ struct runtime {
     bool (*covers)(void *symbols, uint64_t address);
     /* Appends frames. False, with nothing appended, for an address that is not its code. */
     bool (*look_up)(void *symbols, uint64_t address, symbol_frames *frames);
+    /* The bounds of the function that an address is in, for disassembling it. */
+    bool (*function_at)(void *symbols, uint64_t address, uint64_t *start, uint64_t *end);
 
     /* On the draining thread. Fills in its part of what BPF is told, and returns whether it did. */
     bool (*attach)(struct loaded_binary binary, struct runtime_processes *process);

@@ -128,6 +128,8 @@ static void print_how_to_view(const struct outputs *outputs)
                     shown, shown);
         else if (format == OUTPUT_FOLDED)
             fprintf(stderr, "View it with: bpfprof report %s\n", shown);
+        else if (format == OUTPUT_LLVM_SAMPLE)
+            fprintf(stderr, "Use it with: clang -fprofile-sample-use=%s\n", shown);
         else if (format == OUTPUT_DOT)
             fprintf(stderr, "Draw it with: dot -Tsvg -O %s\n", shown);
         else if (format == OUTPUT_TEXT || format == OUTPUT_JSON)

@@ -13,6 +13,7 @@ struct symbol_frame {
     uint32_t line;
     uint32_t column;
     uint32_t start_line;
+    uint32_t discriminator;
     bool is_hidden;      /* left out of stacks, as Go does with its wrappers... */
     bool reveals_caller; /* ...unless the frame that it called has this set */
 };

@@ -1,5 +1,7 @@
 #include "symbols/stored_files.h"
 
+#include <errno.h>
+
 #include "base/log.h"
 
 #define CPU_TIME_LIMIT (30 * SECOND)
@@ -52,5 +54,24 @@ int stored_file_examine(struct naming_link *link, struct target_file *file, cons
         result = worker_reject(&link->worker);
     if (result < 0)
         log_warning("not using %s: %s", file->path, worker_failure_text(result));
+    return result;
+}
+
+int stored_file_read_code(struct naming_link *link, struct target_file *file,
+                          enum code_detail detail, const u64_vector *offsets,
+                          struct machine_code *code)
+{
+    struct received reply;
+    naming_link_begin(link, DESCRIBE_CODE, NAMING_FULL, true);
+    target_file_put(file, &link->request);
+    message_put(&link->request, &(uint8_t){detail});
+    message_put_bytes(&link->request, offsets->items, offsets->count * sizeof(uint64_t));
+    int result = naming_link_ask_once(link, file, CPU_TIME_LIMIT, &reply);
+    if (result == 0 && !cursor_remaining(&reply.body))
+        return -ENOEXEC;
+    if (result == 0 && machine_code_parse(reply.body.bytes, offsets->count, code) < 0)
+        result = worker_reject(&link->worker);
+    if (result < 0)
+        log_warning("cannot read the code of %s: %s", file->path, worker_failure_text(result));
     return result;
 }

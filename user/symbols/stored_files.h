@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "symbols/code/machine_code.h"
 #include "symbols/naming_link.h"
 
 /* These give NULL if there is no such file, and leave its build ID to stored_file_examine. */
@@ -18,3 +19,8 @@ struct target_file *stored_file_find_kernel(struct naming_link *link, const char
 int stored_file_examine(struct naming_link *link, struct target_file *file, const char *anchor,
                         const struct profile_mapping *mappings, size_t count,
                         struct mapping_fit *fits);
+
+/* Has the worker disassemble the file at these offsets. `code` is all zeroes. */
+int stored_file_read_code(struct naming_link *link, struct target_file *file,
+                          enum code_detail detail, const u64_vector *offsets,
+                          struct machine_code *code);

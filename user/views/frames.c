@@ -21,9 +21,7 @@ static char *name_by_address(const struct profile *profile, const struct profile
     if (!*binary)
         return location->address ? must_format("0x%" PRIx64, location->address)
                                  : must_strdup("[unknown]");
-    const struct profile_mapping *mapping = profile_mapping(profile, location->mapping);
-    return must_format("%s+0x%" PRIx64, binary,
-                       location->address - mapping->start + mapping->file_offset);
+    return must_format("%s+0x%" PRIx64, binary, profile_file_offset(profile, location));
 }
 
 static uint32_t add_function(struct frames *frames, const char *name, uint32_t number,

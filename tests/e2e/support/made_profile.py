@@ -11,6 +11,8 @@ LANGUAGES = ("python", "ruby", "php", "perl", "java", "javascript")
 # `inlined` names the functions inlined into this one, outermost first.
 Call = namedtuple("Call", "name file line binary inlined start_line",
                   defaults=("", 0, "/bin/program", (), 0))
+# A place in a real file.
+Code = namedtuple("Code", "name offset binary build_id")
 
 
 def _varint(value):
@@ -55,7 +57,16 @@ class MadeProfile:
             index, self._string(name), 0, self._string(call.file), call.start_line))
         return _field(4, _message(function, call.line))
 
+    def _code_location(self, code):
+        mapping = self._id(self.mappings, code[2:], 3, lambda index: _message(
+            index, index << 32, index + 1 << 32, 0, self._string(str(code.binary)),
+            self._string(code.build_id), 1))
+        return self._id(self.locations, code, 4, lambda index: _message(
+            index, mapping, (mapping << 32) + code.offset) + self._line(code.name, Call(code.name)))
+
     def _location(self, call):
+        if isinstance(call, Code):
+            return self._code_location(call)
         call = call if isinstance(call, Call) else Call(call)
         mapping = self._id(self.mappings, call.binary, 3, lambda index: _message(
             index, index << 32, index + 1 << 32, 0, self._string(call.binary), 0, 1))
@@ -70,7 +81,7 @@ class MadeProfile:
         return _field(3, _message(self._string(key), 0, value, unit))
 
     def add_values(self, stack, values, **labels):
-        """`stack` is names or Calls, callers first. A name may be bytes."""
+        """`stack` is names, Calls or Codes, callers first. A name may be bytes."""
         locations = b"".join(_varint(self._location(call)) for call in reversed(stack))
         sample = _message(locations, b"".join(map(_varint, values)))
         self.fields.append(_field(2, sample + b"".join(map(self._label, labels, labels.values()))))

@@ -6,6 +6,8 @@ from support.tools import BPFPROF, go_pprof, run
 
 _AMOUNT = r"[-+]?[\d.]+[A-Za-z]*"
 _FUNCTION_ROW = re.compile(rf"\s*({_AMOUNT}) +\S+ +({_AMOUNT}) +\S+  (.+?)( \(inlined\))?(  .*)?")
+_INSTRUCTION_ROW = re.compile(
+    r"^(?: *(\S+) +\S+% +(\S+) +\S+%)? +([0-9a-f]+) ([ |,`>-]*) (\.?[a-z].*)$", re.M)
 
 
 def plain_environment(**changes):
@@ -42,6 +44,12 @@ def function_rows(text):
     """From each function's name to its own and total amounts, in the order shown."""
     rows = (_FUNCTION_ROW.fullmatch(row) for row in table(text, "Function"))
     return {row[3]: (row[1], row[2]) for row in rows if row}
+
+
+def instruction_rows(listing):
+    """From each address to its own and total amounts, arrows and text."""
+    return {int(address, 16): (own, total, arrows, text)
+            for own, total, address, arrows, text in _INSTRUCTION_ROW.findall(listing)}
 
 
 def pprof_top(*arguments):

@@ -42,6 +42,11 @@ static bool look_up(void *symbols, uint64_t address, symbol_frames *frames)
     return go_symbols_lookup(symbols, address, frames);
 }
 
+static bool function_at(void *symbols, uint64_t address, uint64_t *start, uint64_t *end)
+{
+    return go_symbols_function_at(symbols, address, start, end);
+}
+
 static bool attach(struct loaded_binary binary, struct runtime_processes *process)
 {
     process->go = go_process_of(binary);
@@ -57,6 +62,7 @@ const struct runtime go_runtime = {
     .close_symbols = close_symbols,
     .covers = covers,
     .look_up = look_up,
+    .function_at = function_at,
     .attach = attach,
     .step = go_rules_step,
     .read_sleeper = go_sleeper_read,

@@ -60,6 +60,17 @@ bool go_symbols_cover(struct go_symbols *symbols, uint64_t elf_address)
     return go_table_function_at(&symbols->table, elf_address, &function) && function.lines;
 }
 
+bool go_symbols_function_at(struct go_symbols *symbols, uint64_t elf_address, uint64_t *start,
+                            uint64_t *end)
+{
+    struct go_function function;
+    if (!go_table_function_at(&symbols->table, elf_address, &function))
+        return false;
+    *start = function.entry;
+    *end = function.end;
+    return true;
+}
+
 /* A wrapper that panics instead of calling what it wraps is the only trace of that call. */
 static bool starts_panic(const char *name)
 {

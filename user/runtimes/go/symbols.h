@@ -18,3 +18,7 @@ bool go_symbols_lookup(struct go_symbols *symbols, uint64_t elf_address, symbol_
 
 /* Whether the address is in a function that has lines. Quick, as it does not read them. */
 bool go_symbols_cover(struct go_symbols *symbols, uint64_t elf_address);
+
+/* The bounds include the padding up to the next function. */
+bool go_symbols_function_at(struct go_symbols *symbols, uint64_t elf_address, uint64_t *start,
+                            uint64_t *end);

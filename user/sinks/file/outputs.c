@@ -21,6 +21,7 @@ static const struct {
     [OUTPUT_JSON] = {"json", "cpu.tables.json", {0}},
     [OUTPUT_DOT] = {"dot", "cpu.dot", {".dot", ".gv"}},
     [OUTPUT_GRAPH] = {"graph", "cpu.graph.svg", {0}},
+    [OUTPUT_LLVM_SAMPLE] = {"llvm-sample", "cpu.llvm", {0}},
 };
 
 static enum output_format format_of_extension(const char *extension)
@@ -41,8 +42,9 @@ static int set_format(void *field, const char *argument, struct error *error)
         if (strcasecmp(argument, formats[format].name) == 0)
             found = format;
     if (found == OUTPUT_BY_NAME)
-        return error_set(error, -EINVAL,
-                         "expected pprof, folded, text, html, svg, trace, json, dot or graph");
+        return error_set(
+            error, -EINVAL,
+            "expected pprof, folded, text, html, svg, trace, json, dot, graph or llvm-sample");
     *(enum output_format *)field = found;
     return 0;
 }
@@ -109,8 +111,8 @@ struct option_group outputs_option_group(struct outputs *outputs)
          ".svg, .txt, .folded, .dot or .json (trace). '-' is standard output",
          option_append_text, offsetof(struct outputs, paths)},
         {"format", 0, "FORMAT",
-         "pprof, html, svg, text, folded, trace, dot, json (the tables) or graph (the call graph "
-         "as SVG), whatever the extension",
+         "pprof, html, svg, text, folded, trace, dot, json (the tables), graph (the call graph as "
+         "SVG) or llvm-sample (for clang), whatever the extension",
          set_format, offsetof(struct outputs, format)},
         {"timestamps", 0, NULL, "keep each sample's time in pprof files, for a later timeline",
          option_set_flag, offsetof(struct outputs, timestamps)},
@@ -130,7 +132,10 @@ struct option_group outputs_option_group(struct outputs *outputs)
          offsetof(struct outputs, tables.has_tree)},
         {"list", 0, "REGEX", "in text, annotate the source of the matching functions",
          option_set_pattern, offsetof(struct outputs, list)},
-        {"source-path", 0, "DIR", "look for source files in DIR, and allow showing those there",
+        {"disasm", 0, "REGEX", "in text, annotate the instructions of the matching functions",
+         option_set_pattern, offsetof(struct outputs, disassemble)},
+        {"source-path", 0, "DIR",
+         "look for source files and binaries in DIR, and allow showing those there",
          option_append_text, offsetof(struct outputs, sources.directories)},
         {0},
     };
@@ -216,14 +221,17 @@ static const char *find_misuse(const struct outputs *outputs, unsigned used)
     bool has_tables = has_text || used & 1U << OUTPUT_JSON;
     if (outputs->list && !has_text)
         return "--list needs a text output, such as -o list.txt";
-    if (outputs->list && outputs->grain != BY_FUNCTION)
-        return "--list shows functions, so it cannot be given with --by";
+    if (outputs->disassemble && !has_text)
+        return "--disasm needs a text output, such as -o code.txt";
+    if ((outputs->list || outputs->disassemble) && outputs->grain != BY_FUNCTION)
+        return "--list and --disasm show functions, so they cannot be given with --by";
     if (!has_tables &&
         (outputs->tables.callers || outputs->tables.has_tree || outputs->tables.sorts_by_total))
         return "--callers, --tree and --sort need a text output, such as -o report.txt, or "
                "--format json";
-    if (outputs->grain != BY_FUNCTION && !(used & ~(1U << OUTPUT_PPROF | 1U << OUTPUT_HTML)))
-        return "--by needs an output other than pprof and HTML, such as -o report.txt";
+    if (outputs->grain != BY_FUNCTION &&
+        !(used & ~(1U << OUTPUT_PPROF | 1U << OUTPUT_HTML | 1U << OUTPUT_LLVM_SAMPLE)))
+        return "--by needs an output other than pprof, HTML and llvm-sample, such as -o report.txt";
     return NULL;
 }
 

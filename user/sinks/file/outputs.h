@@ -18,6 +18,7 @@ enum output_format {
     OUTPUT_JSON,
     OUTPUT_DOT,
     OUTPUT_GRAPH,
+    OUTPUT_LLVM_SAMPLE,
 };
 
 struct outputs {
@@ -30,6 +31,7 @@ struct outputs {
     struct table_choice tables; /* but for the keys, which are in `group_by` */
     enum view_grain grain;
     const char *list;
+    const char *disassemble;
     const char *sample_type; /* as the user named it, or NULL; it must be the profile's default */
     struct source_options sources;
     const struct comparison_report *comparison; /* replaces the usual tables, if it is not NULL */

@@ -17,6 +17,7 @@
 #include "views/graph/dot.h"
 #include "views/graph/graphviz.h"
 #include "views/html/html.h"
+#include "views/llvm_sample.h"
 #include "views/svg.h"
 #include "views/tables/json_tables.h"
 #include "views/text/report.h"
@@ -96,6 +97,7 @@ static int write_text(const struct job *job, const struct view *view, FILE *stre
     struct text_options options = {
         .tables = tables_of(job->outputs),
         .list = job->outputs->list,
+        .disassemble = job->outputs->disassemble,
         .width = page_width(job, stream),
         .color = wants_color(stream),
         .sources = sources,
@@ -103,6 +105,13 @@ static int write_text(const struct job *job, const struct view *view, FILE *stre
     if (shows_comparison(job->outputs))
         return comparison_write_text(job->outputs->comparison, &options, stream);
     return text_write(view, &options, stream);
+}
+
+static int write_llvm_sample(const struct job *job, const struct view *view, FILE *stream)
+{
+    CLEANUP(sources_destroy)
+    struct sources *sources = sources_create(view->profile, &job->outputs->sources);
+    return llvm_sample_write(view, sources, stream);
 }
 
 static int write_html(const struct job *job, FILE *stream)
@@ -116,9 +125,10 @@ static int write_view(const struct job *job, FILE *stream)
 {
     struct view view = view_of(job->profile);
     view.grain = job->outputs->grain;
-    /* flamegraph.pl calls the numbers samples. Waits differ in length, so they give their time. */
-    if (job->format == OUTPUT_FOLDED && !job->outputs->sample_type &&
-        strcmp(values_type(job->profile, view.column), "cpu") == 0)
+    /* flamegraph.pl and LLVM call the numbers samples. Waits differ in length, so they give their
+     * time. */
+    if ((job->format == OUTPUT_FOLDED || job->format == OUTPUT_LLVM_SAMPLE) &&
+        !job->outputs->sample_type && strcmp(values_type(job->profile, view.column), "cpu") == 0)
         values_find_column(job->profile, "samples", &view.column, NULL);
 
     CLEANUP(profile_deinit) struct profile pair;
@@ -141,6 +151,8 @@ static int write_view(const struct job *job, FILE *stream)
         return svg_write(&view, stream);
     case OUTPUT_TRACE:
         return trace_write(&view, stream);
+    case OUTPUT_LLVM_SAMPLE:
+        return write_llvm_sample(job, &view, stream);
     case OUTPUT_DOT:
         return dot_write(&view, tables.rows, stream);
     case OUTPUT_GRAPH:
@@ -216,10 +228,16 @@ static int check_contents(const struct job *job, struct error *error)
                          "cannot write the trace %s: the samples have no time; record with "
                          "--timestamps",
                          job->path);
+    if (job->format == OUTPUT_LLVM_SAMPLE && job->base)
+        return error_set(error, -EINVAL, "a sample profile for LLVM cannot show a comparison");
+    if (job->format == OUTPUT_LLVM_SAMPLE && !llvm_sample_has_lines(job->profile))
+        return error_set(error, -ENODATA,
+                         "cannot write a sample profile for LLVM: no sample has line numbers; "
+                         "build with -gline-tables-only -fdebug-info-for-profiling");
     if (!has_tables(job))
         return 0;
     return check_pattern(job, "--list", job->outputs->list, error)
-               ?: check_pattern(job, "--callers", job->outputs->tables.callers, error);
+               ?: check_pattern(job, "--disasm", job->outputs->disassemble, error) ?: check_pattern(job, "--callers", job->outputs->tables.callers, error);
 }
 
 static int write_output(struct job job, struct error *error)

@@ -9,6 +9,9 @@ enum {
     LARGEST_TABLE = 4 << 20,
 };
 
+/* DW_AT_GNU_discriminator, which older versions of dwarf.h lack. */
+#define GNU_DISCRIMINATOR 0x2136
+
 static enum attribute attribute_of(uint64_t code)
 {
     switch (code) {
@@ -36,6 +39,8 @@ static enum attribute attribute_of(uint64_t code)
         return AT_CALL_LINE;
     case DW_AT_call_column:
         return AT_CALL_COLUMN;
+    case GNU_DISCRIMINATOR:
+        return AT_CALL_DISCRIMINATOR;
     case DW_AT_stmt_list:
         return AT_LINE_TABLE;
     case DW_AT_comp_dir:

@@ -17,6 +17,7 @@ enum attribute {
     AT_CALL_FILE,
     AT_CALL_LINE,
     AT_CALL_COLUMN,
+    AT_CALL_DISCRIMINATOR,
     AT_LINE_TABLE,
     AT_DIRECTORY,
     AT_LANGUAGE,

@@ -252,6 +252,7 @@ static void append_frames(struct dwarf_symbols *symbols, struct dwarf_unit *unit
                         : "",
             .line = entry_number(&entry, AT_CALL_LINE),
             .column = entry_number(&entry, AT_CALL_COLUMN),
+            .discriminator = entry_number(&entry, AT_CALL_DISCRIMINATOR),
         };
     }
     vector_push(frames, frame);
@@ -271,6 +272,7 @@ static bool look_up_in_unit(struct dwarf_symbols *symbols, uint64_t offset, uint
         frame.file = unit_file_path(unit, row.file);
         frame.line = row.line;
         frame.column = row.column;
+        frame.discriminator = row.discriminator;
     } else if (!symbols->chain.count) {
         return false;
     }

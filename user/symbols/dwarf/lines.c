@@ -127,6 +127,8 @@ static enum step run_extended(struct cursor *cursor, struct line_row *row)
     uint8_t opcode = cursor_u8(&operands);
     if (opcode == DW_LNE_set_address)
         row->address = cursor_unsigned(&operands, cursor_remaining(&operands));
+    else if (opcode == DW_LNE_set_discriminator)
+        row->discriminator = cursor_uleb(&operands);
     if (operands.failed)
         cursor_fail(cursor);
     return opcode == DW_LNE_end_sequence ? STEP_SEQUENCE_END : STEP_NOTHING;
@@ -175,6 +177,7 @@ static enum step run_instruction(const struct line_table *table, struct cursor *
 static enum step next_row(const struct line_table *table, struct cursor *cursor,
                           struct line_row *row, struct dwarf_budget *budget)
 {
+    row->discriminator = 0;
     while (cursor_remaining(cursor) && dwarf_budget_step(budget)) {
         enum step step = run_instruction(table, cursor, row);
         if (step != STEP_NOTHING)

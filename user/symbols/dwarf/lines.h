@@ -11,6 +11,7 @@ struct line_row {
     uint32_t file;
     uint32_t line;
     uint32_t column;
+    uint32_t discriminator; /* tells apart the blocks of code that one line has */
 };
 
 bool unit_find_line(struct dwarf_unit *unit, uint64_t address, struct line_row *row);

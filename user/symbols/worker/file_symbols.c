@@ -130,12 +130,31 @@ static struct elf_symbols *elf_symbols_of(struct file_symbols *symbols)
     return &symbols->elf;
 }
 
+static bool find_unwind_entry(struct file_symbols *symbols, uint64_t address, uint64_t *start,
+                              uint64_t *end)
+{
+    return (symbols->cfi || cfi_open(symbols->binary, &symbols->cfi) == 0) &&
+           cfi_function_at(symbols->cfi, address, start, end);
+}
+
+bool file_symbols_function_at(struct file_symbols *symbols, uint64_t address, uint64_t *start,
+                              uint64_t *end)
+{
+    const struct indexed_range *symbol = range_index_find(&elf_symbols_of(symbols)->sized, address);
+    if (!symbol)
+        return (symbols->runtime && symbols->runtime->function_at &&
+                symbols->runtime->function_at(symbols->runtime_symbols, address, start, end)) ||
+               find_unwind_entry(symbols, address, start, end);
+    *start = symbol->start;
+    *end = symbol->start + symbol->size;
+    return true;
+}
+
 /* By the unwind data. Failing that, the address itself: a guess could join two functions. */
 static bool find_function_start(struct file_symbols *symbols, uint64_t address, uint64_t *start)
 {
     uint64_t end;
-    if ((symbols->cfi || cfi_open(symbols->binary, &symbols->cfi) == 0) &&
-        cfi_function_at(symbols->cfi, address, start, &end))
+    if (find_unwind_entry(symbols, address, start, &end))
         return true;
     *start = address;
     return false;

@@ -31,6 +31,10 @@ void file_symbols_begin_batch(struct file_symbols *symbols, u64_vector *addresse
  */
 bool file_symbols_lookup(struct file_symbols *symbols, uint64_t address, symbol_frames *frames);
 
+/* The bounds of the function, or of the cold part of one, that the address is in. */
+bool file_symbols_function_at(struct file_symbols *symbols, uint64_t address, uint64_t *start,
+                              uint64_t *end);
+
 /* Gives back mapped pages, and if `is_thorough` whatever else can be made again. */
 void file_symbols_trim(struct file_symbols *symbols, bool is_thorough);
 size_t file_symbols_memory(const struct file_symbols *symbols);

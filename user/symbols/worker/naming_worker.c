@@ -4,6 +4,7 @@
 #include "base/interner.h"
 #include "base/log.h"
 #include "files/target_file.h"
+#include "symbols/code/describe.h"
 #include "symbols/elf/elf_symbols.h"
 #include "symbols/elf/load_bias.h"
 #include "symbols/jit/jit_symbols.h"
@@ -101,6 +102,12 @@ static int open_symbols(struct naming_worker *worker, const struct handed_file *
     return result;
 }
 
+static void take_numbers(struct received *request, u64_vector *numbers)
+{
+    vector_resize(numbers, cursor_remaining(&request->body) / sizeof(uint64_t));
+    cursor_copy(&request->body, numbers->items, numbers->count * sizeof(uint64_t));
+}
+
 /* -ESTALE if the file has been overwritten, and -EAGAIN if only a debug file has. */
 static int name_in_file(struct naming_worker *worker, struct received *request, bool *has_lines)
 {
@@ -108,8 +115,7 @@ static int name_in_file(struct naming_worker *worker, struct received *request, 
     struct naming_settings settings = take_settings(worker, request);
     CLEANUP(handed_file_close) struct handed_file handed = handed_file_take(request);
     AUTO_VECTOR u64_vector addresses = {0};
-    vector_resize(&addresses, cursor_remaining(&request->body) / sizeof(uint64_t));
-    cursor_copy(&request->body, addresses.items, addresses.count * sizeof(uint64_t));
+    take_numbers(request, &addresses);
     struct open_file *file;
     int result = open_symbols(worker, &handed, settings, &file);
     if (result < 0)
@@ -153,6 +159,27 @@ static void find_file(struct naming_worker *worker, struct received *request)
     else
         debug_file_for_build_id(worker->finder, build_id, path, &found);
     message_put_text(&worker->reply, found ? found->path : "");
+}
+
+/* The reply is empty if the file is no binary, or was overwritten meanwhile. */
+static void describe_file(struct naming_worker *worker, struct received *request)
+{
+    int64_t start_time = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    struct naming_settings settings = take_settings(worker, request);
+    CLEANUP(handed_file_close) struct handed_file handed = handed_file_take(request);
+    enum code_detail detail = cursor_u8(&request->body);
+    AUTO_VECTOR u64_vector offsets = {0};
+    take_numbers(request, &offsets);
+    struct open_file *file;
+    if (open_symbols(worker, &handed, settings, &file) < 0)
+        return;
+    describe_code(file->binary, file->symbols, detail, &offsets, &worker->reply.body);
+    if (handed_file_is_intact(&handed, file->binary) && file_symbols_are_intact(file->symbols)) {
+        open_files_put(&worker->open_files, file, clock_read(CLOCK_THREAD_CPUTIME_ID) - start_time);
+    } else {
+        worker->reply.body.count = 0;
+        open_files_close(&worker->open_files, file);
+    }
 }
 
 /* With an anchor, each mapping starts at the symbol of that name, as the kernel's does. */
@@ -210,11 +237,9 @@ static void name_generated_code(struct naming_worker *worker, struct received *r
 static void serve(struct channel *channel)
 {
     static void (*const handlers[])(struct naming_worker *, struct received *) = {
-        [NAME_ADDRESSES] = name_addresses,
-        [FIND_FILE] = find_file,
-        [EXAMINE_FILE] = examine_file,
-        [DEMANGLE] = demangle_all,
-        [NAME_GENERATED_CODE] = name_generated_code,
+        [NAME_ADDRESSES] = name_addresses, [FIND_FILE] = find_file,
+        [DESCRIBE_CODE] = describe_file,   [EXAMINE_FILE] = examine_file,
+        [DEMANGLE] = demangle_all,         [NAME_GENERATED_CODE] = name_generated_code,
     };
     struct naming_worker worker = {channel, .reply.type = NAMING_DONE};
     for (struct received request;

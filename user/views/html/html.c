@@ -5,6 +5,7 @@
 #include "profile/formats/gzip.h"
 #include "profile/formats/pprof.h"
 #include "views/frames.h"
+#include "views/html/instructions.h"
 #include "views/html/page_assets.h"
 #include "views/json.h"
 #include "views/view.h"
@@ -112,7 +113,8 @@ static void write_sources(const struct frames *frames, struct sources *sources, 
 }
 
 /* The Naming of page/pprof.js. */
-static void write_naming(const struct profile *profile, struct sources *sources, FILE *json)
+static void write_naming(const struct profile *profile, struct sources *sources, bool has_code,
+                         FILE *json)
 {
     CLEANUP(frames_deinit) struct frames frames;
     frames_init(&frames, profile);
@@ -123,6 +125,9 @@ static void write_naming(const struct profile *profile, struct sources *sources,
     fputs("],\"sources\":[", json);
     if (sources)
         write_sources(&frames, sources, json);
+    fputs("],\"routines\":[", json);
+    if (sources && has_code)
+        html_write_routines(profile, sources, json);
     fputs("]}", json);
 }
 
@@ -137,10 +142,11 @@ static void write_contents(const struct profile *profile, const struct profile *
         json_write_string(json, options->title ?: title);
     }
     fputs("],\"profiles\":[", json);
-    write_naming(profile, options->sources, json);
+    /* Two builds have no instructions in common to compare. */
+    write_naming(profile, options->sources, !base, json);
     if (base) {
         fputc(',', json);
-        write_naming(base, NULL, json);
+        write_naming(base, NULL, false, json);
     }
     fputs("]}", json);
 }

@@ -61,6 +61,10 @@ function listActions(scene, save) {
         heat: choice("timeline", "heat", "h"),
         lines: choice("detail", "lines"),
         calls: choice("detail", "calls"),
+        instructions: {
+            run: change({ instructions: !state.instructions, detail: "lines" }),
+            pressed: state.instructions,
+        },
         fold: choice("timeline", "none"),
     };
 }

@@ -1,6 +1,7 @@
 /** The picked function: its callers, its callees, and its cost by source line. */
 import { inspectFunction } from "views/page/analysis.js";
 import { button, element, fill, find, refill } from "views/page/dom.js";
+import { instructionRows, routinesOf } from "views/page/instructions.js";
 import { describePlace, describeTiers } from "views/page/legend.js";
 import { Cost } from "views/page/selection.js";
 import { costCell, functionName } from "views/page/table.js";
@@ -112,25 +113,30 @@ export class Details {
         find("details").hidden = picked === undefined;
         if (picked === undefined) return;
         find("unmatched").hidden = !matches || matches.hasGroups || matches.functions[picked];
-        memo.get("details", [selection, picked], () => this.show(picked));
+        memo.get("details", [selection, picked, state.instructions], () => this.show(picked));
         // A hidden pane forgets how far it was scrolled.
         memo.get(
             "details scrolled",
-            [selection, picked, state.detail, state.layout],
+            [selection, picked, state.detail, state.instructions, state.layout],
             scrollToHottest,
         );
     }
 
     /** @param {number} id */
     show(id) {
-        const { model, selection } = this.scene;
+        const { model, selection, state } = this.scene;
         const inspection = inspectFunction(selection, id);
         const { itself, recursive, callers, callees, frames, tiers } = inspection;
         fill(find("picked-name"), functionName(this.scene, id));
         find("picked-name").title = model.title(id);
         const places = frames.flatMap(describePlace);
         const hasLines = frames.some(({ file }) => file);
-        find("details").classList.toggle("no-lines", !hasLines);
+        const hasInstructions = routinesOf(model, id).length > 0;
+        const showsInstructions = hasInstructions && state.instructions;
+        find("instructions").hidden = !hasInstructions;
+        find("place-heading").textContent = showsInstructions ? "Address" : "Line";
+        find("code-heading").textContent = showsInstructions ? "Instruction" : "Source";
+        find("details").classList.toggle("no-lines", !hasLines && !showsInstructions);
         find("details").classList.toggle("filtered-away", !itself.lastEntry);
         const facts = [
             `Own ${selection.describe(itself.own)}`,
@@ -151,6 +157,9 @@ export class Details {
         for (const [name, relatives] of Object.entries({ callers, callees })) {
             showRelatives(this.scene, find(name), relatives, whole);
         }
-        fill(find("lines"), ...sourceRows(this.scene, inspection));
+        const rows = showsInstructions
+            ? instructionRows(this.scene, id)
+            : sourceRows(this.scene, inspection);
+        fill(find("lines"), ...rows);
     }
 }

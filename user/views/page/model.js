@@ -82,6 +82,8 @@ export class Model {
         this.types = [];
         /** @type {Map<string, Map<number, string>>} by file, then by line */
         this.sources = new Map();
+        /** @type {import("views/page/instructions.js").Routine[]} */
+        this.routines = [];
         /** Nanoseconds that the timeline covers, or 0 when there is none. */
         this.span = 0;
     }

@@ -14,6 +14,7 @@ import { Message } from "views/page/protobuf.js";
  * @property {string[]} functions
  * @property {[kind: string, tier: string, binary: string, ...frames: NamedFrame[]][]} locations
  * @property {[file: number, line: number, text: string][]} sources
+ * @property {import("views/page/instructions.js").WrittenRoutine[]} routines
  */
 
 const PROFILE = {
@@ -143,6 +144,19 @@ class Reader {
         }
     }
 
+    /** @param {Naming} naming */
+    addRoutines({ routines }) {
+        const { firstFrames } = this;
+        for (const { rows, locations } of routines) {
+            const sites = locations.map(([id, index]) => ({
+                inner: firstFrames[id],
+                outer: firstFrames[id + 1] - 1,
+                index,
+            }));
+            this.model.routines.push({ rows, sites });
+        }
+    }
+
     /** @param {number[]} record */
     labelId([, key, text, number, unit]) {
         const ids = (this.labelIds[2 * key + (text ? 1 : 0)] ??= new Map());
@@ -216,6 +230,7 @@ export function readPprof(model, bytes, naming) {
     const reader = new Reader(model, bytes, naming);
     const [, , , , , mainBinary = 0] = reader.all(PROFILE.mapping)[0]?.record() ?? [];
     reader.addSources(naming);
+    reader.addRoutines(naming);
     // Growing copies millions of frames. Few take less than two bytes of the file.
     model.stacks.reserve(bytes.length >> 1);
     const recording = {

@@ -24,6 +24,8 @@ const DEFAULTS = {
     theme: "",
     /** What the details show when there is no room for all: "lines" or "calls". */
     detail: "lines",
+    /** In place of the lines, for a function whose instructions the page has. */
+    instructions: false,
     /** See panes.js. */
     timelineSize: "",
     lowerSize: "",

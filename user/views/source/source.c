@@ -20,8 +20,9 @@ struct source_file {
 struct sources {
     const struct profile *profile;
     bool recorded_here;
-    VECTOR(char *) directories; /* resolved, and ending in a slash */
+    text_vector directories; /* resolved, and ending in a slash */
     struct provenance provenance;
+    struct code_finder code_finder;
     struct table files;
     size_t bytes_held;
 };
@@ -32,6 +33,8 @@ struct sources *sources_create(const struct profile *profile, const struct sourc
     sources->profile = profile;
     sources->recorded_here = options->recorded_here;
     provenance_init(&sources->provenance, profile);
+    sources->code_finder = (struct code_finder){profile, &sources->directories,
+                                                .recorded_here = options->recorded_here};
     vector_for_each(list, &options->directories) {
         AUTO_FREE char *copy = must_strdup(*list);
         for (char *rest = copy; rest;) {
@@ -57,9 +60,10 @@ void sources_destroy(struct sources **pointer)
     }
     table_deinit(&sources->files);
     vector_for_each(directory, &sources->directories)
-        free(*directory);
+        free((char *)*directory);
     vector_deinit(&sources->directories);
     provenance_deinit(&sources->provenance);
+    code_finder_deinit(&sources->code_finder);
     free(sources);
 }
 
@@ -169,4 +173,18 @@ const char *sources_line(struct sources *sources, uint32_t file, uint32_t line)
     if (line == 0 || line > source->line_starts.count)
         return NULL;
     return (const char *)source->text.items + source->line_starts.items[line - 1];
+}
+
+const char *sources_line_at(struct sources *sources, const char *path, uint32_t line)
+{
+    uint32_t file;
+    return interner_find(&sources->profile->strings, path, strlen(path), &file)
+               ? sources_line(sources, file, line)
+               : NULL;
+}
+
+int sources_read_code(struct sources *sources, const u32_vector *locations, enum code_detail detail,
+                      struct machine_code *code, struct error *error)
+{
+    return code_finder_read(&sources->code_finder, locations, detail, code, error);
 }

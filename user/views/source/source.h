@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "profile/profile.h"
+#include "views/source/code_finder.h"
 
 struct source_options {
     text_vector directories; /* --source-path; each may be a list with colons */
@@ -27,3 +27,9 @@ uint32_t sources_line_count(struct sources *sources, uint32_t file);
 
 /* Raw bytes without the line's end, valid as long as `sources`; or NULL. Lines count from 1. */
 const char *sources_line(struct sources *sources, uint32_t file, uint32_t line);
+/* The same by a file's path, which the profile must name. */
+const char *sources_line_at(struct sources *sources, const char *path, uint32_t line);
+
+/* See code_finder_read. */
+int sources_read_code(struct sources *sources, const u32_vector *locations, enum code_detail detail,
+                      struct machine_code *code, struct error *error);

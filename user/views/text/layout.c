@@ -141,7 +141,7 @@ void page_rest(struct text_page *page, struct weight weight, size_t count)
     page_end_line(page);
 }
 
-static void write_section_title(struct text_page *page, const struct total *function)
+void page_section_title(struct text_page *page, const struct total *function)
 {
     const struct totals *totals = page->totals;
     const struct shown_function *shown = frames_function(&totals->frames, function->function);
@@ -155,6 +155,16 @@ static void write_section_title(struct text_page *page, const struct total *func
                    spell(view_unit(&totals->view), weight_change(function->total)).text);
 }
 
+void page_end_matches(struct text_page *page, const char *pattern, size_t shown, size_t count)
+{
+    if (!shown || shown < count)
+        page_end_line(page);
+    if (!shown)
+        page_paragraph(page, STYLE_PLAIN, "No function with samples matches '%s'.", pattern);
+    else if (shown < count)
+        page_paragraph(page, STYLE_DIM, "%zu more match (see -n).", count - shown);
+}
+
 void page_each_match(struct text_page *page, const char *pattern, section_writer *write,
                      const void *context)
 {
@@ -162,13 +172,8 @@ void page_each_match(struct text_page *page, const char *pattern, section_writer
     totals_matching(page->totals, pattern, &matches);
     size_t shown = MIN(matches.count, page->options->tables.rows ?: DEFAULT_FUNCTIONS);
     for (size_t i = 0; i < shown; i++) {
-        write_section_title(page, &matches.items[i]);
+        page_section_title(page, &matches.items[i]);
         write(page, &matches.items[i], context);
     }
-    if (!shown || shown < matches.count)
-        page_end_line(page);
-    if (!shown)
-        page_paragraph(page, STYLE_PLAIN, "No function with samples matches '%s'.", pattern);
-    else if (shown < matches.count)
-        page_paragraph(page, STYLE_DIM, "%zu more match (see -n).", matches.count - shown);
+    page_end_matches(page, pattern, shown, matches.count);
 }

@@ -50,6 +50,10 @@ void page_function(struct text_page *page, uint32_t function, size_t width);
 /* The last row of a table, for those that were left out, if any were. */
 void page_rest(struct text_page *page, struct weight weight, size_t count);
 
+void page_section_title(struct text_page *page, const struct total *function);
+/* After the sections of a pattern's matches: says so if there were none, or more. */
+void page_end_matches(struct text_page *page, const char *pattern, size_t shown, size_t count);
+
 typedef void section_writer(struct text_page *page, const struct total *function,
                             const void *context);
 /* A titled section for each of the heaviest functions that match. */
@@ -61,3 +65,4 @@ void text_write_waits(struct text_page *page);
 void text_write_listing(struct text_page *page);
 void text_write_callers(struct text_page *page);
 void text_write_tree(struct text_page *page);
+void text_write_disassembly(struct text_page *page);

@@ -256,7 +256,10 @@ int text_write(const struct view *view, const struct text_options *options, FILE
         text_write_callers(&page);
     if (options->list)
         text_write_listing(&page);
-    if (!options->tables.has_tree && !options->tables.callers && !options->list)
+    if (options->disassemble)
+        text_write_disassembly(&page);
+    if (!options->tables.has_tree && !options->tables.callers && !options->list &&
+        !options->disassemble)
         write_tables(&page);
     return 0;
 }

@@ -10,7 +10,8 @@
 struct text_options {
     struct table_choice tables;
     const char *list; /* a pattern: annotate these functions instead of printing the tables */
-    unsigned width;   /* 0 for no limit */
+    const char *disassemble; /* the same, for their instructions */
+    unsigned width;          /* 0 for no limit */
     bool color;
     struct sources *sources;
 };

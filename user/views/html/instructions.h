@@ -1,0 +1,9 @@
+/* The instructions of a profile's hottest functions, as the Routines of page/instructions.js. */
+#pragma once
+
+#include <stdio.h>
+
+#include "views/source/source.h"
+
+/* Writes the items of a JSON array. A function whose code cannot be shown is left out. */
+void html_write_routines(const struct profile *profile, struct sources *sources, FILE *json);
