@@ -163,11 +163,17 @@ enum session_event session_wait(struct session *session, int64_t until, int desc
 void session_init_profile(const struct session *session, struct profile *profile)
 {
     profile_init(profile);
-    for (const struct sample_type *type = session->options->capture.source->sample_types;
-         type->name; type++)
+    const struct source *source = session->options->capture.source;
+    for (const struct sample_type *type = source->sample_types; type->name; type++)
         profile_add_sample_type(profile, type->name, type->unit);
+    profile->default_sample_type = profile_add_string(profile, source->default_sample_type ?: "");
     profile->period_type = profile->sample_types.items[profile->sample_types.count - 1];
     profile->period = SECOND / session->options->capture.rate;
+    if (source->period_type.name) {
+        profile->period_type.type = profile_add_string(profile, source->period_type.name);
+        profile->period_type.unit = profile_add_string(profile, source->period_type.unit);
+        profile->period = source->period;
+    }
 }
 
 void session_collect(struct session *session, struct profile *profile)

@@ -5,6 +5,9 @@
  * waits together. Everything between a trigger and the source is common to all: targets, filters,
  * stacks, runtimes and names.
  *
+ * Its observer, if it has one, reads what a target has recorded by itself (observe/observer.h). A
+ * source can have both, for different targets. One without triggers loads no BPF.
+ *
  *  - Only the triggers of the chosen source are loaded.
  *  - A sample is counted as taken when a trigger sends it. It is then lost, filtered by `counts`,
  *    or given to `weigh` exactly once, though not always in order of time.
@@ -17,6 +20,7 @@
  *     NAME_settings, NAME_details and NAME_scratch, and programs.h, whose programs and maps are all
  *     called NAME_something. Each program starts with is_current_load(), and ends in send_sample().
  *     Define a `const struct trigger`, and add a line to EACH_TRIGGER in include/seams.h.
+ *     If it reads its targets from outside, define a `const struct observer` instead.
  *  3. Test it on a program whose true totals are known, and in the Linux 5.10 and arm64 guests.
  */
 #pragma once
@@ -78,7 +82,13 @@ struct sample_type {
 
 struct source {
     const char *name;
-    const struct sample_type *sample_types; /* ends with {0}; the last is the period's */
+    const struct sample_type *sample_types; /* ends with {0} */
+    const char *default_sample_type;        /* or NULL for the last */
+    /* Without this, the period is the time between two ticks, and has the last sample type. */
+    struct sample_type period_type;
+    int64_t period;
+    const struct observer *observer; /* or NULL */
+    bool is_snapshot; /* it tells how things stand, so it needs no duration and cannot be summed */
     const struct trigger *triggers[MAX_SOURCE_TRIGGERS]; /* ends with NULL */
     bool can_count_idle_time;
     bool needs_kernel_btf;       /* and cannot do with a file given to --btf */
