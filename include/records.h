@@ -54,7 +54,8 @@ struct counters {
     __u64 run_time;    /* nanoseconds */
     __u64 untracked;   /* times that a trigger had no room to follow a thread */
     __u64 is_left_out; /* set by user space, for a CPU that is not a target */
-    __u64 padding[3];
+    __u64 lost_totals; /* reports of a thread's time that found no room in the ring */
+    __u64 padding[2];
 };
 
 enum record_type {

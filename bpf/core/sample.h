@@ -72,7 +72,7 @@ INLINE int is_ring_filling(void)
     return bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > settings.ring_size / 4;
 }
 
-/* `outcome` is the walk_outcome of its user stack. */
+/* `outcome` is the walk_outcome of its user stack. Returns whether the ring had room. */
 GLOBAL int send_sample(__u32 slot, __u32 outcome)
 {
     struct walk *walk = walk_of(slot);
@@ -94,15 +94,19 @@ GLOBAL int send_sample(__u32 slot, __u32 outcome)
         (sample->outcome == WALK_MISSED && !walk->needs_leaf_registers) || is_ring_filling();
     __u64 frame_count = sample->kernel_frame_count + sample->user_frame_count;
     OPAQUE(frame_count);
+    int is_sent = 0;
     if (frame_count > MAX_KERNEL_FRAMES + MAX_USER_FRAMES ||
         bpf_ringbuf_output(&records, sample, sizeof(*sample) + frame_count * sizeof(__u64),
                            is_urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) < 0) {
         counted->lost++;
-    } else if (frame_count) {
+    } else {
+        is_sent = 1;
+    }
+    if (is_sent && frame_count) {
         mark_sent(sample->kernel_stack);
         mark_sent(sample->user_stack);
     }
     counted->taken++;
     counted->run_time += clock_now() - sample->header.time;
-    return 0;
+    return is_sent;
 }

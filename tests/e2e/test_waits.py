@@ -181,3 +181,35 @@ def test_whole_namespace_with_a_process_that_starts_later(tmp_path, waits, pause
                    if labelled(process="waits", wait="sleep")(sample))
     assert len(spans) > 1
     assert all(start + length <= later for (start, length), (later, _) in zip(spans, spans[1:]))
+
+
+def test_time_of_lost_samples_goes_to_no_other_stack(tmp_path, waits, pauses):
+    """The ring fills while the profiler is stopped, so the long sleep's sample is lost."""
+    with (waiting(waits, "one_lost", 0) as workload,
+          recording(tmp_path, "--mode", "wall", "-p", workload.pid, rate=4999) as recorder):
+        os.kill(recorder.pid, signal.SIGSTOP)
+        wait_for_state(recorder.pid, "T")
+        workload.go()
+        slept = float(workload.next_line()) * 1e6
+        os.kill(recorder.pid, signal.SIGCONT)
+        workload.go()
+        napped = float(workload.next_line()) * 1e6
+        profile = recorder.finish(signal.SIGINT)
+    assert profile.stats["lost"]
+    main = labelled(tid=workload.pid)
+    unplaced = incomplete("time that could not be placed")
+    assert profile.weight(lambda sample: main(sample) and unplaced(sample)) > 0.99 * slept
+    assert profile.weight(has("second_place")) < 1.1 * napped + pauses.nanoseconds()
+    assert profile.weight(main) == pauses.about(profile.duration, rel=0.03)
+    assert profile.stats["unplaced_seconds"] * 1e9 == pytest.approx(profile.weight(unplaced), 1e-3)
+    assert "has no sample" in profile.stderr
+
+
+def test_no_thread_of_a_host_of_them_comes_out_short(tmp_path, waits, pauses):
+    with waiting(waits, "host_of_threads", 3000) as workload:
+        profile = record(tmp_path, "--mode", "off-cpu", "-p", workload.pid, "-d", "600ms", rate=19)
+    totals = Counter()
+    for sample in profile.samples:
+        totals[sample.labels["tid"]] += sample.weight
+    assert len(totals) == 3001
+    assert totals == dict.fromkeys(totals, pauses.about(profile.duration, rel=0.05))

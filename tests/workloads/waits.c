@@ -196,6 +196,21 @@ FRAME static void multitude(double milliseconds)
     stay_until_killed();
 }
 
+FRAME static void *nap_now_and_then(void *number)
+{
+    for (;;)
+        first_place(150000 + (long)number * 20, 1);
+    return NULL;
+}
+
+/* So many threads that some get no sample. */
+FRAME static void host_of_threads(double count)
+{
+    for (long i = 0; i < (long)count; i++)
+        start_thread_named("napper", nap_now_and_then, (void *)i);
+    stay_until_killed();
+}
+
 /* One loop for both bursts, since its speed depends on where it lies. */
 FRAME static void spin(long rounds)
 {
@@ -300,6 +315,32 @@ FRAME static void rally(double trips)
     printf("%f\n", wall_milliseconds() - start);
 }
 
+static void print_and_wait(double milliseconds)
+{
+    printf("%f\n", milliseconds);
+    fflush(stdout);
+    getchar();
+}
+
+/* Fills the ring of a profiler that is stopped, sleeps once, and later takes many short naps. */
+FRAME static void one_lost(double milliseconds)
+{
+    (void)milliseconds;
+    stay_on_this_cpu();
+    print_and_wait(0);
+    start_pong();
+    REPEAT_FOR(600)
+        make_round_trip();
+    print_and_wait(first_place(500000, 1));
+    double napped = 0;
+    for (int i = 0; i < 100; i++) {
+        napped += second_place(50, 10);
+        for (int trip = 0; trip < 100; trip++)
+            make_round_trip();
+    }
+    print_and_wait(napped);
+}
+
 FRAME int main(int argc, char **argv)
 {
     static const struct scene scenes[] = {
@@ -313,6 +354,8 @@ FRAME int main(int argc, char **argv)
         {"bursts", bursts},
         {"timed", timed},
         {"rally", rally},
+        {"host_of_threads", host_of_threads},
+        {"one_lost", one_lost},
         {0},
     };
     return play_scene(scenes, argc, argv);

@@ -282,6 +282,7 @@ int capture_start(const struct capture_options *options, struct capture **captur
 static struct capture_stats read_stats(const struct capture *capture)
 {
     struct capture_stats stats = pipeline_stats(&capture->pipeline);
+    stats.failed_sweeps = capture->intake.failed_sweeps;
     stats.map_bytes = programs_map_bytes(capture->programs);
     return stats;
 }
@@ -366,6 +367,7 @@ struct recording *capture_take(struct capture *capture)
         await_waiting_samples(capture, PATIENCE_BETWEEN_RECORDINGS);
     }
     struct recording *recording = pipeline_take(&capture->pipeline, end);
+    capture->final_stats.unplaced_time = capture->pipeline.stats.unplaced_time;
     eventfd_t ignored;
     eventfd_read(capture->heavy_signal, &ignored);
     pthread_mutex_unlock(&capture->lock);

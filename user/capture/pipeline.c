@@ -31,7 +31,8 @@ void pipeline_init(struct pipeline *pipeline, const struct capture_options *opti
                      &pipeline->writer, NULL},
         .waiting.byte_limit = 4ULL * maps->sizes.ring,
         .time = {FOREVER, FOREVER, options->targets.launched_pid, FOREVER},
-        .source = {options, &pipeline->time, &pipeline->writer, must_calloc(1, source->state_size)},
+        .source = {options, &pipeline->time, &pipeline->writer, must_calloc(1, source->state_size),
+                   &pipeline->stats},
         .kernel_frame_limit = MAX_KERNEL_FRAMES,
     };
     file_read_number("/proc/sys/kernel/perf_event_max_stack", &pipeline->kernel_frame_limit);
@@ -342,6 +343,7 @@ struct capture_stats pipeline_stats(const struct pipeline *pipeline)
     stats.taken = totals.taken + pipeline->sleeper_samples;
     stats.lost_to_full_ring = totals.lost;
     stats.untracked_threads = totals.untracked;
+    stats.lost_thread_totals = totals.lost_totals;
     stats.bpf_time = totals.run_time;
     stats.throttles = pipeline->events.throttles;
     stats.lost_task_events = pipeline->events.lost;

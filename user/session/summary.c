@@ -46,6 +46,19 @@ static void describe_losses(const struct capture_stats *stats, line_vector *line
             must_format("%" PRIu64
                         " waits were not timed: there were too many threads; choose fewer targets",
                         stats->untracked_threads));
+    if (stats->failed_sweeps)
+        vector_push(lines, must_format("The waiting threads could not be listed %" PRIu64
+                                       " time(s), so waits that had not ended may be missing",
+                                       stats->failed_sweeps));
+    if (stats->lost_thread_totals)
+        vector_push(lines, must_format("%" PRIu64 " reports of a thread's total time were lost, so "
+                                       "those threads may come out short; lower -F",
+                                       stats->lost_thread_totals));
+    if (stats->unplaced_time)
+        vector_push(lines, must_format("%s of the threads' time has no sample, and is shown as "
+                                       "'" INCOMPLETE_PREFIX "%s]'",
+                                       amount_of_time((int64_t)stats->unplaced_time).text,
+                                       stack_end_reason(STACK_TIME_UNPLACED)));
     if (stats->throttles)
         vector_push(lines, must_format("The kernel paused sampling %" PRIu64
                                        " times, so totals are low; lower -F",
@@ -196,6 +209,10 @@ int summary_write_json(FILE *stream, const void *context)
             ", \"lost\": %" PRIu64 "},\n",
             stats->throttles, stats->task_event_gaps, stats->lost_task_events);
     fprintf(stream, "  \"untimed_waits\": %" PRIu64 ",\n", stats->untracked_threads);
+    fprintf(stream,
+            "  \"failed_sweeps\": %" PRIu64 ",\n  \"lost_thread_totals\": %" PRIu64
+            ",\n  \"unplaced_seconds\": %.6f,\n",
+            stats->failed_sweeps, stats->lost_thread_totals, share(stats->unplaced_time, SECOND));
     write_stacks(stream, stats);
     fprintf(stream,
             "  \"cost\": {\"bpf_seconds\": %.6f, \"user_space_seconds\": %.6f, "

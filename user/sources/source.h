@@ -27,6 +27,7 @@
 
 #include "capture/kernel/cpu_events.h"
 #include "capture/stacks/recording_writer.h"
+#include "capture/stats.h"
 
 enum {
     MAX_SOURCE_TRIGGERS = 4
@@ -36,6 +37,7 @@ enum {
 struct sample_intake {
     const struct programs *programs; /* the current load */
     void (*add)(struct sample_intake *intake, struct raw_sample *samples, size_t count);
+    uint64_t failed_sweeps; /* for a trigger to count */
 };
 
 /* Any function may be NULL. */
@@ -73,6 +75,7 @@ struct source_run {
     const struct counted_time *time;
     struct recording_writer *writer;
     void *state; /* `state_size` zeroes at first */
+    struct capture_stats *stats;
 };
 
 struct sample_type {

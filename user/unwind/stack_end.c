@@ -25,6 +25,7 @@ const char *stack_end_reason(enum stack_end end)
         [STACK_FILE_STALLED] = "file system does not answer",
         [STACK_PARSER_FAILED] = "unwind data could not be parsed",
         [STACK_WAITED_TOO_LONG] = "mapped file not read in time",
+        [STACK_TIME_UNPLACED] = "time that could not be placed",
     };
     return reasons[end];
 }

@@ -35,6 +35,8 @@ struct tracked_thread {
     __u64 run_time; /* in all, not counting this turn */
     __u64 reported_at;
     __u64 reported_run_time;
+    __s64 short_time; /* in all; see totals_record */
+    __s64 reported_short_time;
     __u32 pid;
     __u32 tid;
     __u32 turns;     /* on a CPU so far */

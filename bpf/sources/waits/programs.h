@@ -14,7 +14,7 @@ int waits_on_switch(__u64 *arguments)
         return 0;
     if (walk->trigger.waits.is_pending) {
         walk->trigger.waits.is_pending = 0;
-        send_sample(slot, WALK_TOO_LATE);
+        send_wait_sample(slot, walk, WALK_TOO_LATE);
     }
     __u64 now = 0;
     if ((__u32)bpf_get_current_pid_tgid() && may_be_target()) /* the idle task's ID is 0 */
@@ -32,7 +32,8 @@ int waits_on_interrupt(void *context)
     struct walk *walk = walk_of(slot);
     if (walk && walk->trigger.waits.is_pending) {
         walk->trigger.waits.is_pending = 0;
-        send_sample(slot, is_still_in_wait(walk) ? walk_user_stack(slot) : WALK_TOO_LATE);
+        send_wait_sample(slot, walk,
+                         is_still_in_wait(walk) ? walk_user_stack(slot) : WALK_TOO_LATE);
     }
     return 0;
 }

@@ -10,6 +10,12 @@ struct totals_record {
     __u32 tid;
     __u64 since;
     __u64 run_time;
+    /* What samples only estimate: the waits under the threshold, less the weight of lost samples.
+     */
+    __s64 short_time;
+    __u64 cgroup;
+    __u64 process_name[TASK_NAME_SIZE / 8];
+    __u64 thread_name[TASK_NAME_SIZE / 8];
 };
 
 /* From the iterator over tasks, not the ring: a thread in the middle of a wait. */

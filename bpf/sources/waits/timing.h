@@ -90,7 +90,8 @@ GLOBAL int track_thread(__u32 slot, __u64 task_address, __u32 state)
         .is_counted = is_chosen_cpu(BPF_CORE_READ(task, wake_cpu)),
     };
     /* Before Linux 6.4 the result has only 32 bits. */
-    if ((int)bpf_map_update_elem(&waits_threads, &task_address, &thread, BPF_NOEXIST) == -E2BIG)
+    int result = bpf_map_update_elem(&waits_threads, &task_address, &thread, BPF_NOEXIST);
+    if (result && result != -EEXIST)
         counted->untracked++;
     return 1;
 }
@@ -120,6 +121,7 @@ INLINE __u64 choose_wait(struct walk *walk, struct tracked_thread *thread, __u64
     if (weight < budget->threshold) {
         __u64 sum = thread->phase + (weight << 32) / budget->threshold;
         thread->phase = sum;
+        thread->short_time += weight;
         if (!(sum >> 32))
             return 0;
         weight = budget->threshold;
@@ -198,27 +200,47 @@ INLINE int is_still_in_wait(struct walk *walk)
            program_counter(now) == program_counter(&walk->saved);
 }
 
-GLOBAL int report_totals(__u64 task_address)
+/* `outcome` is a walk_outcome. A lost sample's time must not go to the thread's other stacks. */
+INLINE void send_wait_sample(__u32 slot, struct walk *walk, __u32 outcome)
 {
-    struct tracked_thread *thread = find_thread((struct task_struct *)task_address);
-    if (!thread)
+    if (send_sample(slot, outcome))
+        return;
+    const struct waits_details *wait = &walk->sample.details.waits;
+    struct tracked_thread *thread = find_thread(walk->task);
+    if (thread && wait->weight > walk->sample.header.time - wait->since)
+        thread->short_time -= wait->weight;
+}
+
+/* What finds no room in the ring is left for the thread's next report. */
+GLOBAL int report_totals(__u32 slot, __u64 task_address, __u64 now)
+{
+    struct task_struct *task = (struct task_struct *)task_address;
+    struct tracked_thread *thread = find_thread(task);
+    struct counters *counted = element(&counters, slot);
+    if (!thread || !counted)
         return 0;
     __u64 began = thread->began;
     __u64 run_time = thread->run_time;
-    __u64 now = clock_now();
-    if (thread->state == THREAD_RUNNING)
+    __s64 short_time = thread->short_time;
+    if (thread->state == THREAD_RUNNING && now > began)
         run_time += now - began;
     struct totals_record record = {{RECORD_OF_SOURCE, 0, now},
                                    thread->pid,
                                    thread->tid,
                                    thread->reported_at,
-                                   run_time - thread->reported_run_time};
+                                   run_time - thread->reported_run_time,
+                                   short_time - thread->reported_short_time,
+                                   .cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id)};
+    read_name(task, record.thread_name);
+    read_name(BPF_CORE_READ(task, group_leader), record.process_name);
+    if (bpf_ringbuf_output(&records, &record, sizeof(record),
+                           is_ring_filling() ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) < 0) {
+        counted->lost_totals++;
+        return 0;
+    }
     thread->reported_at = now;
     thread->reported_run_time = run_time;
-    /* The switch of a thread on another CPU can tear the figures. */
-    if (record.run_time <= now - record.since)
-        bpf_ringbuf_output(&records, &record, sizeof(record),
-                           is_ring_filling() ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+    thread->reported_short_time = short_time;
     return 0;
 }
 
@@ -228,13 +250,16 @@ INLINE void note_switch_out(__u32 slot, struct task_struct *task, int is_preempt
     __u32 state = is_preempted ? 0 : kernel_state(task);
     __u64 key = (__u64)task;
     if (state & TASK_DEAD) {
-        report_totals(key);
+        report_totals(slot, key, clock_now());
         bpf_map_delete_elem(&waits_threads, &key);
     } else if (!thread) {
         track_thread(slot, key, waiting_state(state));
     } else {
         *now = clock_now();
-        thread->run_time += *now - thread->began;
+        /* If its arrival on the CPU went unseen, the wait before it is still not running time. */
+        __u64 arrived = thread->state == THREAD_RUNNING ? thread->began : thread->woken;
+        if (arrived > thread->since || thread->state == THREAD_RUNNING)
+            thread->run_time += *now - arrived;
         thread->began = thread->since = *now;
         thread->woken = 0;
         thread->is_counted = is_chosen_cpu(bpf_get_smp_processor_id());
@@ -265,10 +290,15 @@ INLINE void note_switch_in(void *context, __u32 slot, struct walk *walk, struct 
                               sizeof(__u32));
     if (!begin_wait_sample(slot, walk, task, &waited, weight, now))
         return;
+    /* A thread that execs takes over its leader's ID. */
+    if (thread->tid != walk->sample.tid) {
+        report_totals(slot, (__u64)walk->task, waited.since);
+        thread->tid = walk->sample.tid;
+    }
     walk->trigger.waits.is_pending =
         settings.wants_user_stack && walk->trigger.waits.has_user_stack;
     if (!walk->trigger.waits.is_pending)
-        send_sample(slot, WALK_NO_USER_STACK);
+        send_wait_sample(slot, walk, WALK_NO_USER_STACK);
 }
 
 /* Reports the part of a wait that has passed, for user space to find the stack of. */
@@ -290,10 +320,12 @@ INLINE void sweep_thread(struct seq_file *output, struct task_struct *typed_task
         bpf_map_delete_elem(&waits_threads, &key);
         return;
     }
-    report_totals(key);
-    struct tracked_thread waited = *thread;
     __u64 now = clock_now();
-    if (waited.state == THREAD_RUNNING || !waited.is_counted || now <= waited.since)
+    struct tracked_thread waited = *thread;
+    report_totals(slot, key, now);
+    /* This program can be preempted, and the thread may have run meanwhile. */
+    if (waited.state == THREAD_RUNNING || !waited.is_counted || now <= waited.since ||
+        READ_ONCE(thread->turns) != waited.turns)
         return;
     thread->since = now;
     if (!begin_wait_sample(slot, walk, typed_task, &waited, now - waited.since, now))
@@ -317,6 +349,6 @@ INLINE void sweep_thread(struct seq_file *output, struct task_struct *typed_task
     position_at_leaf(&walk->saved, &record->miss.position);
     bpf_probe_read_kernel(record->frames, sizeof(record->frames), walk->frames);
     /* When its buffer is full, the kernel offers the same task again. */
-    if (bpf_seq_write(output, record, sizeof(*record)) < 0)
+    if (bpf_seq_write(output, record, sizeof(*record)) < 0 && thread->since == now)
         thread->since = waited.since;
 }

@@ -58,6 +58,7 @@ struct counters kernel_maps_totals(const struct kernel_maps *maps)
     for (uint32_t slot = 0; slot < maps->sizes.slots; slot++) {
         totals.taken += maps->counters[slot].taken;
         totals.untracked += maps->counters[slot].untracked;
+        totals.lost_totals += maps->counters[slot].lost_totals;
         totals.lost += maps->counters[slot].lost;
         totals.run_time += maps->counters[slot].run_time;
     }

@@ -115,6 +115,9 @@ static void note_losses(struct history_sink *history, struct profile *profile)
         .lost_to_full_ring = now.lost_to_full_ring - before->lost_to_full_ring,
         .lost_to_unknown_stack = now.lost_to_unknown_stack - before->lost_to_unknown_stack,
         .untracked_threads = now.untracked_threads - before->untracked_threads,
+        .failed_sweeps = now.failed_sweeps - before->failed_sweeps,
+        .lost_thread_totals = now.lost_thread_totals - before->lost_thread_totals,
+        .unplaced_time = now.unplaced_time - before->unplaced_time,
         .throttles = now.throttles - before->throttles,
         .task_event_gaps = now.task_event_gaps - before->task_event_gaps,
     };

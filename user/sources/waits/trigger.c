@@ -105,7 +105,7 @@ static int start(struct sample_intake *intake)
 
 static void flush(struct sample_intake *intake)
 {
-    sweep(intake);
+    intake->failed_sweeps += sweep(intake) < 0;
 }
 
 const struct trigger waits_trigger = {"waits",     TRIGGER_waits, configure, attach,

@@ -21,7 +21,7 @@ static void weigh_tick(const struct source_run *run, const struct raw_sample *sa
     recorded.labels = recording_writer_add_labels(run->writer, sample, &running, 1);
     uint32_t id =
         recording_add_sample(run->writer->recording, recorded, (const int64_t[]){1, period});
-    accounts_add_sampled(&state->accounts, sample->record->tid, ACCOUNT_RUNNING, id, period, true);
+    accounts_add_estimate(&state->accounts, sample->record->tid, ACCOUNT_RUNNING, id, period);
 }
 
 /* A wait is a sleep, and then a wait for a CPU. Either may be empty. It is counted once. */
@@ -65,8 +65,12 @@ static void weigh_wait(const struct source_run *run, const struct raw_sample *sa
         int64_t values[] = {TAKE(count, 0),
                             (int64_t)((double)(parts[i].end - parts[i].start) * scale)};
         uint32_t id = recording_add_sample(run->writer->recording, recorded, values);
-        accounts_add_sampled(&state->accounts, record->tid, ACCOUNT_WAITING, id,
-                             values[TIME_COLUMN], scale > 1);
+        if (scale > 1)
+            accounts_add_estimate(&state->accounts, record->tid, ACCOUNT_WAITING, id,
+                                  values[TIME_COLUMN]);
+        else
+            accounts_add_exact_wait(&state->accounts, record->tid, (int64_t)record->header.time,
+                                    values[TIME_COLUMN]);
     }
 }
 
@@ -92,12 +96,20 @@ static void take_totals(const struct source_run *run, struct span bytes, bool ha
     /* With these, samples see only some of a thread's time. */
     if (counted <= 0 || options->targets.has_cpus || options->targets.names.count)
         return;
-    double share = (double)counted / (double)(totals->header.time - totals->since);
-    double run_time = (double)totals->run_time * share;
-    struct accounts *accounts = &((struct waits_state *)run->state)->accounts;
-    accounts_add_measured(accounts, totals->tid, ACCOUNT_WAITING, counted - (int64_t)run_time);
-    if (has_clock && !options->kernel_only)
-        accounts_add_measured(accounts, totals->tid, ACCOUNT_RUNNING, (int64_t)run_time);
+    int64_t span = (int64_t)(totals->header.time - totals->since);
+    /* The switch of a thread on another CPU can tear the figures. */
+    int64_t whole_run_time = MIN(MAX((int64_t)totals->run_time, 0), span);
+    int64_t run_time = (int64_t)((double)whole_run_time * (double)counted / (double)span);
+    /* It is not known how much of the running fell outside the time that counts. */
+    int64_t doubt = MIN(whole_run_time, span - counted);
+    struct measurement measured = {
+        .totals = totals,
+        .waiting = counted - run_time,
+        .running = has_clock && !options->kernel_only ? run_time : 0,
+        .most_estimated_waiting = totals->short_time + doubt,
+        .running_doubt = doubt,
+    };
+    accounts_add_measured(&((struct waits_state *)run->state)->accounts, &measured);
 }
 
 static void take_off_cpu_totals(const struct source_run *run, struct span record)
@@ -110,9 +122,32 @@ static void take_wall_totals(const struct source_run *run, struct span record)
     take_totals(run, record, true);
 }
 
+static void add_unplaced(const void *context, const struct totals_record *thread,
+                         enum account_kind kind, int64_t nanoseconds)
+{
+    const struct source_run *run = context;
+    struct recording *recording = run->writer->recording;
+    struct sample_record record = {
+        .pid = thread->pid, .tid = thread->tid, .cgroup = thread->cgroup};
+    memcpy(record.process_name, thread->process_name, TASK_NAME_SIZE);
+    memcpy(record.thread_name, thread->thread_name, TASK_NAME_SIZE);
+    const struct source_label state = {
+        LABEL_STATE, .text = kind == ACCOUNT_RUNNING ? thread_state_name(THREAD_RUNNING) : ""};
+    struct recorded_sample recorded = {.time = recording->is_timed ? recording->start : 0};
+    recorded.kernel_stack = recording_writer_end_stack(run->writer, STACK_WHOLE).id;
+    recorded.user_stack = recording_writer_end_stack(run->writer, STACK_TIME_UNPLACED).id;
+    recorded.labels = recording_writer_add_labels(
+        run->writer, &(struct raw_sample){.record = &record}, &state, 1);
+    recording_add_sample(recording, recorded, (const int64_t[]){0, nanoseconds});
+    run->stats->unplaced_time += nanoseconds;
+}
+
 static void settle(const struct source_run *run)
 {
-    accounts_settle(&((struct waits_state *)run->state)->accounts, run->writer->recording);
+    struct recording *recording = run->writer->recording;
+    int64_t length = MIN(clock_read(CLOCK_MONOTONIC), run->time->stopped_at) - recording->start;
+    accounts_settle(&((struct waits_state *)run->state)->accounts, recording, length,
+                    clock_period(run->options), add_unplaced, run);
 }
 
 static void deinit(void *state)
