@@ -32,6 +32,10 @@ struct raw_sample {
     struct span labels; /* NUL-terminated keys and values that the program set */
     enum runtime_id label_runtime;
     struct sleeping_thread sleeper;
+    /* What its runtime says of the thread. Set these just before the sample is weighed. */
+    const char *thread_name; /* in place of the kernel's; or NULL */
+    const char *state_key;   /* a label, such as "gil"; both are constants, or NULL */
+    const char *state;
 
     VECTOR(void *) copies;
     size_t copied_bytes;

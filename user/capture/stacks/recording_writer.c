@@ -49,6 +49,7 @@ bool recording_writer_is_heavy(const struct recording_writer *writer, size_t fil
 {
     const struct recording *recording = writer->recording;
     size_t bytes = recording->stacks.stored_bytes + recording->label_sets.stored_bytes +
+                   recording->strings.stored_bytes + recording->calls.stored_bytes +
                    2 * (recording->frames.stored_bytes + recording->samples.stored_bytes);
     return writer->files.count >= file_limit || bytes > HEAVY_BYTES;
 }
@@ -124,6 +125,22 @@ void recording_writer_add_user_frame(struct recording_writer *writer, struct pro
                                         .id = address};
     recording_writer_add_known_frame(writer, recording_add_frame(writer->recording, frame),
                                      code && code->is_generated);
+}
+
+uint32_t recording_writer_describe_frame(struct recording_writer *writer, const char *mapping,
+                                         const struct symbol_frame *calls, size_t count,
+                                         uint64_t detail)
+{
+    struct recording *recording = writer->recording;
+    AUTO_VECTOR VECTOR(struct recorded_call) recorded = {0};
+    for (size_t i = 0; i < count; i++)
+        vector_push(&recorded, {interner_add_text(&recording->strings, calls[i].name),
+                                interner_add_text(&recording->strings, calls[i].file),
+                                calls[i].line, calls[i].start_line});
+    struct recorded_frame frame = {
+        RECORDED_RUNTIME, interner_add_text(&recording->strings, mapping), .detail = detail};
+    frame.id = interner_add(&recording->calls, recorded.items, count * sizeof(*recorded.items));
+    return recording_add_frame(recording, frame);
 }
 
 void recording_writer_add_known_frame(struct recording_writer *writer, uint32_t id,

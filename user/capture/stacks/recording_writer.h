@@ -5,6 +5,7 @@
 #include "capture/stacks/known_stacks.h"
 #include "process/cgroups.h"
 #include "profile/recording.h"
+#include "symbols/frame.h"
 
 struct recording_writer {
     struct recording *recording;
@@ -34,6 +35,14 @@ bool recording_writer_is_heavy(const struct recording_writer *writer, size_t fil
 /* `code` is NULL for an address in no known mapping. */
 void recording_writer_add_user_frame(struct recording_writer *writer, struct process *process,
                                      const struct code *code, uint64_t address);
+/*
+ * A frame that a runtime described by itself, innermost call first, in a mapping such as
+ * "[python]". `detail` stands in for its address. Returns its ID, for
+ * recording_writer_add_known_frame.
+ */
+uint32_t recording_writer_describe_frame(struct recording_writer *writer, const char *mapping,
+                                         const struct symbol_frame *calls, size_t count,
+                                         uint64_t detail);
 /* A user frame that is in this recording already. */
 void recording_writer_add_known_frame(struct recording_writer *writer, uint32_t id,
                                       bool is_generated);

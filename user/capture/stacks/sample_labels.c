@@ -54,11 +54,11 @@ static void add_program_labels(struct recording *recording, label_vector *labels
 }
 
 static void add_task_labels(struct recording_writer *writer, label_vector *labels,
-                            const struct sampled_task *task)
+                            const struct sampled_task *task, const char *thread_name)
 {
     struct recording *recording = writer->recording;
     add_text(recording, labels, LABEL_PROCESS, task->process);
-    add_text(recording, labels, LABEL_THREAD, task->thread);
+    add_text(recording, labels, LABEL_THREAD, thread_name ?: task->thread);
     add_number(recording, labels, LABEL_PID, task->pid, "");
     add_number(recording, labels, LABEL_TID, task->tid, "");
     const char *cgroup = cgroups_find_path(&writer->cgroups, task->cgroup, task->tid);
@@ -68,11 +68,15 @@ static void add_task_labels(struct recording_writer *writer, label_vector *label
         add_text(recording, labels, LABEL_CONTAINER, container);
 }
 
-static void make_key(byte_vector *key, const struct sampled_task *task, struct span program_labels,
-                     const struct source_label *labels, size_t count)
+static void make_key(byte_vector *key, const struct sampled_task *task,
+                     const struct raw_sample *sample, const struct source_label *labels,
+                     size_t count)
 {
     key->count = 0;
     vector_append(key, task, sizeof(*task));
+    vector_append(key, &sample->state, sizeof(sample->state));
+    const char *thread_name = sample->thread_name ?: "";
+    vector_append(key, thread_name, strlen(thread_name) + 1);
     vector_push(key, count);
     for (size_t i = 0; i < count; i++) {
         const struct source_label *label = &labels[i];
@@ -81,7 +85,7 @@ static void make_key(byte_vector *key, const struct sampled_task *task, struct s
         if (label->text)
             vector_append(key, label->text, strlen(label->text) + 1);
     }
-    vector_append(key, program_labels.data, program_labels.size);
+    vector_append(key, sample->labels.data, sample->labels.size);
 }
 
 uint32_t recording_writer_add_labels(struct recording_writer *writer,
@@ -92,7 +96,7 @@ uint32_t recording_writer_add_labels(struct recording_writer *writer,
     struct sampled_task task = {record->pid, record->tid, .cgroup = record->cgroup};
     memcpy(task.process, record->process_name, TASK_NAME_SIZE - 1);
     memcpy(task.thread, record->thread_name, TASK_NAME_SIZE - 1);
-    make_key(&writer->label_key, &task, sample->labels, labels, count);
+    make_key(&writer->label_key, &task, sample, labels, count);
     uint32_t id =
         interner_add(&writer->label_keys, writer->label_key.items, writer->label_key.count);
     if (id < writer->label_sets.count)
@@ -100,7 +104,8 @@ uint32_t recording_writer_add_labels(struct recording_writer *writer,
 
     struct recording *recording = writer->recording;
     AUTO_VECTOR label_vector set = {0};
-    add_task_labels(writer, &set, &task);
+    add_task_labels(writer, &set, &task, sample->thread_name);
+    add_text(recording, &set, sample->state_key, sample->state);
     for (size_t i = 0; i < count; i++) {
         if (labels[i].text)
             add_text(recording, &set, labels[i].key, labels[i].text);

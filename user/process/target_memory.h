@@ -1,0 +1,30 @@
+/*
+ * Checked reads of one process's memory, for naming what a sample found there.
+ *
+ * What BPF copied at the sample's moment comes first. Anything else is read from the process as it
+ * is now, so the caller must check that it is still what the sample saw. Pages are kept until the
+ * memory is freed: make one for each piece of work.
+ */
+#pragma once
+
+#include "base/table.h"
+#include "process/target_reader.h"
+#include "unwind/snapshot.h"
+
+/* Set the first three, and leave the rest zero. */
+struct target_memory {
+    const struct target_reader *reader;
+    pid_t task;
+    const struct snapshot *copied; /* or NULL */
+    struct table pages;            /* by address; NULL for one that could not be read */
+};
+
+#define AUTO_TARGET_MEMORY CLEANUP(target_memory_deinit)
+
+void target_memory_deinit(struct target_memory *memory);
+
+/* Gives zeroes unless every byte could be read. It fails once 8 MiB of pages have been fetched. */
+bool target_memory_read(struct target_memory *memory, uint64_t address, void *bytes, size_t size);
+
+/* 0 if it cannot be read, and when `base` is 0, so that a path of pointers needs one check. */
+uint64_t target_memory_word(struct target_memory *memory, uint64_t base, int64_t offset);
