@@ -38,8 +38,9 @@ struct settings {
     __u32 sent_mask;
     __u32 ring_size;
     __u32 wants_idle;
-    __u32 runtimes;   /* a bit for each that is loaded */
-    __u32 generation; /* counts the loads; only the current one's programs act */
+    __u32 has_probe_links; /* see capture/kernel/uprobes.h */
+    __u32 runtimes;        /* a bit for each that is loaded */
+    __u32 generation;      /* counts the loads; only the current one's programs act */
     /* Samples in progress can overlap, so each trigger has a slot of its own on each CPU. */
     __u32 slots_per_cpu;
     __u32 slot_of_trigger[TRIGGER_COUNT];
@@ -47,15 +48,18 @@ struct settings {
     struct trigger_settings triggers;
 };
 
-/* One cache line for each slot. */
+/* Whole cache lines for each slot. */
 struct counters {
     __u64 taken;
-    __u64 lost;        /* no room in the ring */
-    __u64 run_time;    /* nanoseconds */
-    __u64 untracked;   /* times that a trigger had no room to follow a thread */
-    __u64 is_left_out; /* set by user space, for a CPU that is not a target */
-    __u64 lost_totals; /* reports of a thread's time that found no room in the ring */
-    __u64 padding[2];
+    __u64 lost;          /* no room in the ring */
+    __u64 run_time;      /* nanoseconds */
+    __u64 untracked;     /* times that a trigger had no room to follow a thread */
+    __u64 is_left_out;   /* set by user space, for a CPU that is not a target */
+    __u64 lost_totals;   /* reports of a thread's time that found no room in the ring */
+    __u64 claims;        /* on the slot, by programs that can preempt each other */
+    __u64 emulated_hits; /* of probes */
+    __u64 stepped_hits;
+    __u64 padding[7];
 };
 
 enum record_type {

@@ -13,6 +13,7 @@
 #define EACH_TRIGGER(USE) \
     USE(clock)            \
     USE(waits)            \
+    USE(events)           \
     /* keeps the last line like the others */
 
 #define RUNTIME_ID(name) RUNTIME_##name,

@@ -125,8 +125,9 @@ static void follow_runtimes(struct capture *capture)
                                   : NULL;
     if (!loaded)
         return;
+    int result = cpu_events_go_over(&capture->cpus, loaded, &capture->maps);
     use_programs(capture, loaded);
-    int result = cpu_events_reopen_triggers(&capture->cpus, loaded, capture->options);
+    probes_drop_old_load(capture->pipeline.probes);
     if (result < 0)
         log_warning("some CPUs are no longer sampled: %s", strerror(-result));
     programs_destroy(previous);
@@ -231,6 +232,10 @@ static int start(struct capture *capture, struct error *error)
         return result;
     targets_list(&capture->options->targets, &capture->maps);
     targets_read(pipeline);
+    if ((result = probes_start(capture->options, &capture->maps, capture->programs,
+                               &pipeline->probes, error)) < 0)
+        return result;
+    capture->loader.probes = pipeline->probes;
     use_programs(capture, capture->programs);
     trigger_for_each(trigger, capture->options->source)
         if ((*trigger)->start && (result = (*trigger)->start(&capture->intake)) < 0)
@@ -283,6 +288,7 @@ static struct capture_stats read_stats(const struct capture *capture)
 {
     struct capture_stats stats = pipeline_stats(&capture->pipeline);
     stats.failed_sweeps = capture->intake.failed_sweeps;
+    probes_read_stats(capture->pipeline.probes, &stats);
     stats.map_bytes = programs_map_bytes(capture->programs);
     return stats;
 }
@@ -291,6 +297,7 @@ static void unload(struct capture *capture)
 {
     pipeline_release(&capture->pipeline);
     runtime_loader_deinit(&capture->loader);
+    probes_destroy(TAKE(capture->pipeline.probes, NULL));
     cpu_events_close(&capture->cpus);
     ring_deinit(&capture->ring);
     programs_destroy(TAKE(capture->programs, NULL));

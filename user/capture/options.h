@@ -21,13 +21,17 @@ struct capture_targets {
 struct capture_options {
     struct capture_targets targets;
     const struct source *source;
+    void *prepared; /* by the source; freed with the options */
+    text_vector events;
     unsigned rate;
+    unsigned period;  /* 0 to keep to the rate */
     int64_t duration; /* 0 for no limit */
     bool user_only;
     bool kernel_only;
     bool is_timed;
     const char *btf_path;
-    bool has_small_tables; /* so that tests can see eviction at work */
+    const struct naming_options *naming; /* for finding functions to probe; or NULL */
+    bool has_small_tables;               /* so that tests can see eviction at work */
 
     /* For recording the input, and replaying it. NULL otherwise. */
     struct input_tap *tap;

@@ -87,6 +87,8 @@ static void apply_event(const struct task_event *event, void *context)
     struct pipeline *pipeline = context;
     struct recording *recording = pipeline->writer.recording;
     const struct mapping_report *mapping = &event->mapping;
+    if (event->kind == EVENT_FORK || event->kind == EVENT_MAPPING)
+        probes_note_change(pipeline->probes, event->pid);
     switch (event->kind) {
     case EVENT_FORK:
         processes_note_fork(&pipeline->processes, event->parent, event->pid, event->time);

@@ -12,6 +12,7 @@
 
 #include "capture/kernel/ring.h"
 #include "capture/kernel/task_events.h"
+#include "capture/probes/probes.h"
 #include "capture/stacks/waiting_samples.h"
 #include "capture/stats.h"
 #include "sources/source.h"
@@ -21,6 +22,7 @@ struct pipeline {
     const struct target_reader *target_reader;
     struct kernel_maps *maps;
     int poller;
+    struct probes *probes; /* to tell of new processes and code; or NULL */
 
     struct task_events events;
     struct processes processes;

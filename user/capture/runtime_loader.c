@@ -16,6 +16,8 @@ static void *load(void *context)
             log_warning("what only BPF can read of %s will be missing: %s", runtimes[id]->name,
                         error.message);
         programs_destroy(TAKE(loader->loaded, NULL));
+    } else {
+        probes_add_load(loader->probes, loader->loaded);
     }
     loader->is_done = true;
     eventfd_write(loader->done_signal, 1);

@@ -4,12 +4,13 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "capture/kernel/programs.h"
+#include "capture/probes/probes.h"
 
 struct runtime_loader {
     const struct capture_options *options;
     struct kernel_maps *maps;
-    int done_signal; /* an eventfd */
+    int done_signal;       /* an eventfd */
+    struct probes *probes; /* or NULL */
 
     uint32_t tried; /* a bit for each runtime, so that one that fails is not tried again */
     bool is_running;

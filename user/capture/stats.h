@@ -4,9 +4,18 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "unwind/stack_end.h"
+
+struct probe_stats {
+    bool were_placed;
+    uint32_t processes;
+    uint32_t late_placements; /* in a process that was already running the file */
+    uint64_t hits;
+    uint64_t time; /* nanoseconds that the hits cost the targets, at the least */
+};
 
 struct capture_stats {
     int64_t duration;
@@ -26,6 +35,7 @@ struct capture_stats {
     uint64_t lost_task_events; /* those that the kernel has counted so far */
     uint64_t task_event_gaps;  /* after each, every process is read anew */
 
+    struct probe_stats probes;
     uint64_t bpf_time; /* nanoseconds */
     uint64_t map_bytes;
     uint64_t chunk_fills;

@@ -5,7 +5,12 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "host/host.h"
-#include "sources/source.h"
+#include "sources/events/events.h"
+
+struct check {
+    struct host_request request;
+    bool lists_events;
+};
 
 static enum verdict worst_verdict(const finding_vector *findings)
 {
@@ -56,6 +61,8 @@ static int check_host(const struct host_request *request)
         for (const struct source *const *source = sources + 1; *source; source++)
             if ((*source)->check_topic)
                 try_source(request, *source, &findings);
+    if (worst_verdict(&findings) != VERDICT_REFUSED)
+        events_describe_host(&findings);
     print_findings(&findings);
     enum verdict worst = worst_verdict(&findings);
     printf("\n%s\n", conclusions[worst]);
@@ -66,20 +73,26 @@ int check_command(int argc, char **argv)
 {
     static const struct option_spec specs[] = {
         {"btf", 0, "FILE", "the kernel's types, for a kernel that has no BTF of its own",
-         option_set_text, offsetof(struct host_request, btf_path)},
+         option_set_text, offsetof(struct check, request.btf_path)},
         {"force", 0, NULL, "accept a kernel that is known to freeze under profilers",
-         option_set_flag, offsetof(struct host_request, force)},
+         option_set_flag, offsetof(struct check, request.force)},
+        {"events", 0, NULL, "only list the events that -e can sample here", option_set_flag,
+         offsetof(struct check, lists_events)},
         {0},
     };
-    struct host_request request = {0};
+    struct check check = {0};
     const struct command_line line = {
         .command = "check",
         .synopsis = "[OPTION...]",
         .description =
             "Says what this host allows, and how to mend what it does not. Run it with the\n"
             "privileges that you will record with. The exit status is 0 if sampling works.",
-        .groups = (const struct option_group[]){{"Options", specs, &request}, {0}},
+        .groups = (const struct option_group[]){{"Options", specs, &check}, {0}},
     };
     int status = options_parse(&line, argc, argv, NULL);
-    return status == OPTIONS_PARSED ? check_host(&request) : status;
+    if (status != OPTIONS_PARSED)
+        return status;
+    if (check.lists_events)
+        events_list(stdout);
+    return check.lists_events ? 0 : check_host(&check.request);
 }

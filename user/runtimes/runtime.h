@@ -50,6 +50,8 @@ struct runtime {
     bool (*look_up)(void *symbols, uint64_t address, symbol_frames *frames);
     /* The bounds of the function that an address is in, for disassembling it. */
     bool (*function_at)(void *symbols, uint64_t address, uint64_t *start, uint64_t *end);
+    /* The same for a function's name, for probing it. */
+    bool (*find_function)(void *symbols, const char *name, uint64_t *start, uint64_t *end);
 
     /* On the draining thread. Fills in its part of what BPF is told, and returns whether it did. */
     bool (*attach)(struct loaded_binary binary, struct runtime_processes *process);

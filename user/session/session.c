@@ -16,6 +16,9 @@
 /* For targets that no descriptor can watch. */
 #define LIVENESS_INTERVAL (50 * MILLISECOND)
 
+/* Events come in bursts, so they take more samples than time does to be placed as well. */
+#define THINNED_RATE_FACTOR 10
+
 struct session {
     struct session_options *options;
     struct capture *capture;
@@ -44,6 +47,15 @@ static int block_signals(sigset_t *original)
     return signalfd(-1, &ending, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
+static int prepare_source(struct session_options *options, struct error *error)
+{
+    struct capture_options *capture = &options->capture;
+    capture->naming = &options->naming;
+    if (capture->source->is_thinned && !options->has_rate)
+        capture->rate *= THINNED_RATE_FACTOR;
+    return capture->source->prepare ? capture->source->prepare(capture, error) : 0;
+}
+
 static int start(struct session *session, struct error *error)
 {
     struct session_options *options = session->options;
@@ -67,6 +79,7 @@ static int start(struct session *session, struct error *error)
     struct host_request request = {capture->btf_path, options->force, capture->kernel_only,
                                    capture->user_only, capture->source->needs_kernel_btf};
     if ((result = host_prepare(&request, error)) < 0 ||
+        (result = prepare_source(options, error)) < 0 ||
         (result = capture_start(capture, &session->capture, error)) < 0)
         return result;
     session->deadline =

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/naming.h"
-#include "sources/source.h"
+#include "sources/events/events.h"
 
 #define FIELD(name) offsetof(struct session_options, name)
 
@@ -21,6 +21,8 @@ void session_options_deinit(struct session_options *options)
     vector_deinit(&targets->tids);
     vector_deinit(&targets->cgroups);
     vector_deinit(&targets->names);
+    vector_deinit(&options->capture.events);
+    free(options->capture.prepared);
     naming_options_deinit(&options->naming);
 }
 
@@ -55,19 +57,32 @@ static int set_cpus(void *field, const char *argument, struct error *error)
 /* The caller frees it. */
 static char *list_modes(void)
 {
-    char *list = must_strdup(sources[0]->name);
-    for (const struct source *const *source = sources + 1; *source; source++) {
+    char *list = must_strdup("");
+    for (const struct source *const *source = sources; *source; source++) {
         AUTO_FREE char *earlier = list;
-        list = must_format("%s%s%s", earlier, source[1] ? ", " : " or ", (*source)->name);
+        list = must_format("%s%s%s", earlier,
+                           !*earlier   ? ""
+                           : source[1] ? ", "
+                                       : " or ",
+                           (*source)->name);
     }
     return list;
 }
 
+static int set_rate(void *field, const char *argument, struct error *error)
+{
+    struct session_options *options = field;
+    options->has_rate = true;
+    return option_set_count(&options->capture.rate, argument, error);
+}
+
 static int set_mode(void *field, const char *argument, struct error *error)
 {
+    struct session_options *options = field;
+    options->has_mode = true;
     for (const struct source *const *source = sources; *source; source++) {
         if (strcmp(argument, (*source)->name) == 0) {
-            *(const struct source **)field = *source;
+            options->capture.source = *source;
             return 0;
         }
     }
@@ -111,9 +126,14 @@ struct option_group sampling_option_group(struct session_options *options)
 {
     static const struct option_spec specs[] = {
         {"mode", 0, "cpu|off-cpu|wall", "time on a CPU (the default), time waiting, or both",
-         set_mode, FIELD(capture.source)},
-        {"frequency", 'F', "HZ", "samples a second on each CPU", option_set_count,
-         FIELD(capture.rate)},
+         set_mode, 0},
+        {"event", 'e', "EVENT",
+         "sample an event and not time: page-faults, cycles, a tracepoint such as "
+         "syscalls:sys_enter_write, or calls of [FILE:]FUNCTION; can be repeated",
+         events_add_option, FIELD(capture)},
+        {"period", 'c', "N", "with -e, one sample in N events, whatever that costs",
+         option_set_count, FIELD(capture.period)},
+        {"frequency", 'F', "HZ", "samples a second on each CPU", set_rate, 0},
         {"user-only", 0, NULL,
          "leave out kernel frames; time in the kernel counts for the user code that asked for it",
          option_set_flag, FIELD(capture.user_only)},
@@ -143,6 +163,12 @@ static const char *find_conflict(const struct session_options *options)
         return "--idle is only for the whole machine";
     if (targets->includes_idle && !options->capture.source->can_count_idle_time)
         return "--idle is only for --mode cpu";
+    if (options->has_mode && options->capture.events.count)
+        return "give only one of --mode and -e";
+    if (options->capture.period && !options->capture.source->is_thinned)
+        return "-c is only for -e and --mode alloc";
+    if (options->capture.period && options->has_rate)
+        return "give only one of -c and -F";
     if (options->capture.user_only && options->capture.kernel_only)
         return "give only one of --user-only and --kernel-only";
     if (options->launch.as_root && !options->launch.command)

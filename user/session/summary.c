@@ -103,6 +103,29 @@ static void print_counts(const struct capture_stats *stats, const struct source 
     }
 }
 
+static void print_totals(const struct profile *profile)
+{
+    for (size_t column = 0, shown = 0; column < profile->sample_types.count; column++)
+        if (strcmp(values_type(profile, column), "samples") != 0)
+            fprintf(stderr, "%s%s %s%s", shown++ ? ", " : "In all: ",
+                    amount_of(values_unit(profile, column), values_total(profile, column)).text,
+                    values_type(profile, column),
+                    column + 1 == profile->sample_types.count ? ".\n" : "");
+}
+
+static void print_probes(const struct probe_stats *probes)
+{
+    fprintf(stderr,
+            "Probes' cost: %" PRIu64 " hits in %u process%s, which took %s about %s of CPU.\n",
+            probes->hits, probes->processes, probes->processes == 1 ? "" : "es",
+            probes->processes == 1 ? "it" : "them", amount_of_time((int64_t)probes->time).text);
+    if (probes->late_placements)
+        fprintf(stderr,
+                "%u time(s) code was probed only once it was running, so its first calls may be "
+                "missing.\n",
+                probes->late_placements);
+}
+
 static void print_top_functions(const struct profile *profile)
 {
     CLEANUP(totals_deinit) struct totals totals;
@@ -158,6 +181,10 @@ void summary_print(const struct summary *summary, const struct profile *profile,
 {
     const struct capture_stats *stats = &summary->stats;
     print_counts(stats, summary->options->source);
+    if (summary->options->source->is_thinned)
+        print_totals(profile);
+    if (stats->probes.were_placed)
+        print_probes(&stats->probes);
     fprintf(stderr, "Profiler's cost: %s of CPU in BPF, %s in user space, %.0f MB of memory.\n",
             amount_of_time(stats->bpf_time).text, amount_of_time(summary->own_cpu_time).text,
             summary->peak_memory / 1048576.0);
@@ -213,6 +240,11 @@ int summary_write_json(FILE *stream, const void *context)
             "  \"failed_sweeps\": %" PRIu64 ",\n  \"lost_thread_totals\": %" PRIu64
             ",\n  \"unplaced_seconds\": %.6f,\n",
             stats->failed_sweeps, stats->lost_thread_totals, share(stats->unplaced_time, SECOND));
+    fprintf(stream,
+            "  \"probes\": {\"processes\": %u, \"placed_late\": %u, \"hits\": %" PRIu64
+            ", \"seconds\": %.6f},\n",
+            stats->probes.processes, stats->probes.late_placements, stats->probes.hits,
+            share(stats->probes.time, SECOND));
     write_stacks(stream, stats);
     fprintf(stream,
             "  \"cost\": {\"bpf_seconds\": %.6f, \"user_space_seconds\": %.6f, "

@@ -40,6 +40,8 @@ struct sample_intake {
     uint64_t failed_sweeps; /* for a trigger to count */
 };
 
+struct probe_plan;
+
 /* Any function may be NULL. */
 struct trigger {
     const char *name;
@@ -54,6 +56,8 @@ struct trigger {
     int (*start)(struct sample_intake *intake);
     /* Hands over what is in progress, before a recording is taken and at the end. */
     void (*flush)(struct sample_intake *intake);
+    /* Returns whether it has functions to probe, as capture/probes/plan.h describes. */
+    bool (*plan_probes)(const struct capture_options *options, struct probe_plan *plan);
 };
 
 /* The time that a profile is about. Each is FOREVER until it has come. */
@@ -94,10 +98,15 @@ struct source {
     bool is_snapshot; /* it tells how things stand, so it needs no duration and cannot be summed */
     const struct trigger *triggers[MAX_SOURCE_TRIGGERS]; /* ends with NULL */
     bool can_count_idle_time;
+    bool
+        is_thinned; /* it picks samples out of events: -c applies, and the default rate is higher */
     bool needs_kernel_btf;       /* and cannot do with a file given to --btf */
     const char *advice_if_empty; /* or NULL */
     const char *check_topic;     /* if `bpfprof check` should load its programs */
     const char *check_fix;       /* what it says if they are refused */
+
+    /* May be NULL. Before anything is loaded, puts a source that fits the options in its place. */
+    int (*prepare)(struct capture_options *options, struct error *error);
 
     size_t state_size;
     /* Adds the sample, whose stacks are in the recording, with its labels and values. */

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "capture/probes/probes.h"
 #include "host/host.h"
 #include "sources/source.h"
 
@@ -24,19 +25,21 @@ static int open_event(struct perf_event_attr attributes, unsigned cpu)
     return descriptor < 0 ? -errno : descriptor;
 }
 
-static int open_tracker(struct cpu_event *event, size_t ring_size, int poller)
+/* An eager one wakes the poller at each record. */
+static int open_tracker(struct cpu_event *event, size_t ring_size, bool is_eager, int poller)
 {
-    event->tracker = open_event((struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
-                                                         .config = PERF_COUNT_SW_DUMMY,
-                                                         .mmap = 1,
-                                                         .mmap2 = 1,
-                                                         .comm = 1,
-                                                         .comm_exec = 1,
-                                                         .task = 1,
-                                                         .ksymbol = 1,
-                                                         .watermark = 1,
-                                                         .wakeup_watermark = SMALLEST_RING / 2},
-                                event->number);
+    event->tracker =
+        open_event((struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
+                                            .config = PERF_COUNT_SW_DUMMY,
+                                            .mmap = 1,
+                                            .mmap2 = 1,
+                                            .comm = 1,
+                                            .comm_exec = 1,
+                                            .task = 1,
+                                            .ksymbol = 1,
+                                            .watermark = 1,
+                                            .wakeup_watermark = is_eager ? 1 : SMALLEST_RING / 2},
+                   event->number);
     if (event->tracker < 0)
         return event->tracker;
     /* Without CAP_IPC_LOCK, only so much may be locked. */
@@ -123,12 +126,13 @@ int cpu_events_open(struct cpu_events *events, const struct programs *programs,
     struct cpu_list online;
     cpu_list_read("online", &online);
     bool has_target = false;
+    bool has_probes = probes_are_wanted(options);
     for (unsigned number = 0; number < sizes->cpus; number++) {
         if (!cpu_list_has(&online, number))
             continue;
         bool is_chosen = !options->targets.has_cpus || cpu_list_has(&options->targets.cpus, number);
         struct cpu_event cpu = {number, is_chosen, .tracker = -1};
-        int result = open_tracker(&cpu, sizes->event_ring, poller)
+        int result = open_tracker(&cpu, sizes->event_ring, has_probes, poller)
                          ?: open_trigger_events(&cpu, programs, options);
         if (result == 0) {
             vector_push(&events->cpus, cpu);
@@ -166,16 +170,19 @@ void cpu_events_run_samplers(const struct cpu_events *events, bool should_run)
         run_samplers(cpu, should_run);
 }
 
-int cpu_events_reopen_triggers(struct cpu_events *events, const struct programs *programs,
-                               const struct capture_options *options)
+int cpu_events_go_over(struct cpu_events *events, const struct programs *programs,
+                       struct kernel_maps *maps)
 {
     int first_failure = 0;
+    AUTO_VECTOR u32_vector old_counts = {0};
     vector_for_each(cpu, &events->cpus) {
-        size_t old_count = cpu->trigger_events.count;
-        int result = open_trigger_events(cpu, programs, options);
-        close_oldest_trigger_events(cpu, old_count);
+        vector_push(&old_counts, cpu->trigger_events.count);
+        int result = open_trigger_events(cpu, programs, programs_options(programs));
         run_samplers(cpu, true);
         first_failure = first_failure ?: result == -ENODEV ? 0 : result;
     }
+    programs_make_current(programs, maps);
+    for (size_t i = 0; i < old_counts.count; i++)
+        close_oldest_trigger_events(&events->cpus.items[i], old_counts.items[i]);
     return first_failure;
 }

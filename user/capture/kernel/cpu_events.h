@@ -30,9 +30,12 @@ int cpu_events_open(struct cpu_events *events, const struct programs *programs,
                     struct error *error);
 void cpu_events_close(struct cpu_events *events);
 
-/* Replaces the triggers' events with running ones for another load. The trackers go on. */
-int cpu_events_reopen_triggers(struct cpu_events *events, const struct programs *programs,
-                               const struct capture_options *options);
+/*
+ * Replaces the triggers' events with running ones for another load, which it makes current while
+ * both run, so that no event goes uncounted. The trackers go on.
+ */
+int cpu_events_go_over(struct cpu_events *events, const struct programs *programs,
+                       struct kernel_maps *maps);
 
 void cpu_events_run_samplers(const struct cpu_events *events, bool should_run);
 

@@ -60,6 +60,8 @@ struct counters kernel_maps_totals(const struct kernel_maps *maps)
         totals.untracked += maps->counters[slot].untracked;
         totals.lost_totals += maps->counters[slot].lost_totals;
         totals.lost += maps->counters[slot].lost;
+        totals.emulated_hits += maps->counters[slot].emulated_hits;
+        totals.stepped_hits += maps->counters[slot].stepped_hits;
         totals.run_time += maps->counters[slot].run_time;
     }
     return totals;

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "capture/probes/probes.h"
 #include "host/host.h"
 #include "process/cgroups.h"
 #include "programs.skel.h"
@@ -14,7 +15,8 @@
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
 
 enum {
-    HASH_OVERHEAD = 72
+    HASH_OVERHEAD = 72,
+    MOST_PROBE_SITES = 8192,
 };
 
 struct named_link {
@@ -24,6 +26,7 @@ struct named_link {
 
 struct programs {
     struct programs_bpf *skeleton;
+    const struct capture_options *options;
     const struct source *source;
     struct settings settings;
     VECTOR(struct named_link) links;
@@ -77,8 +80,12 @@ static int choose_settings(struct settings *settings, const struct capture_optio
     settings->ring_size = sizes->ring;
     settings->slots_per_cpu = sizes->slots_per_cpu;
     settings->iterator_slot = sizes->slots - 1;
-    trigger_for_each(trigger, options->source)
-        settings->slot_of_trigger[(*trigger)->id] = trigger - options->source->triggers;
+    uint32_t slot = 0;
+    trigger_for_each(trigger, options->source) {
+        settings->slot_of_trigger[(*trigger)->id] = slot;
+        slot += sizes_slots_of(*trigger);
+    }
+    settings->has_probe_links = probes_are_wanted(options) && uprobes_have_links();
     return set_filters(settings, &options->targets, error);
 }
 
@@ -97,6 +104,11 @@ void programs_set_entries(struct programs *programs, const char *map, uint32_t e
     bpf_map__set_max_entries(find_map(programs, map), entries);
 }
 
+void programs_leave_out(struct programs *programs, const char *program)
+{
+    bpf_program__set_autoload(find_program(programs, program), false);
+}
+
 static void set_sizes(struct programs *programs, const struct sizes *sizes)
 {
     bool has_ids = programs->settings.id_filter != FILTER_NO_IDS;
@@ -111,6 +123,8 @@ static void set_sizes(struct programs *programs, const struct sizes *sizes)
     programs_set_entries(programs, "rule_cache", sizes->cache_entries);
     programs_set_entries(programs, "sent_stacks", sizes->sent_entries);
     programs_set_entries(programs, "records", sizes->ring);
+    if (!programs->settings.has_probe_links && probes_are_wanted(programs->options))
+        programs_set_entries(programs, "probe_sites", MOST_PROBE_SITES);
 }
 
 static bool belongs_to(const char *name, const char *owner)
@@ -141,8 +155,13 @@ static int choose_parts(struct programs *programs, const struct programs *previo
 {
     struct programs_bpf *skeleton = programs->skeleton;
     struct bpf_program *program;
-    bpf_object__for_each_program(program, skeleton->obj)
-        bpf_program__set_autoload(program, is_wanted(programs, bpf_program__name(program)));
+    bpf_object__for_each_program(program, skeleton->obj) {
+        if (!is_wanted(programs, bpf_program__name(program)))
+            bpf_program__set_autoload(program, false);
+        if (programs->settings.has_probe_links &&
+            bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
+            bpf_program__set_expected_attach_type(program, (enum bpf_attach_type)UPROBE_LINK_TYPE);
+    }
     bpf_program__set_autoload(skeleton->progs.on_fork,
                               programs->settings.id_filter != FILTER_NO_IDS);
     int result = 0;
@@ -241,6 +260,7 @@ int programs_load(const struct capture_options *options, uint32_t wanted_runtime
                   struct programs **programs, struct error *error)
 {
     struct programs *created = must_calloc(1, sizeof(*created));
+    created->options = options;
     created->source = options->source;
     if (previous)
         created->settings = previous->settings;
@@ -274,6 +294,27 @@ int programs_attach(struct programs *programs, const char *program)
     return 0;
 }
 
+int programs_attach_to_event(struct programs *programs, const char *program, int event)
+{
+    if (event < 0)
+        return event;
+    struct bpf_link *link = bpf_program__attach_perf_event(find_program(programs, program), event);
+    int result = link ? 0 : -errno;
+    if (link)
+        vector_push(&programs->links, {"", link});
+    else
+        close(event);
+    return result;
+}
+
+struct uprobe_program programs_hold_for_probes(const struct programs *programs, const char *program)
+{
+    return (struct uprobe_program){
+        fcntl(programs_descriptor(programs, program), F_DUPFD_CLOEXEC, 0),
+        fcntl(bpf_map__fd(programs->skeleton->maps.probe_sites), F_DUPFD_CLOEXEC, 0),
+        programs->settings.has_probe_links};
+}
+
 int programs_attach_all(struct programs *programs, struct error *error)
 {
     /* A kernel without CPU hotplug has no such tracepoint, and no need of it. */
@@ -290,6 +331,11 @@ int programs_attach_all(struct programs *programs, struct error *error)
 void programs_make_current(const struct programs *programs, struct kernel_maps *maps)
 {
     PUBLISH(*maps->current_generation, programs ? programs->settings.generation : 0);
+}
+
+const struct capture_options *programs_options(const struct programs *programs)
+{
+    return programs->options;
 }
 
 uint32_t programs_runtimes(const struct programs *programs)

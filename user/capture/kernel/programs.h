@@ -11,6 +11,7 @@
 
 #include "base/log.h"
 #include "capture/kernel/maps.h"
+#include "capture/kernel/uprobes.h"
 
 struct programs;
 
@@ -29,12 +30,19 @@ int programs_attach_all(struct programs *programs, struct error *error);
 /* NULL leaves none current, which ends sampling. */
 void programs_make_current(const struct programs *programs, struct kernel_maps *maps);
 
+const struct capture_options *programs_options(const struct programs *programs);
 uint32_t programs_runtimes(const struct programs *programs);
 uint64_t programs_map_bytes(const struct programs *programs);
 
-/* For triggers, which know their programs and maps by name. The first is for before loading. */
+/* For triggers, which know their programs and maps by name. The first two come before loading. */
 void programs_set_entries(struct programs *programs, const char *map, uint32_t entries);
+void programs_leave_out(struct programs *programs, const char *program);
 int programs_attach(struct programs *programs, const char *program);
+/* Takes a perf event's descriptor, or the failure to open one. */
+int programs_attach_to_event(struct programs *programs, const char *program, int event);
+/* It outlives the load. */
+struct uprobe_program programs_hold_for_probes(const struct programs *programs,
+                                               const char *program);
 int programs_descriptor(const struct programs *programs, const char *program);
 /* A descriptor from which to read what an attached iterator writes. */
 int programs_open_iterator(const struct programs *programs, const char *program);

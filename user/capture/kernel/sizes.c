@@ -3,6 +3,7 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 
+#include "probe_site.h"
 #include "sources/source.h"
 
 enum {
@@ -26,6 +27,11 @@ static uint32_t open_file_limit(uint32_t cpus)
     return MAX(MIN(spare / 6, 192), 4);
 }
 
+uint32_t sizes_slots_of(const struct trigger *trigger)
+{
+    return trigger->plan_probes ? PROBE_SLOTS : 1;
+}
+
 int sizes_choose(const struct capture_options *options, struct sizes *sizes)
 {
     struct cpu_list possible;
@@ -36,10 +42,11 @@ int sizes_choose(const struct capture_options *options, struct sizes *sizes)
     uint64_t cpus = cpu_list_end(&online);
     const struct capture_targets *targets = &options->targets;
     size_t listed = targets->follows_children ? 0 : targets->pids.count + targets->tids.count;
+    uint64_t bursts = options->source->is_thinned ? 4 : 1;
     *sizes = (struct sizes){
         .cpus = cpu_list_end(&possible),
         /* A twentieth of a second in which every sample is a miss with 32 KiB of stack. */
-        .ring = power_of_two(cpus * options->rate * 32 * KIB / 20, 4 * MIB, 32 * MIB),
+        .ring = power_of_two(cpus * options->rate * bursts * 32 * KIB / 20, 4 * MIB, 32 * MIB),
         .event_ring = cpus <= 16   ? 256 * KIB
                       : cpus <= 64 ? 128 * KIB
                                    : 64 * KIB,
@@ -52,7 +59,7 @@ int sizes_choose(const struct capture_options *options, struct sizes *sizes)
         .code_files = open_file_limit(cpus),
     };
     trigger_for_each(trigger, options->source)
-        sizes->slots_per_cpu++;
+        sizes->slots_per_cpu += sizes_slots_of(*trigger);
     sizes->slots = sizes->cpus * sizes->slots_per_cpu + 1;
     sizes->chunks = sizes->pool_words / 128;
     if (options->has_small_tables) {

@@ -22,4 +22,8 @@ struct sizes {
 /* The first power of two from `least` on that reaches `wanted`, but no more than `most`. */
 uint32_t power_of_two(uint64_t wanted, uint32_t least, uint32_t most);
 
+struct trigger;
+/* On each CPU. */
+uint32_t sizes_slots_of(const struct trigger *trigger);
+
 int sizes_choose(const struct capture_options *options, struct sizes *sizes);

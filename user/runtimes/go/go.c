@@ -47,6 +47,11 @@ static bool function_at(void *symbols, uint64_t address, uint64_t *start, uint64
     return go_symbols_function_at(symbols, address, start, end);
 }
 
+static bool find_function(void *symbols, const char *name, uint64_t *start, uint64_t *end)
+{
+    return go_symbols_find(symbols, name, start, end);
+}
+
 static bool attach(struct loaded_binary binary, struct runtime_processes *process)
 {
     process->go = go_process_of(binary);
@@ -63,6 +68,7 @@ const struct runtime go_runtime = {
     .covers = covers,
     .look_up = look_up,
     .function_at = function_at,
+    .find_function = find_function,
     .attach = attach,
     .step = go_rules_step,
     .read_sleeper = go_sleeper_read,

@@ -54,6 +54,16 @@ void go_symbols_destroy(struct go_symbols *symbols)
     free(symbols);
 }
 
+bool go_symbols_find(struct go_symbols *symbols, const char *name, uint64_t *start, uint64_t *end)
+{
+    struct go_function function;
+    if (!go_table_find(&symbols->table, name, &(uint32_t){0}, UINT32_MAX, &function))
+        return false;
+    *start = function.entry;
+    *end = function.end;
+    return true;
+}
+
 bool go_symbols_cover(struct go_symbols *symbols, uint64_t elf_address)
 {
     struct go_function function;

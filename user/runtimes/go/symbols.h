@@ -22,3 +22,5 @@ bool go_symbols_cover(struct go_symbols *symbols, uint64_t elf_address);
 /* The bounds include the padding up to the next function. */
 bool go_symbols_function_at(struct go_symbols *symbols, uint64_t elf_address, uint64_t *start,
                             uint64_t *end);
+
+bool go_symbols_find(struct go_symbols *symbols, const char *name, uint64_t *start, uint64_t *end);

@@ -108,5 +108,5 @@ static void flush(struct sample_intake *intake)
     intake->failed_sweeps += sweep(intake) < 0;
 }
 
-const struct trigger waits_trigger = {"waits",     TRIGGER_waits, configure, attach,
-                                      open_on_cpu, start,         flush};
+const struct trigger waits_trigger = {"waits",     TRIGGER_waits, configure,     attach,
+                                      open_on_cpu, start,         .flush = flush};
