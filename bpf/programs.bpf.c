@@ -2,6 +2,7 @@
  * The programs that the kernel runs. A program or map whose name starts with that of a trigger or
  * a runtime, as in clock_on_tick, is loaded only when that is.
  */
+#include "bpf/core/exec.h"
 #include "bpf/core/sample.h"
 #include "bpf/core/targets.h"
 
@@ -15,6 +16,13 @@ SEC("raw_tp/sched_process_fork")
 int on_fork(struct bpf_raw_tracepoint_args *context)
 {
     note_new_task((struct task_struct *)context->args[0], (struct task_struct *)context->args[1]);
+    return 0;
+}
+
+SEC("raw_tp/sched_process_exec")
+int on_exec(struct bpf_raw_tracepoint_args *context)
+{
+    note_exec((struct task_struct *)context->args[0]);
     return 0;
 }
 

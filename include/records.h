@@ -14,6 +14,8 @@
 #define COPY_PAGE_SIZE 4096
 #define TASK_NAME_SIZE 16
 #define MAX_FILTERS 8
+#define MAX_ARGUMENT_BYTES 4096
+#define REFUSED_PID_SLOTS 1024
 #define MAX_PID (1 << 22)
 
 enum id_filter {
@@ -27,6 +29,9 @@ struct settings {
     __s64 clock_offset; /* of the profiler's time namespace */
     __u64 cgroups[MAX_FILTERS];
     __u64 names[MAX_FILTERS][TASK_NAME_SIZE / 8];
+    __u32 users[MAX_FILTERS];
+    __u32 user_count;
+    __u32 has_refusals; /* user space chooses among processes, by --match */
     __u32 cgroup_count;
     __u32 name_count;
     __u32 pid_namespace; /* its inode, or 0 for the machine's own */
@@ -69,6 +74,7 @@ enum record_type {
     RECORD_LABELS,
     RECORD_OF_SOURCE, /* whatever else a trigger tells its source */
     RECORD_CPUS_CHANGED,
+    RECORD_EXEC,
 };
 
 struct record_header {
@@ -97,6 +103,8 @@ struct sample_record {
     struct record_header header;
     __u32 pid; /* in the profiler's namespace */
     __u32 tid;
+    __u32 user; /* the effective one */
+    __u32 unused;
     __u64 cgroup;
     __u64 process_name[TASK_NAME_SIZE / 8];
     __u64 thread_name[TASK_NAME_SIZE / 8];
@@ -110,6 +118,13 @@ struct sample_record {
     __u8 trigger;
     __u8 is_kernel_leaf_exact; /* it was interrupted, and did not make a call */
     __u8 padding;
+};
+
+/* The first `size` bytes of the new program's arguments follow. */
+struct exec_record {
+    struct record_header header;
+    __u32 pid;
+    __u32 size;
 };
 
 /* The frame that a walk has reached. */

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-pytest_plugins = ["support.outage", "support.pauses", "support.workloads"]
+pytest_plugins = ["support.outage", "support.pauses", "support.targets", "support.workloads"]
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -96,7 +96,15 @@ struct css_set {
     struct cgroup *dfl_cgrp;
 };
 
+struct cred {
+    struct {
+        __u32 val;
+    } euid;
+};
+
 struct mm_struct {
+    unsigned long arg_start;
+    unsigned long arg_end;
     unsigned long start_code;
     unsigned long start_stack;
 };
@@ -152,6 +160,7 @@ struct task_struct {
     char comm[16];
     unsigned long sas_ss_sp;
     unsigned long sas_ss_size;
+    const struct cred *real_cred;
     struct css_set *cgroups;
     struct thread_struct thread;
 };

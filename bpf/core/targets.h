@@ -8,6 +8,9 @@
 /* How deep the profiler's PID namespace is. Learnt from the first task seen in it. */
 __u32 namespace_level;
 
+/* Processes that user space has turned down, by the PID's low bits. */
+__u32 refused_pids[REFUSED_PID_SLOTS];
+
 GLOBAL int number_at_level(__u64 pid_address, __u32 level)
 {
     struct pid *pid = (struct pid *)pid_address;
@@ -52,6 +55,19 @@ INLINE void set_listed(__u32 id, int listed)
     __u64 bit = 1ULL << (id % 64);
     if (word && !!(*word & bit) != listed)
         __sync_fetch_and_add(word, listed ? bit : -bit);
+}
+
+INLINE int is_refused(__u32 pid)
+{
+    return settings.has_refusals && pid && refused_pids[pid % REFUSED_PID_SLOTS] == pid;
+}
+
+GLOBAL int is_chosen_user(__u32 user)
+{
+    for (__u32 i = 0; i < MAX_FILTERS && i < settings.user_count; i++)
+        if (settings.users[i] == user)
+            return 1;
+    return 0;
 }
 
 GLOBAL int is_chosen_cgroup(__u64 id)
@@ -109,6 +125,10 @@ INLINE int identify_target(struct task_struct *task, struct sample_record *sampl
         return 0;
     sample->tid = task == leader ? sample->pid : visible_id((__u64)task);
     if (settings.id_filter == FILTER_TIDS && !is_listed(sample->tid))
+        return 0;
+
+    sample->user = BPF_CORE_READ(task, real_cred, euid.val);
+    if (is_refused(sample->pid) || (settings.user_count && !is_chosen_user(sample->user)))
         return 0;
 
     struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);

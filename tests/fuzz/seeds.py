@@ -92,6 +92,12 @@ def machine_code(scratch):
     yield (scratch / "text").read_bytes()[:512]
 
 
+def command_line(scratch):
+    yield from (b"python3.11\0-X\0dev\0-um\0a.b\0", b"node\0-r\0x\0/a/dist/index.js\0",
+                b"java\0@f\0-cp\0a\0--module=m/a.B\0-jar\0", b"postgres: 1/a: u d [local] idle\0",
+                b"[puma: cluster worker process 0 [app]\0")
+
+
 def times(scratch):
     yield from (b"500ms", b"0.5s", b"1m30s", b"2h", b"7d", b"30", b"-10m", b"now", "9µs".encode(),
                 b"2026-03-01T14:05:00.25Z", b"2026-03-01 14:05+02:00", b"2024-02-29")
@@ -99,6 +105,7 @@ def times(scratch):
 
 SEEDS = {generate.__name__: generate for generate in (
     cfi, expression, maps, pclntab, pprof, folded, legacy, perf_script, times, machine_code,
+    command_line,
     *symbol_seeds.SEEDS)}
 
 

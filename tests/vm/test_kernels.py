@@ -134,6 +134,11 @@ def test_brief_processes_are_whole_from_their_first_instruction(scenes):
                         and not any("busybox" in name for name in sample.names))
 
 
+def test_a_script_is_its_service(scenes):
+    assert {"scenes", "shapes"} <= {sample.labels["service"] for sample in scenes.samples}
+    assert {sample.labels["user"] for sample in scenes.samples} <= {"root", "0"}
+
+
 def test_no_false_caller_while_the_kernel_enters_or_leaves_a_handler(cases):
     signal_storm.check(cases["signals"].profile(samples=2000))
 

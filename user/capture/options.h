@@ -11,12 +11,20 @@ struct capture_targets {
     bool follows_children;
     text_vector cgroups;
     text_vector names;
+    u32_vector users;
+    const char *match; /* a regular expression, or NULL */
     bool has_cpus;
     struct cpu_list cpus;
     bool includes_idle;
     pid_t launched_pid;           /* a process of ours, which becomes a target when it execs */
     const char *launched_program; /* what it will exec, as far as can be told; or NULL */
 };
+
+/* Whether a thread can pass the filters for only a part of its time. */
+static inline bool targets_come_and_go(const struct capture_targets *targets)
+{
+    return targets->has_cpus || targets->names.count || targets->users.count || targets->match;
+}
 
 struct capture_options {
     struct capture_targets targets;
@@ -29,6 +37,8 @@ struct capture_options {
     bool user_only;
     bool kernel_only;
     bool is_timed;
+    bool keeps_command_lines;
+    const struct owners *owners; /* to tell of containers, or NULL */
     const char *btf_path;
     const struct naming_options *naming; /* for finding functions to probe; or NULL */
     bool has_small_tables;               /* so that tests can see eviction at work */

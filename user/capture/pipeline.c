@@ -17,6 +17,11 @@ enum {
     SAMPLES_BETWEEN_CATCH_UPS = 64
 };
 
+static void catch_up(void *pipeline)
+{
+    pipeline_catch_up(pipeline);
+}
+
 void pipeline_init(struct pipeline *pipeline, const struct capture_options *options,
                    struct kernel_maps *maps, int poller)
 {
@@ -27,6 +32,7 @@ void pipeline_init(struct pipeline *pipeline, const struct capture_options *opti
         .maps = maps,
         .poller = poller,
         .events = {.tap = options->tap, .clock_offset = procfs_monotonic_offset()},
+        .identities = {options, &pipeline->processes, maps, catch_up, .context = pipeline},
         .resolver = {&pipeline->files, &pipeline->reader, &pipeline->spaces, &pipeline->rows,
                      &pipeline->writer, NULL},
         .waiting.byte_limit = 4ULL * maps->sizes.ring,
@@ -41,6 +47,8 @@ void pipeline_init(struct pipeline *pipeline, const struct capture_options *opti
                     maps->sizes.code_files, poller);
     stack_resolver_init(&pipeline->resolver);
     recording_writer_init(&pipeline->writer, source_value_count(source), options->is_timed);
+    identities_init(&pipeline->identities);
+    pipeline->writer.identities = &pipeline->identities;
 }
 
 void pipeline_use_maps(struct pipeline *pipeline)
@@ -66,6 +74,7 @@ void pipeline_release(struct pipeline *pipeline)
 void pipeline_deinit(struct pipeline *pipeline)
 {
     pipeline_release(pipeline);
+    identities_deinit(&pipeline->identities);
     recording_writer_deinit(&pipeline->writer);
     if (pipeline->options->source->deinit)
         pipeline->options->source->deinit(pipeline->source.state);
@@ -116,11 +125,6 @@ static void apply_event(const struct task_event *event, void *context)
 void pipeline_catch_up(struct pipeline *pipeline)
 {
     task_events_drain(&pipeline->events, apply_event, pipeline);
-}
-
-static void catch_up(void *pipeline)
-{
-    pipeline_catch_up(pipeline);
 }
 
 static struct process *find_read_process(struct pipeline *pipeline, pid_t pid, int64_t time)
@@ -212,7 +216,8 @@ static void add_sample(struct pipeline *pipeline, struct raw_sample *sample)
     bool is_asleep_at_start = sample->sleeper.is_still_asleep &&
                               pipeline->time.started_at == FOREVER && !pipeline->time.launched_pid;
     if ((is_early(pipeline, record) && !is_asleep_at_start) ||
-        (source->counts && !source->counts(&pipeline->source, record)))
+        (source->counts && !source->counts(&pipeline->source, record)) ||
+        !identities_admit(&pipeline->identities, record))
         pipeline->stats.filtered++;
     else if (!has_frames)
         pipeline->stats.lost_to_unknown_stack++;
@@ -228,6 +233,8 @@ static void take_record(struct pipeline *pipeline, struct span record)
     const struct record_header *header = (const struct record_header *)record.data;
     if (header->type == RECORD_OF_SOURCE) {
         pipeline->options->source->take_record(&pipeline->source, record);
+    } else if (header->type == RECORD_EXEC) {
+        identities_note_exec(&pipeline->identities, record);
     } else if (header->type == RECORD_CPUS_CHANGED) {
         /* Tasks run unwatched on a new CPU until it has its events. */
         if (pipeline->processes.known_since != FOREVER)
@@ -318,6 +325,7 @@ void pipeline_tidy(struct pipeline *pipeline)
     int64_t horizon =
         MIN(pipeline->drained_until, waiting_samples_earliest(&pipeline->waiting)) - STAMP_DELAY;
     processes_prune(&pipeline->processes, horizon);
+    identities_reconsider(&pipeline->identities);
     spaces_prune(&pipeline->spaces, horizon);
     code_files_drop_changed(&pipeline->files, TAKE(pipeline->tidied_at, horizon));
     code_files_evict(&pipeline->files, horizon - FILE_IDLE_TIME);

@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "capture/identities.h"
 #include "capture/kernel/ring.h"
 #include "capture/kernel/task_events.h"
 #include "capture/probes/probes.h"
@@ -26,6 +27,7 @@ struct pipeline {
 
     struct task_events events;
     struct processes processes;
+    struct identities identities;
     struct rule_reader reader;
     struct code_files files;
     struct row_pool rows;

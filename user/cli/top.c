@@ -89,6 +89,11 @@ static char *describe_target(const struct session_options *options)
     if (ids->count)
         return must_format("%s %d%s", ids == &targets->pids ? "PID" : "TID", ids->items[0],
                            ids->count > 1 || targets->follows_children ? " and others" : "");
+    if (targets->match)
+        return must_format("processes that match %s", targets->match);
+    if (targets->users.count)
+        return must_strdup(targets->users.count > 1 ? "some users' processes"
+                                                    : "one user's processes");
     if (targets->names.count)
         return must_format("processes named %s%s", targets->names.items[0],
                            targets->names.count > 1 ? " and others" : "");

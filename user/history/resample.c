@@ -26,12 +26,20 @@ bool exactness_keeps(enum exactness exactness, const char *key)
         const char *key;
         enum exactness until;
     } labels[] = {
-        {LABEL_PID, EXACT_BY_PID},         {LABEL_THREAD, EXACT_BY_THREAD},
-        {LABEL_PROCESS, EXACT_BY_PROCESS}, {LABEL_SERVICE, EXACT_BY_PROCESS},
-        {LABEL_CGROUP, EXACT_BY_PROCESS},  {LABEL_CONTAINER, EXACT_BY_PROCESS},
-        {LABEL_USER, EXACT_BY_PROCESS},    {LABEL_SYSTEMD_UNIT, EXACT_BY_PROCESS},
-        {LABEL_POD, EXACT_BY_PROCESS},     {LABEL_NAMESPACE, EXACT_BY_PROCESS},
-        {LABEL_STATE, EXACT_BY_PROCESS},   {LABEL_WAIT, EXACT_BY_PROCESS},
+        {LABEL_PID, EXACT_BY_PID},
+        {LABEL_THREAD, EXACT_BY_THREAD},
+        {LABEL_PROCESS, EXACT_BY_PROCESS},
+        {LABEL_SERVICE, EXACT_BY_PROCESS},
+        {LABEL_CGROUP, EXACT_BY_PROCESS},
+        {LABEL_CONTAINER, EXACT_BY_PROCESS},
+        {LABEL_USER, EXACT_BY_PROCESS},
+        {LABEL_SYSTEMD_UNIT, EXACT_BY_PROCESS},
+        {LABEL_POD, EXACT_BY_PROCESS},
+        {LABEL_NAMESPACE, EXACT_BY_PROCESS},
+        {LABEL_CONTAINER_NAME, EXACT_BY_PROCESS},
+        {LABEL_COMMAND_LINE, EXACT_BY_PID},
+        {LABEL_STATE, EXACT_BY_PROCESS},
+        {LABEL_WAIT, EXACT_BY_PROCESS},
     };
     for (size_t i = 0; i < ARRAY_COUNT(labels); i++)
         if (strcmp(key, labels[i].key) == 0)

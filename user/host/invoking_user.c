@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <grp.h>
-#include <pwd.h>
 #include <sys/syscall.h>
 
 #include "base/log.h"
+#include "host/users.h"
 
 static bool read_id(const char *variable, unsigned *id)
 {
@@ -21,17 +21,7 @@ static bool read_id(const char *variable, unsigned *id)
 }
 
 #ifdef BPFPROF_STATIC
-/* The name service would load the host's modules into a libc that they were not built for. */
-static struct passwd *find_entry(uid_t uid, struct passwd *storage, char *strings, size_t size)
-{
-    AUTO_FCLOSE FILE *file = fopen("/etc/passwd", "re");
-    struct passwd *entry = NULL;
-    while (file && fgetpwent_r(file, storage, strings, size, &entry) == 0)
-        if (entry->pw_uid == uid)
-            return entry;
-    return NULL;
-}
-
+/* Without the name service, as in users.c. */
 static void find_groups(struct invoking_user *user)
 {
     vector_push(&user->groups, user->gid);
@@ -42,13 +32,6 @@ static void find_groups(struct invoking_user *user)
                 vector_push(&user->groups, group->gr_gid);
 }
 #else
-static struct passwd *find_entry(uid_t uid, struct passwd *storage, char *strings, size_t size)
-{
-    struct passwd *entry = NULL;
-    getpwuid_r(uid, storage, strings, size, &entry);
-    return entry;
-}
-
 static void find_groups(struct invoking_user *user)
 {
     int count = 32;
@@ -67,9 +50,8 @@ void invoking_user_init(struct invoking_user *user)
         return;
     user->through_sudo = true;
 
-    struct passwd storage;
-    char strings[16384];
-    const struct passwd *entry = find_entry(user->uid, &storage, strings, sizeof(strings));
+    struct user_entry storage;
+    const struct passwd *entry = users_find_id(user->uid, &storage);
     if (!read_id("SUDO_GID", &user->gid))
         user->gid = entry ? entry->pw_gid : user->uid;
     if (!entry) {

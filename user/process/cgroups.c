@@ -1,6 +1,7 @@
 #include "process/cgroups.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <fts.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
@@ -153,4 +154,17 @@ bool cgroup_container_id(const char *path, char id[CONTAINER_ID_LENGTH + 1])
         at += length ? length : 1;
     }
     return is_found;
+}
+
+char *cgroup_systemd_unit(const char *path)
+{
+    AUTO_FREE char *copy = must_strdup(path);
+    const char *unit = NULL;
+    for (char *rest = copy, *part; (part = strsep(&rest, "/"));) {
+        char container[CONTAINER_ID_LENGTH + 1];
+        if (fnmatch("?*.@(service|scope)", part, FNM_EXTMATCH) == 0 &&
+            !cgroup_container_id(part, container))
+            unit = part + (*part == '_'); /* which systemd puts before a name that could clash */
+    }
+    return unit ? must_strdup(unit) : NULL;
 }

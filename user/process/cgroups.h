@@ -29,3 +29,7 @@ const char *cgroups_find_path(struct cgroups *cgroups, uint64_t id, pid_t member
 
 /* The innermost Docker, containerd, CRI-O or Podman ID in a cgroup's path. */
 bool cgroup_container_id(const char *path, char id[CONTAINER_ID_LENGTH + 1]);
+
+/* The innermost service or scope in a cgroup's path, but for a container's own; or NULL. To free.
+ */
+char *cgroup_systemd_unit(const char *path);

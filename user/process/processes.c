@@ -13,6 +13,7 @@ static void destroy_chain(struct process *process)
         mappings_deinit(&process->mappings);
         root_release(process->root);
         free(process->jitdump_path);
+        identity_deinit(&process->identity);
         free(process);
         process = earlier;
     }
@@ -61,6 +62,7 @@ void processes_note_fork(struct processes *processes, pid_t parent_pid, pid_t ch
     const struct process *parent = parent_pid ? processes_find(processes, parent_pid, time) : NULL;
     struct process *child = begin(processes, child_pid, time);
     child->ancestors.pids[0] = parent_pid;
+    child->is_fork = true;
     if (parent)
         memcpy(child->ancestors.pids + 1, parent->ancestors.pids,
                sizeof(parent->ancestors) - sizeof(pid_t));

@@ -8,6 +8,7 @@
 
 #include "base/table.h"
 #include "files/root.h"
+#include "process/identity/identity.h"
 #include "process/target_reader.h"
 
 /* The parent first; 0 from where they are not known. */
@@ -27,6 +28,8 @@ struct process {
     bool awaits_program; /* the first file that exec maps is the program */
     struct mappings mappings;
     char *jitdump_path;
+    bool is_fork; /* it still runs its parent's program */
+    struct identity identity;
 
     /* Read when its generated code is first seen, and kept for after it exits. */
     bool has_asked_for_program;

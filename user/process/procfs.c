@@ -82,18 +82,25 @@ int64_t procfs_monotonic_offset(void)
     return seconds * SECOND + strtoll(rest, NULL, 10);
 }
 
-int64_t procfs_start_time(pid_t pid)
+bool procfs_read_stat(pid_t task, enum stat_field first, uint64_t *values, size_t count)
 {
     AUTO_VECTOR byte_vector contents = {0};
-    if (procfs_read(pid, "stat", &contents) < 0)
-        return 0;
-    /* It is field 22, and the name, which may hold anything, is field 2. */
+    if (procfs_read(task, "stat", &contents) < 0)
+        return false;
+    /* The name, which may hold anything, is field 2. */
     const char *at = strrchr((const char *)contents.items, ')');
-    for (int field = 2; at && field < 22; field++)
-        at = strchr(at + 1, ' ');
-    if (!at)
+    for (size_t field = 3; at && field < first + count; field++)
+        if ((at = strchr(at + 1, ' ')) && field >= first)
+            values[field - first] = strtoull(at, NULL, 10);
+    return at;
+}
+
+int64_t procfs_start_time(pid_t pid)
+{
+    uint64_t ticks = 0;
+    if (!procfs_read_stat(pid, STAT_START_TIME, &ticks, 1))
         return 0;
-    int64_t since_boot = strtoll(at, NULL, 10) * (SECOND / sysconf(_SC_CLK_TCK));
+    int64_t since_boot = (int64_t)ticks * (SECOND / sysconf(_SC_CLK_TCK));
     return clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) + since_boot;
 }
 

@@ -23,6 +23,15 @@ int procfs_list_threads(pid_t pid, pid_vector *tids);
 
 int procfs_read(pid_t task, const char *name, byte_vector *contents);
 int procfs_read_status(pid_t task, struct task_status *status);
+
+/* As proc(5) numbers them. */
+enum stat_field {
+    STAT_START_TIME = 22,
+    STAT_ARGUMENTS_START = 48,
+};
+
+/* Some fields in a row from /proc/PID/stat. */
+bool procfs_read_stat(pid_t task, enum stat_field first, uint64_t *values, size_t count);
 /* What the profiler's time namespace adds to CLOCK_MONOTONIC. */
 int64_t procfs_monotonic_offset(void);
 /* Unix nanoseconds, or 0. */

@@ -18,6 +18,8 @@
 #define LABEL_TID "tid"
 #define LABEL_CGROUP "cgroup"
 #define LABEL_CONTAINER "container"
+#define LABEL_CONTAINER_NAME "container_name"
+#define LABEL_COMMAND_LINE "cmdline"
 #define LABEL_SERVICE "service"
 #define LABEL_USER "user"
 #define LABEL_SYSTEMD_UNIT "unit"

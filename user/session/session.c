@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "capture/capture.h"
 #include "host/host.h"
+#include "process/identity/owners.h"
 #include "sandbox/spawner.h"
 #include "sources/source.h"
 #include "symbols/namer.h"
@@ -23,6 +24,7 @@ struct session {
     struct session_options *options;
     struct capture *capture;
     struct namer *namer;
+    struct owners *owners;
     struct launch launch;
     int signals;
     int64_t deadline;
@@ -76,6 +78,9 @@ static int start(struct session *session, struct error *error)
     if ((result = spawner_start()) < 0)
         return error_set(error, result, "cannot start the processes that read files: %s",
                          strerror(-result));
+    if (!(session->owners = owners_create()))
+        return host_explain_failure("open descriptors", -errno, error);
+    capture->owners = options->naming.owners = session->owners;
     struct host_request request = {capture->btf_path, options->force, capture->kernel_only,
                                    capture->user_only, capture->source->needs_kernel_btf};
     if ((result = host_prepare(&request, error)) < 0 ||
@@ -160,10 +165,12 @@ enum session_event session_wait(struct session *session, int64_t until, int desc
             {.fd = capture_heavy_descriptor(session->capture), .events = POLLIN},
             {.fd = session->signals, .events = POLLIN},
             {.fd = session->target_exit, .events = POLLIN},
+            {.fd = owners_descriptor(session->owners), .events = POLLIN},
         };
         /* A signal of the caller's own, such as SIGWINCH, ends the wait early. */
         int ready = ppoll(watched, ARRAY_COUNT(watched),
                           &(struct timespec){wait / SECOND, wait % SECOND}, NULL);
+        owners_look_up_noticed(session->owners);
         if (watched[1].revents)
             return SESSION_HEAVY;
         if (watched[0].revents)
@@ -251,6 +258,7 @@ int session_finish(struct session *session)
     capture_destroy(session->capture);
     int status = launch_wait(&session->launch);
     namer_destroy(session->namer);
+    owners_destroy(session->owners);
     close_descriptor(&session->signals);
     close_descriptor(&session->target_exit);
     free(session);

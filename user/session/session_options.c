@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/naming.h"
+#include "host/users.h"
 #include "sources/events/events.h"
 
 #define FIELD(name) offsetof(struct session_options, name)
@@ -21,6 +22,7 @@ void session_options_deinit(struct session_options *options)
     vector_deinit(&targets->tids);
     vector_deinit(&targets->cgroups);
     vector_deinit(&targets->names);
+    vector_deinit(&targets->users);
     vector_deinit(&options->capture.events);
     free(options->capture.prepared);
     naming_options_deinit(&options->naming);
@@ -42,6 +44,21 @@ static int append_ids(void *field, const char *argument, struct error *error)
         vector_push(ids, id);
         at = end + strspn(end, separators);
     } while (*at);
+    return 0;
+}
+
+static int append_users(void *field, const char *argument, struct error *error)
+{
+    AUTO_FREE char *names = must_strdup(argument);
+    for (char *rest = names, *name; (name = strsep(&rest, ","));) {
+        struct user_entry storage;
+        const struct passwd *user = users_find_name(name, &storage);
+        unsigned long long id = user ? user->pw_uid : strtoull(name, NULL, 10);
+        if (!user && (!*name || name[strspn(name, "0123456789")] || id >= UINT32_MAX))
+            return error_set(error, -EINVAL, "there is no user '%s'; give a name or a number",
+                             name);
+        vector_push((u32_vector *)field, id);
+    }
     return 0;
 }
 
@@ -104,6 +121,10 @@ struct option_group target_option_group(struct session_options *options)
          option_append_text, FIELD(capture.targets.cgroups)},
         {"comm", 0, "NAME", "only processes or threads of this name; can be repeated",
          option_append_text, FIELD(capture.targets.names)},
+        {"user", 'u', "USER", "only tasks of this user; can be repeated", append_users,
+         FIELD(capture.targets.users)},
+        {"match", 0, "REGEX", "only processes whose command line, service or name matches",
+         option_set_pattern, FIELD(capture.targets.match)},
         {"cpus", 'C', "LIST", "only these CPUs, as in 0,2-5", set_cpus, FIELD(capture.targets)},
         {"idle", 0, NULL, "count idle time too", option_set_flag,
          FIELD(capture.targets.includes_idle)},
@@ -139,6 +160,8 @@ struct option_group sampling_option_group(struct session_options *options)
          option_set_flag, FIELD(capture.user_only)},
         {"kernel-only", 0, NULL, "only time in the kernel, and only kernel frames", option_set_flag,
          FIELD(capture.kernel_only)},
+        {"cmdline", 0, NULL, "store each process's command line, which may hold secrets",
+         option_set_flag, FIELD(capture.keeps_command_lines)},
         {"btf", 0, "FILE", "the kernel's types, for a kernel that has no BTF of its own",
          option_set_text, FIELD(capture.btf_path)},
         {"force", 0, NULL, "accept a kernel that is known to freeze under profilers",
@@ -159,7 +182,8 @@ static const char *find_conflict(const struct session_options *options)
         return "give only one of -p, -t, -a and a command";
     if (targets->follows_children && !targets->pids.count && !options->launch.command)
         return "--children needs -p";
-    if (targets->includes_idle && (chosen || targets->cgroups.count || targets->names.count))
+    if (targets->includes_idle && (chosen || targets->cgroups.count || targets->names.count ||
+                                   targets->users.count || targets->match))
         return "--idle is only for the whole machine";
     if (targets->includes_idle && !options->capture.source->can_count_idle_time)
         return "--idle is only for --mode cpu";

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "process/identity/owners.h"
 #include "symbols/advice.h"
 #include "symbols/file_frames.h"
 #include "symbols/generated_frames.h"
@@ -10,6 +11,7 @@
 struct namer {
     enum naming_level level;
     bool has_debuginfod;
+    struct owners *owners;
     struct symbolizer *symbolizer;
     struct kernel_symbols *kernel;
     struct interner jit_complaints;
@@ -47,6 +49,7 @@ struct namer *namer_create(const struct naming_options *options)
     struct namer *namer = must_calloc(1, sizeof(*namer));
     namer->level = options->level;
     namer->has_debuginfod = options->use_debuginfod;
+    namer->owners = options->owners;
     namer->symbolizer = symbolizer_create(options);
     namer->kernel = kernel_symbols_create(options->level);
     return namer;
@@ -77,7 +80,7 @@ static uint32_t add_labels(struct pass *pass, uint32_t id)
 {
     if (!pass->label_sets[id]) {
         const struct interner *sets = &pass->recording->label_sets;
-        AUTO_VECTOR VECTOR(struct profile_label) labels = {0};
+        AUTO_VECTOR label_vector labels = {0};
         vector_append(&labels, interner_data(sets, id),
                       interner_size(sets, id) / sizeof(struct profile_label));
         vector_for_each(label, &labels) {
@@ -85,6 +88,8 @@ static uint32_t add_labels(struct pass *pass, uint32_t id)
             label->text = copy_text(pass, label->text);
             label->unit = copy_text(pass, label->unit);
         }
+        if (pass->namer->owners)
+            owners_complete_labels(pass->namer->owners, pass->profile, &labels);
         pass->label_sets[id] = profile_add_labels(pass->profile, labels.items, labels.count) + 1;
     }
     return pass->label_sets[id] - 1;

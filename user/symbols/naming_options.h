@@ -24,4 +24,5 @@ struct naming_options {
     int64_t debuginfod_time_limit; /* nanoseconds, for all downloads together; 0 for the default */
     naming_progress *progress;     /* may be NULL */
     void *progress_context;
+    struct owners *owners; /* completes the labels of recordings; may be NULL */
 };

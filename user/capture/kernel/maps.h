@@ -13,6 +13,7 @@ struct kernel_maps {
     /* Shared with the kernel. */
     struct counters *counters;
     __u64 *target_ids;
+    __u32 *refused_pids;
     struct space *spaces;
     __u64 *row_pool;
     struct rule *rules;

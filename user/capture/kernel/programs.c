@@ -51,9 +51,13 @@ static int set_filters(struct settings *settings, const struct capture_targets *
                                                 : FILTER_NO_IDS;
     settings->follows_children = targets->follows_children;
 
-    if (targets->names.count > MAX_FILTERS || targets->cgroups.count > MAX_FILTERS)
-        return error_set(error, -E2BIG, "too many names or cgroups: give at most %d of each",
+    if (targets->names.count > MAX_FILTERS || targets->cgroups.count > MAX_FILTERS ||
+        targets->users.count > MAX_FILTERS)
+        return error_set(error, -E2BIG, "too many names, users or cgroups: give at most %d of each",
                          MAX_FILTERS);
+    vector_for_each(user, &targets->users)
+        settings->users[settings->user_count++] = *user;
+    settings->has_refusals = targets->match != NULL;
     /* The kernel keeps the first 15 bytes of a name. */
     vector_for_each(name, &targets->names)
         memcpy(settings->names[settings->name_count++], *name, strnlen(*name, TASK_NAME_SIZE - 1));
@@ -226,6 +230,7 @@ static int open_maps(const struct programs_bpf *skeleton, const struct capture_t
     maps->records = hold(skeleton->maps.records, &result);
     if (result < 0)
         return result;
+    maps->refused_pids = variables->refused_pids;
     maps->stack_epoch = &variables->stack_epoch;
     maps->current_generation = &variables->current_generation;
     for (uint32_t slot = 0; targets->has_cpus && slot + 1 < maps->sizes.slots; slot++)
@@ -321,6 +326,7 @@ int programs_attach_all(struct programs *programs, struct error *error)
     programs_attach(programs, "on_hotplug");
     int result =
         programs->settings.id_filter == FILTER_NO_IDS ? 0 : programs_attach(programs, "on_fork");
+    result = result ?: programs_attach(programs, "on_exec");
     trigger_for_each(trigger, programs->source)
         if (result == 0 && (*trigger)->attach)
             result = (*trigger)->attach(programs);

@@ -17,6 +17,7 @@ struct recording_writer {
     u32_vector label_sets; /* by key */
     byte_vector label_key;
     struct cgroups cgroups;
+    struct identities *identities;
 
     /* The stack being written. */
     u32_vector frames;

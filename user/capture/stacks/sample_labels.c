@@ -1,12 +1,14 @@
+#include "capture/identities.h"
 #include "capture/stacks/recording_writer.h"
-
-typedef VECTOR(struct profile_label) label_vector;
+#include "process/identity/owners.h"
 
 /* Who a sample is of. With the source's labels and the program's, it is the key of a set. */
 struct sampled_task {
     uint32_t pid;
     uint32_t tid;
     uint64_t cgroup;
+    uint64_t user;
+    uint64_t identity_version;
     char process[TASK_NAME_SIZE];
     char thread[TASK_NAME_SIZE];
 };
@@ -64,8 +66,39 @@ static void add_task_labels(struct recording_writer *writer, label_vector *label
     const char *cgroup = cgroups_find_path(&writer->cgroups, task->cgroup, task->tid);
     add_text(recording, labels, LABEL_CGROUP, cgroup);
     char container[CONTAINER_ID_LENGTH + 1];
-    if (cgroup_container_id(cgroup, container))
-        add_text(recording, labels, LABEL_CONTAINER, container);
+    if (!cgroup_container_id(cgroup, container))
+        return;
+    const struct owners *owners = writer->identities->options->owners;
+    uint32_t known;
+    if (owners && !interner_find(&recording->strings, container, CONTAINER_ID_LENGTH, &known))
+        owners_notice_container(owners, container);
+    add_text(recording, labels, LABEL_CONTAINER, container);
+}
+
+static bool has_label(const struct recording *recording, const label_vector *labels,
+                      const char *key)
+{
+    vector_for_each(label, labels)
+        if (strcmp(interner_data(&recording->strings, label->key), key) == 0)
+            return true;
+    return false;
+}
+
+/* These have names that programs give their own labels too, and a program's label stands. */
+static void add_owner_labels(struct recording_writer *writer, label_vector *labels,
+                             const struct sampled_task *task, const struct identity *identity)
+{
+    struct recording *recording = writer->recording;
+    AUTO_FREE char *unit =
+        cgroup_systemd_unit(cgroups_find_path(&writer->cgroups, task->cgroup, task->tid));
+    const char *const texts[][2] = {{LABEL_SERVICE, identity->service},
+                                    {LABEL_SYSTEMD_UNIT, unit},
+                                    {LABEL_COMMAND_LINE, identity->command_line}};
+    for (size_t i = 0; i < ARRAY_COUNT(texts); i++)
+        if (!has_label(recording, labels, texts[i][0]))
+            add_text(recording, labels, texts[i][0], texts[i][1]);
+    if (!has_label(recording, labels, LABEL_USER))
+        add_number(recording, labels, LABEL_USER, (int64_t)task->user, "");
 }
 
 static void make_key(byte_vector *key, const struct sampled_task *task,
@@ -93,7 +126,9 @@ uint32_t recording_writer_add_labels(struct recording_writer *writer,
                                      const struct source_label *labels, size_t count)
 {
     const struct sample_record *record = sample->record;
-    struct sampled_task task = {record->pid, record->tid, .cgroup = record->cgroup};
+    const struct identity *identity = identities_find(writer->identities, record);
+    struct sampled_task task = {record->pid, record->tid, record->cgroup, record->user,
+                                .identity_version = identity->version};
     memcpy(task.process, record->process_name, TASK_NAME_SIZE - 1);
     memcpy(task.thread, record->thread_name, TASK_NAME_SIZE - 1);
     make_key(&writer->label_key, &task, sample, labels, count);
@@ -113,6 +148,7 @@ uint32_t recording_writer_add_labels(struct recording_writer *writer,
             add_number(recording, &set, labels[i].key, labels[i].number, labels[i].unit);
     }
     add_program_labels(recording, &set, sample);
+    add_owner_labels(writer, &set, &task, identity);
     vector_push(&writer->label_sets,
                 interner_add(&recording->label_sets, set.items, set.count * sizeof(*set.items)));
     return writer->label_sets.items[id];

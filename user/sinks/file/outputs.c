@@ -49,16 +49,20 @@ static int set_format(void *field, const char *argument, struct error *error)
     return 0;
 }
 
-#define GROUP_KEYS                                                                               \
-    "service, process, thread, user, unit, cgroup, container, pod, namespace, pid, tid, state, " \
-    "wait and label:KEY"
+#define GROUP_KEYS                                                                              \
+    "service, process, thread, user, unit, cgroup, container, container_name, pod, namespace, " \
+    "cmdline, pid, tid, state, wait and label:KEY"
 
 static const char *group_key(const char *word)
 {
-    static const char *const keys[] = {
-        LABEL_SERVICE, LABEL_USER,   LABEL_SYSTEMD_UNIT, LABEL_POD,       LABEL_NAMESPACE,
-        LABEL_PROCESS, LABEL_THREAD, LABEL_CGROUP,       LABEL_CONTAINER, LABEL_PID,
-        LABEL_TID,     LABEL_STATE,  LABEL_WAIT};
+    static const char *const keys[] = {LABEL_SERVICE,      LABEL_USER,
+                                       LABEL_SYSTEMD_UNIT, LABEL_POD,
+                                       LABEL_NAMESPACE,    LABEL_PROCESS,
+                                       LABEL_THREAD,       LABEL_CGROUP,
+                                       LABEL_CONTAINER,    LABEL_PID,
+                                       LABEL_TID,          LABEL_STATE,
+                                       LABEL_WAIT,         LABEL_CONTAINER_NAME,
+                                       LABEL_COMMAND_LINE};
     static const char prefix[] = "label:";
     for (size_t i = 0; i < ARRAY_COUNT(keys); i++)
         if (strcmp(word, keys[i]) == 0)

@@ -94,7 +94,7 @@ static void take_totals(const struct source_run *run, struct span bytes, bool ha
     int64_t counted = MIN((int64_t)totals->header.time, run->time->stopped_at) -
                       MAX((int64_t)totals->since, counted_from(run->time, totals->pid));
     /* With these, samples see only some of a thread's time. */
-    if (counted <= 0 || options->targets.has_cpus || options->targets.names.count)
+    if (counted <= 0 || targets_come_and_go(&options->targets))
         return;
     int64_t span = (int64_t)(totals->header.time - totals->since);
     /* The switch of a thread on another CPU can tear the figures. */
