@@ -3,15 +3,16 @@
 #include <sys/param.h>
 
 #include "base/log.h"
-#include "made_up_thread.h"
-#include "unwind/walker.h"
+#include "unwind/replies.h"
+#include "walks.h"
 
 enum {
-    MOST_CODE = 1 << 16,
-    WALKS = 8,
+    MOST_CODE = 1 << 16
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static VECTOR(struct address_facts *) given_facts;
 
 static void check_no_gap(uint64_t start, uint64_t end, const struct rule *rule, void *context)
 {
@@ -21,35 +22,53 @@ static void check_no_gap(uint64_t start, uint64_t end, const struct rule *rule, 
     *reached = end;
 }
 
-static enum stack_end find_code(uint64_t address, struct code_region *region, void *file)
+static void keep_rule(uint64_t start, uint64_t end, const struct rule *rule, void *kept)
 {
-    *region = (struct code_region){.file = file};
-    return address - STACK_ADDRESS < 1 << 20 ? STACK_NOT_CODE : STACK_GOES_ON;
+    (void)start, (void)end;
+    *(struct rule *)kept = *rule;
 }
 
-static void unwind(struct walker *walker, struct unwind_file *file, uint64_t start, uint64_t size)
+static enum stack_end find_rule(void *context, void *file, uint64_t address, struct rule *rule)
 {
+    (void)context;
+    *rule = (struct rule){.kind = RULE_GENERAL};
+    unwind_file_visit(file, address, address + 1, keep_rule, rule);
+    return STACK_GOES_ON;
+}
+
+/* Through a reply, as the worker gives them. An honest worker's must never be rejected. */
+static enum stack_end find_facts(void *context, void *file, uint64_t address, bool is_exact,
+                                 const struct address_facts **facts)
+{
+    (void)context;
+    struct address_facts examined;
+    unwind_file_examine(file, address, is_exact, &examined);
+    CLEANUP(message_deinit) struct message reply = {0};
+    facts_write(&examined, &reply);
+    struct cursor body = cursor_at((struct span){reply.body.items, reply.body.count}, 0);
+    struct address_facts *read = facts_read(&body);
+    if (!read)
+        abort();
+    vector_push(&given_facts, read);
+    *facts = read;
+    return STACK_GOES_ON;
+}
+
+static void unwind(struct unwind_file *file, uint64_t start, uint64_t size)
+{
+    static const struct code_reader reader = {find_the_region, find_rule, find_facts};
     uint64_t reached = start;
     unwind_file_visit(file, start, start + size, check_no_gap, &reached);
     if (reached != start + size)
         abort();
-
-    struct made_up_thread thread;
-    made_up_thread_init(&thread, start, size);
-    struct miss_record miss = {.position = thread.position};
-    struct walk_request request = {&miss, &thread.snapshot, MAX_USER_FRAMES - 16, find_code, file};
-    AUTO_VECTOR walked_frames frames = {0};
-    for (uint64_t i = 0; i < WALKS; i++) {
-        miss.position.address = start + size * i / WALKS;
-        if (walker_finish(walker, &request, &frames) == STACK_GOES_ON || frames.count > 16)
-            abort();
-    }
+    struct code_region region = {file, 0, file->binary->entry, &file->runtime_facts};
+    walk_from_several_places(&reader, region, start, size);
+    while (given_facts.count)
+        free(given_facts.items[--given_facts.count]);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static struct walker *walker; /* large, and safe to share between files */
-    walker = walker ? walker : walker_create();
     log_set_level(LOG_LEVEL_ERROR);
     AUTO_BINARY struct binary *binary = NULL;
     if (binary_from_memory((struct span){data, size}, "input", &binary) < 0)
@@ -59,7 +78,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint64_t length = MIN(text ? text->size : size, MOST_CODE);
     struct unwind_file *file = unwind_file_create(binary);
     if (start + length > start)
-        unwind(walker, file, start, length);
+        unwind(file, start, length);
     unwind_file_destroy(file);
     return 0;
 }

@@ -3,47 +3,31 @@
  * It also stands in for its own .dwp.
  */
 #include <elf.h>
+#include <errno.h>
 
 #include "base/log.h"
 #include "support/memory_file.h"
 #include "symbols/elf/load_bias.h"
-#include "symbols/symbolizer.h"
+#include "symbols/worker/file_symbols.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-enum {
-    INPUT_DESCRIPTOR = 200
-};
+static int input_descriptor;
 
-static char directory[] = "/tmp/bpfprof-fuzz-XXXXXX";
-static char *package_path;
-
-static void remove_directory(void)
+static int open_package(struct file_access *access, bool is_in_target_root, const char *path)
 {
-    unlink(package_path);
-    rmdir(directory);
-}
-
-static void make_directory(void)
-{
-    log_set_level(LOG_LEVEL_ERROR);
-    package_path = must_format("%s/program.dwp", mkdtemp(directory));
-    AUTO_FREE char *target = must_format("/proc/self/fd/%d", INPUT_DESCRIPTOR);
-    if (symlink(target, package_path) < 0)
-        abort();
-    atexit(remove_directory);
+    (void)access, (void)is_in_target_root;
+    return strcmp(path, "/program.dwp") == 0 ? dup(input_descriptor) : -ENOENT;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    if (!package_path)
-        make_directory();
-    AUTO_FREE char *path = must_format("%s/program", directory);
+    log_set_level(LOG_LEVEL_ERROR);
     AUTO_BINARY struct binary *binary = NULL;
-    if (binary_from_memory((struct span){data, size}, path, &binary) < 0)
+    if (binary_from_memory((struct span){data, size}, "/program", &binary) < 0)
         return 0;
     AUTO_CLOSE int descriptor = memory_file(data, size);
-    dup2(descriptor, INPUT_DESCRIPTOR);
+    input_descriptor = descriptor;
 
     AUTO_VECTOR u64_vector addresses = {0};
     vector_for_each(section, &binary->sections)
@@ -54,14 +38,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     mapping_load_bias(&(struct profile_mapping){0x10000, 0x12000, .file_offset = 0x1000}, binary,
                       &bias);
 
-    struct symbolizer *symbolizer = symbolizer_create(&(struct naming_options){0});
-    symbolizer_resolve(symbolizer, binary, &addresses);
+    const text_vector no_directories = {0};
+    struct file_access access = {.open = open_package};
+    struct debug_finder *finder = debug_finder_create(&no_directories, &access);
+    struct file_symbols *symbols = file_symbols_open(binary, NAMING_FULL, finder);
+    file_symbols_begin_batch(symbols, &addresses);
     AUTO_VECTOR symbol_frames frames = {0};
     vector_for_each(address, &addresses) {
-        symbolizer_frames(symbolizer, binary, *address, &frames);
+        file_symbols_lookup(symbols, *address, &frames);
         if (!frames.count)
             abort();
     }
-    symbolizer_destroy(symbolizer);
+    file_symbols_destroy(symbols);
+    debug_finder_destroy(finder);
     return 0;
 }

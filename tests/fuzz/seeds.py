@@ -1,6 +1,7 @@
 """Each target's first inputs, made from real programs and files. SEEDS needs an entry a target."""
 import gzip
 import re
+import struct
 import tempfile
 from pathlib import Path
 
@@ -28,6 +29,12 @@ def expression(scratch):
         found |= {frames[match.start(2):][:match[1][0]]
                   for match in re.finditer(rb"\x0f([\x02-\x10])([\x70-\x7f])", frames)}
     yield from sorted(found)
+
+
+def replies(scratch):
+    """Zeroes pass for a layout and for facts, and the last is a chunk of one rule and one row."""
+    yield from (bytes(size) for size in range(0, 1024, 8))
+    yield from (struct.pack("<II", 1, 1) + bytes(size) for size in range(8, 40, 4))
 
 
 def maps(scratch):
@@ -105,7 +112,7 @@ def times(scratch):
 
 SEEDS = {generate.__name__: generate for generate in (
     cfi, expression, maps, pclntab, pprof, folded, legacy, perf_script, times, machine_code,
-    command_line,
+    command_line, replies,
     *symbol_seeds.SEEDS)}
 
 

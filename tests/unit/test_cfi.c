@@ -22,7 +22,7 @@ static struct binary *open_library(const char *pattern)
     glob_t found;
     struct binary *binary = NULL;
     assert_int_equal(glob(pattern, 0, NULL, &found), 0);
-    assert_int_equal(binary_open(NULL, found.gl_pathv[0], &binary), 0);
+    assert_int_equal(binary_open(found.gl_pathv[0], &binary), 0);
     globfree(&found);
     return binary;
 }

@@ -154,43 +154,18 @@ TEST(symbols_become_the_names_that_people_know)
         {"_Zbroken", "_Zbroken"},
         {".cold", ".cold"},
     };
-    struct demangler demangler = {0};
+    demangled_name name;
     for (size_t i = 0; i < ARRAY_COUNT(cases); i++)
-        assert_string_equal(demangle(&demangler, cases[i][0]), cases[i][1]);
+        assert_string_equal(demangle(cases[i][0], name), cases[i][1]);
 
     char many_parameters[3000] = "_ZN1a1bE";
     memset(many_parameters + 8, 'i', 2900);
-    assert_string_equal(demangle(&demangler, many_parameters), "a::b");
-    demangler_rest(&demangler);
-}
-
-static void spin(void *flag)
-{
-    while (*(volatile bool *)flag)
-        ;
-}
-
-static void crash(void *address)
-{
-    *(volatile char *)address = 1;
-}
-
-TEST(the_fence_survives_hangs_and_crashes)
-{
-    struct fence fence = {0};
-    for (int round = 0; round < 2; round++) {
-        assert_false(fence_run(&fence, spin, &(bool){true}));
-        assert_false(fence_run(&fence, crash, (void *)"read-only"));
-        assert_true(fence_run(&fence, spin, &(bool){false}));
-    }
-    fence_lower(&fence);
+    assert_string_equal(demangle(many_parameters, name), "a::b");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        /* First, because cmocka puts its own handler for faults back after each test. */
-        cmocka_unit_test(the_fence_survives_hangs_and_crashes),
         cmocka_unit_test(compressed_sections_read_the_same_in_any_order),
         cmocka_unit_test(a_cut_section_gives_what_comes_before_the_cut),
         cmocka_unit_test(absurd_sections_are_refused),

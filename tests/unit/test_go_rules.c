@@ -81,7 +81,7 @@ TEST(a_runtime_that_fails_the_checks_is_not_followed)
 
 static struct walk_position on_system_stack(struct go_position go)
 {
-    struct walk_position position = {.go = go};
+    struct walk_position position = {.runtimes.go = go};
     position_set(&position, REGISTER_SP, SYSTEM_SP);
     return position;
 }

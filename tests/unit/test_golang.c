@@ -98,7 +98,7 @@ TEST(a_program_without_go_is_not_an_error)
 {
     AUTO_BINARY struct binary *binary = NULL;
     struct go_symbols *symbols;
-    assert_int_equal(binary_open(NULL, "/bin/sh", &binary), 0);
+    assert_int_equal(binary_open("/bin/sh", &binary), 0);
     assert_int_equal(go_symbols_open(binary, &symbols), -ENOENT);
 }
 

@@ -1,7 +1,11 @@
 /* Recordings to profiles, with this test program as the binary that is named. */
 #include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <sys/auxv.h>
 
+#include "files/envelope.h"
+#include "sandbox/spawner.h"
 #include "symbols/locations.h"
 #include "symbols/namer.h"
 #include "symbols/worker/open_files.h"
@@ -14,8 +18,19 @@ int main(void);
 static struct binary *open_self(void)
 {
     struct binary *binary = NULL;
-    assert_int_equal(binary_open(NULL, "/proc/self/exe", &binary), 0);
+    assert_int_equal(binary_open("/proc/self/exe", &binary), 0);
     return binary;
+}
+
+static struct target_file *self_as_target(const struct binary *self)
+{
+    AUTO_CLOSE int descriptor = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    assert_int_equal(fstat(descriptor, &status), 0);
+    struct target_file *file = target_file_create("/bin/self", NULL, envelope_create(descriptor),
+                                                  &status, FILE_SYSTEM_LOCAL);
+    assert_true(target_file_set_build_id(file, self->build_id));
+    return file;
 }
 
 static uint64_t elf_address_of_main(const struct binary *self)
@@ -23,17 +38,23 @@ static uint64_t elf_address_of_main(const struct binary *self)
     return (uintptr_t)main - getauxval(AT_ENTRY) + self->entry;
 }
 
-/* Takes the binary. */
-static uint32_t add_mapping(struct recording *recording, const char *path, struct binary *binary,
+/* Takes the file. */
+static uint32_t add_mapping(struct recording *recording, const char *path, struct target_file *file,
                             bool is_main)
 {
     vector_push(&recording->mappings, {.start = BIAS,
                                        .end = BIAS + (1 << 30),
                                        .path = interner_add_text(&recording->strings, path),
                                        .is_main = is_main,
-                                       .binary = binary,
+                                       .file = file,
                                        .bias = BIAS});
     return recording->mappings.count - 1;
+}
+
+static uint32_t add_frame(struct recording *recording, enum recorded_frame_kind kind,
+                          uint32_t owner, uint64_t id)
+{
+    return recording_add_frame(recording, (struct recorded_frame){kind, owner, id, 0});
 }
 
 static void add_sample(struct recording *recording, const uint32_t *frames, size_t count,
@@ -45,7 +66,7 @@ static void add_sample(struct recording *recording, const uint32_t *frames, size
     sample.kernel_stack = interner_add(&recording->stacks, "", 0);
     sample.user_stack = interner_add(&recording->stacks, frames, count * sizeof(*frames));
     sample.labels = interner_add(&recording->label_sets, &label, sizeof(label));
-    recording_add_sample(recording, sample, (struct recorded_values){10, 70});
+    recording_add_sample(recording, sample, (int64_t[]){10, 70, 3});
 }
 
 static void init_profile(struct profile *profile)
@@ -73,16 +94,16 @@ static char *describe_stack(const struct profile *profile, uint32_t id)
 
 static struct recording *record_mixed_stack(void)
 {
-    struct recording *recording = recording_create();
-    struct binary *self = open_self();
+    struct recording *recording = recording_create(2);
+    AUTO_BINARY struct binary *self = open_self();
     uint32_t gone = add_mapping(recording, "/lib/libgone.so", NULL, false);
-    uint32_t program = add_mapping(recording, "/bin/self", self, true);
+    uint32_t program = add_mapping(recording, "/bin/self", self_as_target(self), true);
     uint32_t note = interner_add_text(&recording->strings, "[incomplete: test]");
     const uint32_t frames[] = {
-        recording_add_frame(recording, gone, BIAS + 0x1a2b0),
-        recording_add_frame(recording, RECORDED_UNMAPPED, 0x1234),
-        recording_add_frame(recording, program, BIAS + elf_address_of_main(self)),
-        recording_add_frame(recording, RECORDED_NOTE, note),
+        add_frame(recording, RECORDED_NATIVE, gone, BIAS + 0x1a2b0),
+        add_frame(recording, RECORDED_UNMAPPED, 0, 0x1234),
+        add_frame(recording, RECORDED_NATIVE, program, BIAS + elf_address_of_main(self)),
+        add_frame(recording, RECORDED_NOTE, 0, note),
     };
     add_sample(recording, frames, ARRAY_COUNT(frames), 1000);
     add_sample(recording, frames, ARRAY_COUNT(frames), 2000);
@@ -112,7 +133,7 @@ TEST(recordings_add_up_in_one_profile)
     const struct profile_mapping *first = profile_mapping(&profile, 0);
     assert_string_equal(profile_string(&profile, first->file), "/bin/self");
     assert_string_equal(profile_string(&profile, first->build_id),
-                        recording->mappings.items[1].binary->build_id);
+                        recording->mappings.items[1].file->build_id);
     assert_int_equal(first->flags, MAPPING_HAS_FUNCTIONS | MAPPING_HAS_FILENAMES |
                                        MAPPING_HAS_LINE_NUMBERS | MAPPING_HAS_INLINE_FRAMES);
     assert_int_equal(profile_mapping(&profile, 1)->flags, MAPPING_HAS_FUNCTIONS);
@@ -139,6 +160,39 @@ TEST(timed_samples_get_unix_times)
     namer_destroy(namer);
 }
 
+TEST(a_runtimes_frame_keeps_its_calls_and_a_sample_all_its_values)
+{
+    struct namer *namer = namer_create(&(struct naming_options){0});
+    struct recording *recording = recording_create(3);
+    uint32_t file = interner_add_text(&recording->strings, "Cart.java");
+    const struct recorded_call calls[] = {
+        {interner_add_text(&recording->strings, "Cart.price"), file, 12, 10},
+        {interner_add_text(&recording->strings, "Cart.total"), file, 31, 30},
+    };
+    uint32_t frame =
+        add_frame(recording, RECORDED_RUNTIME, interner_add_text(&recording->strings, "[java]"),
+                  interner_add(&recording->calls, calls, sizeof(calls)));
+    add_sample(recording, &frame, 1, 0);
+    add_sample(recording, &frame, 1, 0);
+    CLEANUP(profile_deinit) struct profile profile;
+    init_profile(&profile);
+    assert_int_equal(namer_add(namer, recording, &profile), -EINVAL);
+    profile_add_sample_type(&profile, "faults", "count");
+    assert_int_equal(namer_add(namer, recording, &profile), 0);
+
+    assert_memory_equal(profile_values(&profile, 0), ((int64_t[]){20, 140, 6}), 24);
+    uint32_t stack = profile_sample(&profile, 0)->stack;
+    AUTO_FREE char *names = describe_stack(&profile, stack);
+    assert_string_equal(names, "Cart.price;Cart.total;");
+    const struct profile_location *location =
+        profile_location(&profile, profile_stack(&profile, stack).locations[0]);
+    assert_int_equal(location->lines[1].line, 31);
+    assert_string_equal(
+        profile_string(&profile, profile_mapping(&profile, location->mapping)->file), "[java]");
+    recording_destroy(recording);
+    namer_destroy(namer);
+}
+
 static size_t count_descriptors(void)
 {
     DIR *directory = opendir("/proc/self/fd");
@@ -152,6 +206,7 @@ static size_t count_descriptors(void)
 
 TEST(many_binaries_pin_few_descriptors)
 {
+    assert_int_equal(spawner_start(), 0);
     size_t before = count_descriptors();
     struct namer *namer = namer_create(&(struct naming_options){.level = NAMING_NAMES});
     CLEANUP(profile_deinit) struct profile profile;
@@ -160,7 +215,7 @@ TEST(many_binaries_pin_few_descriptors)
         struct recording *recording = record_mixed_stack();
         namer_add(namer, recording, &profile);
         recording_destroy(recording);
-        assert_in_range(count_descriptors(), before, before + OPEN_FILES_MAX_COUNT);
+        assert_in_range(count_descriptors(), before, before + 2); /* the two workers' sockets */
     }
     assert_int_equal(profile_sample_count(&profile), 1);
     namer_destroy(namer);
@@ -198,6 +253,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(recordings_add_up_in_one_profile),
         cmocka_unit_test(timed_samples_get_unix_times),
+        cmocka_unit_test(a_runtimes_frame_keeps_its_calls_and_a_sample_all_its_values),
         cmocka_unit_test(many_binaries_pin_few_descriptors),
         cmocka_unit_test(a_hidden_frame_shows_only_under_one_that_reveals_it),
     };
