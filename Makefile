@@ -1,5 +1,5 @@
 # `make` builds build/bpfprof. `make V=1` shows the commands. The other targets (static, arm64,
-# install, deb, unit-tests, fuzzers, tidy) are in scripts/make.
+# install, deb, unit-tests, replay, fuzzers, tidy) are in scripts/make.
 VERSION := 0.1.0
 BUILD ?= build
 CLANG ?= clang
@@ -32,6 +32,7 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 
 # For the unit tests and the fuzzers.
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZED := $(BUILD)/sanitized
 SANITIZED_SOURCES := $(filter-out user/cli/main.c,$(SOURCES)) \
 	$(wildcard tests/unit/support/*.c)
 

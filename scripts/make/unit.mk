@@ -1,12 +1,11 @@
 # Unit tests: one cmocka program for each tests/unit/test_*.c, under ASan and UBSan.
 # They need no privileges.
-SANITIZED := $(BUILD)/sanitized
 SANITIZED_OBJECTS := $(SANITIZED_SOURCES:%.c=$(SANITIZED)/%.o)
 UNIT_TESTS := $(patsubst %.c,$(SANITIZED)/%,$(wildcard tests/unit/test_*.c))
 
 $(SANITIZED)/%.o: %.c | $(GENERATED_HEADERS)
 	@mkdir -p $(@D)
-	$(call step,CC) $(CC) $(SOURCE_FLAGS) $(SANITIZE) -MD -MP -c -o $@ $<
+	$(call step,CC) $(CC) $(SOURCE_FLAGS) -Itests/unit $(SANITIZE) -MD -MP -c -o $@ $<
 
 $(SANITIZED)/libbpfprof.a: $(SANITIZED_OBJECTS)
 	$(call step,AR) rm -f $@ && $(AR) qcs $@ $^

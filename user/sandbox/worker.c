@@ -99,7 +99,8 @@ static int look_at(struct worker *worker)
     if (now - worker->looked_at < WORKER_TICK)
         return -EAGAIN;
     /* Time in which bpfprof itself was stopped is not held against the worker. */
-    int64_t elapsed = MIN(now - TAKE(worker->looked_at, now), 2 * WORKER_TICK);
+    int64_t elapsed = MIN(now - worker->looked_at, 2 * WORKER_TICK);
+    worker->looked_at = now;
     int64_t cpu_clock = clock_read_process(worker->pid);
     int64_t used = worker->cpu_clock ? cpu_clock - worker->cpu_clock : 0;
     bool is_running = is_waiting_for_a_cpu(worker->pid);

@@ -25,8 +25,9 @@ func assemblyScene() {
 	countInFramePointer(1 << 20)
 }
 
+// An interrupt comes just after a slow instruction. With one division, that can always be outside.
 func innerInlined(value uint64) uint64 {
-	return value/(value>>40|3) + value*31 // the hot line
+	return value/(value>>40|3)/(value&7|1) + value*31 // the hot line
 }
 
 func outerInlined(value uint64) uint64 {
