@@ -43,11 +43,11 @@ static int compare_times(const void *left, const void *right)
 static void load(struct player *player, const byte_vector *tape)
 {
     struct cursor cursor = cursor_at((struct span){tape->items, tape->count}, 0);
-    while (cursor_remaining(&cursor) >= sizeof(struct tape_entry)) {
-        const struct tape_entry *header = (const void *)cursor_bytes(&cursor, sizeof(*header)).data;
+    const struct tape_entry *header;
+    while ((header = (const void *)cursor_bytes(&cursor, sizeof(*header)).data)) {
         struct entry entry = {header, cursor_bytes(&cursor, header->size), header->time};
         cursor_bytes(&cursor, -header->size % 8);
-        if (cursor.failed)
+        if (!entry.bytes.data)
             break;
         if (header->kind == TAPE_RUN) {
             memcpy(&player->run, entry.bytes.data, sizeof(player->run));

@@ -156,19 +156,20 @@ static void a_ring_with_room_has_no_gap(void **state)
     assert_int_equal(stats.by_end[STACK_NO_FRAME_POINTER], 200);
 }
 
+/* Those that see the file fail to read it, and the others find nothing there. */
 static void a_sample_sees_the_mappings_of_its_own_moment(void **state)
 {
     struct scene *scene = *state;
     send_sample_at(scene, LIBRARY + PAGE);
-    assert_true(send_mapping(scene, LIBRARY + PAGE, "//anon", NULL));
+    assert_true(send_mapping(scene, LIBRARY + PAGE, "/no/such/library.so",
+                             &(struct stat){.st_dev = 1, .st_ino = 1}));
     send_sample_at(scene, LIBRARY + PAGE);
     assert_true(send_exec(scene, PID));
-    assert_true(send_mapping(scene, LIBRARY, "//anon", NULL));
     send_sample_at(scene, LIBRARY + PAGE);
 
     struct capture_stats stats = drain(scene);
     assert_int_equal(stats.by_end[STACK_NOT_CODE], 2);
-    assert_int_equal(stats.by_end[STACK_NO_FRAME_POINTER], 1);
+    assert_int_equal(stats.by_end[STACK_FILE_UNREADABLE], 1);
 }
 
 static void attachments_of_two_cpus_may_be_mixed(void **state)
@@ -184,15 +185,6 @@ static void attachments_of_two_cpus_may_be_mixed(void **state)
     assert_int_equal(drain(scene).by_end[STACK_NOT_CODE], 1);
     assert_true(SEND(scene, first));
     assert_int_equal(drain(scene).by_end[STACK_NO_FRAME_POINTER], 1);
-}
-
-static void a_file_that_cannot_be_had_ends_the_stack_with_that_reason(void **state)
-{
-    struct scene *scene = *state;
-    assert_true(send_mapping(scene, LIBRARY + PAGE, "/no/such/library.so",
-                             &(struct stat){.st_dev = 1, .st_ino = 1}));
-    send_sample_at(scene, LIBRARY + PAGE);
-    assert_int_equal(drain(scene).by_end[STACK_FILE_UNREADABLE], 1);
 }
 
 static void every_sample_is_kept_lost_or_filtered(void **state)
@@ -228,7 +220,6 @@ int main(void)
         SCENE(a_ring_with_room_has_no_gap),
         SCENE(a_sample_sees_the_mappings_of_its_own_moment),
         SCENE(attachments_of_two_cpus_may_be_mixed),
-        SCENE(a_file_that_cannot_be_had_ends_the_stack_with_that_reason),
         SCENE(every_sample_is_kept_lost_or_filtered),
     };
     return spawner_start() || cmocka_run_group_tests(tests, NULL, NULL);

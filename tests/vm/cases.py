@@ -1,7 +1,6 @@
 """Many cases in one boot: each is a shell script that runs in a folder of its own."""
 import functools
 import inspect
-import json
 import re
 import tempfile
 from pathlib import Path
@@ -9,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from guest import boot, is_arm64, kernel_folder, static_bpfprof
-from support.profiles import everything, read_profile
+from support.profiles import everything
+from support.recording import read_recorded
 from support.tools import compile_workload
 
 # Emulated CPUs are slow, and sampling must leave the workloads some time.
@@ -29,8 +29,7 @@ class Case:
     def profile(self, samples=0, among=everything):
         """With `samples`, as `record` does: the case runs again, alone in a new guest."""
         assert self.status == 0, self.output
-        profile = read_profile(self.folder / "cpu.pb.gz")
-        profile.stats = json.loads((self.folder / "stats.json").read_text())
+        profile = read_recorded(self.folder)
         if samples:
             profile.record_again = lambda: self.run_again().profile()
         return profile.gather(samples, among)

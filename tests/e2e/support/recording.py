@@ -20,9 +20,16 @@ def _prepare(directory, arguments, rate):
                     "--stats", folder / "stats.json", *arguments)
 
 
-def _read(folder, stdout, stderr):
+def read_recorded(folder):
+    """Reads cpu.pb.gz with its stats.json, in which every sample must be accounted for."""
     profile = read_profile(folder / "cpu.pb.gz")
-    profile.stats = json.loads((folder / "stats.json").read_text())
+    stats = profile.stats = json.loads((folder / "stats.json").read_text())
+    assert stats["taken"] == stats["samples"] + stats["lost"] + stats["filtered"], stats
+    return profile
+
+
+def _read(folder, stdout, stderr):
+    profile = read_recorded(folder)
     profile.stdout, profile.stderr = stdout, stderr
     return profile
 

@@ -9,6 +9,7 @@ WORKLOADS = ROOT / "tests" / "workloads"
 BPFPROF = Path(os.environ.get("BPFPROF", ROOT / "build" / "bpfprof"))
 # Downloads that outlive a checkout: kernels, Go toolchains.
 CACHE = Path(os.environ.get("BPFPROF_TEST_CACHE", "/var/cache/bpfprof-test"))
+AS_NOBODY = ("setpriv", "--reuid", "65534", "--regid", "65534", "--clear-groups")
 # `go` and `gofmt` are the distribution's, whatever else is on PATH. Newer ones are in the cache.
 os.environ["PATH"] = "/usr/lib/go/bin:" + os.environ["PATH"]
 os.environ.pop("GOROOT", None)

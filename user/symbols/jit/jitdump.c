@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/cursor.h"
+#include "base/file.h"
 
 #define MAGIC 0x4a695444
 #define V8_PADDING 0xdeadbeef
@@ -107,7 +108,8 @@ static bool is_full(const struct jitdump *dump)
 void jitdump_update(struct jitdump *dump, int descriptor)
 {
     struct stat status;
-    if (fstat(descriptor, &status) < 0 || (!dump->read_size && !read_header(dump, descriptor)))
+    if (file_status(descriptor, &status) < 0 ||
+        (!dump->read_size && !read_header(dump, descriptor)))
         return;
     uint64_t file_size = status.st_size;
     CLEANUP(table_deinit) struct table latest = {0}; /* start address to index in `stays` */

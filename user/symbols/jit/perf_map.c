@@ -3,6 +3,7 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/line_reader.h"
 
 /* Keeps the lines in the later half of the bytes that they span. */
@@ -22,7 +23,7 @@ static void forget_older_lines(struct perf_map *map)
 void perf_map_update(struct perf_map *map, int descriptor)
 {
     struct stat status;
-    if (fstat(descriptor, &status) < 0)
+    if (file_status(descriptor, &status) < 0)
         return;
     uint64_t file_size = status.st_size;
     bool skips_ahead = file_size > map->read_size + PERF_MAP_MAX_READ;
