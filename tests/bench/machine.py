@@ -6,9 +6,11 @@ import signal
 import statistics
 import subprocess
 import time
+from pathlib import Path
 
 from measuring import in_turn, print_row, ratio, require_whole, spread
 from support.recording import pid_namespace, recording, waiting
+from support.server import children_of
 from support.tools import compile_workload, run, running
 from support.waiting import wait_until
 
@@ -30,8 +32,11 @@ def redis(folder, inside=()):
 
 
 def cpu_seconds(pid):
+    """With its workers: those that run, and in clock ticks those that have ended."""
+    ended = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[13:15]
     # The clock that clock_getcpuclockid(3) gives for a process.
-    return time.clock_gettime(~pid << 3 | 2)
+    return (sum(time.clock_gettime(~each << 3 | 2) for each in (pid, *children_of(pid))) +
+            sum(map(int, ended)) / os.sysconf("SC_CLK_TCK"))
 
 
 @contextlib.contextmanager

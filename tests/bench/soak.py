@@ -21,7 +21,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
 from support.recording import NEW_PID_NAMESPACE  # noqa: E402
-from support.server import PROFILE, serving, status_of  # noqa: E402
+from support.server import PROFILE, children_of, serving, status_of  # noqa: E402
 from support.tools import BPFPROF, WORKLOADS, compile_workload, run  # noqa: E402
 
 DEFAULT_SECONDS = 1800
@@ -61,8 +61,8 @@ def scrape(server, is_over, counts):
 
 def take_reading(server):
     metrics = server.metrics()
-    pids = (server.process.pid, server.web_pid)
-    resident = [int(status_of(pid)["VmRSS"].split()[0]) * 1024 for pid in pids]
+    pids = (server.process.pid, *children_of(server.process.pid))
+    resident = [int(status_of(pid).get("VmRSS", "0").split()[0]) * 1024 for pid in pids]
     return {"time": time.monotonic(), "metrics": metrics,
             # Too high, if anything: shared pages, and maps that are mapped, count twice.
             "megabytes": (sum(resident) + metrics["bpf_map_bytes"]) / MEGABYTE,

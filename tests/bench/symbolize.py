@@ -3,6 +3,7 @@
 Needs openjdk-17-dbg and llvm. Run it on its own, or call measure().
 """
 import argparse
+import contextlib
 import os
 import statistics
 import subprocess
@@ -15,6 +16,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 from support import symbols  # noqa: E402
 from support.profiles import Profile  # noqa: E402
+from support.server import children_of, status_of  # noqa: E402
 from support.tools import BPFPROF  # noqa: E402
 
 ADDRESS_COUNT = 5000
@@ -28,16 +30,28 @@ def find_libjvm():
     raise SystemExit("libjvm's debug file is missing: install openjdk-17-dbg")
 
 
+def note_peaks(pid, peaks):
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError, KeyError):
+        peaks[pid] = int(status_of(pid)["VmHWM"].split()[0]) * 1024
+        for child in children_of(pid):
+            note_peaks(child, peaks)
+
+
 def cost_of(command, text, folder):
-    """GNU time reports the peak, because a child of this process would inherit its size."""
-    report = folder / "time"
+    """Memory is the sum of the peaks of the process and its workers."""
+    (folder / "input").write_text(text)
+    peaks = {}
     start = time.monotonic()
-    subprocess.run(["/usr/bin/time", "-f", "%U %S %M", "-o", report, *command], input=text,
-                   text=True, stdout=subprocess.DEVNULL, check=True,
-                   env={"PATH": os.environ["PATH"]})
+    with open(folder / "input") as source:
+        process = subprocess.Popen(command, stdin=source, stdout=subprocess.DEVNULL,
+                                   env={"PATH": os.environ["PATH"]})
+    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        note_peaks(process.pid, peaks)
+        time.sleep(0.005)
     seconds = time.monotonic() - start
-    user, system, kilobytes = map(float, report.read_text().split())
-    return Cost(seconds, user + system, int(kilobytes) * 1024)
+    _, process.returncode, usage = ended
+    assert process.returncode == 0, command
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, sum(peaks.values()))
 
 
 def measure(rounds=3):

@@ -3,7 +3,8 @@ import json
 import statistics
 import time
 
-from measuring import (MEGABYTE, Metered, in_turn, print_less, print_row, require_whole, spread)
+from measuring import (MEGABYTE, Metered, in_turn, memory_of, print_less, print_row, require_whole,
+                       spread)
 from support.recording import sampling_process, waiting
 from support.tools import BPFPROF, WORKLOADS, compile_workload, run
 from support.waiting import wait_until
@@ -37,7 +38,7 @@ def measure_compiler(folder, rounds):
             cost = profiler.finish()
         stats = json.loads((folder / "stats").read_text())
         require_whole(stats)
-        return (cost.cpu_seconds, cost.peak_bytes + stats["cost"]["map_bytes"],
+        return (cost.cpu_seconds, memory_of(stats),
                 (folder / "cpu.pb.gz").stat().st_size)
 
     def perf():

@@ -167,7 +167,7 @@ TEST(random_profiles_survive_a_round_trip_and_a_copy)
         CLEANUP(profile_deinit) struct profile read;
         CLEANUP(profile_deinit) struct profile copy;
         make_random(&written, seed);
-        write_and_read(&written, (struct pprof_write_options){true, seed % 2}, &read);
+        write_and_read(&written, (struct pprof_write_options){true, .gzip = seed % 2}, &read);
         profile_init(&copy);
         assert_int_equal(profile_merge(&copy, &written, NULL), 0);
         AUTO_FREE char *expected = describe(&written);
@@ -225,7 +225,8 @@ TEST(a_file_cut_anywhere_is_refused)
     CLEANUP(profile_deinit) struct profile profile;
     make_timed(&profile, "main");
     for (int gzip = 0; gzip < 2; gzip++) {
-        AUTO_VECTOR byte_vector bytes = encode(&profile, (struct pprof_write_options){true, gzip});
+        AUTO_VECTOR byte_vector bytes =
+            encode(&profile, (struct pprof_write_options){true, .gzip = gzip});
         for (size_t size = 2; size < bytes.count; size++)
             assert_refused(bytes.items, size, gzip ? "cut short" : "damaged");
     }

@@ -123,7 +123,7 @@ static bool take_named_addresses(struct symbolizer *symbolizer, const struct bat
         uint64_t address = cursor_u64(part);
         bool is_named = cursor_u8(part);
         unsigned count = cursor_u16(part);
-        if (!count || count > MOST_FRAMES_OF_AN_ADDRESS ||
+        if (!count || count > MOST_FRAMES_OF_AN_ADDRESS || !batch->addresses.items ||
             !bsearch(&address, batch->addresses.items, batch->addresses.count, sizeof(address),
                      compare_numbers))
             return false;

@@ -185,6 +185,7 @@ CGO_CHECKS = [check_nested, check_c_thread, check_crossing]
 def program_labels(sample):
     return {key: value for key, value in sample.labels.items()
             if key not in ("process", "thread", "pid", "tid", "cgroup", "container",
+                           "container_name", "service", "user", "unit", "pod", "namespace",
                            "state", "wait", "wait_length")}
 
 

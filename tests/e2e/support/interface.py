@@ -11,8 +11,8 @@ def commands():
 
 def options(command):
     """Short and long ones, with "=" after each that takes a value."""
-    found = re.findall(r"^  (?:(-\w),|   ) (--[\w-]+)( \S)?", run(BPFPROF, command, "--help").stdout,
-                       re.MULTILINE)
+    listing = run(BPFPROF, command, "--help").stdout
+    found = re.findall(r"^  (?:(-\w),|   ) (--[\w-]+)( \S)?", listing, re.MULTILINE)
     return [name + "=" * bool(value) for *names, value in found for name in names if name]
 
 

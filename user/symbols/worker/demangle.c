@@ -97,7 +97,7 @@ static const char *make_name(const char *symbol, bool demangles, demangled_name 
     if (demangled_length)
         length = demangled_length;
     else
-        memcpy(name, symbol, length);
+        snprintf(name, sizeof(demangled_name), "%.*s", (int)length, symbol);
     snprintf(name + length, sizeof(demangled_name) - length, "%s", is_stub ? "@plt" : "");
     return name;
 }
