@@ -5,11 +5,13 @@
  */
 #pragma once
 
+#include "generated.h"
 #include "machine.h"
 #include "seams.h"
 
 #define MAX_KERNEL_FRAMES 127
 #define MAX_USER_FRAMES 1024
+#define MAX_USER_WORDS (MAX_USER_FRAMES * GENERATED_FRAME_WORDS)
 #define MAX_STACK_COPY (256 * 1024)
 #define COPY_PAGE_SIZE 4096
 #define TASK_NAME_SIZE 16
@@ -97,7 +99,8 @@ enum walk_outcome {
 
 /*
  * Frames follow only the first time that a stack's ID is sent, or if it has none: the kernel's,
- * then the user's, leaf first. A user frame is already the address to look up.
+ * then the user's, leaf first. A user frame is already the address to look up, or else it is a
+ * generated_frame. The counts are of words.
  */
 struct sample_record {
     struct record_header header;

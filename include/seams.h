@@ -6,8 +6,14 @@
 
 #include "types.h"
 
+/* The runtimes that generate code: see user/runtimes/generated/generator.h. */
+#define EACH_GENERATOR(USE) \
+    USE(hotspot)            \
+    /* keeps the last line like the others */
+
 #define EACH_RUNTIME(USE) \
     USE(go)               \
+    EACH_GENERATOR(USE)   \
     /* keeps the last line like the others */
 
 #define EACH_TRIGGER(USE) \

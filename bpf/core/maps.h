@@ -35,7 +35,7 @@ struct walk {
     /* A bit for each mapping whose signature was compared. */
     __u64 checked_mappings[MAX_SPACE_MAPPINGS / 64];
     __u32 needs_approval; /* the frame was reached by a frame pointer */
-    __u32 padding;
+    __u32 has_generated_frames;
     __u32 needs_leaf_registers;
     __u32 absent_pages;
     __u64 copy_next;
@@ -43,6 +43,9 @@ struct walk {
     __u64 signal_context;
     __u64 window_address;
     __u64 window_size;
+    /* For the parts of a runtime's step to hand to each other. */
+    struct rule planned_rule;
+    struct generated_frame planned_frame;
     struct saved_registers saved;
     struct {
         EACH_RUNTIME(SCRATCH_MEMBER)
@@ -50,7 +53,7 @@ struct walk {
     __u8 window[WINDOW_SIZE];
 
     struct sample_record sample;
-    __u64 frames[MAX_KERNEL_FRAMES + MAX_USER_FRAMES + 1];
+    __u64 frames[MAX_KERNEL_FRAMES + MAX_USER_WORDS + 1];
     struct miss_record miss;
     struct bytes_record attachment;
     __u8 attachment_bytes[COPY_PAGE_SIZE];

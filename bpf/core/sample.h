@@ -39,6 +39,7 @@ INLINE void begin_sample(struct walk *walk, enum trigger_id trigger, __u32 slot,
     walk->task = task;
     walk->depth = 0;
     walk->stack_hash = 0;
+    walk->has_generated_frames = 0;
     walk->sample.header = (struct record_header){RECORD_SAMPLE, slot, now};
     walk->sample.trigger = trigger;
     walk->sample.is_kernel_leaf_exact = 0;
@@ -92,10 +93,13 @@ GLOBAL int send_sample(__u32 slot, __u32 outcome)
     /* A miss is urgent: its process may be about to exit, and more will miss until it is filled. */
     int is_urgent =
         (sample->outcome == WALK_MISSED && !walk->needs_leaf_registers) || is_ring_filling();
+    /* So are new frames of generated code, which only the running process can name. */
+    if (walk->has_generated_frames && (sample->user_frame_count || sample->outcome == WALK_MISSED))
+        is_urgent = 1;
     __u64 frame_count = sample->kernel_frame_count + sample->user_frame_count;
     OPAQUE(frame_count);
     int is_sent = 0;
-    if (frame_count > MAX_KERNEL_FRAMES + MAX_USER_FRAMES ||
+    if (frame_count > MAX_KERNEL_FRAMES + MAX_USER_WORDS ||
         bpf_ringbuf_output(&records, sample, sizeof(*sample) + frame_count * sizeof(__u64),
                            is_urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) < 0) {
         counted->lost++;

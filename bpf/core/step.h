@@ -36,6 +36,16 @@ INLINE int read_stack(__u32 slot, struct walk *walk, __u64 address, __u64 *value
     return 1;
 }
 
+INLINE void push_frame(struct walk *walk, __u64 address)
+{
+    __u64 index = walk->first_user_frame + walk->depth;
+    OPAQUE(index);
+    if (index < sizeof(walk->frames) / sizeof(walk->frames[0]))
+        walk->frames[index] = address;
+    walk->depth++;
+    walk->stack_hash = mix(walk->stack_hash, address);
+}
+
 INLINE int give_to_general_walker(struct walk *walk)
 {
     walk->needs_leaf_registers = 1;

@@ -6,29 +6,23 @@
 #include "bpf/core/miss.h"
 #include "bpf/core/signal_window.h"
 #include "bpf/core/step.h"
-#include "bpf/runtimes/dispatch.h"
+#include "bpf/runtimes/generators.h"
 
 #define FRAMES_AT_ONCE 32
-
-INLINE void push_frame(struct walk *walk, __u64 address)
-{
-    __u64 index = walk->first_user_frame + walk->depth;
-    OPAQUE(index);
-    if (index < sizeof(walk->frames) / sizeof(walk->frames[0]))
-        walk->frames[index] = address;
-    walk->depth++;
-    walk->stack_hash = mix(walk->stack_hash, address);
-}
 
 /* A frame is kept only once its rule is known, and so that it is code. */
 GLOBAL int walk_one_frame(__u32 slot)
 {
     struct walk *walk = walk_of(slot);
+    if (walk && is_claimed(walk, 0))
+        return WALK_CLAIMED;
     const struct rule *rule = walk ? find_rule(slot, walk) : NULL;
     if (!rule)
         return WALK_MISSED;
     __u64 address = walk->at.address;
     __u8 kind = rule->kind;
+    if (kind == RULE_FRAME_POINTER && is_claimed(walk, 1))
+        return WALK_CLAIMED;
     if (walk->needs_approval && kind != RULE_FRAME_POINTER &&
         !is_approved(walk->sample.space_version, address))
         return WALK_MISSED;
@@ -59,6 +53,8 @@ GLOBAL int walk_some_frames(__u32 slot)
 {
     for (int i = 0; i < FRAMES_AT_ONCE; i++) {
         int outcome = walk_one_frame(slot);
+        if (has_generators() && outcome == WALK_CLAIMED)
+            outcome = walk_claimed_frame(slot);
         if (outcome != WALK_GOES_ON)
             return outcome;
     }

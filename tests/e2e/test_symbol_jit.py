@@ -1,14 +1,13 @@
 """Names for generated code, from real runtimes and from a toy one whose code is known."""
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from support import chain
 from support.recording import record
-from support.tools import compile_workload, run, running
+from support.tools import compile_workload
 
 CONTAINER = ("unshare", "--pid", "--fork", "--mount")
 GOOD_MAP = "50000000 1000 planted\n"
@@ -140,24 +139,3 @@ def test_node(flag, tmp_path):
 
 def test_node_without_a_map_is_told_which_flag(tmp_path):
     assert "code that Node generated: run it with --perf-basic-prof" in sample_node(tmp_path).stderr
-
-
-def test_java(tmp_path):
-    run("javac", "-J-Xshare:auto", "-J-XX:TieredStopAtLevel=1", "-d", tmp_path,
-        chain.FOLDER / "Hot.java")
-    with running("java", "-XX:+PreserveFramePointer", "-Xbatch", "-XX:CompileCommand=quiet",
-                 "-XX:CompileCommand=dontinline,Hot::*", "-cp", tmp_path, "Hot",
-                 stdout=subprocess.PIPE) as java:
-        try:
-            assert java.stdout.readline() == b"ready\n"
-            before = record(tmp_path, "--symbols=names", "-p", java.pid, "-d", "300ms", samples=50)
-            run("jcmd", java.pid, "Compiler.perfmap")
-            profile = record(tmp_path, "--symbols=names", "-p", java.pid, "-d", "500ms",
-                             samples=300)
-        finally:
-            for leftover in (f"/tmp/perf-{java.pid}.map", f"/tmp/.java_pid{java.pid}"):
-                Path(leftover).unlink(missing_ok=True)
-    assert "code that Java generated" in before.stderr and "Compiler.perfmap" in before.stderr
-    assert profile.share(in_inner_loop) > 0.7, profile.describe()
-    profile.assert_stacks(lambda sample: sample.user_names[1] == "void Hot.outerLoop(int)"
-                          and "JavaMain" in sample.names, in_inner_loop, whole=0.95)

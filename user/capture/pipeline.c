@@ -34,7 +34,9 @@ void pipeline_init(struct pipeline *pipeline, const struct capture_options *opti
         .events = {.tap = options->tap, .clock_offset = procfs_monotonic_offset()},
         .identities = {options, &pipeline->processes, maps, catch_up, .context = pipeline},
         .resolver = {&pipeline->files, &pipeline->reader, &pipeline->spaces, &pipeline->rows,
-                     &pipeline->writer, NULL},
+                     &pipeline->writer,
+                     .generated = {&pipeline->files, &pipeline->spaces, &pipeline->rows,
+                                   .reader = options->target_reader ?: &live_targets}},
         .waiting.byte_limit = 4ULL * maps->sizes.ring,
         .time = {FOREVER, FOREVER, options->targets.launched_pid, FOREVER},
         .source = {options, &pipeline->time, &pipeline->writer, must_calloc(1, source->state_size),
@@ -326,6 +328,7 @@ void pipeline_tidy(struct pipeline *pipeline)
         MIN(pipeline->drained_until, waiting_samples_earliest(&pipeline->waiting)) - STAMP_DELAY;
     processes_prune(&pipeline->processes, horizon);
     identities_reconsider(&pipeline->identities);
+    generated_code_prune(&pipeline->resolver.generated, &pipeline->processes);
     spaces_prune(&pipeline->spaces, horizon);
     code_files_drop_changed(&pipeline->files, TAKE(pipeline->tidied_at, horizon));
     code_files_evict(&pipeline->files, horizon - FILE_IDLE_TIME);

@@ -70,6 +70,9 @@ int procfs_read_status(pid_t task, struct task_status *status)
     status->inner_pid = status->pid;
     for (const char *at = find_field(text, "\nNStgid:"); *at == '\t'; at = rest == at ? "" : rest)
         status->inner_pid = strtol(at, &rest, 10);
+    status->inner_tid = task;
+    for (const char *at = find_field(text, "\nNSpid:"); *at == '\t'; at = rest == at ? "" : rest)
+        status->inner_tid = strtol(at, &rest, 10);
     return 0;
 }
 

@@ -12,6 +12,7 @@ struct task_status {
     pid_t pid;  /* of its process */
     pid_t parent;
     pid_t inner_pid; /* as the process sees itself */
+    pid_t inner_tid;
     uid_t user;
     uint64_t resident_bytes;
     uint64_t peak_resident_bytes; /* since its last exec, unlike what getrusage gives */

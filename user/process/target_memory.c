@@ -6,6 +6,9 @@ enum {
     MOST_PAGES = 2048
 };
 
+#define MOST_TIME_AT_ONCE (2 * SECOND)
+#define TIME_PER_MILLISECOND (MILLISECOND / 4)
+
 void target_memory_deinit(struct target_memory *memory)
 {
     table_for_each(page, &memory->pages)
@@ -22,6 +25,25 @@ static struct span copied_from(const struct snapshot *copied, uint64_t address)
     return (struct span){0};
 }
 
+static bool read_page(struct target_memory *memory, uint64_t address, uint8_t *page)
+{
+    const struct target_reader *reader = memory->reader;
+    if (!memory->time)
+        return reader->read_page(reader, memory->task, address, page);
+    if (!address || !memory->task ||
+        !allowance_remains(memory->time, MOST_TIME_AT_ONCE, TIME_PER_MILLISECOND))
+        return false;
+    int64_t start = clock_read(CLOCK_MONOTONIC);
+    const pid_t tasks[] = {memory->task, memory->spare_task};
+    bool is_read = false;
+    for (size_t i = 0; i < ARRAY_COUNT(tasks) && tasks[i] && !is_read; i++)
+        is_read = reader->read_page(reader, tasks[i], address, page) ||
+                  (reader->read_untouched_page &&
+                   reader->read_untouched_page(reader, tasks[i], address, page));
+    memory->time->left -= clock_read(CLOCK_MONOTONIC) - start;
+    return is_read;
+}
+
 static struct span live_from(struct target_memory *memory, uint64_t address)
 {
     uint64_t start = address - address % TARGET_PAGE_SIZE;
@@ -29,7 +51,7 @@ static struct span live_from(struct target_memory *memory, uint64_t address)
     if (!page && memory->pages.count < MOST_PAGES) {
         page = table_insert(&memory->pages, start);
         page->pointer = must_realloc(NULL, TARGET_PAGE_SIZE, 1);
-        if (!memory->reader->read_page(memory->reader, memory->task, start, page->pointer))
+        if (!read_page(memory, start, page->pointer))
             free(TAKE(page->pointer, NULL));
     }
     return span_from((struct span){page ? page->pointer : NULL, TARGET_PAGE_SIZE}, address - start);
@@ -58,4 +80,25 @@ uint64_t target_memory_word(struct target_memory *memory, uint64_t base, int64_t
     if (base)
         target_memory_read(memory, base + offset, &word, sizeof(word));
     return word;
+}
+
+uint64_t target_memory_number(struct target_memory *memory, uint64_t address, size_t size)
+{
+    uint64_t number = 0;
+    target_memory_read(memory, address, &number, MIN(size, sizeof(number)));
+    return number;
+}
+
+bool target_memory_text(struct target_memory *memory, uint64_t address, char *text, size_t size)
+{
+    text[size - 1] = '\0';
+    /* The page after the string's last may not be there. */
+    for (size_t done = 0, part; done < size - 1; done += part) {
+        part = MIN(size - 1 - done, TARGET_PAGE_SIZE - (address + done) % TARGET_PAGE_SIZE);
+        if (!target_memory_read(memory, address + done, text + done, part))
+            return false;
+        if (memchr(text + done, '\0', part))
+            break;
+    }
+    return true;
 }

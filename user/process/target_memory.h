@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "base/allowance.h"
 #include "base/table.h"
 #include "process/target_reader.h"
 #include "unwind/snapshot.h"
@@ -17,6 +18,12 @@ struct target_memory {
     pid_t task;
     const struct snapshot *copied; /* or NULL */
     struct table pages;            /* by address; NULL for one that could not be read */
+    pid_t spare_task;              /* asked when `task` fails; or 0 */
+    /*
+     * May be NULL. With it, pages that the process has never touched are read too, and reads fail
+     * while the process has had more than its share of the reading thread's time.
+     */
+    struct allowance *time;
 };
 
 #define AUTO_TARGET_MEMORY CLEANUP(target_memory_deinit)
@@ -28,3 +35,14 @@ bool target_memory_read(struct target_memory *memory, uint64_t address, void *by
 
 /* 0 if it cannot be read, and when `base` is 0, so that a path of pointers needs one check. */
 uint64_t target_memory_word(struct target_memory *memory, uint64_t base, int64_t offset);
+
+/* An unsigned number of up to 8 bytes, or 0. */
+uint64_t target_memory_number(struct target_memory *memory, uint64_t address, size_t size);
+
+static inline uint64_t target_memory_pointer(struct target_memory *memory, uint64_t address)
+{
+    return target_memory_number(memory, address, sizeof(uint64_t));
+}
+
+/* A NUL-terminated string, cut to fit. */
+bool target_memory_text(struct target_memory *memory, uint64_t address, char *text, size_t size);

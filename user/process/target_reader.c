@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <sys/uio.h>
 
+#include "process/untouched_page.h"
+
 #define PAGE_IS_PRESENT (1ULL << 63)
 #define PAGE_IS_SWAPPED (1ULL << 62)
 
@@ -37,4 +39,4 @@ static bool read_page(const struct target_reader *reader, pid_t task, uint64_t a
            process_vm_readv(task, &local, 1, &remote, 1, 0) == TARGET_PAGE_SIZE;
 }
 
-const struct target_reader live_targets = {read_maps, read_page};
+const struct target_reader live_targets = {read_maps, read_page, read_untouched_page};

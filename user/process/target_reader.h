@@ -17,6 +17,9 @@ struct target_reader {
     /* `address` is that of a page. */
     bool (*read_page)(const struct target_reader *reader, pid_t task, uint64_t address,
                       uint8_t page[TARGET_PAGE_SIZE]);
+    /* For a page that is not in memory. This one may wait, for a bounded time. May be NULL. */
+    bool (*read_untouched_page)(const struct target_reader *reader, pid_t task, uint64_t address,
+                                uint8_t page[TARGET_PAGE_SIZE]);
 };
 
 extern const struct target_reader live_targets;

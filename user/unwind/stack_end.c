@@ -26,6 +26,8 @@ const char *stack_end_reason(enum stack_end end)
         [STACK_PARSER_FAILED] = "unwind data could not be parsed",
         [STACK_WAITED_TOO_LONG] = "mapped file not read in time",
         [STACK_TIME_UNPLACED] = "time that could not be placed",
+        [STACK_CODE_GONE] = "generated code gone before it was read",
+        [STACK_FRAME_IN_FLUX] = "runtime was rearranging its frames",
     };
     return reasons[end];
 }

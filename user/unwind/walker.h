@@ -20,6 +20,15 @@ struct code_region {
     const struct runtime_binaries *runtimes;
 };
 
+/* What a runtime's step over its generated code gives. It starts as all zeroes. */
+struct generated_step {
+    struct generated_frame frame;
+    /* The kernel's step finds `rule` with taught_rule(key), unless the key is 0. */
+    uint64_t rule_key;
+    struct rule rule;
+    bool needs_mapping; /* not for the runtime to set */
+};
+
 /* Each gives STACK_GOES_ON, or the reason why not. What they give is valid until the walker
  * returns. */
 struct code_reader {
@@ -28,6 +37,10 @@ struct code_reader {
     enum stack_end (*find_rule)(void *context, void *file, uint64_t address, struct rule *rule);
     enum stack_end (*find_facts)(void *context, void *file, uint64_t address, bool is_exact,
                                  const struct address_facts **facts);
+    /* If a runtime claims the address, takes its step and sets `end`. May be NULL. */
+    bool (*step_generated)(void *context, const struct code_region *region,
+                           struct walk_position *position, struct generated_step *step,
+                           enum stack_end *end);
 };
 
 struct walked_frame {
@@ -35,6 +48,8 @@ struct walked_frame {
     uint64_t rule_address; /* where its rule was looked up; a signal trampoline's is one lower */
     bool is_exact;
     struct rule inferred; /* RULE_MISSING unless it was inferred, and led to a likely caller */
+    bool is_claimed;
+    struct generated_step generated;
 };
 
 struct walk_request {

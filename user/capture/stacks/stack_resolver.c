@@ -23,6 +23,7 @@ struct attempt {
     bool may_wait;
     bool is_current;  /* no mapping has been replaced since, and the space is this process's */
     struct code code; /* the last found: neighbouring frames are mostly in one mapping */
+    struct generated_stack *generated;
 };
 
 void stack_progress_reset(struct stack_progress *progress)
@@ -48,6 +49,7 @@ void stack_resolver_init(struct stack_resolver *resolver)
 void stack_resolver_deinit(struct stack_resolver *resolver)
 {
     free(TAKE(resolver->frame_cache, NULL));
+    generated_code_deinit(&resolver->generated);
 }
 
 static void hold(struct stack_progress *progress, struct code_file *file)
@@ -94,6 +96,14 @@ static enum stack_end add_kernel_walked(struct attempt *attempt,
                      attempt->process->mappings.replaced_at);
     for (size_t i = 0; i < frames->count; i++) {
         uint64_t address = frames->addresses[i];
+        if (is_generated_word(address)) {
+            enum stack_end end = generated_stack_add_words(
+                attempt->generated, &frames->addresses[i], frames->count - i);
+            if (end != STACK_GOES_ON)
+                return end;
+            i += GENERATED_FRAME_WORDS - 1;
+            continue;
+        }
         uint64_t key = mix(salt, address);
         struct cached_frame *cached = &attempt->resolver->frame_cache[key % CACHED_FRAMES];
         if (attempt->is_current && cached->key == key) {
@@ -144,12 +154,24 @@ static enum stack_end find_facts(void *context, void *file, uint64_t address, bo
                                   &attempt->progress->awaited);
 }
 
+static bool step_generated(void *context, const struct code_region *region,
+                           struct walk_position *position, struct generated_step *step,
+                           enum stack_end *end)
+{
+    struct attempt *attempt = context;
+    return generated_stack_step(attempt->generated, region, position, step,
+                                &attempt->progress->awaited, end);
+}
+
 /* The rules are in the kernel's pool already, since the walker found them there. */
 static void feed_kernel(struct attempt *attempt, const struct code *code,
                         const struct walked_frame *frame, bool follows_frame_pointer)
 {
     struct stack_resolver *resolver = attempt->resolver;
     const struct space_version *version;
+    if (frame->is_claimed ? !frame->generated.needs_mapping
+                          : code->is_generated && generated_stack_is_pending(attempt->generated))
+        return;
     int mapping = spaces_install(resolver->spaces, attempt->process, attempt->sample->miss,
                                  frame->rule_address, code, &version);
     if (mapping < 0 || !code->file)
@@ -177,14 +199,19 @@ static void read_sleeper_labels(struct raw_sample *sample, const struct code *co
     }
 }
 
-static void add_walked(struct attempt *attempt)
+static enum stack_end add_walked(struct attempt *attempt)
 {
     struct raw_sample *sample = attempt->sample;
     const struct walked_frame *first = attempt->progress->walk.frames.items;
     uint64_t asked_for_labels = 0;
     vector_for_each(frame, &attempt->progress->walk.frames) {
         const struct code *code = find_code(attempt, frame->rule_address);
-        if (code || (sample->user.count == 0 && frame == first))
+        enum stack_end end = frame->is_claimed
+                                 ? generated_stack_add_step(attempt->generated, &frame->generated)
+                                 : STACK_GOES_ON;
+        if (end != STACK_GOES_ON)
+            return end;
+        if (!frame->is_claimed && (code || (sample->user.count == 0 && frame == first)))
             add_frame(attempt, code, frame->address);
         if (!code || code->problem)
             continue;
@@ -195,25 +222,28 @@ static void add_walked(struct attempt *attempt)
             asked_for_labels |= code->file->layout.runtimes.present;
         }
     }
+    return STACK_GOES_ON;
 }
 
 static enum stack_end finish_miss(struct attempt *attempt)
 {
-    static const struct code_reader reader = {find_region, find_rule, find_facts};
+    static const struct code_reader reader = {find_region, find_rule, find_facts, step_generated};
     struct raw_sample *sample = attempt->sample;
     struct walk_progress *walk = &attempt->progress->walk;
     if (!sample->miss)
         return STACK_RING_FULL;
     if (!TAKE(attempt->progress->has_begun_walk, true))
         walker_begin(walk, sample->miss);
-    struct walk_request request = {sample->miss, &sample->snapshot, sample->user.count, &reader,
-                                   attempt};
+    struct walk_request request = {sample->miss, &sample->snapshot,
+                                   generated_count_frames(&sample->user), &reader, attempt};
     if (walker_continue(walk, &request) == STACK_WAITS_FOR_FILE) {
         if (attempt->may_wait)
             return STACK_WAITS_FOR_FILE;
         walker_give_up(walk, STACK_WAITED_TOO_LONG);
     }
-    add_walked(attempt);
+    enum stack_end end = add_walked(attempt);
+    if (end != STACK_GOES_ON)
+        return end;
     return walk->end != STACK_WHOLE && sample->snapshot.is_outdated ? STACK_THREAD_WOKE : walk->end;
 }
 
@@ -232,7 +262,7 @@ static enum stack_end add_frames(struct attempt *attempt, const struct space_ver
     const struct raw_sample *sample = attempt->sample;
     enum walk_outcome outcome = sample->record->outcome;
     if (!attempt->process) {
-        if (sample->user.count)
+        if (sample->user.count && !is_generated_word(sample->user.addresses[0]))
             add_frame(attempt, NULL, sample->user.addresses[0]);
         else if (sample->miss)
             add_frame(attempt, NULL, sample->miss->position.address);
@@ -252,7 +282,8 @@ static enum stack_end add_frames(struct attempt *attempt, const struct space_ver
 
 static bool is_lasting(enum stack_end end)
 {
-    return end != STACK_WAITS_FOR_FILE && end != STACK_WAITED_TOO_LONG && end != STACK_FILE_STALLED;
+    return end != STACK_WAITS_FOR_FILE && end != STACK_WAITED_TOO_LONG &&
+           end != STACK_FILE_STALLED && end != STACK_CODE_GONE;
 }
 
 struct recorded_stack stack_resolver_resolve(struct stack_resolver *resolver,
@@ -269,13 +300,24 @@ struct recorded_stack stack_resolver_resolve(struct stack_resolver *resolver,
     bool is_current = process && version && version->process == process->serial &&
                       process->mappings.replaced_at <= time;
     bool can_reuse = known && is_current;
+    CLEANUP(generated_stack_end)
+    struct generated_stack generated =
+        generated_stack_begin(&resolver->generated, process, sample, writer);
     if (can_reuse && known->recording == writer->serial &&
         process->mappings.replaced_at <= known->resolved_at)
         return known->recorded;
 
-    struct attempt attempt = {
-        resolver, process, sample, progress, time, may_wait, .is_current = is_current};
-    struct recorded_stack stack = recording_writer_end_stack(writer, add_frames(&attempt, version));
+    struct attempt attempt = {resolver,
+                              process,
+                              sample,
+                              progress,
+                              time,
+                              may_wait,
+                              .is_current = is_current,
+                              .generated = &generated};
+    enum stack_end end = add_frames(&attempt, version);
+    struct recorded_stack stack = recording_writer_end_stack(
+        writer, end == STACK_WHOLE && generated.has_gap ? STACK_CODE_GONE : end);
     if (can_reuse && is_lasting(stack.end)) {
         known->recorded = stack;
         known->recording = writer->serial;

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "capture/stacks/generated_code.h"
 #include "capture/stacks/recording_writer.h"
 #include "capture/tables/spaces.h"
 #include "unwind/walker.h"
@@ -28,6 +29,7 @@ struct stack_resolver {
     struct row_pool *rows;
     struct recording_writer *writer;
     struct cached_frame *frame_cache;
+    struct generated_code generated;
 };
 
 /* Fill in the parts that it borrows first. */

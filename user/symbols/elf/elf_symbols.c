@@ -69,9 +69,10 @@ struct elf_symbol elf_symbol_table_get(const struct elf_symbol_table *table, uin
     return symbol;
 }
 
-bool elf_symbol_address(const struct binary *binary, const char *name, uint64_t *address)
+static bool scan(const struct binary *binary, const char *section, const char *name,
+                 uint64_t *address)
 {
-    const struct binary_section *header = binary_find_section(binary, ".symtab");
+    const struct binary_section *header = binary_find_section(binary, section);
     if (!header)
         return false;
     struct elf_symbol_table table = elf_symbol_table_at(binary, header - binary->sections.items);
@@ -83,6 +84,16 @@ bool elf_symbol_address(const struct binary *binary, const char *name, uint64_t 
         }
     }
     return false;
+}
+
+bool elf_symbol_address(const struct binary *binary, const char *name, uint64_t *address)
+{
+    return scan(binary, ".symtab", name, address);
+}
+
+bool elf_export_address(const struct binary *binary, const char *name, uint64_t *address)
+{
+    return scan(binary, ".dynsym", name, address);
 }
 
 static bool is_code(const struct binary *binary, const struct elf_symbol *symbol)

@@ -38,6 +38,8 @@ struct elf_symbol_table elf_symbol_table_at(const struct binary *binary, uint32_
 struct elf_symbol elf_symbol_table_get(const struct elf_symbol_table *table, uint64_t index);
 /* By a scan of .symtab, for a symbol of any type. */
 bool elf_symbol_address(const struct binary *binary, const char *name, uint64_t *address);
+/* The same for .dynsym, which a stripped file still has. */
+bool elf_export_address(const struct binary *binary, const char *name, uint64_t *address);
 
 void elf_symbols_add(struct elf_symbols *symbols, const struct binary *binary);
 void elf_symbols_deinit(struct elf_symbols *symbols);

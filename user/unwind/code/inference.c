@@ -120,14 +120,19 @@ static bool make_rule(struct symbolic cfa, struct symbolic caller, struct symbol
     return true;
 }
 
+bool infer_rule_at_return(const struct emulation *end, struct rule *rule)
+{
+    return make_rule(symbolic_add(end->sp, CALL_PUSHES),
+                     CALL_PUSHES ? emulation_load(end, end->sp) : end->link, end->fp, rule);
+}
+
 static bool infer_from_return(struct search *search, uint64_t address, bool is_after_call,
                               struct rule *rule)
 {
     struct emulation end;
     for (begin_search(search, address, is_after_call); next_arrival(search, &end);) {
         struct symbolic cfa = symbolic_add(end.sp, CALL_PUSHES);
-        if (was_call_aligned(&end, cfa) &&
-            make_rule(cfa, CALL_PUSHES ? emulation_load(&end, end.sp) : end.link, end.fp, rule))
+        if (was_call_aligned(&end, cfa) && infer_rule_at_return(&end, rule))
             return true;
     }
     return false;

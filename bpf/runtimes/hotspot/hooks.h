@@ -1,0 +1,189 @@
+/* Walks HotSpot's code cache: the interpreter, compiled methods and stubs. */
+#pragma once
+
+#include "bpf/core/generated.h"
+
+struct hotspot_walker {
+    const struct hotspot_process *vm;
+    struct walk_position *at;
+    struct walk *walk;
+    __u32 slot;
+};
+
+INLINE __u64 hotspot_stack(struct hotspot_walker *walker, __u64 address)
+{
+    __u64 value;
+    return read_stack(walker->slot, walker->walk, address, &value) ? value : 0;
+}
+
+INLINE __u64 hotspot_read(struct hotspot_walker *walker, __u64 address, __u32 size)
+{
+    __u64 value = 0;
+    bpf_probe_read_user(&value, size, (void *)address);
+    return value;
+}
+
+#include "bpf/runtimes/hotspot/steps.h"
+
+/* Enough for a blob of 500 KiB. The general walker goes further. */
+#define HOTSPOT_HOPS 32
+/* No segment of a code heap is smaller. */
+#define HOTSPOT_SMALLEST_SEGMENT 32
+
+/* Starts each global function. */
+#define HOTSPOT_WALKER(walker, failure)                             \
+    ONLY_IF_LOADED(hotspot);                                        \
+    struct walk *walk = walk_of(slot);                              \
+    const struct runtime_processes *processes = processes_of(walk); \
+    if (!walk || !processes)                                        \
+        return failure;                                             \
+    struct hotspot_walker walker = {&processes->hotspot, &walk->at, walk, slot}
+
+INLINE void hotspot_begin(struct walk *walk, const struct hotspot_process *process)
+{
+    walk->runtimes.hotspot.code = process ? process->code : (struct hotspot_range){};
+    walk->runtimes.hotspot.collection_count = 0;
+}
+
+INLINE int hotspot_claims(const struct walk *walk, int is_generated)
+{
+    return hotspot_is_in(&walk->runtimes.hotspot.code, walk->at.address);
+}
+
+/* A class that is running can be unloaded only by a collection that has yet to begin. */
+GLOBAL int hotspot_identity_of(__u32 slot, __u64 method)
+{
+    HOTSPOT_WALKER(walker, 0);
+    __u64 *count = &walk->runtimes.hotspot.collection_count;
+    if (!*count)
+        *count = hotspot_read(&walker, walker.vm->collection_count_address, 4) + 1;
+    __u64 key = mix(mix(HOTSPOT_INTERPRETED, method), *count);
+    __u32 identity = recall(walk, key);
+    if (!identity) {
+        identity = hotspot_identify(&walker, method, 1);
+        remember(walk, key, identity);
+    }
+    return identity;
+}
+
+GLOBAL int hotspot_walk_interpreted(__u32 slot)
+{
+    HOTSPOT_WALKER(walker, WALK_MISSED);
+    struct hotspot_activation found;
+    if (!hotspot_step_interpreted(&walker, &found))
+        return give_up_in_generated_code(walk);
+    __u32 identity = found.method ? hotspot_identity_of(slot, found.method) : 0;
+    if (identity)
+        push_generated_frame(
+            walk, RUNTIME_hotspot,
+            (struct generated_frame){HOTSPOT_INTERPRETED | found.method, identity, found.bytecode});
+    /* The register of a method that is being entered may have been put to another use. */
+    return identity || !found.bytecode ? WALK_GOES_ON : give_up_in_generated_code(walk);
+}
+
+GLOBAL int hotspot_read_blob(__u32 slot, __u64 block)
+{
+    HOTSPOT_WALKER(walker, 0);
+    struct hotspot_scratch *scratch = &walk->runtimes.hotspot;
+    const struct hotspot_blob_layout *layout = &walker.vm->blob;
+    __u64 size = layout->block_header_size + layout->method_header_size;
+    OPAQUE(size);
+    return size <= HOTSPOT_MAX_HEADER &&
+           bpf_probe_read_user(scratch->header, size, (void *)block) == 0 &&
+           hotspot_decode_blob(layout, scratch->header, block, walk->at.address, &scratch->blob);
+}
+
+GLOBAL int hotspot_search_heap(__u32 slot, __u32 index)
+{
+    HOTSPOT_WALKER(walker, 0);
+    const struct hotspot_heap *heap = &walker.vm->heaps[index % HOTSPOT_MAX_HEAPS];
+    if (!hotspot_is_in(&heap->range, walk->at.address))
+        return 0;
+    walk->runtimes.hotspot.blob.block =
+        hotspot_find_block(&walker, heap, walk->at.address, HOTSPOT_HOPS);
+    return 1;
+}
+
+/* Where a method began is remembered. A block that has been freed since then says so. */
+INLINE int hotspot_find_blob(__u32 slot, struct walk *walk)
+{
+    const struct hotspot_blob *blob = &walk->runtimes.hotspot.blob;
+    __u64 segment = walk->at.address & ~(HOTSPOT_SMALLEST_SEGMENT - 1ULL);
+    __u64 key = mix(HOTSPOT_IN_BLOB, segment);
+    __u32 distance = recall(walk, key);
+    if (distance && hotspot_read_blob(slot, segment - distance) && blob->is_method)
+        return 1;
+    __u32 heap = 0;
+    while (!hotspot_search_heap(slot, heap))
+        if (++heap == HOTSPOT_MAX_HEAPS)
+            return 0;
+    if (!hotspot_read_blob(slot, blob->block))
+        return 0;
+    if (blob->is_method)
+        remember(walk, key, segment - blob->block);
+    return 1;
+}
+
+/* Plans the step over the blob, and returns whether there is a rule for it. */
+GLOBAL int hotspot_choose_rule(__u32 slot)
+{
+    HOTSPOT_WALKER(walker, 0);
+    struct hotspot_scratch *scratch = &walk->runtimes.hotspot;
+    const struct hotspot_blob *blob = &scratch->blob;
+    const struct walk_position *at = &walk->at;
+    int is_plain = hotspot_is_plain(at, blob);
+    const struct rule *taught = NULL;
+    if (!is_plain || at->is_exact)
+        taught = taught_rule(walk, hotspot_rule_key(blob, at->address));
+    if (!taught && !is_plain)
+        taught = taught_rule(walk, hotspot_rule_key(blob, HOTSPOT_WHOLE_BLOB));
+    if (!taught && !is_plain)
+        return 0;
+    enum hotspot_progress progress =
+        is_plain ? hotspot_method_progress(&walker, blob) : HOTSPOT_FRAME_WHOLE;
+    walk->planned_rule = taught ? *taught : hotspot_frame_rule(progress, blob->frame_size);
+    walk->planned_frame = hotspot_blob_frame(&walker, blob, progress);
+    return 1;
+}
+
+GLOBAL int hotspot_follow_rule(__u32 slot)
+{
+    HOTSPOT_WALKER(walker, 0);
+    const struct hotspot_scratch *scratch = &walk->runtimes.hotspot;
+    if (walk->planned_rule.kind == HOTSPOT_RULE_ADAPTER) {
+        if (!hotspot_step_adapter(&walker))
+            return 0;
+    } else if (walk->planned_rule.kind != RULE_OFFSETS ||
+               step_by_offsets(slot, walk, &walk->planned_rule) != WALK_GOES_ON) {
+        return 0;
+    }
+    int is_method = scratch->blob.is_method;
+    hotspot_note_callee(&walk->at, is_method ? HOTSPOT_CALLEE_JAVA : HOTSPOT_CALLEE_STUB);
+    return !is_method || hotspot_is_in(&scratch->code, walk->at.address);
+}
+
+GLOBAL int hotspot_walk_frame(__u32 slot)
+{
+    HOTSPOT_WALKER(walker, WALK_MISSED);
+    if (hotspot_is_in(&walker.vm->interpreter, walk->at.address))
+        return hotspot_walk_interpreted(slot);
+    if (!hotspot_find_blob(slot, walk) || !hotspot_choose_rule(slot) || !hotspot_follow_rule(slot))
+        return give_up_in_generated_code(walk);
+    if (walk->planned_frame.place)
+        push_generated_frame(walk, RUNTIME_hotspot, walk->planned_frame);
+    return WALK_GOES_ON;
+}
+
+INLINE int hotspot_step(__u32 slot, struct walk *walk, const struct rule *rule)
+{
+    return give_to_general_walker(walk);
+}
+
+INLINE void hotspot_finish(__u32 slot, struct walk *walk)
+{
+}
+
+INLINE __u64 hotspot_copy_stacks(__u32 slot, struct walk *walk, __u64 sp)
+{
+    return 0;
+}

@@ -1,0 +1,82 @@
+"""What a profile of each scene of tests/workloads/java must show, wherever it was recorded."""
+from support.java import is_true, method_names, methods, plays, source_line, tier
+
+WHOLE = 0.98
+
+
+def in_method(name):
+    return lambda sample: name in method_names(sample)
+
+
+def is_leaf(name):
+    return lambda sample: sample.user_names[:1] == [name]
+
+
+def both(first, second):
+    return lambda sample: first(sample) and second(sample)
+
+
+def check_stacks(profile, scene, samples=300):
+    profile.assert_stacks(is_true, plays(scene), WHOLE, samples)
+    profile.assert_share(0.9, in_method(f"{scene}.round"), plays(scene))
+
+
+def check_split(profile, samples=2500):
+    working = both(plays("Split"), is_leaf("Split.work"))
+    profile.gather(samples, working)
+    assert abs(profile.share(in_method("Split.heavy"), working) - 0.75) < 0.03
+    profile.assert_share(0.98, lambda sample: "// hot" in source_line(sample.user_frames[0]),
+                         working)
+
+
+def check_inlined(profile):
+    def is_expanded(sample):
+        return [(frame.name, frame.inlined, tier(frame)) for frame in sample.user_frames[:3]] == [
+            ("Inlined.inner", True, "C2"), ("Inlined.middle", True, "C2"),
+            ("Inlined.outerApart", False, "C2")]
+
+    profile.gather(50, is_expanded)
+
+
+def check_deep(profile):
+    profile.assert_stacks(lambda sample: method_names(sample).count("Deep.descend") == 700,
+                          both(plays("Deep"), in_method("Split.work")), WHOLE, 100)
+
+
+def check_calls(profile):
+    profile.gather(5, both(plays("Calls"), lambda sample: tier(sample.user_frames[0]) == "stub"))
+
+
+def check_mixed(profile):
+    def alternates(sample):
+        return [tier(frame) == "interpreted" for frame in methods(sample)[2:]] == [
+            True, False, True, False, True]
+
+    profile.gather(20, both(plays("Mixed"), alternates))
+
+
+def check_native(profile):
+    in_c = both(plays("Native"), is_leaf("work_in_c"))
+    profile.assert_stacks(
+        lambda sample: sample.calls("Native.round", "Native.cross", "Java_Native_cross"), in_c,
+        WHOLE, 20)
+    profile.assert_stacks(
+        lambda sample: sample.calls("Native.cross", "Java_Native_cross", "call_back")
+        and sample.calls("call_stub", "Native.back"), in_method("Native.back"), WHOLE, 20)
+
+
+def check_lambdas(profile):
+    profile.gather(20, in_method("Lambdas.lambda$round$0"))
+    profile.gather(20, in_method("Lambdas.handled"))
+    assert not profile.count(lambda sample: any("0x" in name for name in method_names(sample)))
+
+
+CHECKS = {"Split": check_split, "Inlined": check_inlined, "Deep": check_deep, "Calls": check_calls,
+          "Mixed": check_mixed, "Native": check_native, "Lambdas": check_lambdas,
+          "Intrinsics": None, "Exceptions": None, "Garbage": None, "Deoptimized": None}
+
+
+def check_scene(profile, scene):
+    check_stacks(profile, scene)
+    if CHECKS[scene]:
+        CHECKS[scene](profile)

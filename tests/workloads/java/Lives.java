@@ -1,0 +1,111 @@
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Paths;
+import java.util.concurrent.ThreadFactory;
+import java.util.function.LongUnaryOperator;
+
+/** Classes that differ only in name are loaded and unloaded, and so take each other's places. */
+class Unloading implements Scenes.Scene {
+    public static class PluginA implements LongUnaryOperator {
+        public long applyAsLong(long value) {
+            for (long i = 0; i < 3000; i++) value = value * 6364136223846793005L + i;
+            return value;
+        }
+    }
+
+    static class Loader extends ClassLoader {
+        LongUnaryOperator load(String letter) throws Exception {
+            String folder = System.getProperty("java.class.path");
+            byte[] bytes = Files.readAllBytes(Paths.get(folder, "Unloading$PluginA.class"));
+            String text = new String(bytes, StandardCharsets.ISO_8859_1);
+            bytes = text.replace("PluginA", "Plugin" + letter).getBytes(StandardCharsets.ISO_8859_1);
+            Class<?> plugin = defineClass(null, bytes, 0, bytes.length);
+            return (LongUnaryOperator) plugin.getDeclaredConstructor().newInstance();
+        }
+    }
+
+    static void useX() throws Exception {
+        LongUnaryOperator plugin = new Loader().load("X");
+        for (int i = 0; i < 3000; i++) Scenes.sink = plugin.applyAsLong(i);
+    }
+
+    static void useY() throws Exception {
+        LongUnaryOperator plugin = new Loader().load("Y");
+        for (int i = 0; i < 3000; i++) Scenes.sink = plugin.applyAsLong(i);
+    }
+
+    public void round() throws Exception {
+        useX();
+        System.gc();
+        useY();
+        System.gc();
+    }
+}
+
+/** A virtual thread that yields from deep down, so that most of its frames stay on the heap. */
+class Virtual implements Scenes.Scene {
+    static class Task implements Runnable {
+        static long bottom(long value) {
+            for (int i = 0; i < 10; i++) {
+                Thread.yield();
+                value = Split.work(500000, value);
+            }
+            return value;
+        }
+
+        static long descendApart(int depth) {
+            return depth == 1 ? bottom(depth) : descendApart(depth - 1) + 1;
+        }
+
+        static long beginSlowly() {
+            return descendApart(200);
+        }
+
+        public void run() {
+            Scenes.sink = beginSlowly();
+        }
+    }
+
+    public void round() throws Exception {
+        Object builder = Thread.class.getMethod("ofVirtual").invoke(null);
+        ThreadFactory factory = (ThreadFactory)
+                Class.forName("java.lang.Thread$Builder").getMethod("factory").invoke(builder);
+        Thread thread = factory.newThread(new Task());
+        thread.start();
+        thread.join();
+        // The rounds are counted in this thread's time.
+        Scenes.sink = Split.work(5000000, 1);
+    }
+}
+
+/** usage: Sleepers. Its threads have gone to sleep by the time that it prints a line. */
+class Sleepers extends Thread {
+    Sleepers(String name) {
+        super(name);
+        setDaemon(true);
+    }
+
+    static void nap() throws InterruptedException {
+        Thread.sleep(3600000);
+    }
+
+    @Override
+    public void run() {
+        try {
+            nap();
+        } catch (InterruptedException problem) {
+            problem.printStackTrace();
+        }
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        for (String name : new String[] {"http-nio-8080-exec-1", "http-nio-8080-exec-2",
+                "a-worker-in-Z\u00fcrich", "a-worker-in-\u6771\u4eac"}) {
+            Thread sleeper = new Sleepers(name);
+            sleeper.start();
+            while (sleeper.getState() != State.TIMED_WAITING) Thread.sleep(1);
+        }
+        System.out.println("ready");
+        System.in.read();
+    }
+}

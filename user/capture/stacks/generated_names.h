@@ -1,0 +1,28 @@
+/* The names of one process's generated frames and of its threads, each asked for once. */
+#pragma once
+
+#include "capture/stacks/recording_writer.h"
+#include "runtimes/generated/generator.h"
+
+/* All zeroes is an empty one. It outlives a recording, since the code may not. */
+struct generated_names {
+    struct interner strings;
+    struct interner calls; /* arrays of recorded_call, after one that has the mapping's name */
+    struct table frames;   /* by a hash of the frame */
+    struct table threads;
+    uint64_t recording;     /* its serial... */
+    u32_vector recorded_as; /* ...and by `calls`, the ID there plus 1 */
+};
+
+void generated_names_deinit(struct generated_names *names);
+
+/* As a generator's `name`, but adds the frame to the stack being written, if it has a name. */
+enum stack_end generated_names_add_frame(struct generated_names *names,
+                                         const struct generator *generator, void *instance,
+                                         const struct generated_frame *frame,
+                                         struct recording_writer *writer);
+
+/* NULL if the kernel's name is the best there is. Valid until the next call of either. */
+const char *generated_names_find_thread(struct generated_names *names,
+                                        const struct generator *generator, void *instance,
+                                        const struct sample_record *record);

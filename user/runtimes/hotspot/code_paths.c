@@ -1,0 +1,95 @@
+#include "runtimes/hotspot/code_paths.h"
+
+#include "unwind/code/arch.h"
+#include "unwind/code/inference.h"
+
+enum {
+    MOST_INSTRUCTIONS = 2048,
+    MOST_PATHS = 32,
+    LONGEST_INSTRUCTION = 15,
+};
+
+struct search {
+    const struct jvm *jvm;
+    const struct hotspot_blob *blob;
+    struct table visited;
+    size_t path_count;
+    struct emulation paths[MOST_PATHS];
+    struct exit_rules found;
+};
+
+static void note_jump(struct exit_rules *found, struct emulation end)
+{
+    for (int popped = 0; popped <= CALL_PUSHES; popped += 8) {
+        struct rule rule;
+        bool is_new = found->jump_count < MOST_EXIT_RULES && infer_rule_at_return(&end, &rule);
+        for (size_t i = 0; is_new && i < found->jump_count; i++)
+            is_new = memcmp(&rule, &found->by_jump[i], sizeof(rule)) != 0;
+        if (is_new)
+            found->by_jump[found->jump_count++] = rule;
+        end.sp = symbolic_add(end.sp, -8);
+    }
+}
+
+static void follow_path(struct search *search, struct emulation emulation)
+{
+    const struct hotspot_blob *blob = search->blob;
+    while (search->visited.count < MOST_INSTRUCTIONS &&
+           !table_insert(&search->visited, emulation.address)->value++) {
+        uint8_t code[LONGEST_INSTRUCTION];
+        uint64_t target;
+        if (emulation.address < blob->code || emulation.address >= blob->end)
+            return note_jump(&search->found, emulation);
+        size_t size = MIN(sizeof(code), blob->end - emulation.address);
+        if (!target_memory_read(search->jvm->memory, emulation.address, code, size))
+            return;
+        switch (arch_emulate(&emulation, (struct span){code, size}, &target)) {
+        case EFFECT_RETURN:
+            if (!infer_rule_at_return(&emulation, &search->found.by_return))
+                search->found.by_return.kind = RULE_MISSING;
+            return;
+        case EFFECT_DEAD_END:
+            return note_jump(&search->found, emulation);
+        case EFFECT_JUMP:
+            emulation.address = target;
+            break;
+        case EFFECT_BRANCH:
+            if (search->path_count < MOST_PATHS) {
+                search->paths[search->path_count] = emulation;
+                search->paths[search->path_count++].address = target;
+            }
+            break;
+        case EFFECT_NONE:
+            break;
+        }
+    }
+}
+
+struct exit_rules jvm_find_exit_rules(const struct jvm *jvm, const struct hotspot_blob *blob,
+                                      uint64_t pc, bool is_after_call)
+{
+    struct search search = {jvm, blob, .path_count = 1};
+    search.paths[0] = (struct emulation){
+        .address = pc,
+        .sp = {.base = BASE_SP},
+        .fp = {.base = BASE_FP},
+        .link = {.base = is_after_call ? BASE_UNKNOWN : BASE_LINK},
+    };
+    while (search.path_count && search.found.by_return.kind == RULE_MISSING)
+        follow_path(&search, search.paths[--search.path_count]);
+    table_deinit(&search.visited);
+    return search.found;
+}
+
+bool jvm_follows_call(const struct jvm *jvm, uint64_t address)
+{
+    uint64_t code = target_memory_pointer(jvm->memory, address - 8);
+#ifdef MACHINE_X86_64
+    /* To an offset, or through a register. */
+    return (code >> 24 & 0xff) == 0xe8 || (code >> 48 & 0xf8ff) == 0xd0ff;
+#else
+    /* bl; blr */
+    uint32_t last = code >> 32;
+    return last >> 26 == 0x25 || (last & 0xfffffc1f) == 0xd63f0000;
+#endif
+}

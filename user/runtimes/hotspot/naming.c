@@ -1,0 +1,63 @@
+#include "runtimes/hotspot/naming.h"
+
+#include "runtimes/hotspot/blobs.h"
+#include "runtimes/hotspot/methods.h"
+
+enum {
+    LEVEL_OF_C2 = 4
+};
+
+static enum stack_end name_interpreted(struct jvm *jvm, const struct generated_frame *frame,
+                                       struct frame_naming *naming)
+{
+    const struct java_method *method =
+        jvm_find_method(jvm, HOTSPOT_ADDRESS(frame->place), frame->identity);
+    if (!method)
+        return STACK_CODE_GONE;
+    naming->tier = method->bytecode_size ? "interpreted" : "native";
+    vector_push(
+        &naming->calls,
+        java_method_frame(method, frame->position ? frame->position - method->bytecodes : 0));
+    return STACK_GOES_ON;
+}
+
+static enum stack_end name_stub(struct jvm *jvm, const struct hotspot_blob *blob, uint64_t pc,
+                                struct frame_naming *naming)
+{
+    const char *name = pc == jvm->vm.call_stub_return ? "call_stub" : jvm_stub_name(jvm, blob);
+    naming->tier = "stub";
+    vector_push(&naming->calls, {.name = name, .system_name = "", .file = ""});
+    return *name ? STACK_GOES_ON : STACK_CODE_GONE;
+}
+
+static enum stack_end name_compiled(struct jvm *jvm, const struct hotspot_blob *blob,
+                                    uint64_t position, struct frame_naming *naming)
+{
+    uint64_t pc = blob->block + (uint32_t)position;
+    struct described_place place = {0};
+    /* A place describes the instructions that lead up to it. */
+    if (blob->level && !(position & HOTSPOT_OUTSIDE_BODY) &&
+        !jvm_find_place(jvm, blob, pc + !!(position & HOTSPOT_WAS_INTERRUPTED), &place))
+        return STACK_CODE_GONE;
+    if (blob->level && (position & HOTSPOT_CALLED_JAVA) && place.pc != pc)
+        return STACK_NOT_CODE;
+    naming->tier = !blob->level ? "native" : blob->level < LEVEL_OF_C2 ? "C1" : "C2";
+    return jvm_expand_scope(jvm, blob, place.scope, &naming->calls) ? STACK_GOES_ON
+                                                                    : STACK_CODE_GONE;
+}
+
+enum stack_end jvm_name_frame(struct jvm *jvm, const struct generated_frame *frame,
+                              struct frame_naming *naming)
+{
+    jvm_limit_methods(jvm);
+    if (frame->place & HOTSPOT_INTERPRETED)
+        return name_interpreted(jvm, frame, naming);
+    uint64_t block = HOTSPOT_ADDRESS(frame->place);
+    uint64_t pc = block + (uint32_t)frame->position;
+    struct hotspot_blob blob;
+    if (!jvm_read_blob(jvm, block, pc - !(frame->position & HOTSPOT_WAS_INTERRUPTED), &blob) ||
+        blob.identity != frame->identity)
+        return STACK_CODE_GONE;
+    return blob.is_method ? name_compiled(jvm, &blob, frame->position, naming)
+                          : name_stub(jvm, &blob, pc, naming);
+}
