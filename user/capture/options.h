@@ -16,6 +16,7 @@ struct capture_targets {
     bool has_cpus;
     struct cpu_list cpus;
     bool includes_idle;
+    bool were_absent;             /* no process passed the filters at the start */
     pid_t launched_pid;           /* a process of ours, which becomes a target when it execs */
     const char *launched_program; /* what it will exec, as far as can be told; or NULL */
 };

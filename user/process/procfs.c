@@ -43,6 +43,13 @@ int procfs_read(pid_t task, const char *name, byte_vector *contents)
     return file_read_path(path, MAX_FILE_SIZE, contents);
 }
 
+int procfs_read_name(pid_t task, char name[16])
+{
+    char path[64];
+    snprintf(path, sizeof(path), "/proc/%d/comm", task);
+    return file_read_line(path, name, 16);
+}
+
 /* The name on the first line has its newlines escaped, so it cannot pass for a field. */
 static const char *find_field(const char *text, const char *label)
 {

@@ -23,6 +23,8 @@ int procfs_list_processes(pid_vector *pids);
 int procfs_list_threads(pid_t pid, pid_vector *tids);
 
 int procfs_read(pid_t task, const char *name, byte_vector *contents);
+/* As the kernel keeps it, in 16 bytes. */
+int procfs_read_name(pid_t task, char name[16]);
 int procfs_read_status(pid_t task, struct task_status *status);
 
 /* As proc(5) numbers them. */

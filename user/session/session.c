@@ -11,6 +11,8 @@
 #include "host/host.h"
 #include "process/identity/owners.h"
 #include "sandbox/spawner.h"
+#include "session/survivors.h"
+#include "session/target_hints.h"
 #include "sources/source.h"
 #include "symbols/namer.h"
 
@@ -26,6 +28,7 @@ struct session {
     struct namer *namer;
     struct owners *owners;
     struct launch launch;
+    struct survivors survivors;
     int signals;
     int64_t deadline;
     int64_t unix_offset;
@@ -89,6 +92,9 @@ static int start(struct session *session, struct error *error)
         return result;
     session->deadline =
         capture->duration ? clock_read(CLOCK_MONOTONIC) + capture->duration : FOREVER;
+    AUTO_FREE char *hint = hint_of_absent_targets(&capture->targets);
+    if ((capture->targets.were_absent = hint))
+        log_info("%s; waiting for one to start", hint);
     session->namer = namer_create(&options->naming);
     return options->launch.command ? launch_release(&session->launch, &options->launch, error) : 0;
 }
@@ -128,7 +134,9 @@ static bool have_targets_exited(struct session *session)
             return false;
         close_descriptor(&session->target_exit);
     }
-    return ids->count;
+    bool has_survivors =
+        session->launch.pid && survivors_remain(&session->survivors, session->capture);
+    return ids->count && !(has_survivors && session->options->capture.duration);
 }
 
 /* Returns whether one had come. */
@@ -215,6 +223,7 @@ void session_stop(struct session *session)
     bool is_running = session->launch.pid && !has_exited(session, session->launch.pid, true);
     session->is_over = true;
     capture_stop(session->capture);
+    survivors_tell(&session->survivors, session->options->capture.duration);
     if (is_running && !session->launch.ending_signal)
         launch_end(&session->launch, SIGTERM);
 }

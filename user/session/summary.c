@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "sandbox/spawner.h"
+#include "session/target_hints.h"
 #include "sinks/file/output_file.h"
 #include "sources/source.h"
 #include "views/amount.h"
@@ -79,18 +80,22 @@ void summary_add_comments(const struct capture_stats *stats, struct profile *pro
     }
 }
 
-static void print_counts(const struct capture_stats *stats, const struct source *source)
+static void print_counts(const struct capture_stats *stats, const struct capture_options *options)
 {
+    const struct source *source = options->source;
+    AUTO_FREE char *hint = hint_of_missed_targets(&options->targets, stats->samples);
     fprintf(stderr, "%" PRIu64 " samples in %s, %" PRIu64 " lost", stats->samples,
             amount_of_time(stats->duration).text, capture_stats_lost(stats));
     if (stats->samples)
         fprintf(stderr, "; %s whole stacks, %s finished in the kernel.\n",
                 amount_share(stats->by_end[STACK_WHOLE], stats->samples).text,
                 amount_share(stats->samples - stats->finished_in_user_space, stats->samples).text);
-    else if (source->advice_if_empty && !capture_stats_lost(stats))
+    else if (source->advice_if_empty && !hint && !capture_stats_lost(stats))
         fprintf(stderr, ".\n%s\n", source->advice_if_empty);
     else
         fputs(".\n", stderr);
+    if (hint)
+        fprintf(stderr, "%s.\n", hint);
     for (enum stack_end end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++)
         if (stats->by_end[end])
             fprintf(stderr, "  %" PRIu64 " incomplete: %s\n", stats->by_end[end],
@@ -180,7 +185,7 @@ void summary_print(const struct summary *summary, const struct profile *profile,
                    const struct outputs *outputs)
 {
     const struct capture_stats *stats = &summary->stats;
-    print_counts(stats, summary->options->source);
+    print_counts(stats, summary->options);
     if (summary->options->source->is_thinned)
         print_totals(profile);
     if (stats->probes.were_placed)

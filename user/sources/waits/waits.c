@@ -35,6 +35,9 @@ static void weigh_wait(const struct source_run *run, const struct raw_sample *sa
     state->uncounted_waits += scale;
     int64_t count = (int64_t)state->uncounted_waits;
     state->uncounted_waits -= (double)count;
+    /* Beside ticks the count is of samples, and not an estimate of the waits. */
+    if (run->options->source->triggers[0] == &clock_trigger)
+        count = 1;
 
     int64_t start = MAX((int64_t)wait->since, counted_from(run->time, record->pid));
     int64_t end = MIN((int64_t)record->header.time, run->time->stopped_at);
