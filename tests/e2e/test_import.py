@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 from support.profiles import Profile
 from support.reports import folded, function_rows, report
-from support.tools import compile_workload, run
+from support.tools import BPFPROF, compile_workload, run
 
 
 def imported(path, *options):
@@ -48,6 +48,27 @@ def test_gperftools_totals_are_pprofs(gperftools, kind):
     ours, theirs = imported(path), as_pprof_reads(path)
     assert totals(ours) == totals(theirs) and ours.period == theirs.period
     assert ours.mappings[0].file == str(gperftools / "hoard")
+
+
+@pytest.mark.parametrize("kind, function", [
+    ("cpu", "burn"), ("heap", "keep"), ("sampled", "keep"), ("growth", "keep")])
+def test_a_binary_names_gperftools_addresses(gperftools, tmp_path, kind, function):
+    """The profile comes from a host where the program had another path."""
+    path = tmp_path / "moved.prof"
+    path.write_bytes((gperftools / f"{kind}.prof").read_bytes().replace(b"/hoard\n", b"/gone\n"))
+    assert "--binary FILE" in report(path).stderr
+    ours = imported(path, "--binary", gperftools / "hoard")
+    assert totals(ours) == totals(as_pprof_reads(path))
+    ours.assert_share(0.7, lambda sample: sample.calls("main", function))
+    assert kind == "cpu" or next(iter(function_rows(report(ours.path).stdout))) == function
+    assert all(frame.file.endswith("/hoard.cc") and frame.line for sample in ours.samples
+               for frame in sample.frames if frame.name == function)
+
+
+def test_the_wrong_binary_names_nothing(gperftools, tmp_path):
+    done = report(gperftools / "cpu.prof", "--binary", BPFPROF)
+    assert "named nothing" in done.stderr and "main" not in function_rows(done.stdout)
+    assert "No such file" in report("-", "--binary", tmp_path / "missing", status=2).stderr
 
 
 def test_gperftools_heap_stacks_are_pprofs(gperftools):
@@ -141,6 +162,19 @@ def test_perf_script_has_perfs_totals(tmp_path, lopsided, recording, printing):
     assert {(sample.labels["process"], sample.frames[0].mapping.file) for sample in heavy} == {
         (lopsided.name, lopsided.name)}
     assert not recording or all("main" in sample.names for sample in heavy)
+
+
+@pytest.mark.parametrize("linking", ["-pie", "-no-pie"])
+def test_a_binary_names_what_perf_could_not(tmp_path, linking):
+    whole = compile_workload("lopsided.c", tmp_path / "whole", linking, "-fno-omit-frame-pointer")
+    run("strip", whole, "-o", tmp_path / "stripped")
+    perf_record(tmp_path, "./stripped", "-g", "-e", "cpu-clock:u")
+    script = perf_script(tmp_path)
+    assert "heavy_leaf" not in script.read_text()
+    run(BPFPROF, "symbolize", script, "--binary", whole, "-o", tmp_path / "named.pb.gz")
+    for ours in (imported(script, "--binary", whole), Profile(tmp_path / "named.pb.gz")):
+        assert ours.share(lambda sample: sample.names[0] == "heavy_leaf" and
+                          sample.frames[0].line == 6 and "main" in sample.names) > 0.3
 
 
 def test_perf_script_with_source_lines(tmp_path, lopsided):

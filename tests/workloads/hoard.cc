@@ -10,7 +10,7 @@ static void *volatile sink;
 extern "C" FRAME void keep(void)
 {
     for (int i = 0; i < 200; i++)
-        sink = malloc(50000);
+        sink = malloc(500000); // far more in all than tcmalloc takes for itself
 }
 
 extern "C" FRAME void churn(void)

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "cli/given_binaries.h"
 #include "history/range.h"
 #include "profile/formats/load.h"
 #include "profile/merge.h"
@@ -102,6 +103,8 @@ int inputs_load(const struct input_options *options, const text_vector *paths,
     anchor(&anchored.selection.to, start);
     const struct input_options *input = &anchored;
     int result = load_all(input, paths, profile, error);
+    if (result == 0 && input->binaries.count)
+        given_binaries_name(&input->binaries, profile);
     if (result == 0)
         result = selection_choose_sample_type(&input->selection, profile, error);
     /* A history is cut to the range as it is read. */

@@ -5,8 +5,9 @@
 
 struct input_options {
     struct selection selection;
-    bool keeps_time; /* of a history's samples, which costs memory */
-    bool is_exact;   /* a history's summaries are no substitute for its intervals */
+    bool keeps_time;      /* of a history's samples, which costs memory */
+    bool is_exact;        /* a history's summaries are no substitute for its intervals */
+    text_vector binaries; /* see given_binaries.h */
 };
 
 /*

@@ -1,5 +1,6 @@
 /* bpfprof report: reads, merges and filters stored profiles, and hands them to the outputs. */
 #include "cli/commands.h"
+#include "cli/given_binaries.h"
 #include "cli/inputs.h"
 #include "compare/unnamed.h"
 #include "profile/labels.h"
@@ -11,6 +12,7 @@ struct report {
     text_vector inputs;
     text_vector bases;
     bool is_exact;
+    text_vector binaries;
     struct selection selection;
     struct outputs outputs;
     struct push_options push;
@@ -20,6 +22,7 @@ static void report_deinit(struct report *report)
 {
     vector_deinit(&report->inputs);
     vector_deinit(&report->bases);
+    vector_deinit(&report->binaries);
     selection_deinit(&report->selection);
     outputs_deinit(&report->outputs);
     push_options_deinit(&report->push);
@@ -37,6 +40,7 @@ static int parse(struct report *report, int argc, char **argv)
 {
     const struct option_group groups[] = {
         {"What to show", specs, report},
+        given_binaries_option_group(&report->binaries),
         selection_option_group(&report->selection),
         outputs_option_group(&report->outputs),
         push_option_group(&report->push),
@@ -90,7 +94,7 @@ static int run(const struct report *report)
     profile_init(&profile);
     profile_init(&base);
     const struct input_options input = {report->selection, outputs_need_time(&report->outputs),
-                                        needs_intervals(report)};
+                                        needs_intervals(report), report->binaries};
     struct error error;
     bool has_base = report->bases.count;
     int result = inputs_load(&input, &report->inputs, &profile, has_base ? NULL : &base, &error);
@@ -103,6 +107,9 @@ static int run(const struct report *report)
                   error.message);
         return EXIT_FAILED;
     }
+    if (!report->binaries.count && interner_count(&profile.locations) &&
+        !interner_count(&profile.functions))
+        log_info("the profile has addresses but no names; give its program with --binary FILE");
     if (report->bases.count > 1)
         log_warning("the %zu bases are added up; to compare means, use 'bpfprof diff' with a "
                     "directory of runs",

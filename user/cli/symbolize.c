@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "cli/commands.h"
+#include "cli/given_binaries.h"
 #include "cli/naming.h"
 #include "profile/formats/load.h"
 #include "sinks/file/outputs.h"
@@ -17,6 +18,7 @@ enum {
 
 struct settings {
     struct naming_options naming;
+    text_vector binaries;
     struct outputs outputs;
     bool is_quiet;
     int64_t next_progress;
@@ -91,7 +93,7 @@ static int symbolize(struct settings *settings, const char *path)
         settings->next_progress = clock_read(CLOCK_MONOTONIC) + PROGRESS_DELAY;
     }
     AUTO_VECTOR filled_files files = {0};
-    profile_fill_names(&profile, &settings->naming, &named, &files);
+    given_binaries_fill_names(&settings->binaries, &profile, settings->naming, &named, &files);
     if (settings->has_shown_progress)
         fputs("\r\033[K", stderr);
     if (!settings->is_quiet)
@@ -105,6 +107,7 @@ static int run(struct settings *settings, int argc, char **argv)
 {
     const struct option_group groups[] = {
         naming_option_group(&settings->naming),
+        given_binaries_option_group(&settings->binaries),
         outputs_option_group(&settings->outputs),
         {NULL, own_specs, settings},
         {0},
@@ -137,6 +140,7 @@ int symbolize_command(int argc, char **argv)
     outputs_init_for_recording(&settings.outputs);
     int status = run(&settings, argc, argv);
     outputs_deinit(&settings.outputs);
+    vector_deinit(&settings.binaries);
     naming_options_deinit(&settings.naming);
     return status;
 }

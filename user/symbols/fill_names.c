@@ -26,6 +26,7 @@ struct mapping_state {
 
 /* The profile gets new mappings, locations and stacks, and then what is used is copied out. */
 struct filling {
+    const text_vector *vouched_files;
     struct profile *profile;
     struct symbolizer *symbolizer;
     VECTOR(struct file_in_profile) files;
@@ -103,10 +104,10 @@ static char *checked_build_id(const char *text)
 
 /* Without a build ID, a file counts only if nothing speaks against it. */
 static bool is_plausible(const struct profile *profile, const struct mapping_state *first,
-                         const struct target_file *found)
+                         const struct target_file *found, bool is_vouched)
 {
     const char *objection = NULL;
-    if (profile->time && timespec_nanoseconds(found->status.st_mtim) > profile->time)
+    if (!is_vouched && profile->time && timespec_nanoseconds(found->status.st_mtim) > profile->time)
         objection = "it is newer than the profile";
     else if (first->original->start && !first->fit.is_whole_segment)
         objection = "its code has another size";
@@ -141,14 +142,19 @@ static struct target_file *find_file(struct filling *filling, const struct file_
         return NULL;
     struct naming_link *link = symbolizer_link(filling->symbolizer);
     bool is_kernel = strncmp(path, KERNEL_PREFIX, strlen(KERNEL_PREFIX)) == 0;
-    AUTO_TARGET_FILE struct target_file *found =
-        is_kernel ? stored_file_find_kernel(link, id) : stored_file_find(link, id, path);
+    bool is_vouched = false;
+    vector_for_each(vouched, filling->vouched_files)
+        is_vouched |= strcmp(*vouched, path) == 0;
+    AUTO_TARGET_FILE struct target_file *found = is_vouched  ? stored_file_open(link, path)
+                                                 : is_kernel ? stored_file_find_kernel(link, id)
+                                                             : stored_file_find(link, id, path);
     /* The rest of the kernel's name is the symbol at which its mapping starts. */
     const char *anchor = !is_kernel                    ? ""
                          : path[strlen(KERNEL_PREFIX)] ? path + strlen(KERNEL_PREFIX)
                                                        : "_stext";
     if (found && fit_mappings(filling, file, found, anchor) == 0 &&
-        (id[0] ? strcmp(id, found->build_id) == 0 : is_plausible(filling->profile, first, found)))
+        (id[0] ? strcmp(id, found->build_id) == 0
+               : is_plausible(filling->profile, first, found, is_vouched)))
         return TAKE(found, NULL);
     vector_for_each(mapping, &file->mappings)
         filling->mappings[*mapping].fit.has_bias = false;
@@ -256,6 +262,7 @@ void profile_fill_names(struct profile *profile, const struct naming_options *op
                         struct profile *named, filled_files *files)
 {
     struct filling filling = {
+        .vouched_files = &options->vouched_files,
         .profile = profile,
         .symbolizer = symbolizer_create(options),
         .frame_locations =

@@ -20,6 +20,8 @@ typedef void naming_progress(void *context, const char *activity, uint64_t done,
 struct naming_options {
     enum naming_level level;
     text_vector debug_directories;
+    text_vector
+        vouched_files; /* paths in a stored profile that the user says are the right files */
     bool use_debuginfod;
     int64_t debuginfod_time_limit; /* nanoseconds, for all downloads together; 0 for the default */
     naming_progress *progress;     /* may be NULL */
