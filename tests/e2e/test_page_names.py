@@ -99,8 +99,8 @@ def test_functions_of_one_name_each_have_their_own_row_place_and_link(show, brow
     assert [row[1:] for row in page.rows("#function-rows") if "work" in row[2]] == [
         ["50.0 ms 50.0%", "work (one.c)", "one.c"],
         ["15.0 ms 15.0%", "work (static.c)", "static.c"],
-        ["5.00 ms 5.0%", "work (bare)", "bare"], ["30.0 ms 30.0%", "work (two.c)", "two.c"]]
-    assert page.frame(0.6, 1)[::3] == ["work (two.c)", "native · two · two.c"]
+        ["5.00 ms 5.0%", "work (bare)", "bare"], ["30.0 ms 30.0%", "work (two)", "two.c"]]
+    assert page.frame(0.6, 1)[::3] == ["work (two)", "native · two · two.c"]
     browser.click_at(page.frame_point(0.6, 1))
     browser.open(browser.driver.current_url)
     page = Page(browser)

@@ -298,6 +298,7 @@ enum detail {
     DETAIL_FILE,
     DETAIL_LINE,
     DETAIL_BINARY,
+    DETAIL_FOLDER,
     DETAIL_PATH,
     DETAIL_SYMBOL,
     DETAIL_SYMBOL_AND_BINARY,
@@ -317,6 +318,11 @@ static char *spell_detail(struct run function, enum detail detail)
         return must_strdup(function.first->is_in_executable ? binary : "");
     case DETAIL_BINARY:
         return must_strdup(binary);
+    case DETAIL_FOLDER: {
+        const char *slash =
+            file > place.file ? memrchr(place.file, '/', file - 1 - place.file) : NULL;
+        return must_strdup(slash ? slash + 1 : place.file);
+    }
     case DETAIL_SYMBOL:
         return must_strdup(place.symbol);
     case DETAIL_SYMBOL_AND_BINARY:

@@ -5,6 +5,7 @@
 #include "profile/formats/gzip.h"
 #include "profile/formats/pprof.h"
 #include "views/frames.h"
+#include "views/html/functions.h"
 #include "views/html/instructions.h"
 #include "views/html/page_assets.h"
 #include "views/json.h"
@@ -37,30 +38,6 @@ static void buffer_deinit(struct buffer *buffer)
 {
     close_stream(&buffer->stream);
     free(buffer->bytes);
-}
-
-static void write_functions(const struct frames *frames, FILE *json)
-{
-    for (uint32_t id = 0; id < frames_function_count(frames); id++) {
-        fputs(id ? "," : "", json);
-        json_write_string(json, frames_name(frames, id));
-    }
-}
-
-static void write_locations(const struct frames *frames, FILE *json)
-{
-    const size_t *starts = frames->location_starts.items;
-    for (size_t id = 0; id + 1 < frames->location_starts.count; id++) {
-        const struct shown_frame *frame = frames->of_locations.items + starts[id];
-        const struct shown_frame *physical = frames->of_locations.items + starts[id + 1] - 1;
-        fprintf(json, "%s[\"%s\",\"%s\",", id ? "," : "", frame_kind_name(physical->kind),
-                frame_tier(physical->binary).text);
-        json_write_string(json, physical->binary);
-        for (; frame <= physical; frame++)
-            fprintf(json, ",[%u,%u,%u,%u]", frame->function, frame->file, frame->line,
-                    frame->start_line);
-        fputc(']', json);
-    }
 }
 
 struct source_place {
@@ -113,20 +90,22 @@ static void write_sources(const struct frames *frames, struct sources *sources, 
 }
 
 /* The Naming of page/pprof.js. */
-static void write_naming(const struct profile *profile, struct sources *sources, bool has_code,
-                         FILE *json)
+static void write_naming(const struct page_functions *functions, const struct profile *profile,
+                         struct sources *sources, FILE *json)
 {
-    CLEANUP(frames_deinit) struct frames frames;
-    frames_init(&frames, profile);
-    fputs("{\"functions\":[", json);
-    write_functions(&frames, json);
-    fputs("],\"locations\":[", json);
-    write_locations(&frames, json);
+    fputs("{\"locations\":[", json);
+    page_functions_write_locations(functions, profile, json);
     fputs("],\"sources\":[", json);
-    if (sources)
+    if (sources && functions->base) {
+        CLEANUP(frames_deinit) struct frames frames;
+        frames_init(&frames, profile);
         write_sources(&frames, sources, json);
+    } else if (sources) {
+        write_sources(&functions->frames, sources, json);
+    }
     fputs("],\"routines\":[", json);
-    if (sources && has_code)
+    /* Two builds have no instructions in common to compare. */
+    if (sources && !functions->base)
         html_write_routines(profile, sources, json);
     fputs("]}", json);
 }
@@ -141,12 +120,15 @@ static void write_contents(const struct profile *profile, const struct profile *
         fputs(column ? "," : "", json);
         json_write_string(json, options->title ?: title);
     }
+    CLEANUP(page_functions_deinit) struct page_functions functions;
+    page_functions_init(&functions, profile, base);
+    fputs("],\"functions\":[", json);
+    page_functions_write(&functions, json);
     fputs("],\"profiles\":[", json);
-    /* Two builds have no instructions in common to compare. */
-    write_naming(profile, options->sources, !base, json);
+    write_naming(&functions, profile, options->sources, json);
     if (base) {
         fputc(',', json);
-        write_naming(base, NULL, false, json);
+        write_naming(&functions, base, NULL, json);
     }
     fputs("]}", json);
 }

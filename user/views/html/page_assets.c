@@ -20,7 +20,6 @@
     USE(page_groups, "groups.js")             \
     USE(page_header, "header.js")             \
     USE(page_heat_map, "heat_map.js")         \
-    USE(page_identity, "identity.js")         \
     USE(page_instructions, "instructions.js") \
     USE(page_interner, "interner.js")         \
     USE(page_kinds, "kinds.js")               \

@@ -7,6 +7,7 @@ import { readPprof } from "views/page/pprof.js";
 /**
  * @typedef {object} Contents
  * @property {string[]} titles for each sample type of the profile
+ * @property {[name: string, qualifier?: string][]} functions of both, as the other views tell them apart
  * @property {import("views/page/pprof.js").Naming[]} profiles the profile, then its base
  */
 
@@ -33,11 +34,13 @@ async function decompress(id) {
 
 export async function load() {
     /** @type {Contents} */
-    const { titles, profiles } = JSON.parse(new TextDecoder().decode(await decompress("contents")));
+    const { titles, functions, profiles } = JSON.parse(
+        new TextDecoder().decode(await decompress("contents")),
+    );
     const messages = await Promise.all(
         profiles.map((_, index) => decompress(index ? "base" : "profile")),
     );
-    const model = new Model();
+    const model = new Model(functions.map((texts) => texts.map((text = "") => printable(text))));
     const recordings = messages.map((bytes, index) => readPprof(model, bytes, profiles[index]));
     recordings[0].types.forEach((type, column) => (type.title = printable(titles[column])));
     model.finish(recordings);

@@ -3,11 +3,8 @@
  * tables of functions, frames, stacks and labels.
  */
 import { formatValue, isTime, unitSize } from "views/page/format.js";
-import { groupFrames, pairFunctions, tellApart } from "views/page/identity.js";
 import { ListInterner, Lists } from "views/page/interner.js";
 import { shortImportPaths } from "views/page/names.js";
-
-/** @import { NamedPlace } from "views/page/identity.js" */
 
 /**
  * @typedef {object} Place
@@ -20,6 +17,7 @@ import { shortImportPaths } from "views/page/names.js";
  * @property {number} startLine
  *
  * @typedef {Place & {function: number}} Frame
+ * @typedef {Place & {name: string}} NamedPlace
  * @typedef {{key: string, value: string, number: number, text: string, frame: number}} Label
  * @typedef {{name: string, unit: string, title: string}} ValueType
  *
@@ -52,11 +50,12 @@ const NOWHERE = {
 };
 
 export class Model {
-    constructor() {
+    /** @param {string[][]} functions each one's name, and its qualifier if it has one */
+    constructor(functions) {
         /** @type {NamedPlace[]} each function's name, and where it is */
-        this.homes = [];
+        this.homes = functions.map(([name]) => ({ name, ...NOWHERE }));
         /** @type {string[]} what tells each function from others of its name, if there are any */
-        this.qualifiers = [];
+        this.qualifiers = functions.map(([, qualifier = ""]) => qualifier);
         /** @type {string[]} each function's name, with no more of a Go import path than it needs */
         this.shortNames = [];
         /** @type {string[]} what stands for each function in the URL */
@@ -101,19 +100,13 @@ export class Model {
         return this.types.find((type) => type.name === name);
     }
 
-    /**
-     * Adds all the frames of one recording, and gives each its function.
-     * @param {(Frame & NamedPlace)[]} places
-     */
-    addFrames(places) {
-        const { homes, indexes } = groupFrames(places);
-        const ids = pairFunctions(this.homes, homes).map(
-            (partner, index) => partner ?? this.homes.push(homes[index]) - 1,
-        );
-        places.forEach((place, at) => {
-            place.function = ids[indexes[at]];
-            this.frames.push(place);
-        });
+    /** @param {Frame} frame */
+    addFrame(frame) {
+        const home = this.homes[frame.function];
+        if (home.kind === "note" || distanceFromStart(frame) < distanceFromStart(home)) {
+            this.homes[frame.function] = { ...frame, name: home.name };
+        }
+        this.frames.push(frame);
     }
 
     /**
@@ -122,6 +115,7 @@ export class Model {
      */
     addNote(name) {
         const id = this.homes.push({ name, ...NOWHERE }) - 1;
+        this.qualifiers.push("");
         return this.frames.push({ function: id, ...NOWHERE }) - 1;
     }
 
@@ -229,20 +223,24 @@ export class Model {
 
     nameFunctions() {
         const { homes } = this;
-        this.keys = homes.map(({ name, kind }) => (kind === "kernel" ? name + KERNEL_MARK : name));
-        this.qualifiers = homes.map(() => "");
         this.shortNames = shortImportPaths(homes.map(({ name }) => name));
-        for (const [key, ids] of Map.groupBy(homes.keys(), (id) => this.keys[id])) {
-            this.functionIds.set(key, ids[0]);
-            if (ids.length === 1) continue;
-            tellApart(ids.map((id) => homes[id])).forEach((qualifier, index) => {
-                const id = ids[index];
-                this.qualifiers[id] = qualifier;
-                this.keys[id] = this.title(id, key);
-                this.functionIds.set(this.keys[id], id);
-            });
-        }
+        this.keys = homes.map(({ name, kind }, id) => {
+            const plain = kind === "kernel" ? name + KERNEL_MARK : name;
+            const title = this.title(id, plain);
+            const key = this.functionIds.has(title) ? `${title} #${id}` : title;
+            this.functionIds.set(key, id);
+            if (!this.functionIds.has(plain)) this.functionIds.set(plain, id);
+            return key;
+        });
     }
+}
+
+/**
+ * A function's own file is that of the line nearest to its start: others may be included text.
+ * @param {Place} place
+ */
+function distanceFromStart({ file, line, startLine }) {
+    return !file ? Infinity : line >= startLine ? line - startLine : Number.MAX_VALUE;
 }
 
 /**

@@ -3,15 +3,13 @@ import { printable } from "views/page/format.js";
 import { isRuntime } from "views/page/kinds.js";
 import { Message } from "views/page/protobuf.js";
 
-/** @import { NamedPlace } from "views/page/identity.js" */
-/** @import { Frame, Model, Recording } from "views/page/model.js" */
+/** @import { Model, Recording } from "views/page/model.js" */
 
 /**
  * What html.c adds to a pprof file, so that frames have the same names and kinds as in the other
  * views. A file is an index of the pprof file's strings.
  * @typedef {[function: number, file: number, line: number, startLine: number]} NamedFrame
  * @typedef {object} Naming
- * @property {string[]} functions
  * @property {[kind: string, tier: string, binary: string, ...frames: NamedFrame[]][]} locations
  * @property {[file: number, line: number, text: string][]} sources
  * @property {import("views/page/instructions.js").WrittenRoutine[]} routines
@@ -106,21 +104,18 @@ class Reader {
      * Adds each location's frames, innermost first, and returns where they start in the model's.
      * @param {Naming} naming
      */
-    addLocations({ functions, locations }) {
-        const names = functions.map(printable);
-        /** @type {(Frame & NamedPlace)[]} */
-        const places = [];
-        const first = this.model.frames.length;
-        const starts = [first];
+    addLocations({ locations }) {
+        const { model } = this;
+        const starts = [model.frames.length];
         for (const [physical, tier, mapping, ...lines] of locations) {
             const binary = isRuntime(physical) ? "" : printable(mapping);
             lines.forEach(([id, path, line, startLine], index) => {
-                const [name, file] = [names[id], this.string(path)];
-                const kind = name.startsWith(INCOMPLETE_PREFIX) ? "incomplete" : physical;
+                const isIncomplete = model.homes[id].name.startsWith(INCOMPLETE_PREFIX);
+                const kind = isIncomplete ? "incomplete" : physical;
                 const inlined = index < lines.length - 1;
-                places.push({
-                    function: 0,
-                    name,
+                const file = this.string(path);
+                model.addFrame({
+                    function: id,
                     kind,
                     tier,
                     inlined,
@@ -130,9 +125,8 @@ class Reader {
                     startLine,
                 });
             });
-            starts.push(first + places.length);
+            starts.push(model.frames.length);
         }
-        this.model.addFrames(places);
         return Int32Array.from(starts);
     }
 
