@@ -66,7 +66,8 @@ struct counters {
     __u64 claims;        /* on the slot, by programs that can preempt each other */
     __u64 emulated_hits; /* of probes */
     __u64 stepped_hits;
-    __u64 padding[7];
+    __u64 unfollowed_blocks; /* sampled allocations whose block or end was missed */
+    __u64 padding[6];
 };
 
 enum record_type {

@@ -20,6 +20,7 @@
     USE(clock)            \
     USE(waits)            \
     USE(events)           \
+    USE(malloc)           \
     /* keeps the last line like the others */
 
 #define RUNTIME_ID(name) RUNTIME_##name,

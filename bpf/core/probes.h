@@ -62,7 +62,8 @@ GLOBAL int is_target_here(__u32 trigger_slot)
     const struct counters *counted = element(&counters, trigger_slot);
     if (!may_be_target() || !counted || counted->is_left_out)
         return 0;
-    if (!settings.pid_namespace && !settings.cgroup_count && !settings.name_count)
+    if (!settings.pid_namespace && !settings.cgroup_count && !settings.name_count &&
+        !settings.user_count && !settings.has_refusals)
         return 1;
     struct sample_record who;
     return identify_target((struct task_struct *)bpf_get_current_task(), &who);

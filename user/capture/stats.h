@@ -14,7 +14,8 @@ struct probe_stats {
     uint32_t processes;
     uint32_t late_placements; /* in a process that was already running the file */
     uint64_t hits;
-    uint64_t time; /* nanoseconds that the hits cost the targets, at the least */
+    uint64_t unfollowed_blocks; /* sampled allocations whose block or whose end was missed */
+    uint64_t time;              /* nanoseconds that the hits cost the targets, at the least */
 };
 
 struct capture_stats {

@@ -146,13 +146,15 @@ static int note_stacks_are_on(void *field, const char *argument, struct error *e
 struct option_group sampling_option_group(struct session_options *options)
 {
     static const struct option_spec specs[] = {
-        {"mode", 0, "cpu|off-cpu|wall", "time on a CPU (the default), time waiting, or both",
+        {"mode", 0, "cpu|off-cpu|wall|alloc",
+         "time on a CPU (the default), time waiting, both, or memory allocated and still in use",
          set_mode, 0},
         {"event", 'e', "EVENT",
          "sample an event and not time: page-faults, cycles, a tracepoint such as "
          "syscalls:sys_enter_write, or calls of [FILE:]FUNCTION; can be repeated",
          events_add_option, FIELD(capture)},
-        {"period", 'c', "N", "with -e, one sample in N events, whatever that costs",
+        {"period", 'c', "N",
+         "one sample in N events of -e, or in N bytes of --mode alloc, whatever that costs",
          option_set_count, FIELD(capture.period)},
         {"frequency", 'F', "HZ", "samples a second on each CPU", set_rate, 0},
         {"user-only", 0, NULL,

@@ -60,6 +60,11 @@ static void describe_losses(const struct capture_stats *stats, line_vector *line
                                        "'" INCOMPLETE_PREFIX "%s]'",
                                        amount_of_time((int64_t)stats->unplaced_time).text,
                                        stack_end_reason(STACK_TIME_UNPLACED)));
+    if (stats->probes.unfollowed_blocks)
+        vector_push(lines, must_format("%" PRIu64
+                                       " sampled allocations could not be followed: they threw, "
+                                       "left the allocator by an unknown way, or were too many",
+                                       stats->probes.unfollowed_blocks));
     if (stats->throttles)
         vector_push(lines, must_format("The kernel paused sampling %" PRIu64
                                        " times, so totals are low; lower -F",
@@ -124,6 +129,10 @@ static void print_probes(const struct probe_stats *probes)
             "Probes' cost: %" PRIu64 " hits in %u process%s, which took %s about %s of CPU.\n",
             probes->hits, probes->processes, probes->processes == 1 ? "" : "es",
             probes->processes == 1 ? "it" : "them", amount_of_time((int64_t)probes->time).text);
+    if (!probes->processes)
+        fputs("Nothing was found to probe. A program that is static and stripped needs its symbols "
+              "(--debug-dir).\n",
+              stderr);
     if (probes->late_placements)
         fprintf(stderr,
                 "%u time(s) code was probed only once it was running, so its first calls may be "

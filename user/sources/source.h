@@ -100,6 +100,7 @@ struct source {
     bool can_count_idle_time;
     bool
         is_thinned; /* it picks samples out of events: -c applies, and the default rate is higher */
+    bool needs_whole_window;     /* a recording that is cut for its size would change its values */
     bool needs_kernel_btf;       /* and cannot do with a file given to --btf */
     const char *advice_if_empty; /* or NULL */
     const char *check_topic;     /* if `bpfprof check` should load its programs */

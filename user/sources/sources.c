@@ -4,6 +4,7 @@
     USE(cpu)             \
     USE(off_cpu)         \
     USE(wall)            \
+    USE(alloc)           \
     /* keeps the last line like the others */
 
 #define DECLARE(name) extern const struct source name##_source;

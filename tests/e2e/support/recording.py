@@ -16,7 +16,7 @@ NEW_PID_NAMESPACE = ("unshare", "--pid", "--fork", "--mount-proc", "--kill-child
 
 def _prepare(directory, arguments, rate):
     folder = Path(tempfile.mkdtemp(prefix="record-", dir=directory))
-    return folder, (BPFPROF, "record", "-F", rate, "-o", folder / "cpu.pb.gz",
+    return folder, (BPFPROF, "record", *(("-F", rate) if rate else ()), "-o", folder / "cpu.pb.gz",
                     "--stats", folder / "stats.json", *arguments)
 
 

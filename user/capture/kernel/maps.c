@@ -62,6 +62,7 @@ struct counters kernel_maps_totals(const struct kernel_maps *maps)
         totals.lost += maps->counters[slot].lost;
         totals.emulated_hits += maps->counters[slot].emulated_hits;
         totals.stepped_hits += maps->counters[slot].stepped_hits;
+        totals.unfollowed_blocks += maps->counters[slot].unfollowed_blocks;
         totals.run_time += maps->counters[slot].run_time;
     }
     return totals;

@@ -372,3 +372,13 @@ int programs_update(const struct programs *programs, const char *map, const void
 {
     return bpf_map_update_elem(bpf_map__fd(find_map(programs, map)), key, value, BPF_ANY);
 }
+
+void programs_empty_map(const struct programs *programs, const char *map)
+{
+    const struct bpf_map *found = find_map(programs, map);
+    uint32_t count = bpf_map__max_entries(found);
+    AUTO_FREE void *keys = must_calloc(count, bpf_map__key_size(found));
+    AUTO_FREE void *values = must_calloc(count, bpf_map__value_size(found));
+    bpf_map_lookup_and_delete_batch(bpf_map__fd(found), NULL, &(uint32_t){0}, keys, values, &count,
+                                    NULL);
+}

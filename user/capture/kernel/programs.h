@@ -50,3 +50,4 @@ int programs_look_up(const struct programs *programs, const char *map, const voi
                      void *value);
 int programs_update(const struct programs *programs, const char *map, const void *key,
                     const void *value);
+void programs_empty_map(const struct programs *programs, const char *map);

@@ -33,6 +33,7 @@ struct instruction {
 };
 
 extern const uint8_t result_register;
+extern const uint8_t first_argument_register;
 
 /* The registers that hold the first arguments, and those that belong to the caller. */
 uint64_t registers_kept_at_entry(unsigned argument_count);

@@ -10,6 +10,7 @@ enum {
 };
 
 const uint8_t result_register = 0;
+const uint8_t first_argument_register = 0;
 
 uint64_t registers_kept_at_entry(unsigned argument_count)
 {

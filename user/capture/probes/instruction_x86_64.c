@@ -21,6 +21,7 @@ enum {
 };
 
 const uint8_t result_register = RAX;
+const uint8_t first_argument_register = RDI;
 
 /* By the numbers in instructions. */
 static const uint8_t places[] = {RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI,

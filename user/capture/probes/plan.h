@@ -58,7 +58,8 @@ void probe_search_add_entry(struct probe_search *search, const struct function_s
 
 /*
  * Sites at which the function's result is known, also where it ends in another function. Add all
- * entries first. They may come before its last stores, unless `must_be_last`.
+ * entries first, and these not from a visitor. They may come before the function's last stores,
+ * unless `must_be_last`.
  */
 void probe_search_add_exits(struct probe_search *search, const struct function_symbol *function,
                             bool must_be_last, uint16_t role);

@@ -1,14 +1,18 @@
 #include "capture/probes/probe_targets.h"
 
+#include "process/identity/service_name.h"
+
 bool probe_targets_are_named(const struct capture_targets *chosen)
 {
-    return chosen->pids.count || chosen->tids.count || chosen->names.count || chosen->cgroups.count;
+    return chosen->pids.count || chosen->tids.count || chosen->names.count ||
+           chosen->cgroups.count || chosen->users.count || chosen->match;
 }
 
 void probe_targets_init(struct probe_targets *targets, const struct capture_targets *chosen,
                         const struct kernel_maps *maps)
 {
     *targets = (struct probe_targets){.chosen = chosen, .maps = maps};
+    process_match_init(&targets->match, chosen->match);
     struct task_status status;
     vector_for_each(tid, &chosen->tids)
         if (procfs_read_status(*tid, &status) == 0)
@@ -23,6 +27,7 @@ void probe_targets_deinit(struct probe_targets *targets)
 {
     vector_deinit(&targets->owners);
     vector_deinit(&targets->cgroup_ids);
+    process_match_deinit(&targets->match);
     cgroups_deinit(&targets->cgroups);
 }
 
@@ -69,6 +74,30 @@ static bool has_chosen_name(const struct probe_targets *targets, pid_t pid)
     return false;
 }
 
+static bool has_chosen_user(const struct probe_targets *targets, pid_t pid)
+{
+    struct task_status status;
+    if (procfs_read_status(pid, &status) < 0)
+        return false;
+    vector_for_each(user, &targets->chosen->users)
+        if (*user == status.user)
+            return true;
+    return false;
+}
+
+static bool matches(const struct probe_targets *targets, pid_t pid)
+{
+    AUTO_VECTOR byte_vector line = {0};
+    AUTO_VECTOR byte_vector name = {0};
+    if (procfs_read(pid, "cmdline", &line) < 0 || procfs_read(pid, "comm", &name) < 0 ||
+        !name.count)
+        return false;
+    name.items[name.count - 1] = '\0';
+    struct span arguments = {line.items, line.count};
+    AUTO_FREE char *service = service_name(arguments, (char *)name.items);
+    return process_matches(&targets->match, arguments, service, (char *)name.items);
+}
+
 static bool is_ours(const struct probe_targets *targets, pid_t pid)
 {
     struct task_status status;
@@ -81,6 +110,8 @@ bool probe_targets_include(struct probe_targets *targets, pid_t pid)
     const struct capture_targets *chosen = targets->chosen;
     return (!chosen->pids.count || kernel_maps_lists_id(targets->maps, pid)) &&
            (!chosen->tids.count || owns_chosen_thread(targets, pid)) &&
+           (!chosen->users.count || has_chosen_user(targets, pid)) &&
+           (!chosen->match || matches(targets, pid)) &&
            (!chosen->cgroups.count || is_in_chosen_cgroup(targets, pid)) &&
            (!chosen->names.count || has_chosen_name(targets, pid)) && !is_ours(targets, pid);
 }

@@ -3,6 +3,7 @@
 
 #include "capture/kernel/maps.h"
 #include "process/cgroups.h"
+#include "process/identity/match.h"
 
 struct probe_targets {
     const struct capture_targets *chosen;
@@ -10,6 +11,7 @@ struct probe_targets {
     pid_vector owners; /* of the chosen threads */
     struct cgroups cgroups;
     u64_vector cgroup_ids;
+    struct process_match match;
 };
 
 /* Whether the user named what to probe, and did not just take the whole machine. */

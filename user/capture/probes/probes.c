@@ -332,7 +332,7 @@ int probes_start(const struct capture_options *options, const struct kernel_maps
     if (!probe_targets_are_named(&options->targets))
         return error_set(error, -EINVAL,
                          "this puts probes in its targets, which slows them down, so it is not for "
-                         "the whole machine: give -p, --comm, --cgroup or a command");
+                         "the whole machine: give -p, a command, or a filter such as --comm");
     if (options->kernel_only)
         return error_set(error, -EINVAL,
                          "probes in a program have no kernel frames: leave out "
@@ -409,6 +409,7 @@ void probes_read_stats(const struct probes *probes, struct capture_stats *stats)
         .were_placed = true,
         .processes = probes->process_count,
         .late_placements = probes->late_count,
+        .unfollowed_blocks = totals.unfollowed_blocks,
         .hits = totals.emulated_hits + totals.stepped_hits,
         .time = (uint64_t)((double)totals.emulated_hits * probes->costs.emulated +
                            (double)totals.stepped_hits * probes->costs.stepped),

@@ -30,6 +30,8 @@ struct binary *probe_search_binary(const struct probe_search *search)
 
 static void read_symbols(struct probe_search *search)
 {
+    if (TAKE(search->has_symbols, true))
+        return;
     elf_symbols_add(&search->symbols, search->binary);
     if (!binary_has_symbol_table(search->binary) &&
         ((search->finder &&
@@ -57,8 +59,7 @@ static void visit_index(const struct elf_symbols *symbols, const struct range_in
 
 void probe_search_functions(struct probe_search *search, function_visitor *visit, void *context)
 {
-    if (!TAKE(search->has_symbols, true))
-        read_symbols(search);
+    read_symbols(search);
     visit_index(&search->symbols, &search->symbols.sized, visit, context);
     visit_index(&search->symbols, &search->symbols.sizeless, visit, context);
 }
@@ -80,6 +81,7 @@ void probe_search_add_entry(struct probe_search *search, const struct function_s
 void probe_search_add_exits(struct probe_search *search, const struct function_symbol *function,
                             bool must_be_last, uint16_t role)
 {
+    read_symbols(search);
     if (search->sites.exits.count <= MOST_PROBES_IN_FILE)
         sites_add_exits(sites_of(search), function, must_be_last, role);
 }
@@ -106,6 +108,7 @@ uint64_t probe_search_run(struct binary *binary, struct debug_finder *finder,
     if (!binary->is_64_bit || binary->machine != NATIVE_MACHINE)
         return 0;
     struct probe_search search = {binary, finder, .sites.binary = binary};
+    search.sites.symbols = &search.symbols;
     uint64_t found = request->find(&search, words);
     list_probes(binary, &search.sites.exits, probes);
     list_probes(binary, &search.sites.entries, probes);

@@ -4,6 +4,7 @@
 
 enum {
     MOST_INSTRUCTIONS = 32768,
+    MOST_STUBS = 32,
     LONGEST_STRETCH = 64, /* of instructions between a site and the entry or the return */
 };
 
@@ -13,6 +14,7 @@ struct node {
     uint32_t previous;   /* the instruction that runs into this one */
     uint32_t first_jump; /* of those that jump to this one */
     uint32_t next_jump;  /* to the same place as this one */
+    bool goes_to_memset; /* which returns its first argument, and is too busy to probe */
     bool is_root;        /* it is reached in ways that are not known, too */
 };
 
@@ -20,6 +22,8 @@ struct node {
 struct flow {
     struct sites *sites;
     const struct function_symbol *function;
+    bool follows_names;
+    unsigned stubs_followed;
     VECTOR(struct node) nodes;
     struct table by_address; /* the index plus 1 */
     bool is_incomplete;
@@ -89,12 +93,43 @@ static void add_whole_function(struct flow *flow, uint64_t inside)
         address += node->instruction.length;
 }
 
+static uint64_t find_by_name(const struct elf_symbols *symbols, const char *name, size_t length)
+{
+    vector_for_each(range, &symbols->sized.ranges) {
+        const char *own =
+            elf_symbol_table_get(&symbols->tables.items[range->value >> 32], (uint32_t)range->value)
+                .name;
+        if (strncmp(own, name, length) == 0 && strchr("@", own[length]))
+            return range->start;
+    }
+    return 0;
+}
+
+/* A library jumps even to its own functions through the PLT, if it exports them. */
+static void follow_name(struct flow *flow, struct node *jump)
+{
+    struct sites *sites = flow->sites;
+    uint64_t *target = &jump->instruction.target;
+    if (*target - flow->function->address < flow->function->size)
+        return;
+    const char *stub = plt_name(&sites->plt, sites->binary, sites->symbols, *target);
+    const char *name = stub ?: elf_symbols_covering(sites->symbols, *target) ?: "";
+    size_t length = strcspn(name, "@");
+    jump->goes_to_memset = length == strlen("memset") && strncmp(name, "memset", length) == 0;
+    if (jump->goes_to_memset)
+        jump->instruction.flow = FLOW_NOWHERE;
+    else if (stub && ++flow->stubs_followed <= MOST_STUBS)
+        *target = find_by_name(sites->symbols, name, length) ?: *target;
+}
+
 static void explore(struct flow *flow)
 {
     struct node *node = add_node(flow, flow->function->address);
     if (node)
         node->is_root = true;
     for (uint32_t number = 1; number <= flow->nodes.count; number++) {
+        if (flow->follows_names && node_of(flow, number)->instruction.flow == FLOW_JUMP)
+            follow_name(flow, node_of(flow, number));
         struct instruction at = node_of(flow, number)->instruction;
         if (runs_on(flow, &at) && (node = add_node(flow, at.address + at.length)))
             node->previous = number;
@@ -205,7 +240,8 @@ static void add_exits_before(const struct flow *flow, const struct node *node,
                              union probe_site site)
 {
     for (int i = 0; i < LONGEST_STRETCH && !node->instruction.is_emulated; i++) {
-        if (!can_go_back(flow, node, site))
+        /* Failing is rare, and the branch that leads to it is on every call's way. */
+        if (site.result_word == SITE_RESULT_IS_ZERO || !can_go_back(flow, node, site))
             break;
         for (const struct node *jump = node_of(flow, node->first_jump); jump;
              jump = node_of(flow, jump->next_jump))
@@ -221,11 +257,17 @@ static void add_exits_before(const struct flow *flow, const struct node *node,
 void sites_add_exits(struct sites *sites, const struct function_symbol *function, bool must_be_last,
                      uint16_t role)
 {
-    CLEANUP(flow_deinit) struct flow flow = {.sites = sites, .function = function};
+    CLEANUP(flow_deinit)
+    struct flow flow = {.sites = sites, .function = function, .follows_names = true};
     explore(&flow);
     union probe_site site = {
         .role = role, .result_word = result_register, .condition = SITE_ALWAYS};
     vector_for_each(node, &flow.nodes) {
+        if (node->goes_to_memset)
+            add_exit(sites, &node->instruction,
+                     (union probe_site){.role = role,
+                                        .result_word = first_argument_register,
+                                        .condition = SITE_ALWAYS});
         if (node->instruction.flow != FLOW_RETURN)
             continue;
         if (must_be_last || flow.is_incomplete)
@@ -237,6 +279,7 @@ void sites_add_exits(struct sites *sites, const struct function_symbol *function
 
 void sites_deinit(struct sites *sites)
 {
+    plt_deinit(&sites->plt);
     table_deinit(&sites->entries);
     table_deinit(&sites->exits);
 }

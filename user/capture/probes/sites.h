@@ -13,12 +13,15 @@
 
 #include "base/table.h"
 #include "capture/probes/plan.h"
+#include "symbols/elf/plt.h"
 #include "unwind/cfi/cfi.h"
 
-/* All zeroes but for the first two is an empty set. */
+/* All zeroes but for the first three is an empty set. */
 struct sites {
     const struct binary *binary;
-    struct cfi *cfi;      /* may be NULL */
+    struct cfi *cfi; /* may be NULL */
+    struct elf_symbols *symbols;
+    struct plt plt;
     struct table entries; /* from an address to its probe_site */
     struct table exits;
 };

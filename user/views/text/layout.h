@@ -61,6 +61,8 @@ void page_each_match(struct text_page *page, const char *pattern, section_writer
                      const void *context);
 
 void text_write_labels(struct text_page *page);
+void text_write_growth(struct text_page *page);
+void text_write_cycles(struct text_page *page);
 void text_write_waits(struct text_page *page);
 void text_write_listing(struct text_page *page);
 void text_write_callers(struct text_page *page);
