@@ -7,6 +7,8 @@
 #define REGISTER_COUNT 16
 #define REGISTER_FP 6
 #define REGISTER_SP 7
+#define REGISTER_FIRST_ARGUMENT 5
+#define REGISTER_SECOND_ARGUMENT 4
 #define CALL_PUSHES 8
 /* Where the kernel puts a signal's context, from the trampoline's stack pointer, and what is in it.
  */
@@ -24,6 +26,8 @@
 #define REGISTER_FP 29
 #define REGISTER_LINK 30
 #define REGISTER_SP 31
+#define REGISTER_FIRST_ARGUMENT 0
+#define REGISTER_SECOND_ARGUMENT 1
 #define CALL_PUSHES 0
 #define SIGNAL_CONTEXT_OFFSET 128
 #define SIGNAL_CONTEXT_FP 416

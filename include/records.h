@@ -75,6 +75,7 @@ enum record_type {
     RECORD_MISS,
     RECORD_MEMORY,
     RECORD_LABELS,
+    RECORD_CHAIN,     /* a chain_summary follows */
     RECORD_OF_SOURCE, /* whatever else a trigger tells its source */
     RECORD_CPUS_CHANGED,
     RECORD_EXEC,

@@ -11,10 +11,18 @@
     USE(hotspot)            \
     /* keeps the last line like the others */
 
-#define EACH_RUNTIME(USE) \
-    USE(go)               \
-    EACH_GENERATOR(USE)   \
+/* Those whose frames are on the native stack. */
+#define EACH_STACK_RUNTIME(USE) \
+    USE(go)                     \
+    EACH_GENERATOR(USE)         \
     /* keeps the last line like the others */
+
+/* Those whose frames are in a chain on the heap. */
+#define EACH_INTERPRETER(USE) \
+    USE(python)               \
+    /* keeps the last line like the others */
+
+#define EACH_RUNTIME(USE) EACH_STACK_RUNTIME(USE) EACH_INTERPRETER(USE)
 
 #define EACH_TRIGGER(USE) \
     USE(clock)            \
@@ -29,6 +37,10 @@
 enum runtime_id {
     EACH_RUNTIME(RUNTIME_ID) RUNTIME_COUNT
 };
+
+#define COUNT_ONE(name) +1 /* NOLINT(bugprone-macro-parentheses): it is one term of a sum */
+#define FIRST_INTERPRETER (EACH_STACK_RUNTIME(COUNT_ONE))
+#define ALL_INTERPRETERS ((1U << RUNTIME_COUNT) - (1U << FIRST_INTERPRETER))
 
 enum trigger_id {
     EACH_TRIGGER(TRIGGER_ID) TRIGGER_COUNT
@@ -46,21 +58,25 @@ enum trigger_id {
 #define DETAILS_MEMBER(name) struct name##_details name;
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+#include "interpreters.h"
+
 /* What each runtime found in one ELF file. `present` has a bit for each that is there. */
 struct runtime_binaries {
     __u64 present;
-    EACH_RUNTIME(BINARY_MEMBER)
+    EACH_STACK_RUNTIME(BINARY_MEMBER)
+    struct interpreter_binary interpreter;
 };
 
 /* What BPF is told of one process. A runtime's part is fixed once its bit is in `attached`. */
 struct runtime_processes {
     __u64 attached;
-    EACH_RUNTIME(PROCESS_MEMBER)
+    EACH_STACK_RUNTIME(PROCESS_MEMBER)
+    struct loaded_interpreter interpreters[RUNTIME_COUNT - FIRST_INTERPRETER];
 };
 
 /* What a walk carries from frame to frame, and from BPF to the general walker. */
 struct runtime_positions {
-    EACH_RUNTIME(POSITION_MEMBER)
+    EACH_STACK_RUNTIME(POSITION_MEMBER)
 };
 
 struct trigger_settings {

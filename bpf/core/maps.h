@@ -48,7 +48,7 @@ struct walk {
     struct generated_frame planned_frame;
     struct saved_registers saved;
     struct {
-        EACH_RUNTIME(SCRATCH_MEMBER)
+        EACH_STACK_RUNTIME(SCRATCH_MEMBER)
     } runtimes;
     __u8 window[WINDOW_SIZE];
 

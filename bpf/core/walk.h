@@ -6,6 +6,7 @@
 #include "bpf/core/miss.h"
 #include "bpf/core/signal_window.h"
 #include "bpf/core/step.h"
+#include "bpf/runtimes/chain_walk.h"
 #include "bpf/runtimes/generators.h"
 
 #define FRAMES_AT_ONCE 32
@@ -19,6 +20,7 @@ GLOBAL int walk_one_frame(__u32 slot)
     const struct rule *rule = walk ? find_rule(slot, walk) : NULL;
     if (!rule)
         return WALK_MISSED;
+    note_stack_pointer(slot, walk);
     __u64 address = walk->at.address;
     __u8 kind = rule->kind;
     if (kind == RULE_FRAME_POINTER && is_claimed(walk, 1))
@@ -117,6 +119,7 @@ GLOBAL int walk_user_stack(__u32 slot)
     if (space && READ_ONCE(space->version) != walk->sample.space_version)
         outcome = give_to_general_walker(walk);
     runtimes_finish(slot, walk);
+    walk_interpreters(slot, space);
     if (outcome == WALK_MISSED)
         send_miss(slot);
     return outcome;

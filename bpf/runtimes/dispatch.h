@@ -1,5 +1,6 @@
 /*
- * Where the walker calls on the runtimes. The hooks.h of a runtime NAME defines each of these:
+ * Where the walker calls on the runtimes. An interpreter has only the hook in chain_walk.h. The
+ * hooks.h of any other runtime NAME defines each of these:
  *
  *   void  NAME_begin(walk, process)    before a walk; `process` is NULL until it is attached
  *   int   NAME_step(slot, walk, rule)  over one of its own rules; returns a walk_outcome
@@ -35,7 +36,7 @@ INLINE void runtimes_begin(struct walk *walk, const struct space *space)
     __u64 attached = space ? READ_ONCE(space->runtimes.attached) : 0;
 #define BEGIN(name) \
     name##_begin(walk, space && (attached >> RUNTIME_##name & 1) ? &space->runtimes.name : NULL);
-    EACH_RUNTIME(BEGIN)
+    EACH_STACK_RUNTIME(BEGIN)
 }
 
 INLINE int runtimes_step(__u32 slot, struct walk *walk, const struct rule *rule)
@@ -44,7 +45,7 @@ INLINE int runtimes_step(__u32 slot, struct walk *walk, const struct rule *rule)
 #define STEP(name)                                                    \
     if (is_runtime_loaded(RUNTIME_##name) && owner == RUNTIME_##name) \
         return name##_step(slot, walk, rule);
-    EACH_RUNTIME(STEP)
+    EACH_STACK_RUNTIME(STEP)
     return give_to_general_walker(walk);
 }
 
@@ -53,13 +54,13 @@ INLINE void runtimes_finish(__u32 slot, struct walk *walk)
 #define FINISH(name)                       \
     if (is_runtime_loaded(RUNTIME_##name)) \
         name##_finish(slot, walk);
-    EACH_RUNTIME(FINISH)
+    EACH_STACK_RUNTIME(FINISH)
 }
 
 INLINE __u64 runtimes_copy_stacks(__u32 slot, struct walk *walk, __u64 sp)
 {
     __u64 top = 0;
 #define COPY_STACKS(name) top = top ? top : name##_copy_stacks(slot, walk, sp);
-    EACH_RUNTIME(COPY_STACKS)
+    EACH_STACK_RUNTIME(COPY_STACKS)
     return top;
 }

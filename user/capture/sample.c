@@ -50,6 +50,15 @@ static struct span keep_span(struct raw_sample *sample, struct span bytes)
     return (struct span){raw_sample_keep(sample, bytes.data, bytes.size), bytes.size};
 }
 
+static struct sampled_chain keep_chain(struct raw_sample *sample, struct sampled_chain chain)
+{
+    if (!chain.summary)
+        return chain;
+    size_t size =
+        (const char *)(chain.frames + chain.summary->frame_count) - (const char *)chain.summary;
+    return sampled_chain_at(raw_sample_keep(sample, chain.summary, size));
+}
+
 void raw_sample_detach(const struct raw_sample *sample, struct raw_sample *copy)
 {
     *copy = (struct raw_sample){.snapshot.is_outdated = sample->snapshot.is_outdated,
@@ -59,6 +68,7 @@ void raw_sample_detach(const struct raw_sample *sample, struct raw_sample *copy)
     copy->kernel = keep_frames(copy, sample->kernel);
     copy->user = keep_frames(copy, sample->user);
     copy->miss = raw_sample_keep(copy, sample->miss, sizeof(*sample->miss));
+    copy->chain = keep_chain(copy, sample->chain);
     copy->labels = keep_span(copy, sample->labels);
     vector_for_each(piece, &sample->snapshot.pieces)
         vector_push(&copy->snapshot.pieces, {piece->address, keep_span(copy, piece->bytes)});

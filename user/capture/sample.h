@@ -22,6 +22,20 @@ struct sleeping_thread {
     uint64_t turns;
 };
 
+/* An interpreter's frames. All NULL if BPF sent none. */
+struct sampled_chain {
+    const struct chain_summary *summary;
+    const __u64 *stack_pointers;
+    const struct chain_frame *frames;
+};
+
+static inline struct sampled_chain sampled_chain_at(const struct chain_summary *summary)
+{
+    const __u64 *words = (const __u64 *)(summary + 1);
+    return (struct sampled_chain){summary, words,
+                                  (const struct chain_frame *)(words + summary->native_count)};
+}
+
 /* It points into the ring, until raw_sample_detach. */
 struct raw_sample {
     const struct sample_record *record;
@@ -29,6 +43,7 @@ struct raw_sample {
     struct frame_list user;
     const struct miss_record *miss; /* or NULL */
     struct snapshot snapshot;
+    struct sampled_chain chain;
     struct span labels; /* NUL-terminated keys and values that the program set */
     enum runtime_id label_runtime;
     struct sleeping_thread sleeper;

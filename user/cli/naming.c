@@ -30,6 +30,8 @@ static const struct option_spec specs[] = {
      "full (the default: lines and inlined frames too), names (functions only), or none (leave it "
      "to 'bpfprof symbolize')",
      set_level, offsetof(struct naming_options, level)},
+    {"plumbing", 0, NULL, "keep an interpreter's loop and call helpers among its own frames",
+     option_set_flag, offsetof(struct naming_options, keeps_plumbing)},
     {"debug-dir", 0, "DIR", "look for debug files here too; may be repeated", append_directory,
      offsetof(struct naming_options, debug_directories)},
     {"debuginfod", 0, NULL, "download debug files from the servers in DEBUGINFOD_URLS",

@@ -45,6 +45,9 @@ enum recorded_frame_kind {
     RECORDED_RUNTIME,
 };
 
+/* The `detail` of an interpreter's native frame, in a stack that has that interpreter's own. */
+#define MAY_BE_PLUMBING_OF(runtime) ((runtime) + 1)
+
 struct recorded_frame {
     enum recorded_frame_kind kind;
     uint32_t owner;

@@ -10,11 +10,12 @@
  *  - Its BPF code is loaded once a target has it. Until then the general walker takes its steps.
  *  - What it cannot tell for certain it leaves out, and the stack ends with a reason.
  *
- * To add one, called NAME:
+ * If its frames are in a chain on the heap, follow interpreter/interpreter.h instead of steps 1
+ * to 3. To add any other, called NAME:
  *  1. In bpf/runtimes/NAME, write contract.h, with the structs NAME_binary, NAME_process,
  *     NAME_position and NAME_scratch, and hooks.h, as bpf/runtimes/dispatch.h describes.
  *  2. In user/runtimes/NAME, define `const struct runtime NAME_runtime`.
- *  3. Add a line to EACH_RUNTIME in include/seams.h.
+ *  3. Add a line to EACH_STACK_RUNTIME in include/seams.h.
  *  4. Test it on programs whose true stacks are known, load it in the Linux 5.10 and arm64 guests,
  *     and fuzz whatever it parses.
  */
@@ -33,6 +34,7 @@ struct loaded_binary {
 /* Any function but `detect` may be NULL. */
 struct runtime {
     const char *name;
+    const struct interpreter *interpreter; /* or NULL */
 
     /* In the worker that reads rules. NULL if the binary has none of this runtime. */
     void *(*detect)(struct binary *binary, struct runtime_binaries *facts);

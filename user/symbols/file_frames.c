@@ -1,5 +1,7 @@
 #include "symbols/file_frames.h"
 
+#include "runtimes/interpreter/interpreter.h"
+
 struct file_frame {
     uint64_t file_order;
     uint32_t frame;
@@ -107,6 +109,17 @@ static void locate_without_file(struct file_pass *pass, uint32_t id)
     }
 }
 
+/* What was inlined into plumbing goes with it, and so does a function that has no name. */
+static void hide_plumbing(const struct recorded_frame *recorded, bool is_named,
+                          symbol_frames *frames)
+{
+    const struct interpreter *interpreter = runtimes[recorded->detail - 1]->interpreter;
+    bool is_all =
+        !is_named || interpreter_is_plumbing(interpreter, frames->items[frames->count - 1].name);
+    vector_for_each(frame, frames)
+        frame->is_hidden = is_all || interpreter_is_plumbing(interpreter, frame->name);
+}
+
 /* `first_mapping`, if given, is one of the file's, and is added before the others. */
 static void locate_in_file(struct file_pass *pass, struct symbolizer *symbolizer,
                            struct target_file *file, const struct file_frame *frames, size_t count,
@@ -118,11 +131,15 @@ static void locate_in_file(struct file_pass *pass, struct symbolizer *symbolizer
         vector_push(&addresses, recording_frame(recording, frames[i].frame)->id -
                                     recording_mapping_of(recording, frames[i].frame)->bias);
     unsigned flags = symbolizer_resolve(symbolizer, file, &addresses);
+    const struct naming_options *options = symbolizer_options(symbolizer);
+    bool hides_plumbing = !options->keeps_plumbing && options->level != NAMING_NONE;
     if (first_mapping)
         file_mapping(pass, first_mapping, flags);
     for (size_t i = 0; i < addresses.count; i++) {
         uint32_t id = frames[i].frame;
         bool is_named = symbolizer_frames(symbolizer, file, addresses.items[i], &pass->frames);
+        if (hides_plumbing && recording_frame(recording, id)->detail && pass->frames.count)
+            hide_plumbing(recording_frame(recording, id), is_named, &pass->frames);
         pass->frame_locations[id] = location_of_frames(
             pass->profile, file_mapping(pass, recording_mapping_of(recording, id), flags),
             recording_frame(recording, id)->id, &pass->frames, is_named);

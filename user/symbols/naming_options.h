@@ -21,7 +21,8 @@ struct naming_options {
     enum naming_level level;
     text_vector debug_directories;
     text_vector
-        vouched_files; /* paths in a stored profile that the user says are the right files */
+        vouched_files;   /* paths in a stored profile that the user says are the right files */
+    bool keeps_plumbing; /* an interpreter's */
     bool use_debuginfod;
     int64_t debuginfod_time_limit; /* nanoseconds, for all downloads together; 0 for the default */
     naming_progress *progress;     /* may be NULL */

@@ -95,6 +95,11 @@ void symbolizer_expire(struct symbolizer *symbolizer)
     naming_link_init(&symbolizer->link, &symbolizer->options);
 }
 
+const struct naming_options *symbolizer_options(const struct symbolizer *symbolizer)
+{
+    return &symbolizer->options;
+}
+
 struct naming_link *symbolizer_link(struct symbolizer *symbolizer)
 {
     return &symbolizer->link;

@@ -21,6 +21,8 @@ void symbolizer_destroy(struct symbolizer *symbolizer);
 /* Forgets everything once an hour, so that a long run notices new debug files. */
 void symbolizer_expire(struct symbolizer *symbolizer);
 
+const struct naming_options *symbolizer_options(const struct symbolizer *symbolizer);
+
 /* For other requests to the same worker. */
 struct naming_link *symbolizer_link(struct symbolizer *symbolizer);
 

@@ -28,6 +28,9 @@ const char *stack_end_reason(enum stack_end end)
         [STACK_TIME_UNPLACED] = "time that could not be placed",
         [STACK_CODE_GONE] = "generated code gone before it was read",
         [STACK_FRAME_IN_FLUX] = "runtime was rearranging its frames",
+        [STACK_CHAIN_NOT_READ] = "interpreted frames not read",
+        [STACK_CHAIN_BROKEN] = "interpreted frames inconsistent",
+        [STACK_FUNCTION_NOT_READ] = "interpreted function could not be read",
     };
     return reasons[end];
 }

@@ -13,7 +13,8 @@ void walker_begin(struct walk_progress *progress, const struct miss_record *miss
 static struct walked_frame frame_at(const struct walk_position *position)
 {
     return (struct walked_frame){position->address, position->address,
-                                 .is_exact = position->is_exact};
+                                 .is_exact = position->is_exact,
+                                 .sp = position->registers[REGISTER_SP]};
 }
 
 static enum stack_end step_in_file(struct stepper *stepper, const struct walk_progress *progress,

@@ -50,6 +50,7 @@ struct walked_frame {
     struct rule inferred; /* RULE_MISSING unless it was inferred, and led to a likely caller */
     bool is_claimed;
     struct generated_step generated;
+    uint64_t sp;
 };
 
 struct walk_request {

@@ -117,6 +117,7 @@ static void set_sizes(struct programs *programs, const struct sizes *sizes)
 {
     bool has_ids = programs->settings.id_filter != FILTER_NO_IDS;
     programs_set_entries(programs, "walks", sizes->slots);
+    programs_set_entries(programs, "interpreter_chains", sizes->slots);
     programs_set_entries(programs, "counters", sizes->slots);
     programs_set_entries(programs, "target_ids", has_ids ? MAX_PID / 64 : 1);
     programs_set_entries(programs, "spaces", sizes->spaces);
@@ -151,7 +152,7 @@ static bool is_wanted(const struct programs *programs, const char *name)
     runtime_for_each(id, ~programs->settings.runtimes)
         if (belongs_to(name, runtimes[id]->name))
             return false;
-    return true;
+    return programs->settings.runtimes & ALL_INTERPRETERS || !belongs_to(name, "interpreter");
 }
 
 /* Each load has its own constants, and shares whatever can change. */

@@ -47,13 +47,18 @@ uint64_t ring_end(const struct ring *ring)
 
 static bool is_attachment(enum record_type type)
 {
-    return type == RECORD_MISS || type == RECORD_MEMORY || type == RECORD_LABELS;
+    return type == RECORD_MISS || type == RECORD_MEMORY || type == RECORD_LABELS ||
+           type == RECORD_CHAIN;
 }
 
 static void attach(struct raw_sample *sample, const struct attachment *attachment)
 {
     if (attachment->header->type == RECORD_MISS) {
         sample->miss = (const struct miss_record *)attachment->header;
+        return;
+    }
+    if (attachment->header->type == RECORD_CHAIN) {
+        sample->chain = sampled_chain_at((const struct chain_summary *)(attachment->header + 1));
         return;
     }
     const struct bytes_record *record = (const struct bytes_record *)attachment->header;

@@ -41,8 +41,9 @@ void stack_progress_deinit(struct stack_progress *progress)
     vector_deinit(&progress->walk.frames);
 }
 
-void stack_resolver_init(struct stack_resolver *resolver)
+void stack_resolver_init(struct stack_resolver *resolver, const struct target_reader *targets)
 {
+    resolver->interpreted = (struct interpreted_stacks){targets, .writer = resolver->writer};
     resolver->frame_cache = must_calloc(CACHED_FRAMES, sizeof(struct cached_frame));
 }
 
@@ -50,6 +51,8 @@ void stack_resolver_deinit(struct stack_resolver *resolver)
 {
     free(TAKE(resolver->frame_cache, NULL));
     generated_code_deinit(&resolver->generated);
+    interpreted_stacks_deinit(&resolver->interpreted);
+    vector_deinit(&resolver->stack_pointers);
 }
 
 static void hold(struct stack_progress *progress, struct code_file *file)
@@ -85,17 +88,33 @@ static void add_frame(struct attempt *attempt, const struct code *code, uint64_t
     recording_writer_add_user_frame(attempt->resolver->writer, attempt->process, code, address);
 }
 
+/* Call it before the frame is added. */
+static void note_stack_pointer(struct attempt *attempt, uint64_t sp)
+{
+    struct stack_resolver *resolver = attempt->resolver;
+    u64_vector *noted = &resolver->stack_pointers;
+    /* Frames that came without one are part of the native frame before them. */
+    uint64_t last = noted->count ? noted->items[noted->count - 1] : 0;
+    while (noted->count < resolver->writer->frames.count)
+        vector_push(noted, last);
+    noted->count = resolver->writer->frames.count;
+    vector_push(noted, sp);
+}
+
 /* A frame found through a mapping that had been replaced is the last that can be believed. */
 static enum stack_end add_kernel_walked(struct attempt *attempt,
                                         const struct space_version *version)
 {
     struct recording_writer *writer = attempt->resolver->writer;
     const struct frame_list *frames = &attempt->sample->user;
+    const struct sampled_chain *chain = &attempt->sample->chain;
     uint64_t salt =
         hash_combine(hash_combine(attempt->sample->record->space_version, writer->serial),
                      attempt->process->mappings.replaced_at);
     for (size_t i = 0; i < frames->count; i++) {
         uint64_t address = frames->addresses[i];
+        if (chain->summary && i < chain->summary->native_count)
+            note_stack_pointer(attempt, chain->stack_pointers[i]);
         if (is_generated_word(address)) {
             enum stack_end end = generated_stack_add_words(
                 attempt->generated, &frames->addresses[i], frames->count - i);
@@ -206,6 +225,7 @@ static enum stack_end add_walked(struct attempt *attempt)
     uint64_t asked_for_labels = 0;
     vector_for_each(frame, &attempt->progress->walk.frames) {
         const struct code *code = find_code(attempt, frame->rule_address);
+        note_stack_pointer(attempt, frame->sp);
         enum stack_end end = frame->is_claimed
                                  ? generated_stack_add_step(attempt->generated, &frame->generated)
                                  : STACK_GOES_ON;
@@ -280,6 +300,33 @@ static enum stack_end add_frames(struct attempt *attempt, const struct space_ver
                                       : STACK_NO_FRAME_POINTER;
 }
 
+/* A chain is named before anything else is waited for: later samples rely on what it brings. */
+static enum stack_end add_with_interpreted(struct attempt *attempt,
+                                           const struct space_version *version)
+{
+    struct stack_resolver *resolver = attempt->resolver;
+    const struct chain_summary *chain = attempt->sample->chain.summary;
+    interpreted_stacks_begin(&resolver->interpreted, attempt->process, attempt->sample);
+    const struct code *code = chain ? find_code(attempt, chain->code_address) : NULL;
+    if (must_wait(attempt, code))
+        return STACK_WAITS_FOR_FILE;
+    if (code)
+        interpreted_stacks_name_chain(&resolver->interpreted, code);
+    enum stack_end end = add_frames(attempt, version);
+    if (end == STACK_WAITS_FOR_FILE || !(resolver->reader->runtimes_seen & ALL_INTERPRETERS))
+        return end;
+    note_stack_pointer(attempt, 0);
+    const struct recording_writer *writer = resolver->writer;
+    for (size_t i = 0; i < writer->frames.count; i++) {
+        const struct recorded_frame *frame =
+            recording_frame(writer->recording, writer->frames.items[i]);
+        code = frame->kind == RECORDED_NATIVE ? find_code(attempt, frame->id) : NULL;
+        interpreted_stacks_note_native(&resolver->interpreted, code, frame->id,
+                                       resolver->stack_pointers.items[i]);
+    }
+    return interpreted_stacks_finish(&resolver->interpreted, end);
+}
+
 static bool is_lasting(enum stack_end end)
 {
     return end != STACK_WAITS_FOR_FILE && end != STACK_WAITED_TOO_LONG &&
@@ -299,7 +346,7 @@ struct recorded_stack stack_resolver_resolve(struct stack_resolver *resolver,
     /* The same ID has the same frames, and they mean the same until a mapping is replaced. */
     bool is_current = process && version && version->process == process->serial &&
                       process->mappings.replaced_at <= time;
-    bool can_reuse = known && is_current;
+    bool can_reuse = known && is_current && !sample->chain.summary;
     CLEANUP(generated_stack_end)
     struct generated_stack generated =
         generated_stack_begin(&resolver->generated, process, sample, writer);
@@ -315,7 +362,9 @@ struct recorded_stack stack_resolver_resolve(struct stack_resolver *resolver,
                               may_wait,
                               .is_current = is_current,
                               .generated = &generated};
-    enum stack_end end = add_frames(&attempt, version);
+    resolver->stack_pointers.count = 0;
+    enum stack_end end =
+        process ? add_with_interpreted(&attempt, version) : add_frames(&attempt, version);
     struct recorded_stack stack = recording_writer_end_stack(
         writer, end == STACK_WHOLE && generated.has_gap ? STACK_CODE_GONE : end);
     if (can_reuse && is_lasting(stack.end)) {

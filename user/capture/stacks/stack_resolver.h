@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "capture/interpreters/interpreted_stacks.h"
 #include "capture/stacks/generated_code.h"
 #include "capture/stacks/recording_writer.h"
 #include "capture/tables/spaces.h"
@@ -29,11 +30,13 @@ struct stack_resolver {
     struct row_pool *rows;
     struct recording_writer *writer;
     struct cached_frame *frame_cache;
+    struct interpreted_stacks interpreted;
+    u64_vector stack_pointers; /* one for each of the writer's frames */
     struct generated_code generated;
 };
 
 /* Fill in the parts that it borrows first. */
-void stack_resolver_init(struct stack_resolver *resolver);
+void stack_resolver_init(struct stack_resolver *resolver, const struct target_reader *targets);
 void stack_resolver_deinit(struct stack_resolver *resolver);
 
 /*

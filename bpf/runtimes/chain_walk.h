@@ -1,0 +1,121 @@
+/*
+ * Walks an interpreter's chain of frames after the native walk, and sends it ahead of the sample.
+ * The hooks.h of an interpreter NAME defines only this, with the tools of chain_tools.h:
+ *
+ *   enum chain_outcome NAME_step_chain(chain)
+ */
+#pragma once
+
+#include "bpf/core/arch.h"
+#include "bpf/runtimes/chain_tools.h"
+#include "bpf/runtimes/dispatch.h"
+
+#define CHAIN_STEPS_AT_ONCE 64
+#define THREAD_HINTS 4096
+
+#define HAS_INTERPRETER (settings.runtimes & ALL_INTERPRETERS)
+
+SHARED_ARRAY(interpreter_chains, struct chain); /* by slot */
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, THREAD_HINTS);
+    __type(key, __u32);
+    __type(value, __u64);
+} interpreter_hints SEC(".maps");
+
+/* Without an interpreter the maps do not exist, so every global function here starts with this. */
+INLINE struct chain *chain_of(__u32 slot)
+{
+    return HAS_INTERPRETER ? element(&interpreter_chains, slot) : NULL;
+}
+
+/* Anchors are placed by these. */
+INLINE void note_stack_pointer(__u32 slot, const struct walk *walk)
+{
+    struct chain *chain = chain_of(slot);
+    if (chain)
+        chain->words[walk->depth % MAX_USER_FRAMES] = walk->at.registers[REGISTER_SP];
+}
+
+GLOBAL int step_chain(__u32 slot)
+{
+    struct chain *chain = chain_of(slot);
+    if (!chain)
+        return CHAIN_BROKEN;
+#define STEP_CHAIN(name)                                                               \
+    if (is_runtime_loaded(RUNTIME_##name) && chain->summary.runtime == RUNTIME_##name) \
+        return name##_step_chain(chain);
+    EACH_INTERPRETER(STEP_CHAIN)
+    return CHAIN_WHOLE;
+}
+
+GLOBAL int take_chain_steps(__u32 slot)
+{
+    for (int i = 0; HAS_INTERPRETER && i < CHAIN_STEPS_AT_ONCE; i++) {
+        int outcome = step_chain(slot);
+        if (outcome != CHAIN_GOES_ON)
+            return outcome;
+    }
+    return CHAIN_GOES_ON;
+}
+
+/* Of the interpreter that is in the chain already. Returns whether the thread is running in it. */
+GLOBAL int walk_chain(__u32 slot)
+{
+    struct chain *chain = chain_of(slot);
+    struct walk *walk = walk_of(slot);
+    if (!chain || !walk)
+        return 0;
+    __u32 runtime = chain->interpreter.binary.runtime;
+    __u64 process = mix(mix(walk->miss.start_time, walk->miss.exec_count), walk->sample.pid);
+    __u64 *hint = element(&interpreter_hints, (walk->sample.tid + runtime * 1021) % THREAD_HINTS);
+    if (!hint)
+        return 0;
+    chain->thread_pointer = thread_pointer(walk->task);
+    chain->arguments[0] = first_argument(&walk->saved);
+    chain->arguments[1] = second_argument(&walk->saved);
+    chain->hint = *hint;
+    chain->stage = 0;
+    chain->process_key = mix(process, stack_epoch);
+    chain->copied_bytes = 0;
+    chain->header = walk->sample.header;
+    chain->header.type = RECORD_CHAIN;
+    chain->summary = (struct chain_summary){
+        .bias = chain->interpreter.bias,
+        .code_address = chain->interpreter.bias + chain->interpreter.binary.loop[0].start,
+        .native_count = walk->depth < MAX_USER_FRAMES ? walk->depth : MAX_USER_FRAMES,
+        .runtime = runtime,
+    };
+    int outcome = CHAIN_GOES_ON;
+    for (int i = 0; i < MAX_CHAIN_STEPS / CHAIN_STEPS_AT_ONCE && outcome == CHAIN_GOES_ON; i++)
+        outcome = take_chain_steps(slot);
+    *hint = outcome == CHAIN_BROKEN ? 0 : chain->hint;
+    chain->summary.outcome = outcome;
+    if (outcome == CHAIN_WHOLE && !chain->summary.frame_count)
+        return 0;
+    __u64 count = chain->summary.native_count + chain->summary.frame_count * CHAIN_FRAME_WORDS;
+    OPAQUE(count);
+    if (count <= MAX_CHAIN_WORDS)
+        bpf_ringbuf_output(&records, &chain->header,
+                           sizeof(chain->header) + sizeof(chain->summary) + count * sizeof(__u64),
+                           BPF_RB_NO_WAKEUP);
+    return 1;
+}
+
+/* `space` is NULL in a process that has none yet. A sample has at most one interpreter's frames. */
+INLINE void walk_interpreters(__u32 slot, const struct space *space)
+{
+    struct chain *chain = chain_of(slot);
+    if (!chain || !space)
+        return;
+    __u64 attached = READ_ONCE(space->runtimes.attached);
+#pragma unroll
+    for (int id = FIRST_INTERPRETER; id < RUNTIME_COUNT; id++) {
+        if (!is_runtime_loaded(id) || !(attached >> id & 1))
+            continue;
+        chain->interpreter = space->runtimes.interpreters[id - FIRST_INTERPRETER];
+        if (walk_chain(slot))
+            return;
+    }
+}

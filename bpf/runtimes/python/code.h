@@ -1,0 +1,103 @@
+/* Tells CPython's code objects apart, and copies what names them. */
+#pragma once
+
+#include "bpf/runtimes/chain_tools.h"
+
+/* Longer names and paths are cut. */
+#define PYTHON_MAX_TEXT 1024
+#define PYTHON_PRINTED_WORDS 8
+
+/* From the end of an object's header. */
+#define PYTHON_LENGTH 0
+#define PYTHON_STRING_STATE 16
+#define PYTHON_BYTES_DATA 16
+
+PORTABLE const struct python_binary *python_of(const struct chain *chain)
+{
+    return &chain->interpreter.binary.python;
+}
+
+/* Bytes to a character in the low three bits, then whether it is compact, then whether ASCII. */
+PORTABLE __u32 python_string_form(struct chain *chain, __u64 string)
+{
+    const struct python_binary *python = python_of(chain);
+    __u64 state = chain_word(chain, string + python->layout.object_header + PYTHON_STRING_STATE);
+    return state >> (python->is_free_threaded ? 8 : 2) & 0x1f;
+}
+
+PORTABLE __u64 python_field(const __u8 *block, __u8 offset)
+{
+    return *(const __u64 *)(block + (offset & 0xf8));
+}
+
+PORTABLE __u32 python_int_field(const __u8 *block, __u8 offset)
+{
+    return *(const __u32 *)(block + (offset & 0xfc));
+}
+
+/* A hash of the length and the start of a string or bytes, whose data is at word `first`. */
+PORTABLE __u64 python_fingerprint(struct chain *chain, __u64 object, int first)
+{
+    __u64 *words = chain->cursor.python.text;
+    chain_read(chain, object + 16, words, (first + PYTHON_PRINTED_WORDS) * sizeof(__u64));
+    __u64 left = words[0];
+    __u64 print = left;
+    for (int i = 0; i < PYTHON_PRINTED_WORDS; i++, left -= 8) {
+        if (left < 8)
+            return mix(print, words[first + i] & ((1ULL << 8 * left) - 1));
+        print = mix(print, words[first + i]);
+    }
+    return print;
+}
+
+/* Leaves the object in the cursor's `code`, and sets its `identity`. */
+PORTABLE int python_read_code(struct chain *chain, __u64 address)
+{
+    const struct python_layout *layout = &python_of(chain)->layout;
+    struct python_cursor *cursor = &chain->cursor.python;
+    if (!chain_read(chain, address, cursor->code, layout->code_size))
+        return 0;
+    __u64 name = python_field(cursor->code, layout->code_name);
+    __u64 identity =
+        mix(mix(address, name), python_int_field(cursor->code, layout->code_first_line));
+    if (layout->code_version) {
+        identity = mix(identity, python_int_field(cursor->code, layout->code_version));
+    } else {
+        /* When a function is freed, the next takes its place, and its strings' places too. */
+        __u64 file = python_field(cursor->code, layout->code_file);
+        if (file != cursor->file)
+            cursor->file_print = python_fingerprint(chain, file, 4);
+        cursor->file = file;
+        identity = mix(mix(identity, cursor->file_print), python_fingerprint(chain, name, 4));
+        identity = mix(
+            identity, python_fingerprint(chain, python_field(cursor->code, layout->code_lines), 2));
+    }
+    cursor->code_address = address;
+    cursor->identity = identity;
+    return 1;
+}
+
+/* The fingerprint may have read past its end, so that much more goes with it. */
+PORTABLE void python_copy_object(struct chain *chain, __u64 object, __u64 width, __u64 most)
+{
+    const struct python_layout *layout = &python_of(chain)->layout;
+    __u64 length = chain_word(chain, object + layout->object_header + PYTHON_LENGTH);
+    chain_copy(chain, object,
+               layout->unicode_header + (length < most ? length : most) * width +
+                   PYTHON_PRINTED_WORDS * sizeof(__u64));
+}
+
+PORTABLE void python_copy_string(struct chain *chain, __u64 string)
+{
+    python_copy_object(chain, string, python_string_form(chain, string) & 7, PYTHON_MAX_TEXT);
+}
+
+PORTABLE void python_copy_code(struct chain *chain)
+{
+    const struct python_layout *layout = &python_of(chain)->layout;
+    const struct python_cursor *cursor = &chain->cursor.python;
+    chain_copy(chain, cursor->code_address, layout->code_size);
+    python_copy_string(chain, python_field(cursor->code, layout->code_name));
+    python_copy_string(chain, python_field(cursor->code, layout->code_file));
+    python_copy_object(chain, python_field(cursor->code, layout->code_lines), 1, 32 * 1024);
+}

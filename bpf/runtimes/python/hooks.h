@@ -1,0 +1,87 @@
+/*
+ * CPython's chain of frames. To 3.10 each frame has a native call of the loop to itself. In 3.11
+ * each call keeps a record on its stack, and later ones keep an entry frame there.
+ */
+#pragma once
+
+#include "bpf/runtimes/python/thread.h"
+
+#define PYTHON_OWNED_BY_LOOP 3 /* and above */
+#define PYTHON_REFERENCE_TAGS 3ULL
+/* A free-threaded build has a copy of the bytecode for each thread. */
+#define PYTHON_FRAME_COPY_INDEX 72
+#define PYTHON_CODE_COPIES 224
+
+/* The offset in bytes of the instruction of the frame in the cursor's `block`, or -1. */
+PORTABLE __s64 python_position(struct chain *chain)
+{
+    const struct python_binary *python = python_of(chain);
+    const struct python_layout *layout = &python->layout;
+    struct python_cursor *cursor = &chain->cursor.python;
+    if (python->minor <= 10) {
+        __s64 last = (__s32)python_int_field(cursor->block, layout->frame_instruction);
+        return last < 0 ? 0 : last << (python->minor == 10);
+    }
+    __u64 start = cursor->code_address + layout->code_size;
+    __u64 copy = python_int_field(cursor->block, PYTHON_FRAME_COPY_INDEX);
+    if (python->is_free_threaded && copy)
+        start = chain_word(chain, python_field(cursor->code, PYTHON_CODE_COPIES) + 8 + 8 * copy);
+    __s64 offset = python_field(cursor->block, layout->frame_instruction) - start;
+    __s64 size = 2 * python_field(cursor->code, layout->object_header + PYTHON_LENGTH);
+    /* A frame that has not begun is one instruction before its first. */
+    return offset == -2 ? 0 : offset >= 0 && offset <= size ? offset : -1;
+}
+
+/* The loop publishes its record before it has filled it in, so the two chains must agree. */
+PORTABLE enum chain_outcome python_leave_loop_record(struct chain *chain)
+{
+    struct python_cursor *cursor = &chain->cursor.python;
+    __u64 record = cursor->loop_record;
+    cursor->loop_record = chain_word(chain, record + 16);
+    if (chain_word(chain, cursor->loop_record + 8) != cursor->frame)
+        return chain_discard(chain);
+    return chain_end_run(chain, record);
+}
+
+PORTABLE enum chain_outcome python_add_frame(struct chain *chain)
+{
+    const struct python_binary *python = python_of(chain);
+    struct python_cursor *cursor = &chain->cursor.python;
+    __u64 code = python_field(cursor->block, python->layout.frame_code) & ~PYTHON_REFERENCE_TAGS;
+    if (!code || (code != cursor->code_address && !python_read_code(chain, code)))
+        return CHAIN_BROKEN;
+    __s64 position = python_position(chain);
+    if (position < 0)
+        return CHAIN_BROKEN;
+    if (chain_is_new(chain, cursor->identity))
+        python_copy_code(chain);
+    return chain_add_frame(
+        chain, (struct chain_frame){code, cursor->identity, position,
+                                    python->minor <= 10 ? ANCHOR_NEXT_LOOP : ANCHOR_NONE});
+}
+
+PORTABLE enum chain_outcome python_step_chain(struct chain *chain)
+{
+    if (chain->stage != PYTHON_IN_FRAMES)
+        return python_search(chain);
+    const struct python_binary *python = python_of(chain);
+    struct python_cursor *cursor = &chain->cursor.python;
+    __u64 frame = cursor->frame;
+    if (!chain_read(chain, frame, cursor->block, python->layout.frame_size))
+        return CHAIN_BROKEN;
+    cursor->frame = python_field(cursor->block, python->layout.frame_previous);
+    __u8 owner = cursor->block[python->layout.frame_owner];
+    int ends_run = python->minor <= 10 || owner >= (python->minor == 11 ? 1 : PYTHON_OWNED_BY_LOOP);
+    enum chain_outcome outcome;
+    if (python->minor >= 12 && ends_run) {
+        int is_base_frame = python->minor >= 15 && !cursor->frame;
+        outcome = is_base_frame ? CHAIN_WHOLE : chain_end_run(chain, frame);
+    } else {
+        outcome = python_add_frame(chain);
+    }
+    if (outcome == CHAIN_GOES_ON && python->minor == 11 && ends_run)
+        outcome = python_leave_loop_record(chain);
+    if (outcome != CHAIN_GOES_ON || cursor->frame)
+        return outcome;
+    return ends_run ? CHAIN_WHOLE : CHAIN_BROKEN;
+}

@@ -1,0 +1,105 @@
+/*
+ * Finds the PyThreadState of the sampled thread in the interpreters' lists of threads. The
+ * thread-local pointer will not do: it is null while the GIL is released.
+ */
+#pragma once
+
+#include "bpf/runtimes/python/code.h"
+
+/* A pthread_t is the thread pointer, or on arm64 a little below it. */
+#define PYTHON_THREAD_ID_REACH 4096
+#define PYTHON_GIL_SIZE 208
+#define FUTEX_COMMAND(operation) ((operation)&0x7f)
+#define FUTEX_WAKE_COMMAND 1
+
+enum python_stage {
+    PYTHON_AT_START,
+    PYTHON_SEARCHING,
+    PYTHON_IN_FRAMES,
+};
+
+struct python_gil_state {
+    __u64 is_enabled; /* only a free-threaded build has this */
+    __u64 interval;
+    __u64 last_holder;
+    __u32 is_locked;
+};
+
+PORTABLE enum python_gil python_gil_of(struct chain *chain, __u64 thread, __u64 interpreter)
+{
+    const struct python_binary *python = python_of(chain);
+    __u64 gil = python->layout.runtime_gil
+                    ? chain->interpreter.bias + python->runtime + python->layout.runtime_gil
+                    : chain_word(chain, interpreter + python->layout.interpreter_gil);
+    struct python_gil_state *state = (struct python_gil_state *)chain->cursor.python.text;
+    if (!chain_read(chain, python->is_free_threaded ? gil : gil - 8, state, sizeof(*state)) ||
+        (python->is_free_threaded && !(__u32)state->is_enabled))
+        return PYTHON_NO_GIL;
+    if (state->is_locked && state->last_holder == thread)
+        return PYTHON_GIL_HELD;
+    return chain->arguments[0] - gil < PYTHON_GIL_SIZE &&
+                   FUTEX_COMMAND(chain->arguments[1]) != FUTEX_WAKE_COMMAND
+               ? PYTHON_GIL_WAITING
+               : PYTHON_GIL_RELEASED;
+}
+
+/* Of the thread state in the cursor's `block`. 0 if it runs no Python code. */
+PORTABLE __u64 python_first_frame(struct chain *chain)
+{
+    const struct python_binary *python = python_of(chain);
+    struct python_cursor *cursor = &chain->cursor.python;
+    __u64 frame = python_field(cursor->block, python->layout.thread_frame);
+    cursor->loop_record = frame;
+    if (python->minor == 11 || python->minor == 12)
+        return chain_word(chain, frame + (python->minor == 11 ? 8 : 0));
+    /* From 3.15 every thread has a base frame, to which the next field points. */
+    return python->minor >= 15 &&
+                   frame == python_field(cursor->block, python->layout.thread_frame + 8)
+               ? 0
+               : frame;
+}
+
+/* A thread has a state in each interpreter that it has entered. One with frames is the one. */
+PORTABLE int python_try_thread(struct chain *chain, __u64 thread)
+{
+    const struct python_layout *layout = &python_of(chain)->layout;
+    struct python_cursor *cursor = &chain->cursor.python;
+    chain_read(chain, thread, cursor->block, layout->thread_id + sizeof(__u64));
+    if (chain->thread_pointer - python_field(cursor->block, layout->thread_id) >=
+            PYTHON_THREAD_ID_REACH ||
+        !(cursor->frame = python_first_frame(chain)))
+        return 0;
+    chain->hint = chain->summary.thread = thread;
+    chain->summary.state =
+        python_gil_of(chain, thread, python_field(cursor->block, layout->thread_interpreter));
+    chain->stage = PYTHON_IN_FRAMES;
+    return 1;
+}
+
+/* Tries the hint, and then one thread or interpreter at a step. */
+PORTABLE enum chain_outcome python_search(struct chain *chain)
+{
+    const struct python_binary *python = python_of(chain);
+    const struct python_layout *layout = &python->layout;
+    struct python_cursor *cursor = &chain->cursor.python;
+    int is_first = chain->stage == PYTHON_AT_START;
+    __u64 thread = is_first ? chain->hint : cursor->next_thread;
+    cursor->file = cursor->code_address = 0;
+    if (thread && python_try_thread(chain, thread))
+        return CHAIN_GOES_ON;
+    if (is_first) {
+        chain->stage = PYTHON_SEARCHING;
+        cursor->next_thread = 0;
+        cursor->next_interpreter = chain_word(chain, chain->interpreter.bias + python->runtime +
+                                                         layout->runtime_interpreters);
+    } else if (thread) {
+        cursor->next_thread = python_field(cursor->block, layout->thread_next);
+    } else if (cursor->next_interpreter) {
+        __u64 interpreter = cursor->next_interpreter;
+        cursor->next_thread = chain_word(chain, interpreter + layout->interpreter_threads);
+        cursor->next_interpreter = chain_word(chain, interpreter + layout->interpreter_next);
+    } else {
+        return CHAIN_WHOLE;
+    }
+    return CHAIN_GOES_ON;
+}

@@ -1,0 +1,32 @@
+/* A walk along an interpreter's chain of frames, which is the same in BPF and in user space. */
+#pragma once
+
+#include "records.h"
+#include "tables.h"
+
+/* A step adds at most one frame, and some only look for the thread. */
+#define MAX_CHAIN_STEPS 4096
+#define CHAIN_FRAME_WORDS (sizeof(struct chain_frame) / sizeof(__u64))
+#define MAX_CHAIN_WORDS (MAX_USER_FRAMES + MAX_CHAIN_FRAMES * CHAIN_FRAME_WORDS)
+
+#define CURSOR_MEMBER(name) struct name##_cursor name; /* NOLINT(bugprone-macro-parentheses) */
+
+struct chain {
+    struct loaded_interpreter interpreter;
+    __u64 thread_pointer;
+    __u64 arguments[2]; /* of the system call that the thread is in, if it is in one */
+    /* Whatever the last walk of this thread left here, or anything at all: check it. */
+    __u64 hint;
+    __u32 stage; /* 0 at the first step; the rest is the interpreter's business */
+    union {
+        EACH_INTERPRETER(CURSOR_MEMBER)
+    } cursor; /* not cleared between walks */
+
+    struct target_memory *memory; /* only in user space */
+    __u64 process_key;            /* these only in BPF */
+    __u64 copied_bytes;
+
+    struct record_header header;
+    struct chain_summary summary;
+    __u64 words[MAX_CHAIN_WORDS];
+};

@@ -1,0 +1,119 @@
+/* What every interpreter needs to know of its binary. This runs in a worker. */
+#include <elf.h>
+
+#include "runtimes/interpreter/interpreter.h"
+#include "symbols/elf/elf_symbols.h"
+
+enum {
+    LARGEST_LOOP = 1 << 20
+};
+
+static struct elf_symbol_table exports_of(const struct binary *binary)
+{
+    vector_for_each(section, &binary->sections)
+        if (section->type == SHT_DYNSYM)
+            return elf_symbol_table_at(binary, section - binary->sections.items);
+    return (struct elf_symbol_table){0};
+}
+
+bool interpreter_find_export(const struct binary *binary, const char *name,
+                             struct address_range *range)
+{
+    struct elf_symbol_table table = exports_of(binary);
+    /* Nearly every binary is no interpreter, and this tells so quickest. */
+    if (!table.names.size || !memmem(table.names.data, table.names.size, name, strlen(name) + 1))
+        return false;
+    for (size_t i = 0; i < table.entries.size / sizeof(Elf64_Sym); i++) {
+        struct elf_symbol symbol = elf_symbol_table_get(&table, i);
+        if (symbol.section != SHN_UNDEF && strcmp(symbol.name, name) == 0) {
+            *range = (struct address_range){symbol.address, symbol.address + symbol.size};
+            return true;
+        }
+    }
+    return false;
+}
+
+bool interpreter_is_needed(const struct binary *binary, const char *library)
+{
+    const struct binary_segment *dynamic = binary_find_segment(binary, PT_DYNAMIC);
+    if (!dynamic)
+        return false;
+    struct span names = exports_of(binary).names;
+    struct cursor entries = cursor_at(binary_bytes_at(binary, dynamic->address), 0);
+    for (Elf64_Dyn entry; cursor_copy(&entries, &entry, sizeof(entry)) && entry.d_tag;) {
+        struct cursor name = cursor_at(names, entry.d_un.d_val);
+        if (entry.d_tag == DT_NEEDED &&
+            strncmp(cursor_string(&name), library, strlen(library)) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Where the bytes at an address would jump to, if they were a jump. Otherwise the address. */
+static uint64_t jump_target(struct span code, size_t offset, uint64_t address)
+{
+    struct cursor cursor = cursor_at(code, offset);
+#ifdef MACHINE_X86_64
+    uint8_t first = cursor_u8(&cursor);
+    if (first != 0xe9 && (first != 0x0f || cursor_u8(&cursor) >> 4 != 8))
+        return address;
+    int32_t distance = (int32_t)cursor_u32(&cursor);
+    return address + cursor.position - offset + distance;
+#else
+    uint32_t instruction = cursor_u32(&cursor);
+    return offset % 4 || instruction >> 26 != 5 ? address
+                                                : address + ((int32_t)(instruction << 6) >> 4);
+#endif
+}
+
+/* Unlike a function, a piece of one has its frame from its start, or one instruction later. */
+static bool is_piece(struct cfi *cfi, uint64_t start, uint64_t target)
+{
+    struct cfi_row row;
+    return cfi_row_at(cfi, start + 1, &row) && target - start < LARGEST_LOOP &&
+           (row.cfa_register != REGISTER_SP || row.cfa_offset > 2 * CALL_PUSHES);
+}
+
+static bool jumps_into(const struct binary *binary, struct address_range from,
+                       struct address_range to)
+{
+    struct span code = span_slice(binary_bytes_at(binary, from.start), 0, from.end - from.start);
+    for (size_t offset = 0; offset < code.size && offset < LARGEST_LOOP; offset++)
+        if (jump_target(code, offset, from.start + offset) - to.start < to.end - to.start)
+            return true;
+    return false;
+}
+
+/* A stripped binary has no symbol for the cold piece, but the two jump into each other. */
+static void find_pieces(struct binary *binary, struct address_range loop[MAX_LOOP_PARTS])
+{
+    struct cfi *cfi;
+    cfi_open(binary, &cfi);
+    struct table tried = {0};
+    struct span code = span_slice(binary_bytes_at(binary, loop->start), 0, loop->end - loop->start);
+    size_t count = 1;
+    for (size_t offset = 0; offset < code.size && offset < LARGEST_LOOP && count < MAX_LOOP_PARTS;
+         offset++) {
+        uint64_t target = jump_target(code, offset, loop->start + offset);
+        uint64_t start;
+        uint64_t end;
+        if (target - loop->start >= code.size && tried.count < 256 &&
+            cfi_function_at(cfi, target, &start, &end) &&
+            !TAKE(table_insert(&tried, start)->value, 1) && is_piece(cfi, start, target) &&
+            jumps_into(binary, (struct address_range){start, end}, *loop))
+            loop[count++] = (struct address_range){start, end};
+    }
+    table_deinit(&tried);
+    cfi_destroy(cfi);
+}
+
+void interpreter_describe(struct binary *binary, enum runtime_id runtime, struct address_range loop,
+                          struct interpreter_binary *facts)
+{
+    facts->runtime = runtime;
+    facts->is_supported = true;
+    facts->loop[0] = loop;
+    find_pieces(binary, facts->loop);
+    const struct binary_segment *dynamic = binary_find_segment(binary, PT_DYNAMIC);
+    facts->dynamic_address = dynamic ? dynamic->address : 0;
+}

@@ -1,0 +1,147 @@
+/* CPython: its frames, its threads' names, and who has the GIL. */
+#include "bpf/runtimes/python/hooks.h"
+#include "runtimes/python/lines.h"
+#include "runtimes/python/objects.h"
+#include "runtimes/python/release.h"
+
+enum {
+    LARGEST_LINE_TABLE = 1 << 20
+};
+
+static void *detect(struct binary *binary, struct runtime_binaries *facts)
+{
+    return python_describe(binary, &facts->interpreter) ||
+                   interpreter_is_needed(binary, "libpython3")
+               ? binary
+               : NULL;
+}
+
+static enum chain_outcome step_chain(struct chain *chain)
+{
+    return python_step_chain(chain);
+}
+
+static void read_lines(struct chain *chain, uint64_t table, struct interpreted_function *function)
+{
+    const struct python_binary *python = python_of(chain);
+    uint64_t body = table + python->layout.object_header;
+    uint64_t size = chain_word(chain, body + PYTHON_LENGTH);
+    if (!size && python->minor > 9)
+        return;
+    AUTO_FREE uint8_t *bytes = size <= LARGEST_LINE_TABLE ? must_calloc(size + 1, 1) : NULL;
+    if (bytes && chain_read(chain, body + PYTHON_BYTES_DATA, bytes, size + 1))
+        python_decode_lines(python->minor, (struct span){bytes, size}, function->start_line,
+                            &function->lines);
+}
+
+/* A freed object keeps its fields, but for its count of references, where the allocator has a link.
+ */
+static bool is_freed(const struct chain *chain)
+{
+    uint64_t references = python_field(chain->cursor.python.code, 0);
+    return python_of(chain)->layout.code_version && !python_of(chain)->is_free_threaded &&
+           (!(uint32_t)references || (uint16_t)(references >> 32));
+}
+
+static bool read_function(struct chain *chain, const struct chain_frame *frame,
+                          struct interpreted_function *function)
+{
+    const struct python_layout *layout = &python_of(chain)->layout;
+    const uint8_t *code = chain->cursor.python.code;
+    if (!python_read_code(chain, frame->object) ||
+        chain->cursor.python.identity != frame->identity || is_freed(chain))
+        return false;
+    function->name = python_read_string(chain, python_field(code, layout->code_name));
+    function->file = python_read_string(chain, python_field(code, layout->code_file));
+    function->start_line = python_int_field(code, layout->code_first_line);
+    read_lines(chain, python_field(code, layout->code_lines), function);
+    /* From 3.13, a frame of this name and file checks what a class's __init__ returns. */
+    function->is_hidden = function->name && function->file &&
+                          strcmp(function->name, "__init__") == 0 &&
+                          strcmp(function->file, "__init__") == 0;
+    return function->name;
+}
+
+static const char *const plumbing[] = {
+    /* The loop, and the making and clearing of its frames */
+    "_PyEval_Eval*",
+    "PyEval_Eval*",
+    "_PyEval_Vector",
+    "_PyEval_MakeFrameVector",
+    "_PyEvalFrame*",
+    "_PyEval_Frame*",
+    "_PyFrame_*",
+    "_PyThreadState_P*Frame",
+    "_TAIL_CALL_*",
+    "frame_dealloc",
+    "clear_thread_frame",
+    "clear_gen_frame",
+    "initialize_locals",
+    "py_trampoline_evaluator",
+    /* Calls */
+    "*[Vv]ector[Cc]all*",
+    "*PyObject_Call*",
+    "_PyObject_FastCall*",
+    "_PyObject_MakeTpCall",
+    "_PyEval_Call*",
+    "PyEval_Call*",
+    "_Py_Call*",
+    "_PyCall*",
+    "_Py_BuiltinCall*",
+    "_Py*_StackRef*",
+    "PyCFunction_Call",
+    "cfunction_*",
+    "call_function",
+    "do_call_core",
+    "function_code_fastcall",
+    "trace_call_function",
+    "callmethod",
+    "call_method",
+    "call_unbound*",
+    "call_attribute",
+    "object_vacall",
+    "type_call",
+    "slot_*",
+    "wrap_*",
+    "wrapper_call",
+    "wrapperdescr_*call",
+    "partial_call",
+    "property_descr_[gs]et",
+    /* Generators and coroutines */
+    "gen_send*",
+    "gen_iternext",
+    "_PyGen_Send",
+    "PyGen_am_send",
+    "PyIter_Send",
+    "context_run",
+    /* From main to a module */
+    "pymain_*",
+    "Py_RunMain",
+    "Py_BytesMain",
+    "Py_Main",
+    "*PyRun_*",
+    "pyrun_*",
+    "run_mod",
+    "run_eval_code_obj",
+    NULL,
+};
+
+static const struct interpreter interpreter = {
+    .mapping = "[python]",
+    .title = "CPython",
+    .supported = "3.9 to 3.15, and free-threaded 3.14",
+    .step_chain = step_chain,
+    .read_function = read_function,
+    .plumbing = plumbing,
+    .state_key = "gil",
+    .states = {[PYTHON_GIL_HELD] = "held",
+               [PYTHON_GIL_WAITING] = "waiting",
+               [PYTHON_GIL_RELEASED] = "released"},
+};
+
+const struct runtime python_runtime = {
+    .name = "python",
+    .detect = detect,
+    .attach = interpreter_attach,
+    .interpreter = &interpreter,
+};
