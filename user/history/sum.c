@@ -21,7 +21,7 @@ enum {
     STORE_DEPTH = 1000,
     STORE_SAMPLES = 16000,
     STORE_SERIES = 5000,
-    STORE_BYTES = (4 << 20) - 4096, /* with room for comments */
+    STORE_BYTES = (2 << 20) - 8192, /* Pyroscope's burst, with room for comments and labels */
     MOST_COMMENTS = 12,
     INTERNER_BYTES_PER_ENTRY = 32,
 };
