@@ -13,7 +13,11 @@ from support.store import Answer, Store
 from support.tools import BPFPROF, ROOT, run
 
 STATIC = ROOT / "build" / "bpfprof-static"
-both_builds = pytest.mark.parametrize("program", [BPFPROF, STATIC], ids=["ordinary", "static"])
+ARM64 = ROOT / "build" / "arm64" / "bpfprof-static"
+every_build = pytest.mark.parametrize("program", [
+    pytest.param((BPFPROF,), id="ordinary"), pytest.param((STATIC,), id="static"),
+    pytest.param(("qemu-aarch64", ARM64), id="arm64", marks=pytest.mark.skipif(
+        not ARM64.exists(), reason="run 'make arm64'"))])
 
 
 @pytest.fixture(scope="module")
@@ -23,8 +27,8 @@ def made(tmp_path_factory):
 
 @pytest.fixture
 def push(made):
-    def pushed(url, *options, status=0, program=BPFPROF, **settings):
-        return run(program, "report", made, "--push", url, *options, status=status,
+    def pushed(url, *options, status=0, program=(BPFPROF,), **settings):
+        return run(*program, "report", made, "--push", url, *options, status=status,
                    **settings).stderr
     return pushed
 
@@ -48,7 +52,7 @@ def keys(tmp_path_factory):
     return folder
 
 
-@both_builds
+@every_build
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
 def test_https_works_with_the_right_authority(push, keys, program, host):
     closing = Answer(503, {"Connection": "close"})
@@ -59,7 +63,7 @@ def test_https_works_with_the_right_authority(push, keys, program, host):
     assert len({request.client for request in store.requests}) == 2, "connections are kept"
 
 
-@both_builds
+@every_build
 @pytest.mark.parametrize("certificate, host, authority, reason", [
     ("good", "localhost", None, "unable to get local issuer"),
     ("good", "localhost", "stranger", "unable to get local issuer"),
@@ -73,7 +77,7 @@ def test_a_bad_certificate_gets_nothing(push, keys, program, certificate, host, 
     assert not store.requests
 
 
-@both_builds
+@every_build
 def test_the_systems_authorities_are_trusted_by_default(push, keys, program):
     with Store(certificate=keys / "good") as store:
         push(store.url, program=program, env={**os.environ, "SSL_CERT_FILE": keys / "authority"})
@@ -96,7 +100,7 @@ def test_ipv6(push):
 
 
 @pytest.mark.root
-@both_builds
+@pytest.mark.parametrize("program", [BPFPROF, STATIC], ids=["ordinary", "static"])
 def test_names_are_looked_up_in_dns_with_the_search_list(made, program, tmp_path):
     run("unshare", "--net", "--mount", sys.executable, "-m", "support.name_server", tmp_path,
         program, made, cwd=ROOT / "tests/e2e")
