@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/time.h>
 #include <time.h>
 
 #define MICROSECOND 1000LL
@@ -12,6 +13,11 @@
 static inline int64_t timespec_nanoseconds(struct timespec time)
 {
     return (int64_t)((uint64_t)time.tv_sec * SECOND + time.tv_nsec);
+}
+
+static inline struct timeval timeval_of(int64_t duration)
+{
+    return (struct timeval){duration / SECOND, duration % SECOND / MICROSECOND};
 }
 
 static inline int64_t clock_read(clockid_t clock)

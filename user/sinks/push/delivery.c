@@ -128,7 +128,7 @@ static enum outcome attempt(struct delivery *delivery, push_item_vector *items,
     return may_pass(answer.status) ? DELAYED : MISDIRECTED;
 }
 
-static int64_t random_up_to(int64_t limit)
+int64_t random_up_to(int64_t limit)
 {
     uint64_t random;
     evutil_secure_rng_get_bytes(&random, sizeof(random));

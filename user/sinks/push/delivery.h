@@ -32,3 +32,6 @@ void delivery_deinit(struct delivery *delivery);
  */
 int delivery_send(struct delivery *delivery, const struct profile *profile, int64_t deadline,
                   struct error *error);
+
+/* For spreading hosts out in time. */
+int64_t random_up_to(int64_t limit);

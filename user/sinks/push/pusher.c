@@ -5,6 +5,7 @@
 #include <event2/event.h>
 #include <malloc.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 
 #include "base/clock.h"
@@ -18,6 +19,7 @@
 #include "sinks/push/backlog.h"
 #include "sinks/push/delivery.h"
 
+#define LONGEST_DELAY (10 * SECOND)
 #define PAUSE_BETWEEN_LOSS_REPORTS (60 * SECOND)
 
 /* Losses of one kind that the log has yet to tell of. */
@@ -171,6 +173,17 @@ static void resume(struct pusher *pusher)
                  backlog_count(&pusher->backlog), moment_format(bookmark->until).text);
 }
 
+/* Returns false, and has the event loop wake in time, while the oldest is to wait. */
+static bool is_oldest_due(struct pusher *pusher, int64_t delay)
+{
+    int64_t left = pusher->backlog.intervals.items[0].time.end + delay - clock_read(CLOCK_REALTIME);
+    /* More than the delay is left if the clock has been set back. */
+    if (left <= 0 || left > delay || pusher->is_input_over)
+        return true;
+    struct timeval time = timeval_of(left);
+    return event_base_loopexit(pusher->delivery.client.base, &time) < 0;
+}
+
 static int push_continually(struct pusher *pusher)
 {
     struct event_base *base = pusher->delivery.client.base;
@@ -181,9 +194,11 @@ static int push_continually(struct pusher *pusher)
         event_new(base, pusher->setup->link.socket, EV_READ | EV_PERSIST, take_input, pusher);
     if (!pusher->input || event_add(pusher->input, NULL) < 0)
         return EXIT_FAILURE;
+    /* Every host's intervals end at the same round times, so each has a delay of its own. */
+    int64_t delay = random_up_to(MIN(pusher->setup->schedule.interval, LONGEST_DELAY));
     while (backlog_count(&pusher->backlog) || !pusher->is_input_over) {
         publish(pusher);
-        if (backlog_count(&pusher->backlog)) {
+        if (backlog_count(&pusher->backlog) && is_oldest_due(pusher, delay)) {
             push_oldest(pusher);
             malloc_trim(0);
         } else {

@@ -31,12 +31,12 @@ static const struct {
     const char *key;
     const char *sample_key;
 } sampled_labels[] = {
-    {SERIES_SERVICE, "service"},
+    {SERIES_SERVICE, LABEL_SERVICE},
     {"container", "container_name"},
-    {"pod", "pod"},
-    {"namespace", "namespace"},
-    {"unit", "unit"},
-    {"user", "user"},
+    {"pod", LABEL_POD},
+    {"namespace", LABEL_NAMESPACE},
+    {"unit", LABEL_SYSTEMD_UNIT},
+    {"user", LABEL_USER},
     {"state", LABEL_STATE},
     {"wait", LABEL_WAIT},
 };
@@ -272,10 +272,11 @@ static void add_parts(struct splitting *splitting, const struct series *series, 
 {
     struct slice slice = {series, 0, series->samples.count, is_other};
     for (int64_t number = 0; slice.start < series->samples.count;) {
-        struct series_part part = {.identity = hash_key(splitting, &series->key) + number};
-        copy_slice(splitting, slice, &part.profile);
         /* Pyroscope keeps only one of a series' profiles that have the same millisecond. */
-        fit_header(&part.profile, splitting->time + number * MILLISECOND);
+        int64_t time = splitting->time + number * MILLISECOND;
+        struct series_part part = {.identity = hash_key(splitting, &series->key) + time};
+        copy_slice(splitting, slice, &part.profile);
+        fit_header(&part.profile, time);
         size_t count = slice.end - slice.start;
         bool fits =
             profile_sample_count(&part.profile) <= MOST_SAMPLES &&

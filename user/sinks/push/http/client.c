@@ -38,11 +38,6 @@ static void set_flag(__attribute__((unused)) int descriptor, __attribute__((unus
     *(bool *)flag = true;
 }
 
-static struct timeval timeval_of(int64_t duration)
-{
-    return (struct timeval){duration / SECOND, duration % SECOND / MICROSECOND};
-}
-
 void http_client_pause(struct http_client *client, int64_t duration)
 {
     bool is_over = false;
