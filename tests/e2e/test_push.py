@@ -91,10 +91,11 @@ def test_otlp_has_lines_and_binaries_and_counts_cpu_by_its_period(push):
         ("read", "r.c", 9, "/lib/libc.so"), ("main", "m.c", 3, "/bin/program")]
 
 
-def test_otlp_gives_other_sample_types_a_profile_each(push):
-    made = MadeProfile((("alloc_objects", "count"), ("alloc_space", "bytes")))
+def test_otlp_gives_other_sample_types_a_profile_each_unless_it_would_be_empty(push):
+    made = MadeProfile((("alloc_objects", "count"), ("inuse_space", "bytes"),
+                        ("alloc_space", "bytes")))
     with Store() as store:
-        push(store, made.add_values(["main"], (3, 4096)), "--push-format", "otlp")
+        push(store, made.add_values(["main"], (3, 0, 4096)), "--push-format", "otlp")
     assert {item.source["Type"]: item.stacks for item in store.series} == {
         "alloc_objects": {("main",): 3}, "alloc_space": {("main",): 4096}}
     assert len({item.id for item in store.series}) == 2

@@ -170,6 +170,14 @@ static void put_value_type(struct encoder *encoder, unsigned field, struct profi
     protobuf_end(encoder->body, start);
 }
 
+static bool has_values(const struct profile *profile, size_t column)
+{
+    for (uint32_t id = 0; id < profile_sample_count(profile); id++)
+        if (profile_values(profile, id)[column])
+            return true;
+    return false;
+}
+
 /* An OTLP profile has one sample type. */
 static void put_profile(struct encoder *encoder, struct push_item item, size_t column)
 {
@@ -262,8 +270,10 @@ static void put_item(struct encoder *encoder, const struct push_item *item)
     protobuf_text(body, SCOPE_VERSION, BPFPROF_VERSION);
     protobuf_end(body, scope);
     size_t columns = is_count_enough(profile) ? 1 : profile->sample_types.count;
+    /* A profile without samples can get the whole request refused. */
     for (size_t column = 0; column < columns; column++)
-        put_profile(encoder, *item, column);
+        if (has_values(profile, column))
+            put_profile(encoder, *item, column);
     protobuf_end(body, profiles);
     protobuf_end(body, start);
     free(encoder->locations);
