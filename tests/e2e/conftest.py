@@ -4,10 +4,15 @@ import pytest
 from support.browser import chromium, firefox
 from support.page import Page, write_page
 
+IN_BOTH = ("test_page_", "test_serve_page")
+
 
 def pytest_generate_tests(metafunc):
-    """The profile page is sent to people, who open it in whichever browser they have."""
-    if "browser" in metafunc.fixturenames and metafunc.module.__name__.startswith("test_page_"):
+    """People open the pages in whichever browser they have."""
+    has_chosen = any(mark.args[0] == "browser"
+                     for mark in metafunc.definition.iter_markers("parametrize"))
+    if ("browser" in metafunc.fixturenames and not has_chosen
+            and metafunc.module.__name__.startswith(IN_BOTH)):
         # One worker takes all of Firefox's tests, since starting it costs as much as ten of them.
         in_firefox = pytest.param("firefox", marks=pytest.mark.xdist_group("firefox"))
         metafunc.parametrize("browser", ["chromium", in_firefox], indirect=True)
@@ -60,4 +65,4 @@ def tabs(browser):
     driver.switch_to.window(home)
     browser.open("about:blank")
     # A server that stopped first may have been missed.
-    assert all("ERR_CONNECTION" in error for error in browser.errors())
+    assert [error for error in browser.errors() if "ERR_CONNECTION" not in error] == []

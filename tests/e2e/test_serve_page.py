@@ -6,7 +6,8 @@ import time
 import pytest
 from selenium.webdriver import Keys
 
-from support.home import at, link_parameters, open_home, recording_names
+from support.home import (at, leaving, link_parameters, open_home, recording_names,
+                          start_recording, wait_for_tooltip)
 from support.made_history import write_piece
 from support.made_profile import MadeProfile
 from support.page import Page
@@ -19,7 +20,7 @@ MARKUP = "<b>nginx</b>"
 
 
 @pytest.fixture
-def server(tmp_path_factory):
+def server(browser, tmp_path_factory):
     """Twenty minutes of one CPU in `serve`, and in the last five, two more in `collect`."""
     folder = tmp_path_factory.mktemp("home")
     now = int(time.time()) // 10 * 10
@@ -28,28 +29,25 @@ def server(tmp_path_factory):
         if age <= 300:
             samples += [(["main", "collect"], 2000, {"process": "java"})] * 10
         write_piece(folder / "history", now - age, 10, samples)
-    with serving_idly(folder, "--dir", folder / "history") as server:
+    with serving_idly(folder, "--dir", folder / "history") as server, leaving(browser):
         yield server
 
 
 @pytest.fixture
-def own_server(tmp_path):
+def own_server(browser, tmp_path):
     """Five minutes of history, in a zone that is not UTC."""
     write_piece(tmp_path / "history", int(time.time()) - 300, 290,
                 [(["main"], 1000, {"process": "Größe"})] * 290)
     with serving_idly(tmp_path, "--dir", tmp_path / "history",
-                      env={**os.environ, "TZ": "EAST-9"}) as server:
+                      env={**os.environ, "TZ": "EAST-9"}) as server, leaving(browser):
         yield server
 
 
 def test_the_chart_shows_cpu_by_process(browser, tabs, server):
     open_home(browser, server.url)
     assert sorted(browser.texts("#legend button")) == [MARKUP, "java"]
-    browser.hover(at(browser, 0.8))
-    title, *lines = browser.texts("#tooltip div")
-    assert title.endswith("3.00 CPUs") and lines == ["2.00  java", f"1.00  {MARKUP}"]
-    browser.hover(at(browser, 0.2))
-    assert browser.texts("#tooltip div")[1:] == [f"1.00  {MARKUP}"]
+    wait_for_tooltip(browser, 0.8, "3.00 CPUs", "2.00  java", f"1.00  {MARKUP}")
+    wait_for_tooltip(browser, 0.2, "1.00 CPUs", f"1.00  {MARKUP}")
     browser.click("#spans button", "All")
     browser.wait(lambda: "(20 min" in browser.text("#ranges") or "(21 " in browser.text("#ranges"))
 
@@ -101,11 +99,10 @@ def test_two_ranges_open_as_a_diff_of_their_rates(browser, tabs, server):
 def test_recordings_start_stop_open_download_and_hide(browser, tabs, tmp_path):
     shapes = compile_workload("shapes.c", tmp_path / "shapes")
     with running("nice", shapes, "realigned", 600_000) as target, \
-            serving(tmp_path, "-p", target.pid, "-F", 999) as server:
+            serving(tmp_path, "-p", target.pid, "-F", 999) as server, leaving(browser):
         open_home(browser, server.url)
         for name in MARKUP, "load test":
-            browser.find("#name").send_keys(name + "\n")
-            browser.find("#recording-rows .running")
+            start_recording(browser, name)
             enough = server.metrics()["samples_total"] + 20
             wait_until(lambda: server.metrics()["samples_total"] > enough)
             browser.click("#recording-rows button", "Stop")
@@ -182,7 +179,7 @@ def test_a_double_click_is_one_action(browser, tabs, tmp_path):
         # Slow enough for the answer to the first click to have changed the buttons.
         browser.double_click_at((left + width - 8, top + height / 2), pause=0.25)
 
-    with serving_idly(tmp_path) as server:
+    with serving_idly(tmp_path) as server, leaving(browser):
         open_home(browser, server.url)
         double_click("#start button")
         browser.find("#recording-rows .running")
@@ -196,7 +193,7 @@ def test_hidden_recordings_push_out_no_visible_one(browser, tabs, tmp_path):
     def post(parameters):
         return json.loads(server.ask(f"/api/recordings?{parameters}", method="POST").body)
 
-    with serving_idly(tmp_path) as server:
+    with serving_idly(tmp_path) as server, leaving(browser):
         for name, action in ("visible", "stop"), *[("other", "hide")] * 120:
             started = post(f"action=start&name={name}")["recordings"][0]
             post(f"action={action}&id={started['start']}")
@@ -208,8 +205,7 @@ def test_names_are_intact_and_times_are_in_utc(browser, tabs, own_server):
     server = own_server
     name = "Größe-負荷"
     open_home(browser, server.url)
-    browser.find("#name").send_keys(name + "\n")
-    browser.find("#recording-rows .running")
+    start_recording(browser, name)
     browser.click("#recording-rows button", "Stop")
     browser.find("#recording-rows a")
     assert recording_names(browser) == [name]
@@ -231,7 +227,7 @@ def test_all_fits_a_phones_width(browser, tabs, tmp_path):
     write_piece(tmp_path / "history", int(time.time()) - 120, 60, [
         (["main"], 1000, {"process": "app", "service": "a-long-name-" * 9 + str(index % 12)})
         for index in range(120)])
-    with serving_idly(tmp_path, "--dir", tmp_path / "history") as server:
+    with serving_idly(tmp_path, "--dir", tmp_path / "history") as server, leaving(browser):
         started = server.ask("/api/recordings?action=start&name=" + "x" * 100, method="POST")
         recording, = json.loads(started.body)["recordings"]
         server.ask(f"/api/recordings?action=stop&id={recording['start']}", method="POST")
@@ -267,14 +263,15 @@ def test_a_file_from_the_users_disk_opens(browser, tabs, server, tmp_path):
 
 def test_a_browser_gets_in_with_the_token_as_its_password(browser, tabs, tmp_path):
     (tmp_path / "token").write_text("secret")
-    with serving_idly(tmp_path, "--token-file", tmp_path / "token") as server:
+    with serving_idly(tmp_path, "--token-file", tmp_path / "token") as server, leaving(browser):
         open_home(browser, server.url.replace("//", "//me:secret@"))
         browser.click("#start button")
         assert browser.find("#recording-rows .running")
 
 
-def test_another_sites_page_can_neither_read_nor_record(browser, tabs, server):
-    """The same server under another name is another site."""
+@pytest.mark.parametrize("browser", ["chromium"], indirect=True)
+def test_another_sites_page_can_neither_read_nor_record(browser, server):
+    """The same server under another name is another site. Only Chromium can lift its policy."""
     browser.open(server.url.replace("127.0.0.1", "localhost") + "/healthz")
     browser.driver.execute_cdp_cmd("Page.setBypassCSP", {"enabled": True})
     browser.driver.refresh()
