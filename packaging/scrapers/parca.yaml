@@ -5,9 +5,9 @@ scrape_configs:
     static_configs:
       # Parca drops samples' labels, so each service is a target. With no labels, it is the host.
       - targets: ["10.0.0.5:6060"]
-        labels: { service_name: nginx, __param_service: nginx }
+        labels: { service_name: orders, __param_service: orders.jar }
       - targets: ["10.0.0.5:6060"]
-        labels: { service_name: postgres, __param_service: postgres }
+        labels: { service_name: billing, __param_service: billing.py }
     authorization:
       credentials_file: /etc/parca/bpfprof-token
     profiling_config:
