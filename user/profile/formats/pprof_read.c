@@ -4,6 +4,7 @@
  */
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "base/table.h"
 #include "profile/formats/gzip.h"
@@ -31,15 +32,22 @@ struct scalars {
     uint64_t of[SCALAR_FIELDS];
 };
 
+/* From a file's IDs to the profile's. Nearly every writer counts from 1, which needs no hashing. */
+struct id_map {
+    u32_vector counted;
+    struct table others;
+};
+
 struct decoder {
     struct profile *profile;
     struct error *error;
     bool failed;
     /* From the file's indices and IDs to the profile's. */
     u32_vector strings;
-    struct table mappings;
-    struct table functions;
-    struct table locations;
+    struct id_map mappings;
+    struct id_map functions;
+    struct id_map locations;
+    size_t most_lines; /* of any location */
     /* Reused from one message to the next. */
     u64_vector numbers;
     u64_vector values;
@@ -55,12 +63,30 @@ struct decoder {
         (decoder)->failed = true;                                                 \
     } while (0)
 
+static void id_map_deinit(struct id_map *map)
+{
+    vector_deinit(&map->counted);
+    table_deinit(&map->others);
+}
+
+static bool id_map_find(const struct id_map *map, uint64_t id, uint32_t *found)
+{
+    if (id - 1 < map->counted.count) {
+        *found = map->counted.items[id - 1];
+        return true;
+    }
+    const struct table_entry *entry = table_find(&map->others, id);
+    if (entry)
+        *found = entry->value;
+    return entry;
+}
+
 static void decoder_deinit(struct decoder *decoder)
 {
     vector_deinit(&decoder->strings);
-    table_deinit(&decoder->mappings);
-    table_deinit(&decoder->functions);
-    table_deinit(&decoder->locations);
+    id_map_deinit(&decoder->mappings);
+    id_map_deinit(&decoder->functions);
+    id_map_deinit(&decoder->locations);
     vector_deinit(&decoder->numbers);
     vector_deinit(&decoder->values);
     vector_deinit(&decoder->stack);
@@ -68,7 +94,8 @@ static void decoder_deinit(struct decoder *decoder)
     vector_deinit(&decoder->labels);
 }
 
-static bool next_field(struct decoder *decoder, struct cursor *cursor, struct field *field)
+static inline __attribute__((always_inline)) bool
+next_field(struct decoder *decoder, struct cursor *cursor, struct field *field)
 {
     if (decoder->failed || !cursor_remaining(cursor))
         return false;
@@ -121,22 +148,24 @@ static uint32_t string_at(struct decoder *decoder, uint64_t index)
     return 0;
 }
 
-static void define(struct decoder *decoder, struct table *table, const char *what, uint64_t id,
+static void define(struct decoder *decoder, struct id_map *map, const char *what, uint64_t id,
                    uint32_t added)
 {
-    size_t before = table->count;
-    table_insert(table, id)->value = added;
-    if (!id || table->count == before)
+    if (!id || id_map_find(map, id, &(uint32_t){0}))
         FAIL(decoder, "%s ID %" PRIu64 " is zero or used twice", what, id);
+    else if (id == map->counted.count + 1)
+        vector_push(&map->counted, added);
+    else
+        table_insert(&map->others, id)->value = added;
 }
 
-static uint32_t resolve(struct decoder *decoder, const struct table *table, const char *what,
+static uint32_t resolve(struct decoder *decoder, const struct id_map *map, const char *what,
                         uint64_t id)
 {
-    const struct table_entry *entry = table_find(table, id);
-    if (!entry)
+    uint32_t found = 0;
+    if (!id_map_find(map, id, &found))
         FAIL(decoder, "%s %" PRIu64 " is missing", what, id);
-    return entry ? entry->value : 0;
+    return found;
 }
 
 /* Some writers say "unknown" with -1. */
@@ -211,13 +240,14 @@ static void read_location(struct decoder *decoder, struct span message)
             read_line(decoder, field.bytes);
     struct scalars fields = read_scalars(decoder, message);
     /* Like pprof, take a mapping that is not there as none. */
-    const struct table_entry *mapping = table_find(&decoder->mappings, fields.of[LOCATION_MAPPING]);
+    uint32_t mapping = PROFILE_NO_MAPPING;
+    id_map_find(&decoder->mappings, fields.of[LOCATION_MAPPING], &mapping);
+    decoder->most_lines = MAX(decoder->most_lines, decoder->lines.count);
     if (decoder->failed)
         return;
     define(decoder, &decoder->locations, "location", fields.of[LOCATION_ID],
-           profile_add_location(decoder->profile, mapping ? mapping->value : PROFILE_NO_MAPPING,
-                                fields.of[LOCATION_ADDRESS], decoder->lines.items,
-                                decoder->lines.count));
+           profile_add_location(decoder->profile, mapping, fields.of[LOCATION_ADDRESS],
+                                decoder->lines.items, decoder->lines.count));
 }
 
 static void read_label(struct decoder *decoder, struct span message, int64_t *time)
@@ -241,6 +271,7 @@ static void read_label(struct decoder *decoder, struct span message, int64_t *ti
 
 static void resolve_stack(struct decoder *decoder)
 {
+    bool may_be_too_deep = decoder->numbers.count * decoder->most_lines > MOST_FRAMES;
     size_t frames = 0;
     decoder->stack.count = 0;
     vector_for_each(id, &decoder->numbers) {
@@ -248,7 +279,8 @@ static void resolve_stack(struct decoder *decoder)
         if (decoder->failed)
             return;
         vector_push(&decoder->stack, location);
-        frames += profile_location(decoder->profile, location)->line_count;
+        if (may_be_too_deep)
+            frames += profile_location(decoder->profile, location)->line_count;
     }
     if (frames > MOST_FRAMES)
         FAIL(decoder, "a stack has more than %d frames", MOST_FRAMES);
