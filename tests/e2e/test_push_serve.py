@@ -12,6 +12,7 @@ import pytest
 from support.profiles import Profile
 from support.server import children_of, name_of, serving, status_of
 from support.store import Answer, Store, assert_store_matches_history, stacks_of
+from support.targets import CONTAINER
 from support.tools import BPFPROF, run, running
 from support.waiting import wait_for_state, wait_until
 
@@ -54,6 +55,25 @@ def test_record_pushes_what_it_writes(programs, tmp_path, protocol):
     if protocol == "otlp":
         assert {frame["BuildID"] for item in store.series for sample in item.source["Samples"]
                 for frame in sample["Frames"]} >= {written.mappings[0].build_id}
+
+
+def test_a_series_has_the_service_user_and_pod_that_sampling_found(tmp_path, cgroup):
+    (tmp_path / "billing.pl").write_text("$| = 1; print qq(\\n); sleep 600")
+    logs = tmp_path / "log/containers"
+    logs.mkdir(parents=True)
+    (logs / f"billing-5d9f_shop_app-{CONTAINER}.log").touch()
+    node = ("unshare", "--mount", "sh", "-ec", f'mount --bind {logs.parent} /var/log; exec "$@"',
+            "sh")
+    script = (f"echo 0 > {cgroup}/chosen/docker-{CONTAINER}.scope/cgroup.procs;"
+              f"exec perl {tmp_path}/billing.pl")
+    expected = {"service_name": "billing.pl", "user": "root", "container": "app",
+                "pod": "billing-5d9f", "namespace": "shop"}
+    with Store() as store, running("sh", "-c", script, stdout=subprocess.PIPE) as target:
+        target.stdout.readline()
+        with serving(tmp_path, "-p", target.pid, "--mode", "wall", "--user-only", "--symbols",
+                     "names", "--interval", "200ms", "--push", store.url, under=node):
+            wait_until(lambda: store.taken and
+                       expected.items() <= store.taken[-1].series[0].labels.items())
 
 
 def test_record_keeps_its_file_when_the_store_refuses(sleeper, tmp_path):

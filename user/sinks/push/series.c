@@ -32,7 +32,7 @@ static const struct {
     const char *sample_key;
 } sampled_labels[] = {
     {SERIES_SERVICE, LABEL_SERVICE},
-    {"container", "container_name"},
+    {"container", LABEL_CONTAINER_NAME},
     {"pod", LABEL_POD},
     {"namespace", LABEL_NAMESPACE},
     {"unit", LABEL_SYSTEMD_UNIT},
