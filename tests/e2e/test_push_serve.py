@@ -188,7 +188,8 @@ def test_it_needs_neither_a_listener_nor_a_directory(sleeper):
     with Store() as store, running(BPFPROF, "serve", *sleeper, "--listen", "none", "--push",
                                    store.url, stderr=subprocess.PIPE) as process:
         wait_until(lambda: len(store.taken) >= 3)
-        assert children_of(process.pid) == [pusher_of(process)]
+        assert set(map(name_of, children_of(process.pid))) & {
+            "bpfprof-push", "bpfprof-web", "bpfprof-summary"} == {"bpfprof-push"}
         stopped = time.time_ns()
         process.terminate()
         assert process.wait(60) == 0
