@@ -189,8 +189,9 @@ def test_wall_time_covers_threads_asleep_and_awake(cases, thread, function, wait
 
     assert profile.weight(is_thread) == pytest.approx(profile.duration, rel=0.15)
     profile.assert_stacks(lambda sample: function in sample.names, is_thread)
-    profile.assert_share(0.99, lambda sample: sample.labels["wait"] == wait,
-                         lambda sample: is_thread(sample) and sample.labels["state"] == "sleeping")
+    profile.assert_share(
+        0.99, lambda sample: sample.labels["wait"] == wait,
+        lambda sample: is_thread(sample) and sample.labels.get("state") == "sleeping")
 
 
 def test_check_finds_nothing_to_mend(cases):

@@ -114,7 +114,7 @@ void host_facts_read(const char *btf_path, struct host_facts *facts)
         .in_pid_namespace = is_other_namespace("/proc/self/ns/pid", FIRST_PID_NAMESPACE),
         .under_seccomp = prctl(PR_GET_SECCOMP) > 0,
         .has_own_proc = has_own_proc(),
-        .has_btf = access("/sys/kernel/btf/vmlinux", R_OK) == 0,
+        .has_btf = access(KERNEL_BTF_PATH, R_OK) == 0,
         .btf_file_error = btf_path ? check_btf_file(btf_path) : 0,
         .lockdown = read_lockdown(),
         .bpf_error = probe_bpf(),

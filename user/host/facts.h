@@ -9,6 +9,8 @@
 
 #include "host/kernel_version.h"
 
+#define KERNEL_BTF_PATH "/sys/kernel/btf/vmlinux"
+
 enum lockdown {
     LOCKDOWN_NONE,
     LOCKDOWN_INTEGRITY,

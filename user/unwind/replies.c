@@ -88,13 +88,24 @@ static bool is_valid_rule(const struct rule *rule)
 struct chunk_writer {
     struct interner rules;
     u32_vector rows;
+    uint32_t recent[64]; /* most rows have one of a few rules, which differ in the CFA */
 };
+
+static uint32_t index_of(struct chunk_writer *writer, const struct rule *rule)
+{
+    uint32_t hash = (uint32_t)rule->cfa_offset / 8 * 5 + rule->cfa_register + rule->fp_offset / 4;
+    uint32_t *recent = &writer->recent[hash % ARRAY_COUNT(writer->recent)];
+    if (*recent >= interner_count(&writer->rules) ||
+        memcmp(interner_data(&writer->rules, *recent), rule, sizeof(*rule)) != 0)
+        *recent = interner_add(&writer->rules, rule, sizeof(*rule));
+    return *recent;
+}
 
 static void add_row(uint64_t start, uint64_t end, const struct rule *rule, void *context)
 {
     (void)end;
     struct chunk_writer *writer = context;
-    uint32_t index = interner_add(&writer->rules, rule, sizeof(*rule));
+    uint32_t index = index_of(writer, rule);
     if (!writer->rows.count || ROW_RULE(writer->rows.items[writer->rows.count - 1]) != index)
         vector_push(&writer->rows, ROW(start % CHUNK_SIZE, index));
 }

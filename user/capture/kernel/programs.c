@@ -5,7 +5,9 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "capture/kernel/kernel_types.h"
 #include "capture/probes/probes.h"
+#include "host/facts.h"
 #include "host/host.h"
 #include "process/cgroups.h"
 #include "programs.skel.h"
@@ -244,16 +246,22 @@ static int load(struct programs *programs, const struct capture_options *options
                 const struct programs *previous, struct kernel_maps *maps, struct error *error)
 {
     libbpf_set_print(print_libbpf_message);
-    LIBBPF_OPTS(bpf_object_open_opts, open_options, .btf_custom_path = options->btf_path);
+    AUTO_CLOSE int types = memfd_create("bpfprof-types", MFD_CLOEXEC);
+    AUTO_FREE char *types_path = must_format("/proc/self/fd/%d", types);
+    LIBBPF_OPTS(bpf_object_open_opts, open_options, .btf_custom_path = types_path);
     if (!(programs->skeleton = programs_bpf__open_opts(&open_options)))
         return host_explain_failure("open the BPF programs", -errno, error);
+    int result = kernel_types_write(options->btf_path ?: KERNEL_BTF_PATH,
+                                    bpf_object__btf(programs->skeleton->obj), types);
+    if (result < 0)
+        return host_explain_failure("read the kernel's types", result, error);
     set_sizes(programs, &maps->sizes);
     trigger_for_each(trigger, options->source)
         if ((*trigger)->configure)
             (*trigger)->configure(programs, options, &maps->sizes, &programs->settings.triggers);
     programs->skeleton->rodata->settings = programs->settings;
 
-    int result = choose_parts(programs, previous) ?: programs_bpf__load(programs->skeleton);
+    result = choose_parts(programs, previous) ?: programs_bpf__load(programs->skeleton);
     if (result < 0)
         return host_explain_failure("load the BPF programs", result, error);
     if (!previous && (result = open_maps(programs->skeleton, &options->targets, maps)) < 0)
