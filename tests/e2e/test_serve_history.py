@@ -144,7 +144,7 @@ def test_the_chart_has_each_process_and_the_gaps(tmp_path, history, start):
                                      {"name": "nginx", "values": [1, None, 0]}]
 
 
-@pytest.mark.parametrize("count, padding", [(20_000, 0), (3000, 1000)], ids=["samples", "bytes"])
+@pytest.mark.parametrize("count, padding", [(20_000, 0), (3000, 2000)], ids=["samples", "bytes"])
 def test_answers_fit_the_stores_limits_with_totals_preserved(tmp_path, history, start, count,
                                                              padding):
     labels = {"process": "big", "pid": 7}
@@ -155,7 +155,7 @@ def test_answers_fit_the_stores_limits_with_totals_preserved(tmp_path, history, 
     with serving_idly(tmp_path, "--dir", history) as server:
         profile = server.profile("from=-2h")
     assert count / 3 < len(profile.samples) <= 16_000
-    assert len(gzip.decompress(Path(profile.path).read_bytes())) <= 2 << 20
+    assert len(gzip.decompress(Path(profile.path).read_bytes())) <= 4 << 20
     assert max(len(sample.frames) for sample in profile.samples) == 1000
     assert (profile.count(), profile.weight()) == (count + 2, (count + 1200) * MILLISECOND)
     assert profile.weight(lambda sample: sample.names[0] == "hot") == 500 * MILLISECOND

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "history/thin.h"
 #include "history/tree.h"
+#include "profile/formats/pprof.h"
 #include "profile/values.h"
 #include "serve/history_files.h"
 #include "serve/web/web.h"
@@ -225,6 +226,33 @@ TEST(a_sum_gives_up_labels_before_frames)
     }
 }
 
+TEST(only_a_scrape_is_cut_to_a_stores_burst)
+{
+    for (int is_scrape = 0; is_scrape <= 1; is_scrape++) {
+        CLEANUP(profile_deinit) struct profile total;
+        profile_init(&total);
+        struct sum sum;
+        sum_init(&sum, &total,
+                 &(struct sum_options){SIZE_MAX, .fits_stores = true, .fits_burst = is_scrape});
+        struct profile addend;
+        init_profile(&addend);
+        for (int number = 0; number < 3000; number++) {
+            AUTO_FREE char *name = must_format("%01000d", number);
+            uint32_t locations[] = {profile_add_named_location(&addend, name),
+                                    profile_add_named_location(&addend, "main")};
+            struct profile_sample sample = {profile_add_stack(&addend, locations, 2),
+                                            labels_of(&addend, "p", 0), 0};
+            profile_add_sample(&addend, sample, &(int64_t){1});
+        }
+        add_to_sum(&sum, &addend);
+        sum_finish(&sum);
+        AUTO_VECTOR byte_vector bytes = {0};
+        assert_int_equal(pprof_encode(&total, &(struct pprof_write_options){0}, &bytes), 0);
+        assert_int_equal(bytes.count <= 2 << 20, is_scrape);
+        assert_int_equal(total_below(&total, "m"), 3000);
+    }
+}
+
 TEST(a_binary_counts_once_wherever_it_was_mapped)
 {
     CLEANUP(profile_deinit) struct profile total;
@@ -369,6 +397,7 @@ int main(void)
         cmocka_unit_test(resampling_keeps_totals_and_frequent_stacks_and_estimates_self_time),
         cmocka_unit_test(a_summary_stands_for_its_own_parts_and_no_others),
         cmocka_unit_test(a_sum_gives_up_labels_before_frames),
+        cmocka_unit_test(only_a_scrape_is_cut_to_a_stores_burst),
         cmocka_unit_test(a_binary_counts_once_wherever_it_was_mapped),
         cmocka_unit_test(only_exact_names_are_pieces),
         cmocka_unit_test(totals_are_read_from_the_header_alone),

@@ -21,7 +21,9 @@ enum {
     STORE_DEPTH = 1000,
     STORE_SAMPLES = 16000,
     STORE_SERIES = 5000,
-    STORE_BYTES = (2 << 20) - 8192, /* Pyroscope's burst, with room for comments and labels */
+    /* Both leave room for comments and labels. */
+    STORE_BYTES = (4 << 20) - 4096,
+    STORE_BURST_BYTES = (2 << 20) - 8192,
     MOST_COMMENTS = 12,
     INTERNER_BYTES_PER_ENTRY = 32,
 };
@@ -323,7 +325,7 @@ void sum_finish(struct sum *sum)
     if (sum->options.fits_stores && profile->sample_types.count) {
         shrink(sum, sample_count_of, STORE_SAMPLES);
         shrink(sum, series_count_of, STORE_SERIES);
-        shrink(sum, encoded_size_of, STORE_BYTES);
+        shrink(sum, encoded_size_of, sum->options.fits_burst ? STORE_BURST_BYTES : STORE_BYTES);
     }
     if (sum->was_thinned) {
         lose_exactness(sum, EXACT_TOTAL);

@@ -17,6 +17,7 @@ struct sum_options {
     size_t memory_limit;
     bool keeps_time;
     bool fits_stores;     /* within Pyroscope's default limits on depth, samples, series, size */
+    bool fits_burst;      /* and within what its rate limit ever lets through at once */
     sum_selector *wanted; /* NULL for all */
     const void *context;
     /* Unless it is 0, the sum is resampled to so many stacks, and must not keep time. */

@@ -46,8 +46,9 @@ static int write_pprof(const struct job *job, FILE *stream, struct error *error)
     job_open_history(job, &history);
     CLEANUP(profile_deinit) struct profile profile;
     profile_init(&profile);
-    int status = load(job, &history, job->query.range, (struct sum_options){.fits_stores = true},
-                      &profile, NULL, error);
+    /* Stores scrape windows. A range is for a person, who wants the detail. */
+    const struct sum_options limits = {.fits_stores = true, .fits_burst = job->window.end != 0};
+    int status = load(job, &history, job->query.range, limits, &profile, NULL, error);
     if (status != HTTP_OK)
         return status;
     const struct pprof_write_options options = {.gzip = true};
