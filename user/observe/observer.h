@@ -2,7 +2,8 @@
  * An observer reads running processes from outside, where a trigger would wait for the kernel to
  * fire. It never stops a target and never writes to one.
  *
- *  - All calls come from one thread of its own, so it may take its time and wait for workers.
+ *  - All calls but `start` come from a thread of its own, so it may take its time and wait for
+ * workers.
  *  - Whatever it reads is untrusted, and can change while it is being read.
  *  - It fills recordings, which are named like any others.
  */
@@ -22,6 +23,8 @@ struct observer_run {
 
 struct observer {
     size_t state_size;
+    int64_t patience; /* how long `settle` may take before the observer is given up */
+    bool is_punctual; /* when it looks matters, so it runs at the draining thread's priority */
     /* Finds its targets, and notes how they stand at the start. */
     int (*start)(struct observer_run *run, struct error *error);
     /* Returns when it should be called again, on CLOCK_MONOTONIC. */

@@ -85,8 +85,15 @@ int procfs_read_status(pid_t task, struct task_status *status)
 
 int64_t procfs_monotonic_offset(void)
 {
+    return procfs_monotonic_offset_of(getpid());
+}
+
+int64_t procfs_monotonic_offset_of(pid_t pid)
+{
     char text[256];
-    file_read_line("/proc/self/timens_offsets", text, sizeof(text));
+    char path[64];
+    snprintf(path, sizeof(path), "/proc/%d/timens_offsets", pid);
+    file_read_line(path, text, sizeof(text));
     char *rest;
     int64_t seconds = strtoll(find_field(text, "monotonic"), &rest, 10);
     return seconds * SECOND + strtoll(rest, NULL, 10);

@@ -37,6 +37,7 @@ enum stat_field {
 bool procfs_read_stat(pid_t task, enum stat_field first, uint64_t *values, size_t count);
 /* What the profiler's time namespace adds to CLOCK_MONOTONIC. */
 int64_t procfs_monotonic_offset(void);
+int64_t procfs_monotonic_offset_of(pid_t pid);
 /* Unix nanoseconds, or 0. */
 int64_t procfs_start_time(pid_t pid);
 

@@ -30,6 +30,13 @@
 #define LABEL_WAIT_LENGTH "wait_length" /* nanoseconds, rounded down to a power of two */
 #define LABEL_TIMESTAMP "timestamp"     /* only in files: in memory it is the sample's `time` */
 
+/* Those of goroutines. */
+#define LABEL_WAIT_REASON "wait_reason" /* in the runtime's words */
+#define LABEL_WAITED "waited"           /* nanoseconds, at least */
+#define LABEL_CREATED_BY "created_by"
+#define LABEL_CREATED_AT "created_at"
+#define LABEL_LEAK "leak"
+
 /* File names of mappings that are not files. A module's is "[module:NAME]". */
 #define MAPPING_KERNEL "[kernel.kallsyms]_text"
 #define MAPPING_MODULE_PREFIX "[module:"

@@ -8,7 +8,9 @@
 
 #include "base/clock.h"
 #include "capture/capture.h"
+#include "host/facts.h"
 #include "host/host.h"
+#include "observe/observation.h"
 #include "process/identity/owners.h"
 #include "sandbox/spawner.h"
 #include "session/survivors.h"
@@ -24,7 +26,9 @@
 
 struct session {
     struct session_options *options;
-    struct capture *capture;
+    struct capture *capture;         /* NULL if the source has no triggers */
+    struct observation *observation; /* NULL if it has no observer */
+    bool has_started;
     struct namer *namer;
     struct owners *owners;
     struct launch launch;
@@ -61,6 +65,25 @@ static int prepare_source(struct session_options *options, struct error *error)
     return capture->source->prepare ? capture->source->prepare(capture, error) : 0;
 }
 
+static int start_source(struct session *session, struct error *error)
+{
+    struct session_options *options = session->options;
+    struct capture_options *capture = &options->capture;
+    struct host_request request = {capture->btf_path, options->force, capture->kernel_only,
+                                   capture->user_only, capture->source->needs_kernel_btf};
+    host_raise_limits();
+    int result = (capture->source->triggers[0] ? host_prepare(&request, error) : 0)
+                     ?: prepare_source(options, error);
+    const struct source *source = capture->source;
+    if (result == 0 && source->triggers[0])
+        result = capture_start(capture, &session->capture, error);
+    if (result == 0 && source->observer)
+        result = observation_start(source->observer, capture, &session->observation, error);
+    session->has_started = result == 0;
+    session->is_over = source_is_instant(source, capture);
+    return result;
+}
+
 static int start(struct session *session, struct error *error)
 {
     struct session_options *options = session->options;
@@ -84,11 +107,7 @@ static int start(struct session *session, struct error *error)
     if (!(session->owners = owners_create()))
         return host_explain_failure("open descriptors", -errno, error);
     capture->owners = options->naming.owners = session->owners;
-    struct host_request request = {capture->btf_path, options->force, capture->kernel_only,
-                                   capture->user_only, capture->source->needs_kernel_btf};
-    if ((result = host_prepare(&request, error)) < 0 ||
-        (result = prepare_source(options, error)) < 0 ||
-        (result = capture_start(capture, &session->capture, error)) < 0)
+    if ((result = start_source(session, error)) < 0)
         return result;
     session->deadline =
         capture->duration ? clock_read(CLOCK_MONOTONIC) + capture->duration : FOREVER;
@@ -129,13 +148,13 @@ static bool have_targets_exited(struct session *session)
     for (; session->exited_targets < ids->count; session->exited_targets++) {
         pid_t id = ids->items[session->exited_targets];
         /* An ID that has been reused is no longer listed. */
-        if (capture_lists_id(session->capture, id) &&
+        if ((!session->capture || capture_lists_id(session->capture, id)) &&
             !has_exited(session, id, ids == &targets->pids))
             return false;
         close_descriptor(&session->target_exit);
     }
-    bool has_survivors =
-        session->launch.pid && survivors_remain(&session->survivors, session->capture);
+    bool has_survivors = session->launch.pid && session->capture &&
+                         survivors_remain(&session->survivors, session->capture);
     return ids->count && !(has_survivors && session->options->capture.duration);
 }
 
@@ -170,7 +189,8 @@ enum session_event session_wait(struct session *session, int64_t until, int desc
             0);
         struct pollfd watched[] = {
             {.fd = descriptor, .events = POLLIN},
-            {.fd = capture_heavy_descriptor(session->capture), .events = POLLIN},
+            {.fd = session->capture ? capture_heavy_descriptor(session->capture) : -1,
+             .events = POLLIN},
             {.fd = session->signals, .events = POLLIN},
             {.fd = session->target_exit, .events = POLLIN},
             {.fd = owners_descriptor(session->owners), .events = POLLIN},
@@ -204,25 +224,43 @@ void session_init_profile(const struct session *session, struct profile *profile
     }
 }
 
-void session_collect(struct session *session, struct profile *profile)
+/* Recordings of the same time lengthen the profile once. */
+static void add_recording(struct session *session, struct recording *recording, bool lengthens,
+                          struct profile *profile)
 {
-    struct recording *recording = capture_take(session->capture);
     /* One offset keeps recordings end to end. It moves only if the clock is set, or after sleep. */
     if (llabs(recording->unix_offset - session->unix_offset) > 10 * MILLISECOND)
         session->unix_offset = recording->unix_offset;
     recording->unix_offset = session->unix_offset;
     if (!profile->time)
         profile->time = recording->start + recording->unix_offset;
-    profile->duration += recording->end - recording->start;
+    if (lengthens)
+        profile->duration += recording->end - recording->start;
     namer_add(session->namer, recording, profile);
     recording_destroy(recording);
+}
+
+void session_collect(struct session *session, struct profile *profile)
+{
+    const struct capture_options *options = &session->options->capture;
+    struct recording *sampled = session->capture ? capture_take(session->capture) : NULL;
+    struct recording *observed =
+        session->observation ? observation_take(session->observation) : NULL;
+    if (sampled)
+        add_recording(session, sampled, true, profile);
+    if (observed)
+        add_recording(session, observed, !sampled && !source_is_instant(options->source, options),
+                      profile);
 }
 
 void session_stop(struct session *session)
 {
     bool is_running = session->launch.pid && !has_exited(session, session->launch.pid, true);
     session->is_over = true;
-    capture_stop(session->capture);
+    if (session->capture)
+        capture_stop(session->capture);
+    if (session->observation)
+        observation_stop(session->observation);
     survivors_tell(&session->survivors, session->options->capture.duration);
     if (is_running && !session->launch.ending_signal)
         launch_end(&session->launch, SIGTERM);
@@ -235,7 +273,11 @@ bool session_was_signalled(const struct session *session)
 
 struct capture_stats session_stats(struct session *session)
 {
-    return capture_read_stats(session->capture);
+    struct capture_stats stats =
+        session->capture ? capture_read_stats(session->capture) : (struct capture_stats){0};
+    if (session->observation)
+        observation_add_stats(session->observation, &stats);
+    return stats;
 }
 
 const text_vector *session_advice(struct session *session)
@@ -259,13 +301,14 @@ int session_finish(struct session *session)
 {
     if (!session)
         return 0;
-    if (session->capture) {
+    if (session->has_started) {
         session_stop(session);
         if (session->launch.pid)
             wait_for_command(session);
     }
     capture_destroy(session->capture);
-    int status = launch_wait(&session->launch);
+    bool has_failed = observation_finish(session->observation);
+    int status = launch_wait(&session->launch) ?: has_failed;
     namer_destroy(session->namer);
     owners_destroy(session->owners);
     close_descriptor(&session->signals);

@@ -146,8 +146,10 @@ static int note_stacks_are_on(void *field, const char *argument, struct error *e
 struct option_group sampling_option_group(struct session_options *options)
 {
     static const struct option_spec specs[] = {
-        {"mode", 0, "cpu|off-cpu|wall|alloc",
-         "time on a CPU (the default), time waiting, both, or memory allocated and still in use",
+        {"mode", 0, "cpu|off-cpu|wall|alloc|heap|goroutine|block",
+         "time on a CPU (the default), time waiting, both, or memory allocated and still in use; "
+         "of a Go program also its heap, its goroutines and their leaks, or the time that they "
+         "wait",
          set_mode, 0},
         {"event", 'e', "EVENT",
          "sample an event and not time: page-faults, cycles, a tracepoint such as "
@@ -239,6 +241,10 @@ int session_options_check(const struct session_options *options, const char *com
     const char *conflict = find_conflict(options);
     if (conflict)
         return usage_error(command, "%s", conflict);
+    if (options->capture.source->is_snapshot && strcmp(command, "record") != 0)
+        return usage_error(command,
+                           "--mode %s takes a snapshot, so it is only for 'bpfprof record'",
+                           options->capture.source->name);
     const struct capture_targets *targets = &options->capture.targets;
     struct error error;
     if (check_ids(&targets->pids, true, &error) < 0 ||

@@ -91,7 +91,10 @@ static void print_counts(const struct capture_stats *stats, const struct capture
     AUTO_FREE char *hint = hint_of_missed_targets(&options->targets, stats->samples);
     fprintf(stderr, "%" PRIu64 " samples in %s, %" PRIu64 " lost", stats->samples,
             amount_of_time(stats->duration).text, capture_stats_lost(stats));
-    if (stats->samples)
+    if (stats->samples && !source->triggers[0])
+        fprintf(stderr, "; %s whole stacks.\n",
+                amount_share(stats->by_end[STACK_WHOLE], stats->samples).text);
+    else if (stats->samples)
         fprintf(stderr, "; %s whole stacks, %s finished in the kernel.\n",
                 amount_share(stats->by_end[STACK_WHOLE], stats->samples).text,
                 amount_share(stats->samples - stats->finished_in_user_space, stats->samples).text);

@@ -125,6 +125,13 @@ struct source {
 /* Ends with NULL. The first is the default. */
 extern const struct source *const sources[];
 
+/* Whether a run is over as soon as it has started. */
+static inline bool source_is_instant(const struct source *source,
+                                     const struct capture_options *options)
+{
+    return source->is_snapshot && !options->duration && !options->targets.launched_pid;
+}
+
 size_t source_value_count(const struct source *source);
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `each` is a name being declared */

@@ -5,7 +5,9 @@
     USE(off_cpu)         \
     USE(wall)            \
     USE(alloc)           \
-    /* keeps the last line like the others */
+    USE(heap)            \
+    USE(goroutine)       \
+    USE(block)
 
 #define DECLARE(name) extern const struct source name##_source;
 #define LIST(name) &name##_source,

@@ -31,6 +31,8 @@ const char *stack_end_reason(enum stack_end end)
         [STACK_CHAIN_NOT_READ] = "interpreted frames not read",
         [STACK_CHAIN_BROKEN] = "interpreted frames inconsistent",
         [STACK_FUNCTION_NOT_READ] = "interpreted function could not be read",
+        [STACK_GOROUTINE_RAN] = "goroutine was running",
+        [STACK_CUT_BY_RUNTIME] = "deeper than the runtime records",
     };
     return reasons[end];
 }

@@ -16,10 +16,7 @@ struct go_symbols {
 static uint8_t find_wrapper_id(struct go_table *table)
 {
     struct go_function function;
-    uint32_t index = 0;
-    bool is_found =
-        go_table_find(table, "runtime.deferreturn", &index, GO_RUNTIME_FUNCTIONS, &function);
-    return is_found ? function.id : 0;
+    return go_table_find_in_runtime(table, "runtime.deferreturn", &function) ? function.id : 0;
 }
 
 int go_symbols_open(struct binary *binary, struct go_symbols **symbols)

@@ -230,6 +230,7 @@ static void write_tables(struct text_page *page)
 {
     text_write_growth(page);
     text_write_cycles(page);
+    text_write_leaks(page);
     text_write_labels(page);
     text_write_waits(page);
     write_functions(page);

@@ -17,7 +17,7 @@ enum go_format {
 
 /* The newest release whose runtime this code was compared with. */
 enum {
-    GO_NEWEST_KNOWN_RELEASE = 26
+    GO_NEWEST_KNOWN_RELEASE = 27
 };
 
 /* Reads little more than headers, so it is cheap enough to ask of every file. */

@@ -85,6 +85,13 @@ enum {
 bool go_table_find(struct go_table *table, const char *name, uint32_t *index, uint32_t limit,
                    struct go_function *function);
 
+static inline bool go_table_find_in_runtime(struct go_table *table, const char *name,
+                                            struct go_function *function)
+{
+    uint32_t index = 0;
+    return go_table_find(table, name, &index, GO_RUNTIME_FUNCTIONS, function);
+}
+
 /* NULL if no string of a sane length is there. */
 const char *go_table_string(struct span strings, uint64_t offset);
 

@@ -9,12 +9,6 @@ enum {
     FIRST_RELEASE_WITH_LABEL_SLICE = 24
 };
 
-static bool find_in_runtime(struct go_table *table, const char *name, struct go_function *function)
-{
-    uint32_t index = 0;
-    return go_table_find(table, name, &index, GO_RUNTIME_FUNCTIONS, function);
-}
-
 static bool has_field_at(struct go_data *data, uint64_t type, const char *name, uint64_t offset)
 {
     struct go_field field = go_type_field(data, type, name);
@@ -80,13 +74,15 @@ bool go_runtime_read(struct go_table *table, struct go_runtime *runtime)
     struct go_function function;
     *runtime = (struct go_runtime){0};
     bool is_arm64 = data->binary->machine == EM_AARCH64;
-    if (!find_in_runtime(table, is_arm64 ? "runtime.load_g" : "runtime.stackcheck", &function) ||
+    if (!go_table_find_in_runtime(table, is_arm64 ? "runtime.load_g" : "runtime.stackcheck",
+                                  &function) ||
         !go_decode_tls_slot(data->binary, function.entry, &runtime->tls) ||
-        !find_in_runtime(table, "runtime.malg", &function))
+        !go_table_find_in_runtime(table, "runtime.malg", &function))
         return false;
 
     uint64_t g = go_type_used_by(table, &function, is_g);
     uint64_t m = go_type_element(data, go_type_field(data, g, "m").type);
+    runtime->g_type = g;
     runtime->layout = (struct go_layout){
         .m_goroutine = offset_of(data, m, "curg"),
         .g_saved_link = offset_of(data, go_type_field(data, g, "sched").type, "lr") + GO_G_SAVED_SP,

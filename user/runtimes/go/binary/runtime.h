@@ -12,6 +12,7 @@
 struct go_runtime {
     struct go_tls_slot tls;
     struct go_layout layout;
+    uint64_t g_type;
     bool has_unknown_labels; /* the program sets labels, in a form that cannot be read */
 };
 

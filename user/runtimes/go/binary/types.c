@@ -46,7 +46,7 @@ uint64_t go_type_size(const struct go_data *data, uint64_t type)
 uint64_t go_type_element(struct go_data *data, uint64_t type)
 {
     enum go_kind kind = go_type_kind(data, type);
-    if (kind != GO_KIND_POINTER && kind != GO_KIND_SLICE)
+    if (kind != GO_KIND_POINTER && kind != GO_KIND_SLICE && kind != GO_KIND_ARRAY)
         return 0;
     return go_data_pointer(data, type + TYPE_ELEMENT);
 }

@@ -8,6 +8,7 @@
 #include "runtimes/go/binary/pclntab.h"
 
 enum go_kind {
+    GO_KIND_ARRAY = 17,
     GO_KIND_MAP = 21,
     GO_KIND_POINTER = 22,
     GO_KIND_SLICE = 23,
@@ -28,7 +29,7 @@ uint64_t go_type_used_by(struct go_table *table, const struct go_function *funct
 
 enum go_kind go_type_kind(const struct go_data *data, uint64_t type);
 uint64_t go_type_size(const struct go_data *data, uint64_t type);
-/* Of a pointer or a slice. */
+/* Of a pointer, a slice or an array. */
 uint64_t go_type_element(struct go_data *data, uint64_t type);
 
 /* These return all zeroes if there is no such field. */

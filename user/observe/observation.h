@@ -1,0 +1,25 @@
+/*
+ * An observer at work, on a thread of its own. Calls may come from any one thread at a time.
+ *
+ * A target can make a read of its memory hang. An observer that does not answer is given up, so
+ * that it costs only its own recordings.
+ */
+#pragma once
+
+#include "observe/observer.h"
+
+struct observation;
+
+/* The options must outlive it. */
+int observation_start(const struct observer *observer, const struct capture_options *options,
+                      struct observation **observation, struct error *error);
+/* Takes the last look. What it found can still be taken. May be repeated. */
+void observation_stop(struct observation *observation);
+/* Returns whether the run failed, which has been said. Accepts NULL. */
+bool observation_finish(struct observation *observation);
+
+/* Everything since the last call. The caller destroys it. */
+struct recording *observation_take(struct observation *observation);
+
+/* Adds its counts, and its duration if there is none yet. */
+void observation_add_stats(struct observation *observation, struct capture_stats *stats);
