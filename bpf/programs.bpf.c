@@ -2,7 +2,7 @@
  * The programs that the kernel runs. A program or map whose name starts with that of a trigger or
  * a runtime, as in clock_on_tick, is loaded only when that is.
  */
-#include "bpf/core/exec.h"
+#include "bpf/core/arguments.h"
 #include "bpf/core/sample.h"
 #include "bpf/core/targets.h"
 

@@ -78,7 +78,7 @@ enum record_type {
     RECORD_CHAIN,     /* a chain_summary follows */
     RECORD_OF_SOURCE, /* whatever else a trigger tells its source */
     RECORD_CPUS_CHANGED,
-    RECORD_EXEC,
+    RECORD_ARGUMENTS,
 };
 
 struct record_header {
@@ -125,8 +125,8 @@ struct sample_record {
     __u8 padding;
 };
 
-/* The first `size` bytes of the new program's arguments follow. */
-struct exec_record {
+/* The first `size` bytes of a new process's arguments follow. */
+struct arguments_record {
     struct record_header header;
     __u32 pid;
     __u32 size;

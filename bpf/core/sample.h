@@ -1,6 +1,7 @@
 /* Gives a sample's stacks their IDs, and sends it. */
 #pragma once
 
+#include "bpf/core/arguments.h"
 #include "bpf/core/walk.h"
 
 /* Whether user space has the stack's frames already. */
@@ -89,6 +90,9 @@ GLOBAL int send_sample(__u32 slot, __u32 outcome)
         if (was_sent(sample->user_stack))
             sample->user_frame_count = 0;
     }
+
+    if (sample->outcome == WALK_MISSED)
+        send_title_of_young_fork(walk);
 
     /* A miss is urgent: its process may be about to exit, and more will miss until it is filled. */
     int is_urgent =

@@ -166,7 +166,7 @@ def host(tmp_path):
 def test_text_totals_by_service_or_else_by_process(host):
     assert words(table(report(host).stdout, "Service")) == [
         "36ms 36.0% 2 procs postgres: backend", "34ms 34.0% 17 procs cc1",
-        "30ms 30.0% 7 postgres: checkpointer"]
+        "30ms 30.0% 7 postgres: checkpointer in db-0"]
     assert tables(host)["services"][1] == {
         "labels": {"service": "cc1"}, "processes": 17, "total": 34 * MILLISECOND}
     assert folded(host, "--group-by", "service") == {

@@ -6,6 +6,7 @@ import signal
 import time
 
 import pytest
+from support.made_profile import MadeProfile
 from support.recording import pid_namespace, record, record_enough, recording, waiting
 from support.reports import report
 from support.stacks import has
@@ -43,7 +44,8 @@ def test_scripts_of_one_interpreter_are_told_apart_without_their_secrets(tmp_pat
 
 
 def test_a_script_and_its_fork_that_are_gone_before_they_can_be_read(tmp_path):
-    (tmp_path / "brief.pl").write_text(f"{SPIN} fork; spin(0.1); wait;")
+    (tmp_path / "brief.pl").write_text(
+        f"{SPIN} fork or $0 = 'shop: mailer'; spin(0.1); wait;")
     with (waiting("sh", "-c", f"echo; read x; perl {tmp_path}/brief.pl; echo; read x") as shell,
           recording(tmp_path, "--children", "-p", shell.pid) as recorder):
         os.kill(recorder.pid, signal.SIGSTOP)
@@ -51,9 +53,9 @@ def test_a_script_and_its_fork_that_are_gone_before_they_can_be_read(tmp_path):
         shell.next_line()
         os.kill(recorder.pid, signal.SIGCONT)
         profile = recorder.finish(signal.SIGINT)
-    assert len({sample.labels["pid"] for sample in filter(is_service("brief.pl"),
-                                                          profile.samples)}) == 2
-    assert values(profile, "service") <= {"brief.pl", "sh"}
+    assert {"brief.pl", "shop: mailer"} <= values(profile, "service") <= {
+        "brief.pl", "shop: mailer", "sh", "perl"}  # within exec it has no arguments yet
+    assert profile.count(is_service("brief.pl")) > 20 < profile.count(is_service("shop: mailer"))
 
 
 def test_a_title_that_is_set_later_and_outgrows_the_arguments(tmp_path):
@@ -169,3 +171,17 @@ def test_a_unit(tmp_path, programs, cgroup):
         unit.rmdir()
     profile.assert_share(1, lambda sample: sample.labels["unit"] == "till.service",
                          among=has("in_first"))
+
+
+def test_views_name_services_and_containers(tmp_path):
+    made = MadeProfile()
+    made.add(["main"], 30, 0, pid=1, tid=1, process="python3", service="billing.py",
+             container=CONTAINER, container_name="till")
+    made.add(["main"], 20, 0, pid=2, tid=2, process="python3", service="search.py",
+             container=CONTAINER, container_name="app", pod="search-5d9f")
+    path = made.write(tmp_path / "p")
+    text = report(path).stdout
+    assert " billing.py in till\n" in text and " search.py in search-5d9f\n" in text
+    assert ">billing.py (" in report(path, "--format", "svg").stdout
+    assert '{"name":"search.py"}' in report(path, "--format", "trace").stdout
+    assert report(path, "--format", "folded").stdout.startswith("python3;main ")

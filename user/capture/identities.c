@@ -37,14 +37,20 @@ static struct span span_of(const byte_vector *bytes)
     return (struct span){bytes->items, bytes->count};
 }
 
-void identities_note_exec(struct identities *identities, struct span record)
+void identities_note_arguments(struct identities *identities, struct span bytes)
 {
-    const struct exec_record *exec = (const struct exec_record *)record.data;
-    struct process *process = processes_find(identities->processes, exec->pid, exec->header.time);
-    if (!process || process->identity.arguments.count || exec->size > record.size - sizeof(*exec))
+    const struct arguments_record *record = (const struct arguments_record *)bytes.data;
+    struct process *process =
+        processes_find(identities->processes, record->pid, record->header.time);
+    if (!process || !record->size || record->size > bytes.size - sizeof(*record))
         return;
-    keep_arguments(&process->identity, (struct span){(const uint8_t *)(exec + 1), exec->size});
-    process->identity.read_again_at = 0;
+    struct identity *identity = &process->identity;
+    struct span arguments = {(const uint8_t *)(record + 1), record->size};
+    /* What was read from outside is as new, and was not cut. */
+    if (identity->read_at > (int64_t)record->header.time)
+        return;
+    keep_arguments(identity, arguments);
+    identity->read_again_at = 0;
 }
 
 static bool read_arguments(struct identities *identities, const struct process *process,
@@ -92,14 +98,15 @@ static void refresh(struct identities *identities, struct process *process,
 {
     struct identity *identity = &process->identity;
     AUTO_VECTOR byte_vector arguments = {0};
+    int64_t now = clock_read(CLOCK_MONOTONIC);
     if (read_arguments(identities, process, &arguments)) {
+        identity->read_at = now;
         describe(identities, identity, span_of(&arguments), record);
         keep_arguments(identity, span_of(&arguments));
     } else if (must_describe) {
         describe(identities, identity, last_known_arguments(identities, process, &arguments),
                  record);
     }
-    int64_t now = clock_read(CLOCK_MONOTONIC);
     identity->read_again_at =
         now + MIN(MAX((now - process->since) / 2, SHORTEST_PAUSE), LONGEST_PAUSE);
 }

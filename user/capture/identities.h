@@ -3,7 +3,7 @@
  *
  * A command line is read at a process's first sample, and again ever less often, since a process
  * sets its title some time after it starts. One that is gone by then has the line that BPF copied
- * at its exec, or the line of the process that forked it.
+ * at its exec or in its first samples, or the line of the process that forked it.
  */
 #pragma once
 
@@ -28,7 +28,7 @@ struct identities {
 void identities_init(struct identities *identities);
 void identities_deinit(struct identities *identities);
 
-void identities_note_exec(struct identities *identities, struct span record);
+void identities_note_arguments(struct identities *identities, struct span record);
 
 /* Valid until the next call. The task events up to the sample's time must have been applied. */
 const struct identity *identities_find(struct identities *identities,

@@ -235,8 +235,8 @@ static void take_record(struct pipeline *pipeline, struct span record)
     const struct record_header *header = (const struct record_header *)record.data;
     if (header->type == RECORD_OF_SOURCE) {
         pipeline->options->source->take_record(&pipeline->source, record);
-    } else if (header->type == RECORD_EXEC) {
-        identities_note_exec(&pipeline->identities, record);
+    } else if (header->type == RECORD_ARGUMENTS) {
+        identities_note_arguments(&pipeline->identities, record);
     } else if (header->type == RECORD_CPUS_CHANGED) {
         /* Tasks run unwatched on a new CPU until it has its events. */
         if (pipeline->processes.known_since != FOREVER)

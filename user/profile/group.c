@@ -48,7 +48,10 @@ bool profile_is_grouped_by_process(const struct profile *profile)
         const struct profile_sample *sample = profile_sample(profile, id);
         const struct profile_label *process =
             profile_find_label(profile, sample->labels, LABEL_PROCESS);
-        if (process && !starts_with_note(profile, sample->stack, process->text))
+        const struct profile_label *service =
+            profile_find_label(profile, sample->labels, LABEL_SERVICE);
+        if (process && !starts_with_note(profile, sample->stack, process->text) &&
+            !(service && starts_with_note(profile, sample->stack, service->text)))
             return false;
     }
     return true;

@@ -8,5 +8,6 @@
 void profile_group(struct profile *result, const struct profile *source, const char *const *keys,
                    size_t key_count);
 
-/* Whether every stack that has a process already starts with it, maybe after other groups. */
+/* Whether every stack that has a process already starts with it or with its service, maybe
+ * after other groups. */
 bool profile_is_grouped_by_process(const struct profile *profile);

@@ -88,7 +88,7 @@ void summary_add_comments(const struct capture_stats *stats, struct profile *pro
 static void print_counts(const struct capture_stats *stats, const struct capture_options *options)
 {
     const struct source *source = options->source;
-    AUTO_FREE char *hint = hint_of_missed_targets(&options->targets, stats->samples);
+    AUTO_FREE char *hint = hint_of_missed_targets(options, stats);
     fprintf(stderr, "%" PRIu64 " samples in %s, %" PRIu64 " lost", stats->samples,
             amount_of_time(stats->duration).text, capture_stats_lost(stats));
     if (stats->samples && !source->triggers[0])

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <sys/param.h>
 
+#include "base/clock.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "process/identity/command_line.h"
@@ -144,10 +145,14 @@ static char *hint_of_children(const pid_vector *parents)
                        count > 1 ? "children" : "child");
 }
 
-char *hint_of_missed_targets(const struct capture_targets *targets, uint64_t samples)
+char *hint_of_missed_targets(const struct capture_options *options,
+                             const struct capture_stats *stats)
 {
-    char *hint = !samples && targets->were_absent ? hint_of_absent_targets(targets) : NULL;
-    if (!hint && samples < FEW_SAMPLES && targets->pids.count && !targets->follows_children)
+    const struct capture_targets *targets = &options->targets;
+    /* A master that only forks and waits uses less than a tenth of a CPU. */
+    uint64_t few = MAX(stats->duration / SECOND * options->rate / 10, FEW_SAMPLES);
+    char *hint = !stats->samples && targets->were_absent ? hint_of_absent_targets(targets) : NULL;
+    if (!hint && stats->samples < few && targets->pids.count && !targets->follows_children)
         hint = hint_of_children(&targets->pids);
     if (hint)
         *hint = (char)toupper((unsigned char)*hint);

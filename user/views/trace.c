@@ -288,7 +288,8 @@ static void write_process(struct tracer *tracer, const struct timed_sample *firs
     const struct timed_sample *latest = first;
     for (const struct timed_sample *sample = first; sample < limit; sample++)
         latest = sample->start > latest->start ? sample : latest;
-    write_name(tracer, "process_name", LABEL_PROCESS, latest);
+    write_name(tracer, "process_name",
+               label_of(tracer, latest->id, LABEL_SERVICE) ? LABEL_SERVICE : LABEL_PROCESS, latest);
     write_counter(tracer, first, limit);
     for (const struct timed_sample *end; first < limit; first = end) {
         end = end_of_thread(first, limit);

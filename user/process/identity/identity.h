@@ -13,7 +13,8 @@ struct identity {
 
     byte_vector arguments; /* the start of the latest that were seen */
     uint64_t task_name[TASK_NAME_SIZE / 8];
-    int64_t read_again_at;
+    int64_t read_at;
+    int64_t read_again_at; /* 0 if `arguments` have not been looked at */
 };
 
 static inline void identity_deinit(struct identity *identity)

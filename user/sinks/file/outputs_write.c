@@ -186,7 +186,9 @@ static const struct profile *group(const struct job *job, const struct profile *
     if (!outputs->has_group_by && (job->format == OUTPUT_FOLDED || job->format == OUTPUT_SVG) &&
         labels_span_processes(job->profile) && !profile_is_grouped_by_process(job->profile)) {
         static const char *const by_process[] = {LABEL_PROCESS};
-        keys = by_process;
+        static const char *const by_service[] = {LABEL_SERVICE};
+        /* Scripts read folded stacks, and expect the name that perf gives. */
+        keys = job->format == OUTPUT_SVG ? by_service : by_process;
         count = 1;
     }
     /* Tables have one of their own for the groups. */

@@ -52,8 +52,12 @@ static void write_service(struct text_page *page, const struct label_total *row)
                    label_value(profile, row->labels, LABEL_PID, &buffer) ?: "-");
     page_print(page, STYLE_PLAIN, " %s",
                label_to_group_by(profile, row->labels, LABEL_SERVICE, &buffer));
+    const char *name = label_value(profile, row->labels, LABEL_POD, &buffer)
+                           ?: label_value(profile, row->labels, LABEL_CONTAINER_NAME, &buffer);
     const char *container = label_value(profile, row->labels, LABEL_CONTAINER, &buffer);
-    if (container && row->process_count == 1)
+    if (name && row->process_count == 1)
+        page_print(page, STYLE_DIM, " in %s", name);
+    else if (container && row->process_count == 1)
         page_print(page, STYLE_DIM, " in %.12s", container);
     page_end_line(page);
 }

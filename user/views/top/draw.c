@@ -242,8 +242,11 @@ static void draw_figures(const struct painter *painter, const struct top_row *ro
     put(painter, row->own ? heat : A_DIM, "%6s ",
         row->has_own ? amount_share(row->own, whole).text : "");
     if (row->type == ROW_TASK && !row->task)
-        put(painter, A_DIM, "%*u %s ", row->process_count < 10 ? 1 : 4, row->process_count,
-            row->process_count < 10 ? "procs" : "pr");
+        put(painter, A_DIM,
+            row->process_count < 10    ? "%u procs "
+            : row->process_count < 100 ? "%u PIDs "
+                                       : "%6ux ",
+            row->process_count);
     else if (row->type == ROW_TASK)
         put(painter, A_NORMAL, "%7lld ", (long long)row->task);
     else
