@@ -89,7 +89,7 @@ struct chunk {
     __u32 row_count;
 };
 
-#define MAX_SPACE_MAPPINGS 256
+#define MAX_SPACE_MAPPINGS 4096
 #define NO_FILE 0
 
 struct space_mapping {
@@ -100,6 +100,8 @@ struct space_mapping {
     __u64 signature_address;
     __u64 signature;
     __u64 file; /* a hash of its identity, or NO_FILE for generated code */
+    /* In a space's Nth entry, the index of its Nth lowest. A reader checks what this leads to. */
+    __u64 in_order;
 };
 
 /*
@@ -112,12 +114,12 @@ struct space {
     __u64 start_time;
     __u64 exec_count;
     __u64 mapping_count;
+    __u64 first_mapping; /* in the array that all spaces share */
     struct runtime_processes runtimes;
-    struct space_mapping mappings[MAX_SPACE_MAPPINGS];
 };
 
 /* A cache entry is one word, so it cannot tear: the hash's top bits, a mapping and a rule. */
-#define CACHE_TAG_SHIFT 22
+#define CACHE_TAG_SHIFT 26
 #define CACHE_MAPPING_SHIFT 14
 #define CACHE_ENTRY(hash, mapping, rule)                                                      \
     ((hash) >> CACHE_TAG_SHIFT << CACHE_TAG_SHIFT | (__u64)(mapping) << CACHE_MAPPING_SHIFT | \

@@ -3,16 +3,39 @@
 
 #include "bpf/core/maps.h"
 
-/* The index of the mapping plus 1, or 0. */
-GLOBAL int find_mapping(__u32 space_index, __u64 address)
+INLINE const struct space_mapping *mapping_of(const struct space *space, __u32 index)
+{
+    return element(&space_mappings, READ_ONCE(space->first_mapping) + index);
+}
+
+/* Whether the space has a `rank`th lowest mapping, and it starts at or below the address. */
+GLOBAL int starts_by(__u32 space_index, __u32 rank, __u64 address)
 {
     const struct space *space = element(&spaces, space_index);
+    const struct space_mapping *entry =
+        space && rank < READ_ONCE(space->mapping_count) ? mapping_of(space, rank) : NULL;
+    const struct space_mapping *mapping = entry ? mapping_of(space, entry->in_order) : NULL;
+    return mapping && mapping->start <= address;
+}
+
+/* The index of the walk's mapping plus 1, or 0. */
+GLOBAL int find_mapping(__u32 slot)
+{
+    struct walk *walk = walk_of(slot);
+    const struct space *space = walk ? element(&spaces, walk->space) : NULL;
     if (!space)
         return 0;
-    for (__u32 i = 0; i < MAX_SPACE_MAPPINGS && i < READ_ONCE(space->mapping_count); i++)
-        if (address - space->mappings[i].start < space->mappings[i].end - space->mappings[i].start)
-            return i + 1;
-    return 0;
+    __u64 address = walk->at.address;
+    walk->search_position = 0;
+    for (__u32 stride = MAX_SPACE_MAPPINGS / 2; stride; stride /= 2)
+        walk->search_position =
+            READ_ONCE(walk->search_position) +
+            stride * starts_by(walk->space, READ_ONCE(walk->search_position) + stride, address);
+    const struct space_mapping *entry = mapping_of(space, READ_ONCE(walk->search_position));
+    __u32 index = entry ? READ_ONCE(entry->in_order) : MAX_SPACE_MAPPINGS;
+    const struct space_mapping *mapping =
+        index < READ_ONCE(space->mapping_count) ? mapping_of(space, index) : NULL;
+    return mapping && address - mapping->start < mapping->end - mapping->start ? index + 1 : 0;
 }
 
 INLINE __u32 read_row(__u32 first_word, __u32 index)
@@ -53,11 +76,11 @@ GLOBAL int look_up_uncached(__u32 slot)
     const struct space *space = walk ? element(&spaces, walk->space) : NULL;
     if (!space)
         return 0;
-    __u64 index = (__u32)find_mapping(walk->space, walk->at.address) - 1;
-    OPAQUE(index);
-    if (index >= MAX_SPACE_MAPPINGS)
+    __u32 index = find_mapping(slot) - 1;
+    const struct space_mapping *mapping =
+        index < MAX_SPACE_MAPPINGS ? mapping_of(space, index) : NULL;
+    if (!mapping)
         return 0;
-    const struct space_mapping *mapping = &space->mappings[index];
     __u32 rule = RULE_FRAME_POINTER;
     if (mapping->file != NO_FILE)
         rule = search_rows(slot, mapping->file, walk->at.address - mapping->bias);
@@ -71,9 +94,9 @@ GLOBAL int look_up_uncached(__u32 slot)
 GLOBAL int is_still_mapped(__u32 space_index, __u64 index)
 {
     const struct space *space = element(&spaces, space_index);
-    if (!space || index >= MAX_SPACE_MAPPINGS)
+    const struct space_mapping *mapping = space ? mapping_of(space, index) : NULL;
+    if (!mapping)
         return 0;
-    const struct space_mapping *mapping = &space->mappings[index];
     __u64 signature;
     return !mapping->signature_address ||
            bpf_probe_read_user(&signature, sizeof(signature), (void *)mapping->signature_address) <

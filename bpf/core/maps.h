@@ -88,6 +88,7 @@ SHARED_ARRAY(walks, struct walk);
 SHARED_ARRAY(counters, struct counters);
 SHARED_ARRAY(target_ids, __u64); /* a bit for each PID or TID */
 SHARED_ARRAY(spaces, struct space);
+SHARED_ARRAY(space_mappings, struct space_mapping);
 SHARED_ARRAY(row_pool, __u64);
 SHARED_ARRAY(rules, struct rule);
 SHARED_ARRAY(rule_cache, __u64);

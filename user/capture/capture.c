@@ -153,7 +153,7 @@ static int64_t do_rounds(struct capture *capture)
         capture->next_tidy = now + TIDY_INTERVAL;
     }
     if (!capture->options->source->needs_whole_window &&
-        recording_writer_is_heavy(&pipeline->writer, capture->maps.sizes.code_files))
+        recording_writer_is_heavy(&pipeline->writer))
         eventfd_write(capture->heavy_signal, 1);
     int64_t pause = pipeline_has_jobs(pipeline) ? WORKER_TICK : DRAIN_INTERVAL;
     return MIN(MIN(now + pause, deadline), capture->reopen_at);

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/file.h"
+#include "capture/files/file_limits.h"
 #include "capture/stacks/sleeper_memory.h"
 
 /* A file that no sample has touched for this long is closed, and its disk space can be freed. */
@@ -51,6 +52,7 @@ void pipeline_init(struct pipeline *pipeline, const struct capture_options *opti
     recording_writer_init(&pipeline->writer, source_value_count(source), options->is_timed);
     identities_init(&pipeline->identities);
     pipeline->writer.identities = &pipeline->identities;
+    pipeline->writer.file_limit = maps->sizes.code_files;
 }
 
 void pipeline_use_maps(struct pipeline *pipeline)
@@ -204,8 +206,7 @@ static bool try_to_keep(void *context, struct raw_sample *sample, struct stack_p
 static void retry_waiting(struct pipeline *pipeline, int64_t end_those_before)
 {
     waiting_samples_retry(&pipeline->waiting, end_those_before, try_to_keep, pipeline);
-    if (pipeline->files.by_identity.count > pipeline->files.limit)
-        code_files_evict(&pipeline->files, 0);
+    code_files_keep_within_limits(&pipeline->files);
 }
 
 /* The task events up to the sample's time must have been applied. */
@@ -286,8 +287,10 @@ static bool serve_once(struct pipeline *pipeline)
 {
     struct worker_pool *openers = &pipeline->files.openers;
     struct worker_pool *readers = &pipeline->reader.workers;
-    return worker_pool_collect(readers) || worker_pool_collect(openers) ||
-           worker_pool_dispatch(readers) ||
+    struct worker_pool *comparers = &pipeline->files.copies.comparers;
+    return worker_pool_collect(readers) || worker_pool_collect(comparers) ||
+           worker_pool_collect(openers) || worker_pool_dispatch(readers) ||
+           worker_pool_dispatch(comparers) ||
            (code_files_have_room(&pipeline->files) && worker_pool_dispatch(openers));
 }
 
@@ -306,7 +309,8 @@ void pipeline_serve_workers(struct pipeline *pipeline)
 
 bool pipeline_has_jobs(const struct pipeline *pipeline)
 {
-    return pipeline->files.openers.unfinished.count || pipeline->reader.workers.unfinished.count;
+    return pipeline->files.openers.unfinished.count || pipeline->reader.workers.unfinished.count ||
+           pipeline->files.copies.comparers.unfinished.count;
 }
 
 void pipeline_settle(struct pipeline *pipeline, int64_t deadline)
@@ -331,8 +335,9 @@ void pipeline_tidy(struct pipeline *pipeline)
     generated_code_prune(&pipeline->resolver.generated, &pipeline->processes);
     spaces_prune(&pipeline->spaces, horizon);
     code_files_drop_changed(&pipeline->files, TAKE(pipeline->tidied_at, horizon));
-    code_files_evict(&pipeline->files, horizon - FILE_IDLE_TIME);
+    code_files_drop_unused(&pipeline->files, horizon - FILE_IDLE_TIME);
     worker_pool_tidy(&pipeline->files.openers);
+    worker_pool_tidy(&pipeline->files.copies.comparers);
     worker_pool_tidy(&pipeline->reader.workers);
     if (pipeline->rows.is_out_of_rules) {
         spaces_withdraw_all(&pipeline->spaces);
@@ -364,5 +369,10 @@ struct capture_stats pipeline_stats(const struct pipeline *pipeline)
     stats.chunk_evictions = pipeline->rows.evictions;
     stats.space_evictions = pipeline->spaces.evictions;
     stats.file_evictions = pipeline->files.evictions;
+    stats.copies = pipeline->files.copies.count;
+    stats.files_closed_at_limit = pipeline->files.closed_at_limit;
+    stats.open_file_limit = pipeline->files.limit;
+    stats.mappings_not_installed = pipeline->spaces.refusals;
+    stats.mappings_dropped = pipeline->processes.dropped_mappings;
     return stats;
 }

@@ -43,6 +43,12 @@ struct capture_stats {
     uint64_t chunk_evictions;
     uint64_t space_evictions;
     uint64_t file_evictions;
+
+    uint64_t copies; /* files whose rules and names were those of an identical one */
+    uint64_t open_file_limit;
+    uint64_t files_closed_at_limit;
+    uint64_t mappings_not_installed; /* times that a process had too many for the kernel's table */
+    uint64_t mappings_dropped;       /* and for bpfprof's own */
 };
 
 static inline uint64_t capture_stats_lost(const struct capture_stats *stats)

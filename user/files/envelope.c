@@ -23,5 +23,5 @@ int envelope_open(int envelope)
     size_t count;
     socket_receive(envelope, (struct iovec){&byte, 1}, MSG_PEEK | MSG_DONTWAIT, descriptors,
                    &count);
-    return count ? descriptors[0] : -EBADF;
+    return count ? descriptors[0] : -EMFILE;
 }

@@ -14,6 +14,10 @@
 #include "base/file.h"
 #include "base/hash.h"
 
+enum {
+    COMPARED_PAGES = 16
+};
+
 /* From the kernel's cache alone, since a root on a stalled mount can hold files that are not. */
 static uint64_t identify_root(pid_t task, dev_t *device)
 {
@@ -96,6 +100,8 @@ static int checked(const struct mapped_file_query *file, int opened, enum route 
 {
     AUTO_CLOSE int descriptor = opened;
     struct stat status;
+    if (is_shortage(descriptor))
+        return descriptor;
     if (descriptor < 0 || fstat(descriptor, &status) < 0 ||
         !is_same_inode(file, descriptor, &status))
         return -ENOENT;
@@ -109,16 +115,58 @@ static int checked(const struct mapped_file_query *file, int opened, enum route 
     return is_stale ? -ESTALE : TAKE(descriptor, -1);
 }
 
-static int open_through_task(pid_t task, const struct mapped_file_query *file, uint64_t start,
-                             uint64_t end)
+static int open_map_file(pid_t task, uint64_t start, uint64_t end)
 {
     char path[96];
     snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, task, start, end);
-    int descriptor = checked(file, file_open_regular(path), THROUGH_PROCESS);
+    return file_open_regular(path);
+}
+
+static int open_through_task(pid_t task, const struct mapped_file_query *file, uint64_t start,
+                             uint64_t end)
+{
+    char path[64];
+    int descriptor = checked(file, open_map_file(task, start, end), THROUGH_PROCESS);
     if (descriptor >= 0)
         return descriptor;
     snprintf(path, sizeof(path), "/proc/%d/exe", task);
     return checked(file, file_open_regular(path), THROUGH_PROCESS);
+}
+
+/* Whether some pages, from all over the mapping, are in the file as the task has them. */
+static bool matches_memory(pid_t task, const struct mapping_report *mapping, int descriptor)
+{
+    char path[64];
+    snprintf(path, sizeof(path), "/proc/%d/mem", task);
+    AUTO_CLOSE int memory = open(path, O_RDONLY | O_CLOEXEC);
+    uint8_t in_file[4096];
+    uint8_t in_memory[sizeof(in_file)];
+    uint64_t size = mapping->end - mapping->start;
+    uint64_t stride = (size / sizeof(in_file) / COMPARED_PAGES + 1) * sizeof(in_file);
+    for (uint64_t at = 0; at < size; at += stride) {
+        ssize_t count = pread(descriptor, in_file, sizeof(in_file), (off_t)(mapping->offset + at));
+        if (count <= 0)
+            return at > 0;
+        if (pread(memory, in_memory, count, (off_t)(mapping->start + at)) != count ||
+            memcmp(in_file, in_memory, count) != 0)
+            return false;
+    }
+    return true;
+}
+
+/*
+ * chmod and chown copy a file to an overlay's upper layer. The mapping stays of the lower file,
+ * which can no longer be opened, and the copy may have another inode number.
+ */
+static int open_copied_up(pid_t task, const struct mapping_report *mapping)
+{
+    AUTO_CLOSE int descriptor = open_map_file(task, mapping->start, mapping->end);
+    struct statfs system;
+    return descriptor >= 0 && fstatfs(descriptor, &system) == 0 &&
+                   system.f_type == OVERLAYFS_SUPER_MAGIC &&
+                   matches_memory(task, mapping, descriptor)
+               ? TAKE(descriptor, -1)
+               : -ENOENT;
 }
 
 /* map_files goes by exact ranges, and the kernel may have split or merged the one reported. */
@@ -128,9 +176,12 @@ static int open_through_maps(pid_t task, const struct mapped_file_query *file)
     if (procfs_read(task, "maps", &contents) < 0)
         return -ENOENT;
     struct mapping_report report;
-    for (char *text = (char *)contents.items; procfs_next_mapping(&text, &report);)
-        if (report.inode == file->inode)
-            return open_through_task(task, file, report.start, report.end);
+    for (char *text = (char *)contents.items; procfs_next_mapping(&text, &report);) {
+        if (report.inode != file->inode)
+            continue;
+        int descriptor = open_through_task(task, file, report.start, report.end);
+        return descriptor == -ENOENT ? open_copied_up(task, &report) : descriptor;
+    }
     return -ENOENT;
 }
 
@@ -156,7 +207,7 @@ int file_search_open(const struct mapped_file_query *query, const char *path,
         descriptor = checked(query, open_root_open_file(root, path), BY_PATH_IN_ITS_ROOT);
     if (descriptor < 0 && task)
         descriptor = open_through_maps(task, query);
-    if (descriptor >= 0)
+    if (descriptor >= 0 || is_shortage(descriptor))
         return descriptor;
 
     if (!task) {

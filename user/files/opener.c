@@ -32,6 +32,20 @@ void opener_ask_for_path(enum open_request_type type, const struct root *root, c
         message_put_descriptor(request, root->directory);
 }
 
+void opener_ask_for_comparison(const struct target_file *copy, const struct target_file *original,
+                               const char *debug_link, struct message *request)
+{
+    message_begin(request, COMPARE_FILES);
+    message_put_text(request, original->build_id);
+    message_put_text(request, debug_link);
+    const struct target_file *files[] = {copy, original};
+    for (size_t i = 0; i < ARRAY_COUNT(files); i++) {
+        target_file_put(files[i], request);
+        if (files[i]->root)
+            message_put_descriptor(request, files[i]->root->directory);
+    }
+}
+
 struct opened_file opener_read_reply(struct received *reply, struct roots *roots,
                                      struct root *asked_root)
 {
@@ -42,6 +56,7 @@ struct opened_file opener_read_reply(struct received *reply, struct roots *roots
         .result = envelope < 0 ? envelope : 0,
         .root = asked_root,
         .handle = header.has_handle ? received_take_descriptor(reply) : -1,
+        .fingerprint = header.fingerprint,
         .entry_point = header.entry_point,
         .is_link = header.is_link,
     };

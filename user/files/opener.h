@@ -16,6 +16,7 @@ enum open_request_type {
     OPEN_PROGRAM,     /* a PID */
     OPEN_BINARY,      /* a path, in the root that comes along if one does */
     OPEN_ANY_FILE,    /* the same */
+    COMPARE_FILES,    /* see opener_ask_for_comparison */
 };
 
 struct mapped_file_query {
@@ -35,6 +36,7 @@ struct open_reply {
     int result; /* -ENOEXEC if a binary was asked for, and it is not ELF */
     enum file_system file_system;
     struct stat status;
+    uint64_t fingerprint;
     uint64_t entry_point; /* at run time, of a program */
     uint64_t root_identity;
     dev_t root_device;
@@ -48,6 +50,7 @@ struct opened_file {
     struct target_file *file; /* NULL unless `result` is 0 */
     struct root *root;        /* borrowed */
     int handle; /* with O_PATH, if its times can be asked for without waiting; or -1 */
+    uint64_t fingerprint;
     uint64_t entry_point;
     bool is_link;
 };
@@ -58,15 +61,23 @@ void opener_ask_for_program(pid_t pid, struct message *request);
 void opener_ask_for_path(enum open_request_type type, const struct root *root, const char *path,
                          struct message *request);
 
+/* The reply is one byte: whether `original`, with its names, can stand for `copy`. */
+void opener_ask_for_comparison(const struct target_file *copy, const struct target_file *original,
+                               const char *debug_link, struct message *request);
+
 /* A root that the reply tells of is added to `roots`. Otherwise the file is in `asked_root`. */
 struct opened_file opener_read_reply(struct received *reply, struct roots *roots,
                                      struct root *asked_root);
 void opened_file_deinit(struct opened_file *opened);
 
-/* `seen_at` is on CLOCK_MONOTONIC. */
+/*
+ * `seen_at` is on CLOCK_MONOTONIC. A time that has not come yet was set by another clock, or before
+ * this one was put back, and says nothing.
+ */
 static inline bool is_later_than(struct timespec file_time, int64_t seen_at)
 {
-    return timespec_nanoseconds(file_time) > seen_at + clock_unix_offset();
+    int64_t time = timespec_nanoseconds(file_time);
+    return time > seen_at + clock_unix_offset() && time <= clock_read(CLOCK_REALTIME);
 }
 
 static inline bool was_written_after(const struct stat *status, int64_t seen_at)

@@ -9,7 +9,7 @@
 
 #include "base/file.h"
 #include "files/envelope.h"
-#include "files/file_search.h"
+#include "files/sameness.h"
 #include "host/facts.h"
 
 /* Not in the kernel's headers, or only in newer ones. */
@@ -130,6 +130,8 @@ static int make_envelope(enum open_request_type type, struct search *found)
     if (type != OPEN_ANY_FILE && !is_elf(found->descriptor))
         return -ENOEXEC;
     found->reply.file_system = classify_file_system(found->descriptor);
+    if (type <= OPEN_PROGRAM && found->reply.file_system != FILE_SYSTEM_REMOTE)
+        found->reply.fingerprint = file_fingerprint(found->descriptor, status->st_size);
     AUTO_CLOSE int copy = type <= OPEN_PROGRAM && status->st_size <= IMAGE_LARGEST_COPY
                               ? copy_file(found->descriptor, status->st_size)
                               : -1;
@@ -173,13 +175,35 @@ static void answer(struct received *request, struct message *reply)
         _exit(0);
 }
 
+static void compare_files(struct received *request, struct message *reply)
+{
+    const char *build_id = cursor_string(&request->body);
+    const char *debug_link = cursor_string(&request->body);
+    struct handed_file files[2];
+    uint32_t debug_data[2];
+    for (size_t i = 0; i < ARRAY_COUNT(files); i++) {
+        files[i] = handed_file_take(request);
+        CLEANUP(open_root_close) struct open_root root = OWN_ROOT;
+        if (files[i].is_in_target_root)
+            root.directory = received_take_descriptor(request);
+        debug_data[i] = debug_data_near(&root, files[i].path, build_id, debug_link);
+    }
+    uint8_t is_copy = !(debug_data[0] & ~debug_data[1]) && files_are_same(&files[0], &files[1]);
+    for (size_t i = 0; i < ARRAY_COUNT(files); i++)
+        handed_file_close(&files[i]);
+    message_begin(reply, COMPARE_FILES);
+    message_put(reply, &is_copy);
+    if (channel_send(request->channel, reply, -1) < 0)
+        _exit(0);
+}
+
 static void serve(struct channel *channel)
 {
     /* The kernel counts the files in envelopes against this process's limit on descriptors. */
     host_raise_limits();
     CLEANUP(message_deinit) struct message reply = {0};
     for (struct received request; channel_receive(channel, true, &request) == 0;)
-        answer(&request, &reply);
+        (request.type == COMPARE_FILES ? compare_files : answer)(&request, &reply);
 }
 
 const struct worker_kind opener_kind = {"bpfprof-opener", .keeps_privileges = true,

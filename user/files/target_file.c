@@ -41,6 +41,25 @@ struct target_file *target_file_create_vdso(void)
     return target_file_create(MAPPING_VDSO, NULL, -1, &(struct stat){0}, FILE_SYSTEM_LOCAL);
 }
 
+struct target_file *target_file_create_closed(const struct target_file *open)
+{
+    struct target_file *file =
+        target_file_create(open->path, open->root, -1, &open->status, open->file_system);
+    file->id = open->id;
+    file->is_closed = true;
+    memcpy(file->build_id, open->build_id, sizeof(file->build_id));
+    return file;
+}
+
+void target_file_offer_twin(struct target_file *file, struct target_file *copy)
+{
+    /* A small file was copied when it was opened. */
+    if (file->twin || file->status.st_size <= IMAGE_LARGEST_COPY)
+        return;
+    memcpy(copy->build_id, file->build_id, sizeof(copy->build_id));
+    file->twin = target_file_create_closed(copy);
+}
+
 struct target_file *target_file_retain(struct target_file *file)
 {
     if (file)
@@ -54,6 +73,7 @@ void target_file_release(struct target_file *file)
         return;
     close_descriptor(&file->envelope);
     root_release(file->root);
+    target_file_release(file->twin);
     free(file->path);
     free(file);
 }
@@ -81,7 +101,8 @@ bool target_file_set_build_id(struct target_file *file, const char *text)
 
 void target_file_put(const struct target_file *file, struct message *request)
 {
-    struct handover handover = {file->id, file->status, file->root != NULL, file->envelope < 0};
+    struct handover handover = {file->id, file->status, file->root != NULL,
+                                file->envelope < 0 && !file->is_closed};
     message_put(request, &handover);
     message_put_text(request, file->path);
     if (file->envelope >= 0)

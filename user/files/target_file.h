@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <errno.h>
 #include <sys/stat.h>
 
 #include "binary/binary.h"
@@ -21,7 +22,9 @@ struct target_file {
     uint64_t id; /* never reused within a run, so caches can key on it */
     char *path;  /* as the target knows it; it may no longer lead to this file */
     struct root *root;
-    int envelope; /* -1 for the vDSO, which every 64-bit process shares with bpfprof */
+    int envelope;   /* -1 if closed, and for the vDSO, which 64-bit processes share with bpfprof */
+    bool is_closed; /* for lack of descriptors: it has to be found again by its path */
+    struct target_file *_Atomic twin; /* a copy, in case this one is overwritten; or NULL */
     struct stat status;
     enum file_system file_system;
     build_id_text build_id; /* a worker reads it before the file is shared */
@@ -34,6 +37,8 @@ struct target_file {
 struct target_file *target_file_create(const char *path, struct root *root, int envelope,
                                        const struct stat *status, enum file_system file_system);
 struct target_file *target_file_create_vdso(void);
+/* The same file, with the same ID, but holding no descriptor. */
+struct target_file *target_file_create_closed(const struct target_file *open);
 struct target_file *target_file_retain(struct target_file *file);
 void target_file_release(struct target_file *file);
 
@@ -42,6 +47,16 @@ static inline void target_file_release_pointer(struct target_file **file)
     target_file_release(*file);
 }
 #define AUTO_TARGET_FILE CLEANUP(target_file_release_pointer)
+
+void target_file_offer_twin(struct target_file *file, struct target_file *copy);
+
+/* A failure that is the machine's and not the file's, so that it is worth trying after a pause. */
+static inline bool is_shortage(int failure)
+{
+    return failure == -EMFILE || failure == -ENFILE || failure == -EUSERS ||
+           failure == -ETOOMANYREFS || failure == -ENOBUFS;
+}
+#define RETRY_PAUSE (250 * MILLISECOND)
 
 /* A disk gets more patience than a server, and is never taken for stalled as a whole. */
 int64_t target_file_stall_time(const struct target_file *file);

@@ -7,6 +7,9 @@ enum {
     MAX_REPLACED = 65536,
 };
 
+/* What lies in a wider gap is more likely data than code. */
+#define WIDEST_BRIDGE (16ULL << 20)
+
 static struct mapping retained(struct mapping mapping)
 {
     if (mapping.file)
@@ -103,7 +106,29 @@ static void cut(struct mappings *mappings, size_t index, const struct mapping *a
     release(&old);
 }
 
-void mappings_add(struct mappings *mappings, struct mapping mapping)
+bool mappings_bridge(struct mappings *mappings, uint64_t start, uint64_t end, bool only_looks_below)
+{
+    if (mappings->current.count < MANY_MAPPINGS)
+        return false;
+    size_t index = vector_count_up_to(&mappings->current, end, start);
+    struct mapping *below = index ? &mappings->current.items[index - 1] : NULL;
+    struct mapping *above =
+        index < mappings->current.count ? &mappings->current.items[index] : NULL;
+    if (above && above->start < end)
+        return !above->file && above->start <= start && end <= above->end;
+    uint64_t gap_below = below && !below->file ? start - below->end : UINT64_MAX;
+    uint64_t gap_above =
+        above && !above->file && !only_looks_below ? above->start - end : UINT64_MAX;
+    if (MIN(gap_below, gap_above) > WIDEST_BRIDGE)
+        return false;
+    if (gap_below <= gap_above)
+        below->end = end;
+    else
+        above->start = start;
+    return true;
+}
+
+bool mappings_add(struct mappings *mappings, struct mapping mapping)
 {
     size_t index = vector_count_up_to(&mappings->current, end, mapping.start);
     /* JITs flip their pages between writable and executable all the time; that changes nothing. */
@@ -126,10 +151,12 @@ void mappings_add(struct mappings *mappings, struct mapping mapping)
     /* Anonymous memory has no history of its own: what it replaced comes first in a look-up. */
     if (!mapping.file)
         mapping.from = mapping.offset = 0;
-    if (mappings->current.count < MAX_MAPPINGS)
+    bool has_room = mappings->current.count < MAX_MAPPINGS;
+    if (has_room)
         insert(mappings, index, mapping);
     else
         release(&mapping);
+    return has_room;
 }
 
 bool mappings_overlap(const struct mappings *mappings, uint64_t start, uint64_t end)

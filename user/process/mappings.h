@@ -13,7 +13,9 @@
 #include "base/vector.h"
 
 enum {
-    MAX_MAPPINGS = 16384
+    /* From so many on, anonymous memory is joined to the nearest, with the gap between them. */
+    MANY_MAPPINGS = 4096,
+    MAX_MAPPINGS = 65536,
 };
 
 /* As a line of /proc/PID/maps or a perf event has it. */
@@ -36,7 +38,9 @@ struct mapped_file {
     int64_t seen_at; /* CLOCK_MONOTONIC; it was mapped by then */
     bool is_program;
     bool is_not_elf;
-    pid_t unreadable_for;  /* the last process through which it could not be opened */
+    pid_t unreadable_for; /* the last process through which it could not be opened */
+    int64_t retry_at;     /* and until when that is not tried again */
+    int64_t retry_pause;
     int64_t stalled_until; /* its file system did not answer, and is left alone until then */
     uint64_t identity;     /* of the file that was opened for it, or 0 */
     char path[];
@@ -65,8 +69,15 @@ struct mapped_file *mapped_file_create(const struct mapping_report *report, int6
 
 void mapped_file_release(struct mapped_file *file);
 
-/* Takes over the mapping's reference to its file. */
-void mappings_add(struct mappings *mappings, struct mapping mapping);
+/* Takes over the mapping's reference to its file. Fails if there are too many. */
+bool mappings_add(struct mappings *mappings, struct mapping mapping);
+
+/*
+ * In place of mappings_add for anonymous memory, if there are many mappings and a neighbour is
+ * anonymous too. All that is mapped below must be known, and above unless it `only_looks_below`.
+ */
+bool mappings_bridge(struct mappings *mappings, uint64_t start, uint64_t end,
+                     bool only_looks_below);
 
 /* Whether anything is or was mapped in the range. */
 bool mappings_overlap(const struct mappings *mappings, uint64_t start, uint64_t end);

@@ -83,8 +83,8 @@ void processes_note_exec(struct processes *processes, pid_t pid, int64_t time)
     process->awaits_program = true;
 }
 
-static void add_mapping(struct process *process, const struct mapping_report *report, int64_t from,
-                        int64_t seen_at)
+static bool add_mapping(struct process *process, const struct mapping_report *report, int64_t from,
+                        int64_t seen_at, bool is_from_list)
 {
     struct mapped_file *file = mapped_file_create(report, seen_at);
     /* A runtime maps its jitdump file only so that profilers find it. */
@@ -94,8 +94,12 @@ static void add_mapping(struct process *process, const struct mapping_report *re
     }
     if (file)
         file->is_program = TAKE(process->awaits_program, false);
-    mappings_add(&process->mappings,
-                 (struct mapping){report->start, report->end, report->offset, from, FOREVER, file});
+    /* The list in /proc goes upwards. */
+    else if ((is_from_list || !process->is_unread) &&
+             mappings_bridge(&process->mappings, report->start, report->end, is_from_list))
+        return true;
+    return mappings_add(&process->mappings, (struct mapping){report->start, report->end,
+                                                             report->offset, from, FOREVER, file});
 }
 
 struct process *processes_note_mapping(struct processes *processes, pid_t pid, int64_t time,
@@ -112,7 +116,7 @@ struct process *processes_note_mapping(struct processes *processes, pid_t pid, i
         process = begin(processes, pid, time);
         process->ancestors = process->earlier->ancestors;
     }
-    add_mapping(process, report, time, time);
+    processes->dropped_mappings += !add_mapping(process, report, time, time, false);
     return process->mappings.replaced_at == time ? process : NULL;
 }
 
@@ -148,7 +152,7 @@ void process_read(struct process *process, const struct target_reader *reader,
             (is_file || (reported && reported->file)))
             continue;
         process->awaits_program = strcmp(report.path, program) == 0;
-        add_mapping(process, &report, process->since, now);
+        add_mapping(process, &report, process->since, now, true);
     }
     struct task_status status;
     if (!process->ancestors.pids[0] && procfs_read_status(process->pid, &status) == 0)

@@ -33,6 +33,7 @@ struct process {
 
     /* Read when its generated code is first seen, and kept for after it exits. */
     bool has_asked_for_program;
+    int64_t ask_again_at; /* or 0 */
     uint64_t program; /* the identity of its file, until the mappings have been compared to it */
     uint64_t entry_point; /* at run time */
     bool has_owner;
@@ -44,6 +45,7 @@ struct process {
 struct processes {
     struct table latest; /* by PID */
     uint64_t last_serial;
+    uint64_t dropped_mappings;
     int64_t known_since; /* no event has been lost since then */
 };
 

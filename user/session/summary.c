@@ -69,6 +69,19 @@ static void describe_losses(const struct capture_stats *stats, line_vector *line
         vector_push(lines, must_format("The kernel paused sampling %" PRIu64
                                        " times, so totals are low; lower -F",
                                        stats->throttles));
+    if (stats->files_closed_at_limit)
+        vector_push(lines, must_format("Stacks passed through more files than the %" PRIu64
+                                       " that are kept open, so some had to be opened again",
+                                       stats->open_file_limit));
+    if (stats->mappings_not_installed)
+        vector_push(lines,
+                    must_format("A process ran code in more than %d mappings, so more of its "
+                                "stacks were finished in user space",
+                                MAX_SPACE_MAPPINGS));
+    if (stats->mappings_dropped)
+        vector_push(lines,
+                    must_format("%" PRIu64 " mappings were left out: a process had more than %d",
+                                stats->mappings_dropped, MAX_MAPPINGS));
     if (stats->task_event_gaps)
         vector_push(lines, must_format("Mapping events were lost %" PRIu64
                                        " time(s); the processes were read anew",
@@ -273,6 +286,11 @@ int summary_write_json(FILE *stream, const void *context)
             ", \"processes_evicted\": %" PRIu64 ", \"files_evicted\": %" PRIu64 "},\n",
             stats->chunk_fills, stats->chunk_evictions, stats->space_evictions,
             stats->file_evictions);
+    fprintf(stream,
+            "  \"identical_files\": %" PRIu64 ",\n  \"past_limits\": {\"files_closed\": %" PRIu64
+            ", \"mappings_not_in_kernel\": %" PRIu64 ", \"mappings_dropped\": %" PRIu64 "},\n",
+            stats->copies, stats->files_closed_at_limit, stats->mappings_not_installed,
+            stats->mappings_dropped);
     fputs("  \"advice\": [", stream);
     vector_for_each(line, summary->advice) {
         fputs(line == summary->advice->items ? "" : ", ", stream);

@@ -120,6 +120,21 @@ static void hide_plumbing(const struct recorded_frame *recorded, bool is_named,
         frame->is_hidden = is_all || interpreter_is_plumbing(interpreter, frame->name);
 }
 
+/* A frame without a name goes by its own file's, and not by that of the one that stood for it. */
+static char *rename_for_copy(struct file_pass *pass, const struct target_file *file,
+                             const struct recorded_mapping *mapping)
+{
+    const char *own = path_base_name(interner_data(&pass->recording->strings, mapping->path));
+    const char *other = path_base_name(file->path);
+    struct symbol_frame *frame = &pass->frames.items[pass->frames.count - 1];
+    const char *offset = strrchr(frame->name, '+');
+    if (!offset || strcmp(own, other) == 0 || strncmp(frame->name, other, strlen(other)) != 0)
+        return NULL;
+    char *name = must_format("%s%s", own, offset);
+    frame->name = name;
+    return name;
+}
+
 /* `first_mapping`, if given, is one of the file's, and is added before the others. */
 static void locate_in_file(struct file_pass *pass, struct symbolizer *symbolizer,
                            struct target_file *file, const struct file_frame *frames, size_t count,
@@ -140,9 +155,12 @@ static void locate_in_file(struct file_pass *pass, struct symbolizer *symbolizer
         bool is_named = symbolizer_frames(symbolizer, file, addresses.items[i], &pass->frames);
         if (hides_plumbing && recording_frame(recording, id)->detail && pass->frames.count)
             hide_plumbing(recording_frame(recording, id), is_named, &pass->frames);
+        char *renamed =
+            is_named ? NULL : rename_for_copy(pass, file, recording_mapping_of(recording, id));
         pass->frame_locations[id] = location_of_frames(
             pass->profile, file_mapping(pass, recording_mapping_of(recording, id), flags),
             recording_frame(recording, id)->id, &pass->frames, is_named);
+        free(renamed);
     }
 }
 

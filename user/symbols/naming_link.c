@@ -10,6 +10,7 @@
 
 /* For a request that is about no one file. */
 #define USUAL_STALL_TIME (5 * SECOND)
+#define LONGEST_SHORTAGE (2 * SECOND)
 
 enum {
     MOST_LISTED_ENTRIES = 20000,
@@ -70,7 +71,17 @@ static uint64_t group_of_path(const struct root *root, const char *path)
     return hash_combine(hash_bytes(path, end - path), root ? root->identity : 0);
 }
 
-struct opened_file naming_link_open(struct naming_link *link, enum open_request_type type,
+bool naming_link_outwait(struct naming_link *link, int result)
+{
+    if (!is_shortage(result))
+        return false;
+    int64_t now = clock_read(CLOCK_MONOTONIC);
+    if (!link->short_since || now > link->short_since + POOL_STALL_MEMORY)
+        link->short_since = now;
+    return now < link->short_since + LONGEST_SHORTAGE && usleep(RETRY_PAUSE / MICROSECOND) == 0;
+}
+
+static struct opened_file open_once(struct naming_link *link, enum open_request_type type,
                                     struct root *root, const char *path)
 {
     uint64_t group = group_of_path(root, path);
@@ -86,6 +97,16 @@ struct opened_file naming_link_open(struct naming_link *link, enum open_request_
         note_stall(link, group);
     }
     return (struct opened_file){result, .handle = -1};
+}
+
+struct opened_file naming_link_open(struct naming_link *link, enum open_request_type type,
+                                    struct root *root, const char *path)
+{
+    struct opened_file opened;
+    do
+        opened = open_once(link, type, root, path);
+    while (naming_link_outwait(link, opened.result));
+    return opened;
 }
 
 static int send_answer(struct naming_link *link)

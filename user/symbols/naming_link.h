@@ -15,6 +15,7 @@ struct naming_link {
     struct worker worker;
     struct worker opener;
     struct downloader *downloader; /* or NULL */
+    int64_t short_since;           /* when descriptors last began to be short */
     struct table stalls;    /* of file systems and directories, to when each is tried again */
     struct message request; /* for the caller to fill in */
     struct message answer;
@@ -43,3 +44,6 @@ int naming_link_ask_once(struct naming_link *link, const struct target_file *sub
 /* `type` is OPEN_BINARY or OPEN_ANY_FILE. */
 struct opened_file naming_link_open(struct naming_link *link, enum open_request_type type,
                                     struct root *root, const char *path);
+
+/* If the result is a shortage that has not lasted long, pauses, and says to try again. */
+bool naming_link_outwait(struct naming_link *link, int result);

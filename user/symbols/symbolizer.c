@@ -178,7 +178,8 @@ static int ask_worker(struct symbolizer *symbolizer, struct batch *batch, enum t
         return result;
     int32_t stated = (int32_t)cursor_u32(&reply.body);
     batch->has_lines = cursor_u8(&reply.body);
-    return stated == 0 || stated == -ESTALE || stated == -EAGAIN ? stated : -ENOEXEC;
+    return stated == 0 || stated == -ESTALE || stated == -EAGAIN || is_shortage(stated) ? stated
+                                                                                        : -ENOEXEC;
 }
 
 static bool is_the_files_fault(const struct target_file *file, int failure)
@@ -188,7 +189,7 @@ static bool is_the_files_fault(const struct target_file *file, int failure)
            (failure == -ETIMEDOUT && file->file_system == FILE_SYSTEM_LOCAL);
 }
 
-static int name_batch(struct symbolizer *symbolizer, struct batch *batch)
+static int name_in_open_file(struct symbolizer *symbolizer, struct batch *batch)
 {
     struct target_file *file = batch->file;
     if (clock_read(CLOCK_MONOTONIC) < file->stalled_until)
@@ -207,6 +208,46 @@ static int name_batch(struct symbolizer *symbolizer, struct batch *batch)
                     file->path, worker_failure_text(result));
     }
     return result;
+}
+
+static bool is_as_it_was(const struct stat *now, const struct stat *before)
+{
+    return now->st_dev == before->st_dev && now->st_ino == before->st_ino &&
+           now->st_size == before->st_size &&
+           timespec_nanoseconds(now->st_mtim) == timespec_nanoseconds(before->st_mtim);
+}
+
+/* `closed` is the batch's file, or a copy of it. */
+static int name_in_closed_file(struct symbolizer *symbolizer, struct batch *batch,
+                               const struct target_file *closed)
+{
+    CLEANUP(opened_file_deinit)
+    struct opened_file opened =
+        naming_link_open(&symbolizer->link, OPEN_BINARY, closed->root, closed->path);
+    if (opened.result == -ETIMEDOUT || is_shortage(opened.result))
+        return opened.result;
+    if (!opened.file || !is_as_it_was(&opened.file->status, &closed->status))
+        return -ESTALE;
+    struct target_file *file = batch->file;
+    opened.file->id = file->id;
+    opened.file->failure = file->failure;
+    free(TAKE(opened.file->path, must_strdup(file->path)));
+    batch->file = opened.file;
+    int result = name_in_open_file(symbolizer, batch);
+    batch->file = file;
+    return result;
+}
+
+static int name_batch(struct symbolizer *symbolizer, struct batch *batch)
+{
+    const struct target_file *file = batch->file;
+    int result;
+    do
+        result = file->is_closed ? name_in_closed_file(symbolizer, batch, file)
+                                 : name_in_open_file(symbolizer, batch);
+    while (naming_link_outwait(&symbolizer->link, result));
+    const struct target_file *twin = file->twin;
+    return result == -ESTALE && twin ? name_in_closed_file(symbolizer, batch, twin) : result;
 }
 
 static void leave_the_rest_bare(struct symbolizer *symbolizer, const struct batch *batch,
@@ -252,7 +293,7 @@ unsigned symbolizer_resolve(struct symbolizer *symbolizer, struct target_file *f
     struct batch batch = {file, fresh, false};
     int result = file->failure = name_batch(symbolizer, &batch);
     /* What is not in the cache is asked for again, when the file system may be back. */
-    if (result != -ETIMEDOUT)
+    if (result != -ETIMEDOUT && !is_shortage(result) && result != -EINTR)
         leave_the_rest_bare(symbolizer, &batch, result);
     demangle_new_symbols(&symbolizer->link, &symbolizer->names);
     unsigned flags = symbolizer->options.level == NAMING_NONE ? 0 : MAPPING_HAS_FUNCTIONS;

@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "base/interner.h"
+#include "symbols/debug/debug_links.h"
 
 enum {
     LONGEST_EXPRESSION = 4096
@@ -57,6 +58,8 @@ void layout_write(const struct unwind_file *file, struct message *reply)
     choose_signature(file->binary, &header);
     message_put(reply, &header);
     message_put_text(reply, file->binary->build_id);
+    struct debug_link link;
+    message_put_text(reply, debug_link_read(file->binary, &link) ? link.name : "");
     vector_for_each(segment, &file->binary->segments)
         if (segment->type == PT_LOAD)
             message_put(reply, segment);
@@ -67,11 +70,13 @@ bool layout_read(struct cursor *reply, struct binary_layout *layout, const char 
     struct layout_header header;
     cursor_copy(reply, &header, sizeof(header));
     *build_id = cursor_string(reply);
+    const char *debug_link = cursor_string(reply);
     size_t count = cursor_remaining(reply) / sizeof(struct binary_segment);
     if (reply->failed || count > BINARY_MAX_SEGMENTS || header.runtimes.present & ~ALL_RUNTIMES)
         return false;
     *layout = (struct binary_layout){header.entry, header.signature_address, header.signature,
-                                     header.runtimes, layout->segments};
+                                     header.runtimes, .segments = layout->segments};
+    snprintf(layout->debug_link, sizeof(layout->debug_link), "%s", debug_link);
     vector_resize(&layout->segments, count);
     return cursor_copy(reply, layout->segments.items, count * sizeof(struct binary_segment));
 }

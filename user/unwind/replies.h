@@ -32,6 +32,7 @@ struct binary_layout {
     uint64_t signature;
     struct runtime_binaries runtimes;
     binary_segments segments; /* those that are loaded */
+    char debug_link[128];     /* the name of its debug file, or "" */
 };
 
 /* Rows as the kernel has them, but that each refers to one of these rules. */

@@ -22,6 +22,7 @@ void code_file_release(struct code_file *file)
         return;
     target_file_release(file->target);
     close_descriptor(&file->handle);
+    mapped_file_release(file->user.mapping.file);
     vector_deinit(&file->layout.segments);
     free(file);
 }
@@ -41,6 +42,8 @@ bool code_file_is_surely_unchanged(const struct code_file *file)
 enum stack_end code_file_problem(struct code_file *file)
 {
     if (file->failure == -ETIMEDOUT && clock_read(CLOCK_MONOTONIC) > file->target->stalled_until)
+        file->failure = 0;
+    if (is_shortage(file->failure) && clock_read(CLOCK_MONOTONIC) > file->failed_at + RETRY_PAUSE)
         file->failure = 0;
     switch (file->failure) {
     case 0:

@@ -2,8 +2,17 @@
 #pragma once
 
 #include "files/target_file.h"
+#include "process/processes.h"
 #include "sandbox/worker_pool.h"
 #include "unwind/replies.h"
+
+/* A process, and its mapping of a file. */
+struct file_user {
+    pid_t pid;
+    uint64_t process; /* its serial */
+    struct ancestors ancestors;
+    struct mapping mapping;
+};
 
 /* Reference-counted, and only for the thread that drains. */
 struct code_file {
@@ -11,12 +20,20 @@ struct code_file {
     uint64_t identity; /* the same whenever the same contents are opened again */
     uint64_t report_key;
     int64_t used_at;
-    struct target_file *target;
-    int handle; /* through which to see whether it has been written to, or -1 */
+    struct target_file *target; /* another takes its place when it is closed, or opened again */
+    int handle;                 /* through which to see whether it has been written to, or -1 */
+    struct file_user user;      /* while it is closed: through whom to open it again */
+
+    /* See copies.h. */
+    uint64_t fingerprint;
+    uint64_t resembles;  /* the identity of a file that it has yet to be compared with, or 0 */
+    uint64_t next_alike; /* and of the next with this fingerprint that is no copy */
+    unsigned comparisons;
 
     bool has_layout;
     struct binary_layout layout;
     int failure; /* why a worker could not read it, or 0 */
+    int64_t failed_at;
 };
 
 /* A job that a sample waits for. */
@@ -29,6 +46,11 @@ struct awaited_job {
 struct code_file *code_file_create(uint64_t identity, struct target_file *target, int handle);
 struct code_file *code_file_retain(struct code_file *file);
 void code_file_release(struct code_file *file);
+
+static inline bool code_file_is_open(const struct code_file *file)
+{
+    return file->target->envelope >= 0;
+}
 
 /* Whether it is certain, without waiting on its file system, to be as it was when it was opened. */
 bool code_file_is_surely_unchanged(const struct code_file *file);

@@ -1,11 +1,14 @@
 #include "capture/files/code_files.h"
 
 #include <errno.h>
+#include <sys/param.h>
 
 #include "base/hash.h"
 #include "base/log.h"
 #include "files/opener.h"
 #include "process/remapped_text.h"
+
+#define LONGEST_RETRY_PAUSE (60 * SECOND)
 
 /* Opens a mapped file, or without one the process's program. */
 struct open_job {
@@ -15,11 +18,14 @@ struct open_job {
     struct mapped_file *mapped;
 };
 
-static uint64_t identify(const struct stat *status)
+static uint64_t identify(const struct stat *status, uint64_t fingerprint)
 {
-    uint64_t facts[] = {status->st_dev, status->st_ino, status->st_size,
+    uint64_t facts[] = {status->st_dev,
+                        status->st_ino,
+                        status->st_size,
                         timespec_nanoseconds(status->st_mtim),
-                        timespec_nanoseconds(status->st_ctim)};
+                        timespec_nanoseconds(status->st_ctim),
+                        fingerprint};
     return hash_bytes(facts, sizeof(facts)) | 1;
 }
 
@@ -30,27 +36,80 @@ static uint64_t report_key(const struct mapped_file *mapped)
     return hash_bytes(facts, sizeof(facts));
 }
 
-static void close_file(struct code_files *files, struct code_file *file)
+static void forget_report(struct code_files *files, struct code_file *file)
 {
-    table_remove(&files->by_identity, file->identity);
     if (table_get_pointer(&files->by_report, file->report_key) == file)
         table_remove(&files->by_report, file->report_key);
+    file->report_key = 0;
+}
+
+void code_files_close(struct code_files *files, struct code_file *file)
+{
+    forget_report(files, file);
+    close_descriptor(&file->handle);
+    AUTO_TARGET_FILE struct target_file *open = file->target;
+    file->target = target_file_create_closed(open);
+    files->open_count--;
+}
+
+void code_files_forget(struct code_files *files, struct code_file *file)
+{
+    if (code_file_is_open(file))
+        code_files_close(files, file);
+    copies_forget_file(&files->copies, file);
+    table_remove(&files->by_identity, file->identity);
     code_file_release(file);
 }
 
-/* Gives the one that is open already, if there is one. */
-static struct code_file *add_file(struct code_files *files, struct opened_file *opened)
+static void drop_copy(struct copies *copies, struct code_file *copy)
+{
+    code_files_forget((struct code_files *)copies, copy);
+}
+
+static struct code_file *find_by_identity(struct code_files *files, uint64_t identity)
+{
+    return table_get_pointer(&files->by_identity, identity)
+               ?: copies_find_original(&files->copies, identity);
+}
+
+/* What was opened is the file or a copy of it. With the same ID, its names are not read again. */
+static void reopen(struct code_files *files, struct code_file *file, struct opened_file *opened)
+{
+    AUTO_TARGET_FILE struct target_file *closed = file->target;
+    file->target = TAKE(opened->file, NULL);
+    file->target->id = closed->id;
+    target_file_set_build_id(file->target, closed->build_id);
+    file->handle = TAKE(opened->handle, -1);
+    mapped_file_release(TAKE(file->user.mapping.file, NULL));
+    files->open_count++;
+}
+
+/* Returns the identity of what was opened. A mapping that had one keeps the rules that it had. */
+static uint64_t add_file(struct code_files *files, struct opened_file *opened,
+                         uint64_t earlier_identity)
 {
     const struct target_file *target = opened->file;
     if (target->file_system == FILE_SYSTEM_LOCAL)
         table_insert(&files->local_devices, target->status.st_dev);
-    struct table_entry *entry = table_insert(&files->by_identity, identify(&target->status));
-    if (!entry->pointer)
-        entry->pointer =
-            code_file_create(entry->key, TAKE(opened->file, NULL), TAKE(opened->handle, -1));
-    struct code_file *file = entry->pointer;
+    uint64_t identity = identify(&target->status, opened->fingerprint);
+    struct code_file *file = find_by_identity(files, identity);
+    if (!file) {
+        /* A copy takes the place of an original that is gone, since the kernel knows it by that. */
+        uint64_t shared = copies_shared_identity(&files->copies, identity);
+        struct code_file *failed = table_get_pointer(&files->by_identity, shared);
+        if (failed)
+            code_files_forget(files, failed);
+        file = code_file_create(shared, TAKE(opened->file, NULL), TAKE(opened->handle, -1));
+        file->fingerprint = opened->fingerprint;
+        copies_note_new_file(&files->copies, file,
+                             shared == identity && identity != earlier_identity);
+        table_insert(&files->by_identity, shared)->pointer = file;
+        files->open_count++;
+    } else if (file->target->is_closed) {
+        reopen(files, file, opened);
+    }
     file->used_at = clock_read(CLOCK_MONOTONIC);
-    return file;
+    return identity;
 }
 
 static void note_mapped_file(struct code_files *files, const struct open_job *asked,
@@ -58,10 +117,12 @@ static void note_mapped_file(struct code_files *files, const struct open_job *as
 {
     struct mapped_file *mapped = asked->mapped;
     if (opened->file) {
-        struct code_file *file = add_file(files, opened);
-        mapped->identity = file->identity;
+        const struct stat status = opened->file->status;
+        mapped->identity = add_file(files, opened, mapped->identity);
+        struct code_file *file = table_get_pointer(&files->by_identity, mapped->identity);
         /* Where the devices differ, as on btrfs, two files can have one report. */
-        if (!file->report_key && file->target->status.st_dev == mapped->device) {
+        if (file && !file->report_key && status.st_dev == mapped->device &&
+            status.st_ino == file->target->status.st_ino) {
             file->report_key = report_key(mapped);
             table_insert(&files->by_report, file->report_key)->pointer = file;
         }
@@ -72,6 +133,12 @@ static void note_mapped_file(struct code_files *files, const struct open_job *as
                   worker_failure_text(opened->result));
         mapped->is_not_elf = opened->result == -ENOEXEC;
         mapped->unreadable_for = asked->query.pid;
+        /* A file that could not be found may only have been out of reach for a moment. */
+        mapped->retry_pause = is_shortage(opened->result)
+                                  ? RETRY_PAUSE
+                                  : MIN(2 * mapped->retry_pause + RETRY_PAUSE, LONGEST_RETRY_PAUSE);
+        mapped->retry_at =
+            opened->result == -ESTALE ? FOREVER : clock_read(CLOCK_MONOTONIC) + mapped->retry_pause;
     }
 }
 
@@ -84,11 +151,14 @@ static void note_program(struct code_files *files, const struct open_job *asked,
     if (!process)
         return;
     process->has_asked_for_program = true;
+    process->ask_again_at =
+        is_shortage(opened->result) ? clock_read(CLOCK_MONOTONIC) + RETRY_PAUSE : 0;
+    root_release(process->root);
     process->root = root_retain(opened->root);
     process->entry_point = opened->entry_point;
     /* After an exec, what was opened is the next program. */
     if (opened->file && opened->entry_point && process->until == FOREVER)
-        process->program = add_file(files, opened)->identity;
+        process->program = add_file(files, opened, 0);
 }
 
 static void write_request(void *owner, const struct job *job, struct message *request)
@@ -114,17 +184,24 @@ static bool finish(void *owner, struct job *job, int result, struct received *re
     return true;
 }
 
+static enum stack_end ask_to_reopen(void *files, struct code_file *file,
+                                    struct awaited_job *awaited);
+
 void code_files_init(struct code_files *files, struct rule_reader *reader,
                      struct processes *processes, size_t limit, int poller)
 {
     static const struct job_handlers handlers = {write_request, finish};
     *files = (struct code_files){.reader = reader, .processes = processes, .limit = limit};
     worker_pool_init(&files->openers, &opener_kind, &handlers, files, poller);
+    copies_init(&files->copies, reader, &files->by_identity, drop_copy, poller);
+    reader->reopen = ask_to_reopen;
+    reader->owner = files;
 }
 
 void code_files_deinit(struct code_files *files)
 {
     worker_pool_deinit(&files->openers);
+    copies_deinit(&files->copies);
     table_for_each(entry, &files->by_identity)
         code_file_release(entry->pointer);
     table_deinit(&files->by_identity);
@@ -133,25 +210,26 @@ void code_files_deinit(struct code_files *files)
     roots_deinit(&files->roots);
 }
 
-/* `mapping` is NULL to ask for the process's program. */
-static enum stack_end ask_opener(struct code_files *files, const struct process *process,
-                                 const struct mapping *mapping, struct awaited_job *awaited)
+/* A user without a mapped file asks for its program. */
+static enum stack_end ask_opener(struct code_files *files, const struct file_user *user,
+                                 struct awaited_job *awaited)
 {
-    struct mapped_file *mapped = mapping ? mapping->file : NULL;
-    uint64_t subject = hash_combine(1, process->serial);
+    const struct mapping *mapping = &user->mapping;
+    struct mapped_file *mapped = mapping->file;
+    uint64_t subject = hash_combine(1, user->process);
     *awaited = (struct awaited_job){&files->openers, mapped ? (uintptr_t)mapped : subject};
     if (worker_pool_has(&files->openers, awaited->key))
         return STACK_WAITS_FOR_FILE;
     struct open_job *asked = must_calloc(1, sizeof(*asked));
     *asked = (struct open_job){{awaited->key, awaited->key, subject, OPENER_LIMITS},
-                               process->serial,
-                               {process->pid, .ancestors = process->ancestors},
+                               user->process,
+                               {user->pid, .ancestors = user->ancestors},
                                mapped};
     if (mapped) {
         mapped->references++;
         asked->query = (struct mapped_file_query){
-            process->pid,   process->ancestors, mapped->is_program, mapping->start, mapping->end,
-            mapped->device, mapped->inode,      mapped->generation, mapped->seen_at};
+            user->pid,      user->ancestors, mapped->is_program, mapping->start, mapping->end,
+            mapped->device, mapped->inode,   mapped->generation, mapped->seen_at};
         /* If the search for a file on a disk stalls, that is on a path of this process's own. */
         if (!table_find(&files->local_devices, mapped->device))
             asked->job.group = mapped->device;
@@ -160,23 +238,46 @@ static enum stack_end ask_opener(struct code_files *files, const struct process 
     return STACK_WAITS_FOR_FILE;
 }
 
+static struct file_user user_of(const struct process *process, struct mapping mapping)
+{
+    return (struct file_user){process->pid, process->serial, process->ancestors, mapping};
+}
+
+/* Unless that has failed lately. */
+static enum stack_end ask_to_open(struct code_files *files, const struct file_user *user,
+                                  struct awaited_job *awaited)
+{
+    const struct mapped_file *mapped = user->mapping.file;
+    int64_t now = clock_read(CLOCK_MONOTONIC);
+    if (!mapped || mapped->is_not_elf || mapped->path[0] != '/' ||
+        (mapped->unreadable_for == user->pid && now < mapped->retry_at))
+        return STACK_FILE_UNREADABLE;
+    return now < mapped->stalled_until ? STACK_FILE_STALLED : ask_opener(files, user, awaited);
+}
+
+static enum stack_end ask_to_reopen(void *files, struct code_file *file,
+                                    struct awaited_job *awaited)
+{
+    return ask_to_open(files, &file->user, awaited);
+}
+
 /* Every 64-bit process has the same vDSO as the profiler. */
 static struct code_file *find_vdso(struct code_files *files, const struct mapping *mapping)
 {
     if (mapping->start <= UINT32_MAX)
         return NULL;
-    struct table_entry *entry = table_insert(&files->by_identity, identify(&(struct stat){0}));
+    struct table_entry *entry = table_insert(&files->by_identity, identify(&(struct stat){0}, 0));
     if (!entry->pointer)
         entry->pointer = code_file_create(entry->key, target_file_create_vdso(), -1);
     return entry->pointer;
 }
 
-static struct code_file *find_open_file(struct code_files *files, const struct mapping *mapping)
+static struct code_file *find_known_file(struct code_files *files, const struct mapping *mapping)
 {
     struct mapped_file *mapped = mapping->file;
     if (mapped->path[0] != '/')
         return find_vdso(files, mapping);
-    struct code_file *file = table_get_pointer(&files->by_identity, mapped->identity);
+    struct code_file *file = find_by_identity(files, mapped->identity);
     if (file || mapped->is_not_elf)
         return file;
     /* While we hold a file open, no other can take its inode. */
@@ -193,13 +294,15 @@ static enum stack_end find_file(struct code_files *files, const struct process *
 {
     const struct mapping *mapping = &code->mapping;
     struct mapped_file *mapped = mapping->file;
-    if (!(code->file = find_open_file(files, mapping))) {
-        if (mapped->is_not_elf || mapped->unreadable_for == process->pid || mapped->path[0] != '/')
-            return STACK_FILE_UNREADABLE;
-        if (mapped->stalled_until && clock_read(CLOCK_MONOTONIC) < mapped->stalled_until)
-            return STACK_FILE_STALLED;
-        return ask_opener(files, process, mapping, awaited);
+    struct file_user user = user_of(process, *mapping);
+    if (!(code->file = find_known_file(files, mapping)))
+        return ask_to_open(files, &user, awaited);
+    if (code->file->target->is_closed) {
+        mapped->references++;
+        mapped_file_release(TAKE(code->file->user, user).mapping.file);
     }
+    if (!copies_rule_out(&files->copies, code->file, awaited))
+        return STACK_WAITS_FOR_FILE;
     if (code->file->failure == -ESTALE)
         return STACK_FILE_UNREADABLE;
     enum stack_end problem = rule_reader_find_layout(files->reader, code->file, awaited);
@@ -218,12 +321,14 @@ static bool examine_program(struct code_files *files, struct process *process, s
                             struct awaited_job *awaited)
 {
     if (!process->has_asked_for_program && process->until == FOREVER) {
-        code->problem = ask_opener(files, process, NULL, awaited);
+        struct file_user user = user_of(process, (struct mapping){0});
+        code->problem = ask_opener(files, &user, awaited);
         return false;
     }
-    struct code_file *program = table_get_pointer(&files->by_identity, process->program);
+    struct code_file *program = find_by_identity(files, process->program);
     if (program &&
-        rule_reader_find_layout(files->reader, program, awaited) == STACK_WAITS_FOR_FILE) {
+        (!copies_rule_out(&files->copies, program, awaited) ||
+         rule_reader_find_layout(files->reader, program, awaited) == STACK_WAITS_FOR_FILE)) {
         code->file = program;
         code->problem = STACK_WAITS_FOR_FILE;
         return false;
@@ -250,63 +355,16 @@ bool code_files_find_code(struct code_files *files, struct process *process, uin
     if (mapping->file)
         code->problem = find_file(files, process, code, awaited);
     if (code->file)
-        code->file->used_at = time;
+        code->file->used_at = MAX(code->file->used_at, time);
     if (mapping->file && !mapping->file->is_not_elf)
         return true;
     *code = (struct code){.mapping = *mapping, .is_generated = true};
+    if (process->ask_again_at && time > process->ask_again_at) {
+        process->ask_again_at = 0;
+        process->has_asked_for_program = false;
+    }
     if (process->has_asked_for_program && !process->program)
         return true;
     return !examine_program(files, process, code, awaited) ||
            code_files_find_code(files, process, address, time, code, awaited);
-}
-
-bool code_files_have_room(const struct code_files *files)
-{
-    return files->by_identity.count <= files->limit ||
-           !worker_pool_backlog(&files->reader->workers);
-}
-
-typedef VECTOR(struct code_file *) file_vector;
-
-static int compare_last_use(const void *left, const void *right)
-{
-    return COMPARE((*(struct code_file *const *)left)->used_at,
-                   (*(struct code_file *const *)right)->used_at);
-}
-
-/* Leaves out those that a sample or a job holds. */
-static void list_by_last_use(const struct code_files *files, file_vector *listed)
-{
-    table_for_each(entry, &files->by_identity)
-        if (((struct code_file *)entry->pointer)->references == 1)
-            vector_push(listed, entry->pointer);
-    vector_sort(listed, compare_last_use);
-}
-
-void code_files_evict(struct code_files *files, int64_t unused_since)
-{
-    AUTO_VECTOR file_vector listed = {0};
-    list_by_last_use(files, &listed);
-    /* Going well under the limit keeps this from running for every new file. */
-    size_t count = files->by_identity.count;
-    size_t kept = count > files->limit ? files->limit * 3 / 4 : count;
-    vector_for_each(file, &listed) {
-        if (files->by_identity.count <= kept && (*file)->used_at >= unused_since)
-            break;
-        close_file(files, *file);
-        files->evictions++;
-    }
-    roots_prune(&files->roots);
-}
-
-void code_files_drop_changed(struct code_files *files, int64_t used_since)
-{
-    AUTO_VECTOR file_vector listed = {0};
-    list_by_last_use(files, &listed);
-    /* A small file was copied when it was opened. */
-    vector_for_each(file, &listed)
-        if ((*file)->used_at >= used_since && (*file)->handle >= 0 &&
-            (*file)->target->status.st_size > IMAGE_LARGEST_COPY &&
-            !code_file_is_surely_unchanged(*file))
-            close_file(files, *file);
 }

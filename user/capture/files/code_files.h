@@ -1,10 +1,10 @@
-/* The mapped files that samples have passed through, each opened once, and no more than a limit. */
+/* The mapped files that samples have passed through. Copies of one file count as that one. */
 #pragma once
 
-#include "capture/files/rule_reader.h"
-#include "process/processes.h"
+#include "capture/files/copies.h"
 
 struct code_files {
+    struct copies copies; /* first, so that it leads back here */
     struct worker_pool openers;
     struct rule_reader *reader;
     struct processes *processes;
@@ -12,8 +12,10 @@ struct code_files {
     struct table by_report;     /* spares a search for a file that another process had too */
     struct table local_devices; /* those seen to be disks */
     struct roots roots;
-    size_t limit;
+    size_t open_count;
+    size_t limit; /* of that */
     uint64_t evictions;
+    uint64_t closed_at_limit;
 };
 
 /* What is at one address of a process. */
@@ -42,11 +44,6 @@ void code_files_deinit(struct code_files *files);
 bool code_files_find_code(struct code_files *files, struct process *process, uint64_t address,
                           int64_t time, struct code *code, struct awaited_job *awaited);
 
-/* Whether files may be opened now, or those that are open should first be read. */
-bool code_files_have_room(const struct code_files *files);
-
-/* Closes the least recently used beyond the limit, and all that were last used before a time. */
-void code_files_evict(struct code_files *files, int64_t unused_since);
-
-/* Closes the large files, of those used since a time, that have been written to. */
-void code_files_drop_changed(struct code_files *files, int64_t used_since);
+/* For file_limits.h. The first gives up an open file's descriptors, and the second all of it. */
+void code_files_close(struct code_files *files, struct code_file *file);
+void code_files_forget(struct code_files *files, struct code_file *file);

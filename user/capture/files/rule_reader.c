@@ -17,6 +17,7 @@ struct rules_job {
     enum rules_request_type type;
     struct rules_request request;
     struct code_file *file;
+    struct target_file *target; /* the file's, which stays open meanwhile */
 };
 
 static void clear_facts(struct table *facts)
@@ -40,7 +41,7 @@ static void write_request(void *owner, const struct job *job, struct message *re
     (void)owner;
     const struct rules_job *asked = (const struct rules_job *)job;
     message_begin(request, asked->type);
-    target_file_put(asked->file->target, request);
+    target_file_put(asked->target, request);
     message_put(request, &asked->request);
 }
 
@@ -84,10 +85,12 @@ static void note_failure(struct code_file *file, int failure)
 {
     if (failure == -ECANCELED || file->failure)
         return;
+    bool is_repeated = file->failed_at && is_shortage(failure);
     file->failure = failure;
+    file->failed_at = clock_read(CLOCK_MONOTONIC);
     if (failure == -ETIMEDOUT)
         file->target->stalled_until = clock_read(CLOCK_MONOTONIC) + POOL_STALL_MEMORY;
-    bool is_notable = failure != -ENOEXEC && failure != -ESTALE;
+    bool is_notable = failure != -ENOEXEC && failure != -ESTALE && !is_repeated;
     log_message(is_notable ? LOG_LEVEL_WARNING : LOG_LEVEL_DEBUG, "cannot unwind through %s: %s",
                 file->target->path, worker_failure_text(failure));
 }
@@ -97,12 +100,13 @@ static bool finish(void *owner, struct job *job, int result, struct received *re
     AUTO_FREE struct rules_job *asked = (struct rules_job *)job;
     int32_t stated = reply ? (int32_t)cursor_u32(&reply->body) : 0;
     if (stated)
-        result = stated == -ESTALE || stated == -ENOMEM ? stated : -ENOEXEC;
+        result = stated == -ESTALE || stated == -ENOMEM || is_shortage(stated) ? stated : -ENOEXEC;
     else if (reply && (reply->type != asked->type || !keep_answer(owner, asked, &reply->body)))
         result = -EPROTO;
     if (result < 0)
         note_failure(asked->file, result);
     code_file_release(asked->file);
+    target_file_release(asked->target);
     return result != -EPROTO;
 }
 
@@ -132,6 +136,8 @@ static enum stack_end ask(struct rule_reader *reader, struct code_file *file,
     *awaited = (struct awaited_job){&reader->workers, key_of(file, type, request)};
     if (worker_pool_has(&reader->workers, awaited->key))
         return STACK_WAITS_FOR_FILE;
+    if (file->target->is_closed)
+        return reader->reopen(reader->owner, file, awaited);
     struct rules_job *asked = must_calloc(1, sizeof(*asked));
     struct worker_limits limits = {CPU_TIME_LIMIT, target_file_stall_time(file->target)};
     *asked = (struct rules_job){
@@ -139,6 +145,7 @@ static enum stack_end ask(struct rule_reader *reader, struct code_file *file,
         type,
         request,
         code_file_retain(file),
+        target_file_retain(file->target),
     };
     worker_pool_add(&reader->workers, &asked->job);
     return STACK_WAITS_FOR_FILE;

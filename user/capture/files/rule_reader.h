@@ -17,6 +17,9 @@ struct rule_reader {
     struct table facts;
     struct table older_facts;
     struct chunk_rows chunk;
+    /* Called in place of a request about a file that has been closed. */
+    enum stack_end (*reopen)(void *owner, struct code_file *file, struct awaited_job *awaited);
+    void *owner;
 };
 
 void rule_reader_init(struct rule_reader *reader, struct row_pool *rows, int poller);

@@ -15,6 +15,7 @@ struct kernel_maps {
     __u64 *target_ids;
     __u32 *refused_pids;
     struct space *spaces;
+    struct space_mapping *space_mappings;
     __u64 *row_pool;
     struct rule *rules;
     __u64 *rule_cache;

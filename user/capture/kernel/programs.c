@@ -123,6 +123,7 @@ static void set_sizes(struct programs *programs, const struct sizes *sizes)
     programs_set_entries(programs, "counters", sizes->slots);
     programs_set_entries(programs, "target_ids", has_ids ? MAX_PID / 64 : 1);
     programs_set_entries(programs, "spaces", sizes->spaces);
+    programs_set_entries(programs, "space_mappings", sizes->space_mappings);
     programs_set_entries(programs, "space_by_pid", sizes->spaces);
     programs_set_entries(programs, "row_pool", sizes->pool_words);
     programs_set_entries(programs, "chunks", sizes->chunks);
@@ -224,6 +225,7 @@ static int open_maps(const struct programs_bpf *skeleton, const struct capture_t
     maps->counters = view(maps, skeleton->maps.counters, &result);
     maps->target_ids = view(maps, skeleton->maps.target_ids, &result);
     maps->spaces = view(maps, skeleton->maps.spaces, &result);
+    maps->space_mappings = view(maps, skeleton->maps.space_mappings, &result);
     maps->row_pool = view(maps, skeleton->maps.row_pool, &result);
     maps->rules = view(maps, skeleton->maps.rules, &result);
     maps->rule_cache = view(maps, skeleton->maps.rule_cache, &result);

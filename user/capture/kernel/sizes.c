@@ -18,13 +18,13 @@ uint32_t power_of_two(uint64_t wanted, uint32_t least, uint32_t most)
     return least;
 }
 
-/* A file being unwound holds two descriptors, and one that waits to be named holds one. */
+/* An open code file holds two descriptors, and each of two recordings can hold twice as many. */
 static uint32_t open_file_limit(uint32_t cpus)
 {
     struct rlimit limit = {1024, 1024};
     getrlimit(RLIMIT_NOFILE, &limit);
     uint64_t spare = limit.rlim_cur - MIN(limit.rlim_cur, 3ULL * cpus + 64);
-    return MAX(MIN(spare / 6, 192), 4);
+    return MAX(MIN(spare / 6, 1024), 4);
 }
 
 uint32_t sizes_slots_of(const struct trigger *trigger)
@@ -50,7 +50,8 @@ int sizes_choose(const struct capture_options *options, struct sizes *sizes)
         .event_ring = cpus <= 16   ? 256 * KIB
                       : cpus <= 64 ? 128 * KIB
                                    : 64 * KIB,
-        .spaces = listed ? listed + 1 : MIN(128 + 8 * cpus, 1024),
+        .spaces = listed ? listed + 1 : MIN(1024 + 8 * cpus, 2048),
+        .space_mappings = listed && listed < 16 ? 2 * MAX_SPACE_MAPPINGS : 6 * MAX_SPACE_MAPPINGS,
         .pool_words = power_of_two(cpus * 512 * KIB, 4 * MIB, 16 * MIB) / sizeof(uint64_t),
         .rules = MAX_RULES,
         .cache_entries = power_of_two(cpus * 8 * KIB, 32 * KIB, 512 * KIB),
@@ -61,7 +62,7 @@ int sizes_choose(const struct capture_options *options, struct sizes *sizes)
     trigger_for_each(trigger, options->source)
         sizes->slots_per_cpu += sizes_slots_of(*trigger);
     sizes->slots = sizes->cpus * sizes->slots_per_cpu + 1;
-    sizes->chunks = sizes->pool_words / 128;
+    sizes->chunks = sizes->pool_words / 32;
     if (options->has_small_tables) {
         sizes->ring = 4 * MIB;
         sizes->spaces = 2;

@@ -10,6 +10,7 @@ struct sizes {
     uint32_t slots_per_cpu;
     uint32_t slots;
     uint32_t spaces;
+    uint32_t space_mappings; /* of all spaces together */
     uint32_t pool_words;
     uint32_t chunks;
     uint32_t rules;

@@ -45,13 +45,13 @@ struct recording *recording_writer_take(struct recording_writer *writer, int64_t
     return taken;
 }
 
-bool recording_writer_is_heavy(const struct recording_writer *writer, size_t file_limit)
+bool recording_writer_is_heavy(const struct recording_writer *writer)
 {
     const struct recording *recording = writer->recording;
     size_t bytes = recording->stacks.stored_bytes + recording->label_sets.stored_bytes +
                    recording->strings.stored_bytes + recording->calls.stored_bytes +
                    2 * (recording->frames.stored_bytes + recording->samples.stored_bytes);
-    return writer->files.count >= file_limit || bytes > HEAVY_BYTES;
+    return writer->files.count > writer->file_limit + writer->file_limit / 4 || bytes > HEAVY_BYTES;
 }
 
 static uint32_t add_process(struct recording_writer *writer, struct process *process)
@@ -80,6 +80,18 @@ static uint32_t add_process(struct recording_writer *writer, struct process *pro
     return entry->value - 1;
 }
 
+/* However slow naming is, descriptors do not pile up. */
+static struct target_file *hold_file(struct recording_writer *writer, struct target_file *file)
+{
+    if (!file || file->envelope < 0)
+        return target_file_retain(file);
+    if (writer->files.count >= 2 * writer->file_limit &&
+        !table_find(&writer->files, (uintptr_t)file))
+        return target_file_create_closed(file);
+    table_insert(&writer->files, (uintptr_t)file);
+    return target_file_retain(file);
+}
+
 static uint32_t add_mapping(struct recording_writer *writer, struct process *process,
                             const struct code *code)
 {
@@ -88,31 +100,26 @@ static uint32_t add_mapping(struct recording_writer *writer, struct process *pro
     struct target_file *file = code_has_file(code) ? code->file->target : NULL;
     bool was_stalled = code->problem == STACK_FILE_STALLED || code->problem == STACK_WAITS_FOR_FILE;
     uint32_t owner = code->is_generated ? add_process(writer, process) : 0;
-    uint64_t what = file ? file->id
-                    : code->is_generated
-                        ? owner
-                        : interner_add_text(&recording->strings, mapping->file->path);
-    uint64_t key[] = {mapping->start, mapping->end, mapping->offset,
+    /* One file stands for its copies, which have paths of their own. */
+    uint32_t path = mapping->file ? interner_add_text(&recording->strings, mapping->file->path) : 0;
+    uint64_t what = file ? file->id : owner;
+    uint64_t key[] = {mapping->start, mapping->end, mapping->offset, path,
                       what << 3 | was_stalled << 2 | code->is_generated << 1 | !file};
     uint32_t index = interner_add(&writer->mapping_keys, key, sizeof(key));
     if (index < recording->mappings.count)
         return index;
-    vector_push(
-        &recording->mappings,
-        {
-            .start = mapping->start,
-            .end = mapping->end,
-            .file_offset = mapping->offset,
-            .path = mapping->file ? interner_add_text(&recording->strings, mapping->file->path) : 0,
-            .is_main = mapping->file && mapping->file->is_program,
-            .is_generated = code->is_generated,
-            .process = owner,
-            .file = target_file_retain(file),
-            .was_stalled = was_stalled,
-            .bias = code->bias,
-        });
-    if (file)
-        table_insert(&writer->files, file->id);
+    vector_push(&recording->mappings, {
+                                          .start = mapping->start,
+                                          .end = mapping->end,
+                                          .file_offset = mapping->offset,
+                                          .path = path,
+                                          .is_main = mapping->file && mapping->file->is_program,
+                                          .is_generated = code->is_generated,
+                                          .process = owner,
+                                          .file = hold_file(writer, file),
+                                          .was_stalled = was_stalled,
+                                          .bias = code->bias,
+                                      });
     return index;
 }
 

@@ -12,7 +12,8 @@ struct recording_writer {
     uint64_t serial;              /* counts the recordings */
     struct interner mapping_keys; /* by the recording's index */
     struct table processes;       /* serial to the recording's index plus 1 */
-    struct table files;
+    struct table files;           /* those that it holds open */
+    size_t file_limit;            /* of the code files */
     struct interner label_keys;
     u32_vector label_sets; /* by key */
     byte_vector label_key;
@@ -31,7 +32,7 @@ void recording_writer_deinit(struct recording_writer *writer);
 struct recording *recording_writer_take(struct recording_writer *writer, int64_t time);
 
 /* Whether the recording holds so much that it should be named now. */
-bool recording_writer_is_heavy(const struct recording_writer *writer, size_t file_limit);
+bool recording_writer_is_heavy(const struct recording_writer *writer);
 
 /* `code` is NULL for an address in no known mapping. */
 void recording_writer_add_user_frame(struct recording_writer *writer, struct process *process,

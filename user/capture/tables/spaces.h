@@ -15,7 +15,10 @@ struct space_version {
     uint64_t process; /* its serial */
     int64_t used_at;
     int64_t withdrawn_at; /* FOREVER while the kernel has it */
+    int64_t created_at;
     VECTOR(struct space_mapping) mappings;
+    uint32_t first_mapping; /* its run in the kernel's array */
+    uint32_t capacity;
 };
 
 struct spaces {
@@ -23,7 +26,10 @@ struct spaces {
     struct table by_number;
     struct table by_pid; /* those that the kernel has */
     u32_vector free_indexes;
+    VECTOR(bool) is_block_taken; /* of the kernel's array of mappings */
+    size_t next_block;
     uint64_t version_count;
+    uint64_t refusals;
     uint64_t evictions;
 };
 
