@@ -17,7 +17,8 @@ struct chain {
     __u64 arguments[2]; /* of the system call that the thread is in, if it is in one */
     /* Whatever the last walk of this thread left here, or anything at all: check it. */
     __u64 hint;
-    __u32 stage; /* 0 at the first step; the rest is the interpreter's business */
+    __u32 is_urgent; /* set it if naming needs the process alive; a new `hint` counts as that */
+    __u32 stage;     /* 0 at the first step; the rest is the interpreter's business */
     union {
         EACH_INTERPRETER(CURSOR_MEMBER)
     } cursor; /* not cleared between walks */

@@ -5,6 +5,7 @@
 #pragma once
 
 #define MAX_LOOP_PARTS 4
+#define MAX_KNOWN_INTERPRETERS 16
 #define MAX_CHAIN_FRAMES 1024
 
 struct address_range {
@@ -26,6 +27,20 @@ struct interpreter_binary {
     union {
         EACH_INTERPRETER(BINARY_MEMBER)
     };
+};
+
+static inline int is_in_loop(const struct interpreter_binary *binary, __u64 address)
+{
+    for (int i = 0; i < MAX_LOOP_PARTS; i++)
+        if (binary->loop[i].start <= address && address < binary->loop[i].end)
+            return 1;
+    return 0;
+}
+
+/* The latest that were seen in any process. */
+struct known_interpreters {
+    __u64 count; /* of all that there have been */
+    struct interpreter_binary binaries[MAX_KNOWN_INTERPRETERS];
 };
 
 struct loaded_interpreter {
@@ -55,7 +70,7 @@ enum chain_outcome {
 struct chain_summary {
     __u64 bias;
     __u64 code_address; /* any in the interpreter's code */
-    __u64 thread;       /* the runtime's own record of it, or 0 */
+    __u64 thread;       /* where to read about it, or 0 */
     __u16 native_count;
     __u16 frame_count;
     __u8 runtime;

@@ -53,6 +53,7 @@ enum frame_progress {
     FRAME_IS_SET,    /* the frame pointer is this function's */
     FRAME_IS_ABSENT, /* on entry, or about to return */
     FRAME_IS_PUSHED, /* the caller's frame pointer is saved, but still in the register */
+    FRAME_IS_PADDED, /* by one word, and no frame pointer is saved: a trampoline of CPython 3.12 */
 };
 
 static inline __attribute__((always_inline)) enum frame_progress
@@ -64,6 +65,11 @@ frame_progress(unsigned long long code)
     /* push rbp; ret; ret n */
     if (first == 0x55 || first == 0xc3 || first == 0xc2)
         return FRAME_IS_ABSENT;
+    /* sub rsp, 8; call rcx; add rsp, 8; ret */
+    if (code == 0x8348d1ff08ec8348ULL)
+        return FRAME_IS_ABSENT;
+    if (code << 8 == 0xc308c48348d1ff00ULL || code << 24 == 0xc308c48348000000ULL)
+        return FRAME_IS_PADDED;
     /* HotSpot: a stack probe before push rbp; the poll after pop rbp; its branch before ret */
     if ((code & 0xff00000000ffffffULL) == 0x5500000000248489ULL || three == 0xa73b49 ||
         (code & 0xff00000000ffffULL) == 0xc300000000870fULL)
@@ -77,6 +83,13 @@ frame_progress(unsigned long long code)
         return FRAME_IS_ABSENT;
     return first == 0x910003fd ? FRAME_IS_PUSHED : FRAME_IS_SET;
 #endif
+}
+
+/* The same for a caller, given the bytes from the last of its call. */
+static inline __attribute__((always_inline)) enum frame_progress
+caller_progress(unsigned long long code)
+{
+    return frame_progress(code >> 8) == FRAME_IS_PADDED ? FRAME_IS_PADDED : FRAME_IS_SET;
 }
 
 /* A frame pointer further than this from the stack pointer is taken for something else. */

@@ -60,6 +60,8 @@ frame_pointer_rule(enum frame_progress progress)
     struct rule rule = {RULE_OFFSETS, RULE_FP_AT_CFA, REGISTER_FP, 0, 16, -16, -8};
     if (progress != FRAME_IS_SET)
         rule.cfa_register = REGISTER_SP;
+    if (progress == FRAME_IS_PADDED)
+        rule.flags = 0;
     if (progress == FRAME_IS_ABSENT) {
         rule.flags = CALL_PUSHES ? 0 : RULE_RETURN_IN_LINK;
         rule.cfa_offset = CALL_PUSHES;

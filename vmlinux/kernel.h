@@ -109,6 +109,7 @@ struct mm_struct {
     unsigned long arg_end;
     unsigned long start_code;
     unsigned long start_stack;
+    unsigned long saved_auxv[24];
 };
 
 struct vm_struct {

@@ -126,9 +126,9 @@ GLOBAL int step_by_frame_pointer(__u32 slot)
         return WALK_MISSED;
     struct walk_position *at = &walk->at;
     __u64 code = 0;
-    if (at->is_exact)
+    if (at->is_exact || settings.runtimes & ALL_INTERPRETERS)
         bpf_probe_read_user(&code, sizeof(code), (void *)at->address);
-    enum frame_progress progress = frame_progress(code);
+    enum frame_progress progress = at->is_exact ? frame_progress(code) : caller_progress(code);
     __u64 fp = at->registers[REGISTER_FP];
     if (progress == FRAME_IS_SET && (at->known & BIT(REGISTER_FP)) &&
         (fp % 8 || fp - at->registers[REGISTER_SP] > MAX_FRAME_POINTER_DISTANCE))

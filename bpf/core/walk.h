@@ -119,7 +119,7 @@ GLOBAL int walk_user_stack(__u32 slot)
     if (space && READ_ONCE(space->version) != walk->sample.space_version)
         outcome = give_to_general_walker(walk);
     runtimes_finish(slot, walk);
-    walk_interpreters(slot, space);
+    walk_interpreters(slot, walk, space, outcome == WALK_MISSED);
     if (outcome == WALK_MISSED)
         send_miss(slot);
     return outcome;

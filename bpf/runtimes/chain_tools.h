@@ -13,6 +13,16 @@
 #define MAX_CHAIN_COPY (128 * 1024)
 #define COST_OF_A_COPY 64
 
+#define HAS_INTERPRETER (settings.runtimes & ALL_INTERPRETERS)
+
+SHARED_ARRAY(interpreter_chains, struct chain); /* by slot */
+
+/* Without an interpreter the maps do not exist, so every global function here starts with this. */
+INLINE struct chain *chain_of(__u32 slot)
+{
+    return HAS_INTERPRETER ? element(&interpreter_chains, slot) : NULL;
+}
+
 /* Gives zeroes on failure. The verifier must be able to see that `size` fits. */
 PORTABLE int chain_read(struct chain *chain, __u64 address, void *bytes, __u32 size)
 {

@@ -9,13 +9,10 @@
 #include "bpf/core/arch.h"
 #include "bpf/runtimes/chain_tools.h"
 #include "bpf/runtimes/dispatch.h"
+#include "bpf/runtimes/recall.h"
 
 #define CHAIN_STEPS_AT_ONCE 64
 #define THREAD_HINTS 4096
-
-#define HAS_INTERPRETER (settings.runtimes & ALL_INTERPRETERS)
-
-SHARED_ARRAY(interpreter_chains, struct chain); /* by slot */
 
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
@@ -23,12 +20,6 @@ struct {
     __type(key, __u32);
     __type(value, __u64);
 } interpreter_hints SEC(".maps");
-
-/* Without an interpreter the maps do not exist, so every global function here starts with this. */
-INLINE struct chain *chain_of(__u32 slot)
-{
-    return HAS_INTERPRETER ? element(&interpreter_chains, slot) : NULL;
-}
 
 /* Anchors are placed by these. */
 INLINE void note_stack_pointer(__u32 slot, const struct walk *walk)
@@ -76,6 +67,7 @@ GLOBAL int walk_chain(__u32 slot)
     chain->arguments[0] = first_argument(&walk->saved);
     chain->arguments[1] = second_argument(&walk->saved);
     chain->hint = *hint;
+    chain->is_urgent = 0;
     chain->stage = 0;
     chain->process_key = mix(process, stack_epoch);
     chain->copied_bytes = 0;
@@ -90,6 +82,8 @@ GLOBAL int walk_chain(__u32 slot)
     int outcome = CHAIN_GOES_ON;
     for (int i = 0; i < MAX_CHAIN_STEPS / CHAIN_STEPS_AT_ONCE && outcome == CHAIN_GOES_ON; i++)
         outcome = take_chain_steps(slot);
+    __u64 wakeup =
+        chain->is_urgent || chain->hint != *hint ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
     *hint = outcome == CHAIN_BROKEN ? 0 : chain->hint;
     chain->summary.outcome = outcome;
     if (outcome == CHAIN_WHOLE && !chain->summary.frame_count)
@@ -99,23 +93,27 @@ GLOBAL int walk_chain(__u32 slot)
     if (count <= MAX_CHAIN_WORDS)
         bpf_ringbuf_output(&records, &chain->header,
                            sizeof(chain->header) + sizeof(chain->summary) + count * sizeof(__u64),
-                           BPF_RB_NO_WAKEUP);
+                           wakeup);
     return 1;
 }
 
 /* `space` is NULL in a process that has none yet. A sample has at most one interpreter's frames. */
-INLINE void walk_interpreters(__u32 slot, const struct space *space)
+INLINE void walk_interpreters(__u32 slot, const struct walk *walk, const struct space *space,
+                              int has_missed)
 {
     struct chain *chain = chain_of(slot);
-    if (!chain || !space)
+    if (!chain)
         return;
-    __u64 attached = READ_ONCE(space->runtimes.attached);
+    __u64 attached = space ? READ_ONCE(space->runtimes.attached) & ALL_INTERPRETERS : 0;
+    /* Until it is attached, a stack that passes through an interpreter is bound to miss. */
+    int is_walked = !attached && has_missed && recall_interpreter(slot) && walk_chain(slot);
 #pragma unroll
     for (int id = FIRST_INTERPRETER; id < RUNTIME_COUNT; id++) {
-        if (!is_runtime_loaded(id) || !(attached >> id & 1))
+        if (is_walked || !space || !is_runtime_loaded(id) || !(attached >> id & 1))
             continue;
         chain->interpreter = space->runtimes.interpreters[id - FIRST_INTERPRETER];
-        if (walk_chain(slot))
-            return;
+        is_walked = walk_chain(slot);
     }
+    if (is_walked && has_missed)
+        remember_address_layout(walk, chain);
 }

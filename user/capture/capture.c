@@ -116,8 +116,15 @@ static void use_programs(struct capture *capture, struct programs *programs)
     programs_make_current(programs, &capture->maps);
 }
 
+static void list_interpreters(struct capture *capture)
+{
+    if (capture->maps.known_interpreters->count != capture->pipeline.reader.interpreters.count)
+        *capture->maps.known_interpreters = capture->pipeline.reader.interpreters;
+}
+
 static void follow_runtimes(struct capture *capture)
 {
+    list_interpreters(capture);
     struct programs *previous = capture->programs;
     struct programs *loaded = is_sampling(capture)
                                   ? runtime_loader_poll(&capture->loader, previous,
@@ -217,6 +224,7 @@ static int load(struct capture *capture, struct error *error)
         return result;
     capture->programs = programs;
     pipeline_use_maps(pipeline);
+    list_interpreters(capture);
     result = watch(capture, capture->maps.records)
                  ?: ring_init(&capture->ring, capture->maps.records, capture->maps.sizes.ring);
     if (result < 0)

@@ -21,6 +21,7 @@
  */
 #pragma once
 
+#include "base/table.h"
 #include "symbols/frame.h"
 #include "unwind/cfi/rules.h"
 #include "unwind/position.h"
@@ -54,6 +55,8 @@ struct runtime {
     bool (*function_at)(void *symbols, uint64_t address, uint64_t *start, uint64_t *end);
     /* The same for a function's name, for probing it. */
     bool (*find_function)(void *symbols, const char *name, uint64_t *start, uint64_t *end);
+    /* For functions that no symbol names: adds texts to free, by start address. "" is no name. */
+    void (*name_functions)(const struct binary *binary, struct table *names);
 
     /* On the draining thread. Fills in its part of what BPF is told, and returns whether it did. */
     bool (*attach)(struct loaded_binary binary, struct runtime_processes *process);

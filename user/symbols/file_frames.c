@@ -153,8 +153,10 @@ static void locate_in_file(struct file_pass *pass, struct symbolizer *symbolizer
     for (size_t i = 0; i < addresses.count; i++) {
         uint32_t id = frames[i].frame;
         bool is_named = symbolizer_frames(symbolizer, file, addresses.items[i], &pass->frames);
-        if (hides_plumbing && recording_frame(recording, id)->detail && pass->frames.count)
+        if (hides_plumbing && recording_frame(recording, id)->detail && pass->frames.count) {
             hide_plumbing(recording_frame(recording, id), is_named, &pass->frames);
+            is_named = true; /* or nobody misses its name */
+        }
         char *renamed =
             is_named ? NULL : rename_for_copy(pass, file, recording_mapping_of(recording, id));
         pass->frame_locations[id] = location_of_frames(

@@ -168,13 +168,29 @@ enum stack_end stepper_guess_in_file(struct stepper *stepper, const struct code_
                : STACK_NO_UNWIND_DATA;
 }
 
+/* The copy has no caller's code. What calls an interpreter's loop is one of its trampolines. */
+static bool is_padded_trampoline(const struct stepper *stepper,
+                                 const struct walk_position *position)
+{
+    const struct walk_request *request = stepper->request;
+    struct code_region region;
+    uint64_t fp = 0;
+    position_get(position, REGISTER_FP, &fp);
+    return CALL_PUSHES && stepper->callee && fp != position->registers[REGISTER_SP] &&
+           request->reader->find_code(request->context, stepper->callee, &region) ==
+               STACK_GOES_ON &&
+           region.file && is_in_loop(&region.runtimes->interpreter, stepper->callee - region.bias);
+}
+
 enum stack_end stepper_guess_in_generated_code(struct stepper *stepper,
                                                struct walk_position *position,
                                                struct walked_frame *frame)
 {
     const struct miss_record *miss = stepper->request->miss;
-    bool has_code = position->is_exact && position->address == miss->position.address;
-    enum frame_progress progress = frame_progress(has_code ? miss->leaf_code : 0);
+    uint64_t code = position->address == miss->position.address ? miss->leaf_code : 0;
+    enum frame_progress progress = is_padded_trampoline(stepper, position) ? FRAME_IS_PADDED
+                                   : position->is_exact                    ? frame_progress(code)
+                                                                           : caller_progress(code);
     return step_by_checked_frame_pointer(stepper, progress, true, position, frame)
                ? STACK_GOES_ON
                : STACK_NO_FRAME_POINTER;

@@ -10,6 +10,7 @@
 struct stepper {
     const struct walk_request *request;
     enum stack_end obstacle;
+    uint64_t callee; /* the address of the frame before, or 0 */
 };
 
 /* Never NULL. `address` is the one at run time. */

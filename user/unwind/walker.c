@@ -134,7 +134,9 @@ static void start_over_carefully(struct stepper *stepper, struct walk_progress *
 
 static enum stack_end take_step(struct walk_progress *progress, const struct walk_request *request)
 {
-    struct stepper stepper = {request, STACK_GOES_ON};
+    size_t count = progress->frames.count;
+    struct stepper stepper = {request, STACK_GOES_ON,
+                              count ? progress->frames.items[count - 1].address : 0};
     size_t depth = request->depth + progress->frames.count;
     if (depth >= MAX_USER_FRAMES)
         return STACK_TOO_DEEP;

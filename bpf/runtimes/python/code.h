@@ -6,6 +6,7 @@
 /* Longer names and paths are cut. */
 #define PYTHON_MAX_TEXT 1024
 #define PYTHON_PRINTED_WORDS 8
+#define PYTHON_REFERENCE_TAGS 3ULL
 
 /* From the end of an object's header. */
 #define PYTHON_LENGTH 0
@@ -23,6 +24,11 @@ PORTABLE __u32 python_string_form(struct chain *chain, __u64 string)
     const struct python_binary *python = python_of(chain);
     __u64 state = chain_word(chain, string + python->layout.object_header + PYTHON_STRING_STATE);
     return state >> (python->is_free_threaded ? 8 : 2) & 0x1f;
+}
+
+PORTABLE __u32 python_locals_offset(const struct python_binary *python)
+{
+    return python->minor == 9 ? 360 : python->minor == 10 ? 352 : python->layout.frame_size;
 }
 
 PORTABLE __u64 python_field(const __u8 *block, __u8 offset)
@@ -100,4 +106,15 @@ PORTABLE void python_copy_code(struct chain *chain)
     python_copy_string(chain, python_field(cursor->code, layout->code_name));
     python_copy_string(chain, python_field(cursor->code, layout->code_file));
     python_copy_object(chain, python_field(cursor->code, layout->code_lines), 1, 32 * 1024);
+}
+
+/* Before 3.11 a method is named through its frame, its first argument, and then its live class. */
+PORTABLE void python_copy_frame(struct chain *chain, __u64 frame)
+{
+    __u32 locals = python_locals_offset(python_of(chain));
+    __u64 self = chain_word(chain, frame + locals);
+    chain_copy(chain, frame, locals + sizeof(self));
+    if (self)
+        chain_copy(chain, self, python_of(chain)->layout.object_header);
+    chain->is_urgent = 1;
 }

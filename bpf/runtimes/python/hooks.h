@@ -7,7 +7,6 @@
 #include "bpf/runtimes/python/thread.h"
 
 #define PYTHON_OWNED_BY_LOOP 3 /* and above */
-#define PYTHON_REFERENCE_TAGS 3ULL
 /* A free-threaded build has a copy of the bytecode for each thread. */
 #define PYTHON_FRAME_COPY_INDEX 72
 #define PYTHON_CODE_COPIES 224
@@ -43,7 +42,7 @@ PORTABLE enum chain_outcome python_leave_loop_record(struct chain *chain)
     return chain_end_run(chain, record);
 }
 
-PORTABLE enum chain_outcome python_add_frame(struct chain *chain)
+PORTABLE enum chain_outcome python_add_frame(struct chain *chain, __u64 frame)
 {
     const struct python_binary *python = python_of(chain);
     struct python_cursor *cursor = &chain->cursor.python;
@@ -53,11 +52,17 @@ PORTABLE enum chain_outcome python_add_frame(struct chain *chain)
     __s64 position = python_position(chain);
     if (position < 0)
         return CHAIN_BROKEN;
-    if (chain_is_new(chain, cursor->identity))
+    int is_old = python->minor <= 10;
+    if (chain_is_new(chain, cursor->identity)) {
         python_copy_code(chain);
-    return chain_add_frame(
-        chain, (struct chain_frame){code, cursor->identity, position,
-                                    python->minor <= 10 ? ANCHOR_NEXT_LOOP : ANCHOR_NONE});
+        if (is_old)
+            python_copy_frame(chain, frame);
+    }
+    /* The outermost frame is the way to the thread's name. */
+    chain->summary.thread = frame;
+    return chain_add_frame(chain,
+                           (struct chain_frame){is_old ? frame : code, cursor->identity, position,
+                                                is_old ? ANCHOR_NEXT_LOOP : ANCHOR_NONE});
 }
 
 PORTABLE enum chain_outcome python_step_chain(struct chain *chain)
@@ -77,7 +82,7 @@ PORTABLE enum chain_outcome python_step_chain(struct chain *chain)
         int is_base_frame = python->minor >= 15 && !cursor->frame;
         outcome = is_base_frame ? CHAIN_WHOLE : chain_end_run(chain, frame);
     } else {
-        outcome = python_add_frame(chain);
+        outcome = python_add_frame(chain, frame);
     }
     if (outcome == CHAIN_GOES_ON && python->minor == 11 && ends_run)
         outcome = python_leave_loop_record(chain);

@@ -69,7 +69,7 @@ PORTABLE int python_try_thread(struct chain *chain, __u64 thread)
             PYTHON_THREAD_ID_REACH ||
         !(cursor->frame = python_first_frame(chain)))
         return 0;
-    chain->hint = chain->summary.thread = thread;
+    chain->hint = thread;
     chain->summary.state =
         python_gil_of(chain, thread, python_field(cursor->block, layout->thread_interpreter));
     chain->stage = PYTHON_IN_FRAMES;

@@ -45,6 +45,18 @@ static void write_request(void *owner, const struct job *job, struct message *re
     message_put(request, &asked->request);
 }
 
+static void note_interpreter(struct known_interpreters *known, const struct binary_layout *layout)
+{
+    struct interpreter_binary binary = layout->runtimes.interpreter;
+    binary.signature_address = layout->signature_address;
+    binary.signature = layout->signature;
+    for (size_t i = 0; i < MAX_KNOWN_INTERPRETERS; i++)
+        if (known->binaries[i].signature == binary.signature &&
+            known->binaries[i].dynamic_address == binary.dynamic_address)
+            return;
+    known->binaries[known->count++ % MAX_KNOWN_INTERPRETERS] = binary;
+}
+
 static bool keep_layout(struct rule_reader *reader, struct code_file *file, struct cursor *reply)
 {
     const char *build_id;
@@ -52,6 +64,8 @@ static bool keep_layout(struct rule_reader *reader, struct code_file *file, stru
                        target_file_set_build_id(file->target, build_id);
     if (file->has_layout)
         reader->runtimes_seen |= file->layout.runtimes.present;
+    if (file->has_layout && file->layout.runtimes.interpreter.is_supported)
+        note_interpreter(&reader->interpreters, &file->layout);
     return file->has_layout;
 }
 

@@ -13,6 +13,7 @@ struct rule_reader {
     struct worker_pool workers;
     struct row_pool *rows;
     uint32_t runtimes_seen; /* a bit for each, in any file so far */
+    struct known_interpreters interpreters;
     /* When the first is full, it becomes the second. */
     struct table facts;
     struct table older_facts;

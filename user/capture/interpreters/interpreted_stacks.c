@@ -204,11 +204,7 @@ static void advise(struct interpreted_stacks *stacks, const struct code *code)
 static enum native_role role_of(const struct code *code, uint64_t address)
 {
     const struct interpreter_binary *binary = &code->file->layout.runtimes.interpreter;
-    for (size_t i = 0; i < ARRAY_COUNT(binary->loop); i++)
-        if (binary->loop[i].start <= address - code->bias &&
-            address - code->bias < binary->loop[i].end)
-            return NATIVE_IN_LOOP;
-    return NATIVE_IN_INTERPRETER;
+    return is_in_loop(binary, address - code->bias) ? NATIVE_IN_LOOP : NATIVE_IN_INTERPRETER;
 }
 
 void interpreted_stacks_note_native(struct interpreted_stacks *stacks, const struct code *code,

@@ -236,6 +236,7 @@ static int open_maps(const struct programs_bpf *skeleton, const struct capture_t
     if (result < 0)
         return result;
     maps->refused_pids = variables->refused_pids;
+    maps->known_interpreters = &variables->known_interpreters;
     maps->stack_epoch = &variables->stack_epoch;
     maps->current_generation = &variables->current_generation;
     for (uint32_t slot = 0; targets->has_cpus && slot + 1 < maps->sizes.slots; slot++)

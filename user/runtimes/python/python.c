@@ -1,6 +1,8 @@
 /* CPython: its frames, its threads' names, and who has the GIL. */
 #include "bpf/runtimes/python/hooks.h"
 #include "runtimes/python/lines.h"
+#include "runtimes/python/method_tables.h"
+#include "runtimes/python/names.h"
 #include "runtimes/python/objects.h"
 #include "runtimes/python/release.h"
 
@@ -48,10 +50,15 @@ static bool read_function(struct chain *chain, const struct chain_frame *frame,
 {
     const struct python_layout *layout = &python_of(chain)->layout;
     const uint8_t *code = chain->cursor.python.code;
-    if (!python_read_code(chain, frame->object) ||
-        chain->cursor.python.identity != frame->identity || is_freed(chain))
+    bool is_old = python_of(chain)->minor <= 10;
+    uint64_t address =
+        is_old ? chain_word(chain, frame->object + layout->frame_code) : frame->object;
+    if (!python_read_code(chain, address) || chain->cursor.python.identity != frame->identity ||
+        is_freed(chain))
         return false;
-    function->name = python_read_string(chain, python_field(code, layout->code_name));
+    uint64_t name = python_field(code, layout->code_name);
+    function->name = (is_old ? python_qualify(chain, frame->object, address, name) : NULL)
+                         ?: python_read_string(chain, name);
     function->file = python_read_string(chain, python_field(code, layout->code_file));
     function->start_line = python_int_field(code, layout->code_first_line);
     read_lines(chain, python_field(code, layout->code_lines), function);
@@ -133,6 +140,7 @@ static const struct interpreter interpreter = {
     .step_chain = step_chain,
     .read_function = read_function,
     .plumbing = plumbing,
+    .read_thread_name = python_name_thread,
     .state_key = "gil",
     .states = {[PYTHON_GIL_HELD] = "held",
                [PYTHON_GIL_WAITING] = "waiting",
@@ -142,6 +150,7 @@ static const struct interpreter interpreter = {
 const struct runtime python_runtime = {
     .name = "python",
     .detect = detect,
+    .name_functions = python_name_methods,
     .attach = interpreter_attach,
     .interpreter = &interpreter,
 };

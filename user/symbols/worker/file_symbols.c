@@ -29,6 +29,8 @@ struct file_symbols {
     bool has_read_elf;
     struct plt plt;
     struct cfi *cfi;
+    struct table offered; /* names that runtimes have for functions without symbols */
+    bool has_asked_runtimes;
     char *made_up_name;
 };
 
@@ -74,6 +76,9 @@ void file_symbols_destroy(struct file_symbols *symbols)
     binary_release(symbols->mini_debug);
     binary_release(symbols->debug);
     binary_release(symbols->binary);
+    table_for_each(entry, &symbols->offered)
+        free(entry->pointer);
+    table_deinit(&symbols->offered);
     free(symbols->made_up_name);
     free(symbols);
 }
@@ -171,6 +176,16 @@ static const char *name_from_vdso_jump(struct file_symbols *symbols, uint64_t st
     return NULL;
 }
 
+static const char *name_from_runtimes(struct file_symbols *symbols, uint64_t start)
+{
+    if (!TAKE(symbols->has_asked_runtimes, true))
+        runtime_for_each(id, ALL_RUNTIMES)
+            if (runtimes[id]->name_functions)
+                runtimes[id]->name_functions(symbols->binary, &symbols->offered);
+    const char *name = table_get_pointer(&symbols->offered, start);
+    return name && *name ? name : NULL;
+}
+
 static const char *find_symbol(struct file_symbols *symbols, uint64_t address)
 {
     const char *name = elf_symbols_covering(elf_symbols_of(symbols), address);
@@ -182,7 +197,7 @@ static const char *find_symbol(struct file_symbols *symbols, uint64_t address)
     if (!is_in_function && address - symbols->binary->entry < LONGEST_ENTRY_STUB)
         start = symbols->binary->entry;
     name = elf_symbols_sizeless(&symbols->elf, start, address);
-    return name || !is_in_function ? name : name_from_vdso_jump(symbols, start);
+    return name || !is_in_function ? name : name_from_vdso_jump(symbols, start) ?: name_from_runtimes(symbols, start);
 }
 
 static void make_up_name(struct file_symbols *symbols, uint64_t address, struct symbol_frame *frame)
