@@ -82,7 +82,7 @@ int __wrap_capture_start(const struct capture_options *options, struct capture *
                          struct error *error)
 {
     static struct input_tap tap = {on_record, on_task_event, on_sleeper};
-    static const struct target_reader reader = {read_maps, read_page};
+    static const struct target_reader reader = {.read_maps = read_maps, .read_page = read_page};
     static struct capture_options tapped;
     const char *path = getenv("BPFPROF_TAPE");
     if (!path || !(tape = fopen(path, "we")))

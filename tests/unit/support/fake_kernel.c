@@ -33,6 +33,7 @@ static void create_maps(struct kernel_maps *maps, const struct capture_options *
     FAKE_ARRAY(maps, counters, maps->sizes.slots);
     FAKE_ARRAY(maps, target_ids, MAX_PID / 64);
     FAKE_ARRAY(maps, spaces, maps->sizes.spaces);
+    FAKE_ARRAY(maps, space_mappings, maps->sizes.space_mappings);
     FAKE_ARRAY(maps, row_pool, maps->sizes.pool_words);
     FAKE_ARRAY(maps, rules, maps->sizes.rules);
     FAKE_ARRAY(maps, rule_cache, maps->sizes.cache_entries);
