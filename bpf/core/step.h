@@ -95,6 +95,12 @@ INLINE int step_by_offsets(__u32 slot, struct walk *walk, const struct rule *rul
     return WALK_GOES_ON;
 }
 
+/* Signal frames are rare, and going through the window would take much of BPF's own stack. */
+INLINE int read_context_word(__u64 address, __u64 *value)
+{
+    return address % 8 == 0 && bpf_probe_read_user(value, sizeof(*value), (void *)address) == 0;
+}
+
 /* To the code that a signal interrupted, given the address of its ucontext_t. */
 GLOBAL int step_through_context(__u32 slot, __u64 context)
 {
@@ -102,14 +108,14 @@ GLOBAL int step_through_context(__u32 slot, __u64 context)
     __u64 pc;
     __u64 sp;
     __u64 fp;
-    if (!walk || !read_stack(slot, walk, context + SIGNAL_CONTEXT_FP, &fp) ||
-        !read_stack(slot, walk, context + SIGNAL_CONTEXT_SP, &sp) ||
-        !read_stack(slot, walk, context + SIGNAL_CONTEXT_PC, &pc))
+    if (!walk || !read_context_word(context + SIGNAL_CONTEXT_FP, &fp) ||
+        !read_context_word(context + SIGNAL_CONTEXT_SP, &sp) ||
+        !read_context_word(context + SIGNAL_CONTEXT_PC, &pc))
         return WALK_MISSED;
     struct walk_position *at = &walk->at;
     at->known = BIT(REGISTER_SP) | BIT(REGISTER_FP);
 #ifdef REGISTER_LINK
-    if (read_stack(slot, walk, context + SIGNAL_CONTEXT_LINK, &at->registers[REGISTER_LINK]))
+    if (read_context_word(context + SIGNAL_CONTEXT_LINK, &at->registers[REGISTER_LINK]))
         at->known |= BIT(REGISTER_LINK);
 #endif
     at->registers[REGISTER_SP] = sp;

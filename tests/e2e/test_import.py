@@ -171,6 +171,9 @@ def test_a_binary_names_what_perf_could_not(tmp_path, linking):
     perf_record(tmp_path, "./stripped", "-g", "-e", "cpu-clock:u")
     script = perf_script(tmp_path)
     assert "heavy_leaf" not in script.read_text()
+    # As when a sample falls in the dynamic loader: code of no file is not a second program.
+    with script.open("a") as text:
+        text.write("stripped 1 1.0: 1000 cpu-clock:u: \n\t0 [unknown] ([unknown])\n\n")
     run(BPFPROF, "symbolize", script, "--binary", whole, "-o", tmp_path / "named.pb.gz")
     for ours in (imported(script, "--binary", whole), Profile(tmp_path / "named.pb.gz")):
         assert ours.share(lambda sample: sample.names[0] == "heavy_leaf" and

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 from support.recording import record
+from support.server import serving
 from support.stacks import has, leads_to_a_root
 from support.tools import ROOT, WORKLOADS, running
 from support.waiting import wait_until
@@ -26,8 +27,8 @@ def check(profile, *expected):
 
 
 def test_python(tmp_path):
-    profile = profile_of(tmp_path, "--", "/usr/bin/python3", "-c", PYTHON)
-    check(profile, "_PyEval_EvalFrameDefault", "Py_BytesMain")
+    profile = profile_of(tmp_path, "--plumbing", "--", "/usr/bin/python3", "-c", PYTHON)
+    check(profile, "_PyEval_EvalFrameDefault", "Py_BytesMain", "JSONEncoder.encode")
 
 
 def test_xz(tmp_path):
@@ -48,10 +49,19 @@ def test_openssl_assembly(tmp_path, algorithm, function, features):
 
 
 def test_openssl_frame_that_rests_on_a_register_its_callee_leaves_alone(tmp_path):
-    profile = profile_of(tmp_path, "--", "/usr/bin/openssl", "speed", "-seconds", 1, "-bytes", 8192,
-                         "-evp", "aes-256-gcm", rate=4999)
-    check(profile, "EVP_EncryptUpdate")
-    assert profile.stats["finished_in_kernel"] >= 0.95 * profile.stats["samples"]
+    def speed(seconds):
+        return ("/usr/bin/openssl", "speed", "-seconds", seconds, "-bytes", 8192, "-evp",
+                "aes-256-gcm")
+
+    def stays_in_the_kernel():
+        before, after = server.metrics(), server.metrics_after(samples=500)
+        return after["user_space_walks_total"] - before["user_space_walks_total"] <= 25
+
+    check(profile_of(tmp_path, "--", *speed(1), rate=4999), "EVP_EncryptUpdate")
+    # Stacks are finished in user space until a worker has converted their rules.
+    with (running(*speed(600), stderr=subprocess.DEVNULL) as target,
+          serving(tmp_path, "-p", target.pid, "-F", 4999) as server):
+        wait_until(stays_in_the_kernel)
 
 
 def test_redis_that_is_already_running(tmp_path):

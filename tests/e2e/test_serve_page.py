@@ -14,7 +14,6 @@ from support.page import Page
 from support.profiles import read_profile
 from support.server import serving, serving_idly
 from support.tools import compile_workload, running
-from support.waiting import wait_until
 
 MARKUP = "<b>nginx</b>"
 
@@ -103,8 +102,8 @@ def test_recordings_start_stop_open_download_and_hide(browser, tabs, tmp_path):
         open_home(browser, server.url)
         for name in MARKUP, "load test":
             start_recording(browser, name)
-            enough = server.metrics()["samples_total"] + 20
-            wait_until(lambda: server.metrics()["samples_total"] > enough)
+            server.metrics_after(samples=1)  # which may be from before the recording
+            server.metrics_after(samples=20)
             browser.click("#recording-rows button", "Stop")
             browser.wait(lambda: not browser.all("#recording-rows .running"))
         assert recording_names(browser) == ["load test", MARKUP]

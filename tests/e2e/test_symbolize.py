@@ -154,8 +154,7 @@ def test_profile_that_pprof_wrote(program, addresses, tmp_path):
 
 
 def test_profile_of_gos_own_profiler_is_left_as_it_is(tmp_path):
-    sources = Path(run("go", "env", "GOROOT").stdout.strip(), "src/go/types")
-    run("gofmt", "-l", "-cpuprofile", tmp_path / "go.pb.gz", f"{sources}/", status=None)
+    run("go", "build", f"-gcflags=-cpuprofile={tmp_path}/go.pb.gz", "go/parser", cwd=tmp_path)
     before = {tuple(frame[:6] for frame in each.frames)
               for each in Profile(tmp_path / "go.pb.gz").samples}
     after = {tuple(frame[:6] for frame in frames)

@@ -54,8 +54,7 @@ def pclntab(scratch):
 
 def go_profile(scratch):
     """What Go's own profiler writes."""
-    source = Path(run("go", "env", "GOROOT").stdout.strip(), "src/net/http")
-    run("gofmt", "-l", "-cpuprofile", scratch / "go.pb.gz", f"{source}/")
+    run("go", "build", f"-gcflags=-cpuprofile={scratch}/go.pb.gz", "go/parser", cwd=scratch)
     return scratch / "go.pb.gz"
 
 

@@ -185,7 +185,7 @@ static const struct source *find_source(const char *name)
 
 int main(int argc, char **argv)
 {
-    static struct player player = {.reader = {read_maps, read_page}};
+    static struct player player = {.reader = {.read_maps = read_maps, .read_page = read_page}};
     AUTO_VECTOR byte_vector tape = {0};
     if (spawner_start() == 0 && argc == 2 && file_read_path(argv[1], 1U << 30, &tape) == 0)
         load(&player, &tape);

@@ -46,7 +46,7 @@ static const char *stands_for(const struct profile *profile, const char *given,
         const char *name = basename(mapped_path(profile, id));
         if (strcmp(name, basename(given)) == 0 || strcmp(name, basename(real_path)) == 0)
             return name;
-        if (*name == '[' || is_library(name))
+        if (!*name || *name == '[' || is_library(name))
             continue;
         has_several |= program && strcmp(program, name) != 0;
         program = program ?: name;

@@ -73,6 +73,11 @@ class Server:
         pairs = (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
         return {name.removeprefix("bpfprof_"): float(value) for name, value in pairs}
 
+    def metrics_after(self, samples):
+        """Waits until so many more have been counted."""
+        enough = self.metrics()["samples_total"] + samples
+        return wait_until(lambda: (now := self.metrics())["samples_total"] >= enough and now)
+
     def send(self, request):
         """Returns the connection, for a client that is not like others."""
         connection = socket.create_connection(("127.0.0.1", self.port), timeout=60)
