@@ -143,7 +143,7 @@ def churn(serial=[0]):
 
 
 def nothing():
-    pass
+    return 0
 
 
 def tiny(number):
