@@ -76,6 +76,7 @@ enum record_type {
     RECORD_MEMORY,
     RECORD_LABELS,
     RECORD_CHAIN,     /* a chain_summary follows */
+    RECORD_DETAILS,   /* what a trigger says of one sample, beyond its trigger_details */
     RECORD_OF_SOURCE, /* whatever else a trigger tells its source */
     RECORD_CPUS_CHANGED,
     RECORD_ARGUMENTS,

@@ -27,6 +27,7 @@
 #define EACH_TRIGGER(USE) \
     USE(clock)            \
     USE(waits)            \
+    USE(wakers)           \
     USE(events)           \
     USE(malloc)           \
     /* keeps the last line like the others */

@@ -120,8 +120,30 @@ struct inode {
     unsigned short i_mode;
 };
 
+struct dentry {
+    struct dentry *d_parent;
+    struct {
+        const unsigned char *name;
+    } d_name;
+};
+
+struct vfsmount {
+    struct dentry *mnt_root;
+};
+
+struct path {
+    struct vfsmount *mnt;
+    struct dentry *dentry;
+};
+
+struct fs_struct {
+    struct path root;
+};
+
 struct file {
     struct inode *f_inode;
+    struct path f_path;
+    void *private_data;
 };
 
 struct fdtable {
@@ -150,6 +172,7 @@ struct task_struct {
     unsigned int in_iowait : 1;
     void *vfork_done;
     struct files_struct *files;
+    struct fs_struct *fs;
     void *stack;
     struct vm_struct *stack_vm_area;
     unsigned int flags;

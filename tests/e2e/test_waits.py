@@ -86,7 +86,7 @@ def test_wall_gives_each_thread_the_whole_window(tmp_path, waits, pauses):
         totals[sample.labels["thread"]] += sample.weight
     assert len(totals) == 8
     assert totals == dict.fromkeys(totals, pauses.about(profile.duration, rel=0.05))
-    for thread, wait in {"left": "lock", "socket": "network", "poll": "network", "pipe": "other",
+    for thread, wait in {"left": "lock", "socket": "network", "poll": "event", "pipe": "other",
                          "half-busy": "sleep", "waits": "other"}.items():
         profile.assert_share(1, labelled(wait=wait), labelled(thread=thread, state="sleeping"))
     profile.assert_share(0.95, labelled(wait="disk"),
@@ -125,7 +125,7 @@ def test_kinds_of_wait_outlast_a_stop(tmp_path, waits):
             os.kill(workload.pid, number)
             wait_for_state(workload.pid, state)
         profile = record(tmp_path, "--mode", "off-cpu", "-p", workload.pid, "-d", "100ms")
-    for kind in "lock", "network", "sleep":
+    for kind in "lock", "event", "sleep":
         profile.assert_share(1, labelled(wait=kind), among=labelled(thread=kind))
 
 

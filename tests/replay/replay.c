@@ -157,6 +157,9 @@ static void play_sleeper(struct player *player, const struct entry *entry)
     CLEANUP(raw_sample_deinit) struct raw_sample sample = {0};
     raw_sample_begin(&sample, record, (const uint64_t *)(record + 1));
     sample.miss = miss;
+    sample.details =
+        span_from(entry->bytes,
+                  (const uint8_t *)(sample.user.addresses + sample.user.count) - entry->bytes.data);
     sample.sleeper.is_still_asleep = is_still_asleep;
     send_task_events(player, (int64_t)record->header.time);
     pipeline_add_sleepers(&player->kernel->pipeline, &sample, 1);

@@ -12,7 +12,7 @@
 enum tape_entry_kind {
     TAPE_RECORD,     /* from the BPF ring */
     TAPE_TASK_EVENT, /* from a perf ring */
-    TAPE_SLEEPER,    /* a miss_record, and a sample_record with its frames */
+    TAPE_SLEEPER,    /* a miss_record, a sample_record, its frames and its details */
     TAPE_MAPS,       /* PATH_MAX bytes with the program's path, and the text */
     TAPE_PAGE,
     TAPE_RUN, /* a tape_run; it comes last */

@@ -54,7 +54,7 @@ static void on_sleeper(struct input_tap *tap, const struct raw_sample *sample)
     PUT((struct tape_entry){.kind = TAPE_SLEEPER}, BYTES(sample->miss, sizeof(*sample->miss)),
         BYTES(sample->record, sizeof(*sample->record)),
         BYTES(sample->kernel.addresses, sample->kernel.count * sizeof(uint64_t)),
-        BYTES(sample->user.addresses, sample->user.count * sizeof(uint64_t)));
+        BYTES(sample->user.addresses, sample->user.count * sizeof(uint64_t)), sample->details);
 }
 
 static int read_maps(const struct target_reader *reader, pid_t pid, byte_vector *text,

@@ -6,6 +6,7 @@ import pytest
 from cases import each_kernel, guest_workloads, run_cases
 from guest import KERNELS, is_arm64
 from support import signal_storm
+from support.wait_causes import CAUSES, check_cause, check_holder_is_shown
 
 # What a whole stack of each scene reads from main on, callers first. "..." is any library's frames.
 SHAPES = {
@@ -57,6 +58,12 @@ CASES = {
         until_true test -s ready
         until_true sh -c "[ \\$(grep -l futex /proc/$target/task/*/stack | wc -l) = 2 ]"
         $RECORD --mode wall -p $target -d 2s""",
+    "wakers": """
+        ip link set lo up
+        wait_causes >port & target=$!
+        trap 'kill $target' EXIT
+        until_true test -s port
+        $RECORD --mode off-cpu --wakers -p $target --children -d 2s""",
     "signals": """
         $RECORD -F 2999 -- sh -c 'signal_storm same_stack 700; signal_storm other_stack 700'""",
     "check": "bpfprof check",
@@ -179,7 +186,7 @@ def test_waits_weigh_what_they_lasted(cases):
 
 @pytest.mark.parametrize("thread, function, wait", [
     ("left", "left_then_right", "lock"), ("right", "right_then_left", "lock"),
-    ("socket", "read_from", "network"), ("poll", "poll_for", "network"),
+    ("socket", "read_from", "network"), ("poll", "poll_for", "event"),
     ("half-busy", "half_busy", "sleep")])
 def test_wall_time_covers_threads_asleep_and_awake(cases, thread, function, wait):
     profile = cases["wall"].profile()
@@ -192,6 +199,16 @@ def test_wall_time_covers_threads_asleep_and_awake(cases, thread, function, wait
     profile.assert_share(
         0.99, lambda sample: sample.labels["wait"] == wait,
         lambda sample: is_thread(sample) and sample.labels.get("state") == "sleeping")
+
+
+@pytest.mark.parametrize("cause", CAUSES, ids=lambda cause: cause[0])
+def test_a_wait_names_its_object_and_its_waker(cases, cause):
+    port = int((cases["wakers"].folder / "port").read_text())
+    check_cause(cases["wakers"].profile(), port, *cause)
+
+
+def test_a_locks_wait_shows_the_code_that_held_it(cases):
+    check_holder_is_shown(cases["wakers"].profile())
 
 
 def test_check_finds_nothing_to_mend(cases):

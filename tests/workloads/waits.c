@@ -265,7 +265,7 @@ FRAME static void timed(double milliseconds)
 {
     (void)milliseconds;
     start_thread_named("lock", wait_with_limit, NULL);
-    start_thread_named("network", poll_with_limit, NULL);
+    start_thread_named("event", poll_with_limit, NULL);
     start_thread_named("sleep", sleep_long, NULL);
     stay_until_killed();
 }

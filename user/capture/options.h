@@ -38,6 +38,7 @@ struct capture_options {
     bool user_only;
     bool kernel_only;
     bool is_timed;
+    bool wants_waker_stacks;
     bool keeps_command_lines;
     const struct owners *owners; /* to tell of containers, or NULL */
     const char *btf_path;

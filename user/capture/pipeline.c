@@ -177,6 +177,12 @@ static bool is_early(const struct pipeline *pipeline, const struct sample_record
     return (int64_t)record->header.time < counted_from(&pipeline->time, record->pid);
 }
 
+static bool is_aside(const struct pipeline *pipeline, const struct sample_record *record)
+{
+    const struct trigger *trigger = pipeline->options->source->aside_trigger;
+    return trigger && record->trigger == trigger->id;
+}
+
 static bool try_to_keep(void *context, struct raw_sample *sample, struct stack_progress *progress,
                         bool may_wait)
 {
@@ -187,7 +193,9 @@ static bool try_to_keep(void *context, struct raw_sample *sample, struct stack_p
         record_user_stack(pipeline, sample, progress, may_wait, &needs_time);
     if (user.end == STACK_WAITS_FOR_FILE)
         return false;
-    if (is_early(pipeline, record)) {
+    if (is_aside(pipeline, record))
+        pipeline->options->source->take_aside(&pipeline->source, sample, user);
+    if (is_aside(pipeline, record) || is_early(pipeline, record)) {
         pipeline->stats.filtered++;
         return true;
     }
@@ -220,7 +228,7 @@ static void add_sample(struct pipeline *pipeline, struct raw_sample *sample)
                               pipeline->time.started_at == FOREVER && !pipeline->time.launched_pid;
     if ((is_early(pipeline, record) && !is_asleep_at_start) ||
         (source->counts && !source->counts(&pipeline->source, record)) ||
-        !identities_admit(&pipeline->identities, record))
+        (!is_aside(pipeline, record) && !identities_admit(&pipeline->identities, record)))
         pipeline->stats.filtered++;
     else if (!has_frames)
         pipeline->stats.lost_to_unknown_stack++;

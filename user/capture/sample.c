@@ -69,6 +69,7 @@ void raw_sample_detach(const struct raw_sample *sample, struct raw_sample *copy)
     copy->user = keep_frames(copy, sample->user);
     copy->miss = raw_sample_keep(copy, sample->miss, sizeof(*sample->miss));
     copy->chain = keep_chain(copy, sample->chain);
+    copy->details = keep_span(copy, sample->details);
     copy->labels = keep_span(copy, sample->labels);
     vector_for_each(piece, &sample->snapshot.pieces)
         vector_push(&copy->snapshot.pieces, {piece->address, keep_span(copy, piece->bytes)});

@@ -44,7 +44,8 @@ struct raw_sample {
     const struct miss_record *miss; /* or NULL */
     struct snapshot snapshot;
     struct sampled_chain chain;
-    struct span labels; /* NUL-terminated keys and values that the program set */
+    struct span details; /* for its source */
+    struct span labels;  /* NUL-terminated keys and values that the program set */
     enum runtime_id label_runtime;
     struct sleeping_thread sleeper;
     /* What its runtime says of the thread. Set these just before the sample is weighed. */

@@ -31,6 +31,8 @@ static int parse(struct record *record, int argc, char **argv)
          option_set_duration, offsetof(struct record, session.capture.duration)},
         {"as-root", 0, NULL, "under sudo, run the command as root and not as you", option_set_flag,
          offsetof(struct record, session.launch.as_root)},
+        {"hide-idle", 0, NULL, HIDE_IDLE_HELP, option_set_flag,
+         offsetof(struct record, files.selection.filter.hide_idle)},
         {"stats", 0, "FILE", "write the summary's figures as JSON", option_set_text,
          offsetof(struct record, files.stats_path)},
         {"quiet", 'q', NULL, "show no progress and no summary", option_set_flag,

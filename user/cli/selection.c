@@ -53,6 +53,8 @@ struct option_group selection_option_group(struct selection *selection)
         {"label", 0, "KEY=VALUE",
          "keep only samples with this label, or with KEY!=VALUE those without; may be repeated",
          append_label, offsetof(struct selection, filter.labels)},
+        {"hide-idle", 0, NULL, HIDE_IDLE_HELP, option_set_flag,
+         offsetof(struct selection, filter.hide_idle)},
         {"user-only", 0, NULL, "drop kernel frames: their time goes to the user code that called",
          option_set_flag, offsetof(struct selection, filter.drop_kernel_frames)},
         {"from", 0, "TIME",
@@ -157,9 +159,10 @@ static void note_what_is_left(struct profile *kept, const struct profile *whole,
     struct unit unit = values_unit(whole, column);
     int64_t part = values_total(kept, column);
     int64_t total = values_total(whole, column);
-    AUTO_FREE char *note = must_format("Filtered to %s of %s (%s) by%s", amount_of(unit, part).text,
-                                       amount_of(unit, total).text, amount_share(part, total).text,
-                                       filter->from || filter->to ? " time" : "");
+    AUTO_FREE char *note = must_format(
+        "Filtered to %s of %s (%s) by%s%s", amount_of(unit, part).text, amount_of(unit, total).text,
+        amount_share(part, total).text, filter->from || filter->to ? " time" : "",
+        filter->hide_idle ? " --hide-idle" : "");
     append_options(&note, "focus", &filter->focus);
     append_options(&note, "ignore", &filter->ignore);
     append_options(&note, "label", &filter->labels);
@@ -171,7 +174,7 @@ int selection_filter(const struct selection *selection, struct profile *profile,
 {
     struct profile_filter filter = selection->filter;
     bool drops_samples = filter.focus.count || filter.ignore.count || filter.labels.count ||
-                         selection_has_range(selection);
+                         filter.hide_idle || selection_has_range(selection);
     if (!drops_samples && !filter.drop_kernel_frames)
         return 0;
     int64_t start;

@@ -5,6 +5,8 @@
 #include "profile/filter.h"
 #include "profile/moment.h"
 
+#define HIDE_IDLE_HELP "leave out the threads that only waited for work"
+
 struct selection {
     const char *sample_type; /* as the user named it, or NULL */
     struct profile_filter filter;

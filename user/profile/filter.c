@@ -5,6 +5,7 @@
 #include "profile/copy.h"
 #include "profile/frame_kind.h"
 #include "profile/homonyms.h"
+#include "profile/idle.h"
 #include "profile/labels.h"
 #include "profile/pattern.h"
 #include "profile/values.h"
@@ -199,6 +200,10 @@ int profile_filter(struct profile *result, const struct profile *source,
     for (uint32_t id = 0; id < interner_count(&source->label_sets); id++)
         label_sets[id] = wants_labels(source, filter, id);
 
+    CLEANUP(table_deinit) struct table idle = {0};
+    if (filter->hide_idle)
+        idle_threads_find(source, &idle);
+
     CLEANUP(copier_deinit) struct profile_copier copier;
     copier_init(&copier, result, source);
     copy_header(&copier);
@@ -210,6 +215,7 @@ int profile_filter(struct profile *result, const struct profile *source,
         int64_t time = sample.time;
         memcpy(values, profile_values(source, id), source->sample_types.count * sizeof(*values));
         if (!stacks[sample.stack] || !label_sets[sample.labels] ||
+            (idle.count && table_find(&idle, idle_thread_key(source, id))) ||
             !cut_to_range(source, filter, id, &time, values))
             continue;
         sample.stack =

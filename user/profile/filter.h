@@ -16,6 +16,7 @@ struct profile_filter {
      */
     int64_t from;
     int64_t to;
+    bool hide_idle; /* see idle.h */
     bool drop_kernel_frames;
     bool drop_time; /* saves memory where no output needs it */
 };

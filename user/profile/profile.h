@@ -25,8 +25,10 @@
 #define LABEL_SYSTEMD_UNIT "unit"
 #define LABEL_POD "pod"
 #define LABEL_NAMESPACE "namespace"
-#define LABEL_STATE "state"             /* running, sleeping, uninterruptible, runnable */
-#define LABEL_WAIT "wait"               /* lock, disk, network, sleep, other */
+#define LABEL_STATE "state" /* running, sleeping, uninterruptible, runnable */
+#define LABEL_WAIT "wait"   /* lock, disk, network, event, sleep, other */
+#define LABEL_WAIT_OBJECT "wait_object"
+#define LABEL_WAKER "waker"
 #define LABEL_WAIT_LENGTH "wait_length" /* nanoseconds, rounded down to a power of two */
 #define LABEL_TIMESTAMP "timestamp"     /* only in files: in memory it is the sample's `time` */
 
@@ -46,6 +48,12 @@
 
 /* The root frame of a stack that is not whole is "[incomplete: REASON]", with no mapping. */
 #define INCOMPLETE_PREFIX "[incomplete: "
+/* The frame between a wait's stack and, on top of it, that of whoever ended the wait. */
+#define WAKER_PREFIX "[woken by "
+/* In the values of labels: before a waker's thread, a timer as a waker, and before a peer. */
+#define WAKER_THREAD_MARK ", thread "
+#define WAKER_TIMER "timer interrupt"
+#define PEER_MARK " to "
 
 struct profile_value_type {
     uint32_t type;

@@ -63,6 +63,15 @@ struct recorded_call {
     uint32_t start_line;
 };
 
+/*
+ * What may be a global variable. A label that has both a text and a number stands for the entry
+ * before that number in `variables`, and keeps its text only if no binary has that address.
+ */
+struct recorded_variable {
+    uint64_t mapping;
+    uint64_t address;
+};
+
 struct recorded_sample {
     uint32_t kernel_stack;
     uint32_t user_stack; /* below the kernel stack; it carries the note if the stack is not whole */
@@ -93,6 +102,7 @@ struct recording {
     struct interner stacks;                               /* arrays of frame IDs, leaf first */
     struct interner
         calls; /* arrays of recorded_call, innermost first; all but the last are inlined */
+    struct interner variables;
     struct interner label_sets;
     struct interner samples;
     size_t value_count;     /* one for each of the source's sample types; the first is a count */

@@ -164,6 +164,8 @@ struct option_group sampling_option_group(struct session_options *options)
          option_set_flag, FIELD(capture.user_only)},
         {"kernel-only", 0, NULL, "only time in the kernel, and only kernel frames", option_set_flag,
          FIELD(capture.kernel_only)},
+        {"wakers", 0, NULL, "on top of each wait's stack, show that of whoever ended it",
+         option_set_flag, FIELD(capture.wants_waker_stacks)},
         {"cmdline", 0, NULL, "store each process's command line, which may hold secrets",
          option_set_flag, FIELD(capture.keeps_command_lines)},
         {"btf", 0, "FILE", "the kernel's types, for a kernel that has no BTF of its own",
@@ -191,6 +193,8 @@ static const char *find_conflict(const struct session_options *options)
         return "--idle is only for the whole machine";
     if (targets->includes_idle && !options->capture.source->can_count_idle_time)
         return "--idle is only for --mode cpu";
+    if (options->capture.wants_waker_stacks && !options->capture.source->aside_trigger)
+        return "--wakers is only for --mode off-cpu and wall";
     if (options->has_mode && options->capture.events.count)
         return "give only one of --mode and -e";
     if (options->capture.period && !options->capture.source->is_thinned)

@@ -5,6 +5,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "profile/filter.h"
+#include "profile/labels.h"
 #include "sandbox/spawner.h"
 #include "session/target_hints.h"
 #include "sinks/file/output_file.h"
@@ -12,11 +14,14 @@
 #include "views/amount.h"
 #include "views/json.h"
 #include "views/text/fit.h"
+#include "views/text/report.h"
 #include "views/totals.h"
 
 enum {
     TOP_FUNCTIONS = 5,
+    TOP_WAITS = 4,
     NAME_WIDTH = 76,
+    WIDTH = 100,
 };
 
 typedef VECTOR(char *) line_vector;
@@ -156,12 +161,12 @@ static void print_probes(const struct probe_stats *probes)
                 probes->late_placements);
 }
 
-static void print_top_functions(const struct profile *profile)
+static void print_top_functions(const struct profile *profile, const char *heading)
 {
     CLEANUP(totals_deinit) struct totals totals;
     totals_init(&totals, view_of(profile));
     if (totals.functions.count)
-        fprintf(stderr, "\n%8s %7s  %s\n", "own", "total", "function");
+        fprintf(stderr, "\n%8s %7s  %s\n", "own", "total", heading);
     for (size_t i = 0;
          i < MIN(totals.functions.count, TOP_FUNCTIONS) && totals.functions.items[i].own.value;
          i++) {
@@ -171,6 +176,19 @@ static void print_top_functions(const struct profile *profile)
                 amount_share(row->total.value, totals.whole).text, name);
     }
     fputc('\n', stderr);
+}
+
+/* Every wait ends in the scheduler, so functions are listed only for the time spent running. */
+static void print_waits(const struct profile *profile)
+{
+    struct view view = view_of(profile);
+    text_summarize_waits(&view, &(struct text_options){.tables.rows = TOP_WAITS, .width = WIDTH},
+                         stderr);
+    const char *running = LABEL_STATE "=running";
+    CLEANUP(profile_deinit) struct profile busy;
+    profile_init(&busy);
+    profile_filter(&busy, profile, &(struct profile_filter){.labels = {&running, 1, 1}}, NULL);
+    print_top_functions(&busy, "function, while running");
 }
 
 /* So that it can be pasted into a shell. */
@@ -218,7 +236,10 @@ void summary_print(const struct summary *summary, const struct profile *profile,
     fprintf(stderr, "Profiler's cost: %s of CPU in BPF, %s in user space, %.0f MB of memory.\n",
             amount_of_time(stats->bpf_time).text, amount_of_time(summary->own_cpu_time).text,
             summary->peak_memory / 1048576.0);
-    print_top_functions(profile);
+    if (labels_have_key(profile, LABEL_WAIT))
+        print_waits(profile);
+    else
+        print_top_functions(profile, "function");
     vector_for_each(line, summary->advice)
         fprintf(stderr, "%s\n", *line);
     if (outputs)

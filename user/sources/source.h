@@ -115,6 +115,10 @@ struct source {
                   struct recorded_sample recorded);
     /* The rest may be NULL. Whether a sample from after the start belongs in the profile. */
     bool (*counts)(const struct source_run *run, const struct sample_record *record);
+    /* The samples of this trigger only tell about others. They count as filtered. */
+    const struct trigger *aside_trigger;
+    void (*take_aside)(const struct source_run *run, const struct raw_sample *sample,
+                       struct recorded_stack user_stack);
     /* Takes a RECORD_OF_SOURCE. */
     void (*take_record)(const struct source_run *run, struct span record);
     /* The last word on a recording's values before it is handed over. */

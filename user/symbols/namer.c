@@ -7,6 +7,7 @@
 #include "symbols/file_frames.h"
 #include "symbols/generated_frames.h"
 #include "symbols/kernel/kernel_symbols.h"
+#include "symbols/variables.h"
 
 struct namer {
     enum naming_level level;
@@ -40,6 +41,7 @@ struct pass {
     int64_t kernel_count;
     struct generated_frames generated;
     struct table stacks; /* a pair of recorded stacks, to a built_stack */
+    struct table variables;
     struct location_stack stack_in_progress;
     VECTOR(bool) is_named;
 };
@@ -76,6 +78,18 @@ static uint32_t copy_text(const struct pass *pass, uint32_t id)
     return profile_add_string(pass->profile, interner_data(&pass->recording->strings, id));
 }
 
+/* A string of the profile's, or 0. */
+static uint32_t name_variable(struct pass *pass, uint32_t id)
+{
+    struct table_entry *known = table_find(&pass->variables, id);
+    if (!known) {
+        AUTO_FREE char *name = variable_name(pass->namer->symbolizer, pass->recording, id);
+        known = table_insert(&pass->variables, id);
+        known->value = name ? profile_add_string(pass->profile, name) : 0;
+    }
+    return known->value;
+}
+
 static uint32_t add_labels(struct pass *pass, uint32_t id)
 {
     if (!pass->label_sets[id]) {
@@ -87,6 +101,8 @@ static uint32_t add_labels(struct pass *pass, uint32_t id)
             label->key = copy_text(pass, label->key);
             label->text = copy_text(pass, label->text);
             label->unit = copy_text(pass, label->unit);
+            if (label->text && label->number)
+                label->text = name_variable(pass, TAKE(label->number, 0) - 1) ?: label->text;
         }
         if (pass->namer->owners)
             owners_complete_labels(pass->namer->owners, pass->profile, &labels);
@@ -249,6 +265,7 @@ int namer_add(struct namer *namer, const struct recording *recording, struct pro
 
     generated_frames_deinit(&pass.generated);
     table_deinit(&pass.stacks);
+    table_deinit(&pass.variables);
     vector_deinit(&pass.stack_in_progress.locations);
     vector_deinit(&pass.is_named);
     free(pass.frame_locations);

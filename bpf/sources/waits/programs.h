@@ -32,20 +32,11 @@ int waits_on_interrupt(void *context)
     struct walk *walk = walk_of(slot);
     if (walk && walk->trigger.waits.is_pending) {
         walk->trigger.waits.is_pending = 0;
-        send_wait_sample(slot, walk,
-                         is_still_in_wait(walk) ? walk_user_stack(slot) : WALK_TOO_LATE);
+        int is_in_time = is_still_in_wait(walk);
+        if (is_in_time)
+            send_wait_object(slot);
+        send_wait_sample(slot, walk, is_in_time ? walk_user_stack(slot) : WALK_TOO_LATE);
     }
-    return 0;
-}
-
-SEC("raw_tp/sched_wakeup")
-int waits_on_wakeup(struct bpf_raw_tracepoint_args *context)
-{
-    if (!is_current_load())
-        return 0;
-    struct tracked_thread *thread = find_thread((struct task_struct *)context->args[0]);
-    if (thread && thread->state > THREAD_RUNNABLE && !thread->woken)
-        thread->woken = clock_now();
     return 0;
 }
 

@@ -22,6 +22,7 @@ struct totals_record {
 struct sweep_record {
     __u64 thread; /* its key and its turns, in the table of threads */
     __u64 turns;
+    struct wait_object object;
     struct miss_record miss;
     struct sample_record sample;
     __u64 frames[MAX_KERNEL_FRAMES + 1];

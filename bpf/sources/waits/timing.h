@@ -1,7 +1,8 @@
 /*
  * Times every wait of the target threads, and chooses which to unwind.
  *
- * The choice is made when a wait ends, since only then is its length known. The scheduler's
+ * A wait is a sleep, and then a wait for a CPU. Each part is chosen when it ends, since only then
+ * is its length known: the sleep in bpf/sources/wakers, and the other here. The scheduler's
  * tracepoint still runs in the address space of the thread before, so it leaves the sample pending
  * and has the CPU interrupt itself. That interrupt arrives in the chosen thread, before it has
  * run any of its own code.
@@ -10,11 +11,15 @@
 
 #include "bpf/core/sample.h"
 #include "bpf/core/targets.h"
+#include "bpf/sources/waits/objects.h"
 #include "bpf/sources/waits/records.h"
 
 #define TASK_UNINTERRUPTIBLE 0x2
 #define TASK_DEAD 0x80
 #define TASK_NOLOAD 0x400
+
+/* A thread can be woken while it is on its way off the CPU, which takes no longer than this. */
+#define LONGEST_SWITCH 500000ULL
 
 #define BUDGET_WINDOW 20000000ULL
 #define LEAST_THRESHOLD 4096ULL
@@ -97,15 +102,17 @@ GLOBAL int track_thread(__u32 slot, __u64 task_address, __u32 state)
 }
 
 /*
- * Returns the time that a wait's sample should stand for, or 0 to pass it over.
+ * Returns PASSED_OVER, TRUE_LENGTH, or the time that this part of a wait should stand for.
  *
  * A wait of the CPU's threshold or longer is always chosen. A shorter one is chosen with the
  * probability length / threshold, and stands for the whole threshold, so every total is unbiased.
  * Each thread adds up these probabilities from a random start, and chooses when the sum passes 1,
  * which keeps its own total within one threshold of the truth.
  */
-INLINE __u64 choose_wait(struct walk *walk, struct tracked_thread *thread, __u64 now)
+INLINE __u32 choose_wait(struct walk *walk, struct tracked_thread *thread, __u64 since, __u64 now)
 {
+    if (!thread->is_counted || now <= since)
+        return PASSED_OVER;
     struct wait_budget *budget = &walk->trigger.waits.budget;
     if (now - budget->window_start > BUDGET_WINDOW) {
         __u64 windows = (now - budget->window_start) / BUDGET_WINDOW;
@@ -117,13 +124,14 @@ INLINE __u64 choose_wait(struct walk *walk, struct tracked_thread *thread, __u64
         budget->window_start = now;
         budget->spent = 0;
     }
-    __u64 weight = now - thread->since;
-    if (weight < budget->threshold) {
-        __u64 sum = thread->phase + (weight << 32) / budget->threshold;
+    __u64 length = now - since;
+    __u32 weight = TRUE_LENGTH;
+    if (length < budget->threshold) {
+        __u64 sum = thread->phase + (length << 32) / budget->threshold;
         thread->phase = sum;
-        thread->short_time += weight;
+        thread->short_time += length;
         if (!(sum >> 32))
-            return 0;
+            return PASSED_OVER;
         weight = budget->threshold;
     }
     if (++budget->spent > settings.triggers.waits.per_window &&
@@ -132,15 +140,6 @@ INLINE __u64 choose_wait(struct walk *walk, struct tracked_thread *thread, __u64
         budget->spent = settings.triggers.waits.per_window / 2;
     }
     return weight;
-}
-
-INLINE __u16 file_mode(struct task_struct *task, __u32 descriptor)
-{
-    struct fdtable *table = BPF_CORE_READ(task, files, fdt);
-    struct file *file = NULL;
-    if (descriptor < BPF_CORE_READ(table, max_fds))
-        bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + descriptor);
-    return BPF_CORE_READ(file, f_inode, i_mode);
 }
 
 /* The arguments are still the first call's, and the kernel keeps those that it needs to go on. */
@@ -164,15 +163,16 @@ INLINE struct task_struct *without_type(struct task_struct *typed_task)
 
 /* Fills in all but the user stack. `typed_task` is a pointer that the kernel passed in. */
 INLINE int begin_wait_sample(__u32 slot, struct walk *walk, struct task_struct *typed_task,
-                             const struct tracked_thread *thread, __u64 weight, __u64 now)
+                             const struct tracked_thread *thread, __u32 runnable_weight, __u64 now)
 {
     struct task_struct *task = without_type(typed_task);
     if (!identify_target(task, &walk->sample))
         return 0;
     begin_sample(walk, TRIGGER_waits, slot, task, now);
     struct waits_details *span = &walk->sample.details.waits;
-    *span = (struct waits_details){weight,        thread->began,  thread->since,
-                                   thread->woken, NO_SYSTEM_CALL, .state = thread->state};
+    *span = (struct waits_details){
+        thread->began,   thread->since,  thread->woken,          thread->sleep_weight,
+        runnable_weight, NO_SYSTEM_CALL, .state = thread->state, .has_waker = thread->has_waker};
     span->is_for_io = BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
 
     const void *registers = user_registers_by_layout(task);
@@ -183,7 +183,6 @@ INLINE int begin_wait_sample(__u32 slot, struct walk *walk, struct task_struct *
         span->system_call = system_call_number(&walk->saved, registers);
         if (span->system_call == CALL_RESTART)
             span->system_call = restarted_call(task, &walk->saved);
-        span->file_mode = file_mode(task, first_argument(&walk->saved));
     }
     if (settings.wants_kernel_stack)
         identify_kernel_stack(slot, bpf_get_task_stack(typed_task, walk->frames,
@@ -207,8 +206,10 @@ INLINE void send_wait_sample(__u32 slot, struct walk *walk, __u32 outcome)
         return;
     const struct waits_details *wait = &walk->sample.details.waits;
     struct tracked_thread *thread = find_thread(walk->task);
-    if (thread && wait->weight > walk->sample.header.time - wait->since)
-        thread->short_time -= wait->weight;
+    if (thread && wait->sleep_weight > TRUE_LENGTH)
+        thread->short_time -= wait->sleep_weight;
+    if (thread && wait->runnable_weight > TRUE_LENGTH)
+        thread->short_time -= wait->runnable_weight;
 }
 
 /* What finds no room in the ring is left for the thread's next report. */
@@ -262,9 +263,28 @@ INLINE void note_switch_out(__u32 slot, struct task_struct *task, int is_preempt
             thread->run_time += *now - arrived;
         thread->began = thread->since = *now;
         thread->woken = 0;
+        thread->sleep_weight = PASSED_OVER;
+        thread->has_waker = 0;
         thread->is_counted = is_chosen_cpu(bpf_get_smp_processor_id());
         thread->state = waiting_state(state);
     }
+}
+
+/* Returns the weight of the wait for a CPU. A sleep whose end went unseen is ended here. */
+INLINE __u32 end_wait(struct walk *walk, struct tracked_thread *thread, __u64 now)
+{
+    if (thread->state == THREAD_RUNNING)
+        return thread->sleep_weight = PASSED_OVER;
+    if (thread->state != THREAD_RUNNABLE && !thread->woken) {
+        if (thread->began - thread->woken_early < LONGEST_SWITCH) {
+            thread->state = THREAD_RUNNABLE;
+        } else {
+            thread->woken = now;
+            thread->sleep_weight = choose_wait(walk, thread, thread->since, now);
+        }
+    }
+    return choose_wait(walk, thread, thread->woken > thread->since ? thread->woken : thread->since,
+                       now);
 }
 
 INLINE void note_switch_in(void *context, __u32 slot, struct walk *walk, struct task_struct *task,
@@ -275,14 +295,12 @@ INLINE void note_switch_in(void *context, __u32 slot, struct walk *walk, struct 
         return;
     if (!now)
         now = clock_now();
-    __u64 weight = thread->state != THREAD_RUNNING && thread->is_counted && now > thread->since
-                       ? choose_wait(walk, thread, now)
-                       : 0;
+    __u32 weight = end_wait(walk, thread, now);
     struct tracked_thread waited = *thread;
     thread->state = THREAD_RUNNING;
     thread->began = now;
     thread->turns++;
-    if (!weight)
+    if (!weight && !waited.sleep_weight)
         return;
     /* Raised first, so that it is sure to be waiting when interrupts come back on. */
     if (settings.wants_user_stack)
@@ -297,8 +315,10 @@ INLINE void note_switch_in(void *context, __u32 slot, struct walk *walk, struct 
     }
     walk->trigger.waits.is_pending =
         settings.wants_user_stack && walk->trigger.waits.has_user_stack;
-    if (!walk->trigger.waits.is_pending)
-        send_wait_sample(slot, walk, WALK_NO_USER_STACK);
+    if (walk->trigger.waits.is_pending)
+        return;
+    send_wait_object(slot);
+    send_wait_sample(slot, walk, WALK_NO_USER_STACK);
 }
 
 /* Reports the part of a wait that has passed, for user space to find the stack of. */
@@ -328,12 +348,16 @@ INLINE void sweep_thread(struct seq_file *output, struct task_struct *typed_task
         READ_ONCE(thread->turns) != waited.turns)
         return;
     thread->since = now;
-    if (!begin_wait_sample(slot, walk, typed_task, &waited, now - waited.since, now))
+    if (!waited.woken)
+        waited.sleep_weight = TRUE_LENGTH;
+    if (!begin_wait_sample(slot, walk, typed_task, &waited, TRUE_LENGTH, now))
         return;
+    find_wait_object(slot);
 
     struct sweep_record *record = (struct sweep_record *)walk->attachment_bytes;
     record->thread = (__u64)task;
     record->turns = waited.turns;
+    bpf_probe_read_kernel(&record->object, sizeof(record->object), &walk->trigger.waits.object);
     record->sample = walk->sample;
     record->sample.outcome = !settings.wants_user_stack || !walk->trigger.waits.has_user_stack
                                  ? WALK_NO_USER_STACK
@@ -349,6 +373,9 @@ INLINE void sweep_thread(struct seq_file *output, struct task_struct *typed_task
     position_at_leaf(&walk->saved, &record->miss.position);
     bpf_probe_read_kernel(record->frames, sizeof(record->frames), walk->frames);
     /* When its buffer is full, the kernel offers the same task again. */
-    if (bpf_seq_write(output, record, sizeof(*record)) < 0 && thread->since == now)
+    int is_written = bpf_seq_write(output, record, sizeof(*record)) == 0;
+    if (!is_written && thread->since == now)
         thread->since = waited.since;
+    if (is_written && waited.woken && READ_ONCE(thread->turns) == waited.turns)
+        thread->sleep_weight = PASSED_OVER;
 }

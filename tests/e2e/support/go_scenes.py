@@ -186,7 +186,7 @@ def program_labels(sample):
     return {key: value for key, value in sample.labels.items()
             if key not in ("process", "thread", "pid", "tid", "cgroup", "container",
                            "container_name", "service", "user", "unit", "pod", "namespace",
-                           "state", "wait", "wait_length")}
+                           "state", "wait", "wait_length", "wait_object", "waker")}
 
 
 def check_labels(profile):

@@ -48,7 +48,7 @@ uint64_t ring_end(const struct ring *ring)
 static bool is_attachment(enum record_type type)
 {
     return type == RECORD_MISS || type == RECORD_MEMORY || type == RECORD_LABELS ||
-           type == RECORD_CHAIN;
+           type == RECORD_CHAIN || type == RECORD_DETAILS;
 }
 
 static void attach(struct raw_sample *sample, const struct attachment *attachment)
@@ -66,6 +66,8 @@ static void attach(struct raw_sample *sample, const struct attachment *attachmen
     if (record->header.type == RECORD_LABELS) {
         sample->labels = bytes;
         sample->label_runtime = record->address;
+    } else if (record->header.type == RECORD_DETAILS) {
+        sample->details = bytes;
     } else {
         vector_push(&sample->snapshot.pieces, {record->address, bytes});
     }

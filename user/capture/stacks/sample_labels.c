@@ -31,9 +31,10 @@ static void add_number(struct recording *recording, label_vector *labels, const 
 
 static bool is_reserved(const char *key)
 {
-    static const char *const ours[] = {LABEL_PROCESS,     LABEL_THREAD,    LABEL_PID,   LABEL_TID,
-                                       LABEL_CGROUP,      LABEL_CONTAINER, LABEL_STATE, LABEL_WAIT,
-                                       LABEL_WAIT_LENGTH, LABEL_TIMESTAMP};
+    static const char *const ours[] = {LABEL_PROCESS,     LABEL_THREAD, LABEL_PID,
+                                       LABEL_TID,         LABEL_CGROUP, LABEL_CONTAINER,
+                                       LABEL_STATE,       LABEL_WAIT,   LABEL_WAIT_LENGTH,
+                                       LABEL_WAIT_OBJECT, LABEL_WAKER,  LABEL_TIMESTAMP};
     for (size_t i = 0; i < ARRAY_COUNT(ours); i++)
         if (strcmp(key, ours[i]) == 0)
             return true;
@@ -146,6 +147,8 @@ uint32_t recording_writer_add_labels(struct recording_writer *writer,
             add_text(recording, &set, labels[i].key, labels[i].text);
         else
             add_number(recording, &set, labels[i].key, labels[i].number, labels[i].unit);
+        if (labels[i].text && labels[i].number) /* a recorded_variable */
+            set.items[set.count - 1].number = labels[i].number;
     }
     add_program_labels(recording, &set, sample);
     add_owner_labels(writer, &set, &task, identity);

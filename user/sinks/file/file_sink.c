@@ -43,6 +43,7 @@ static void take(struct sink *sink, const struct sink_piece *piece)
                               .stats = session_stats(files->session),
                               .advice = session_advice(files->session)};
     summary_add_comments(&summary.stats, piece->profile);
+    selection_filter(&files->selection, piece->profile, NULL);
     files->status = outputs_write(&files->outputs, piece->profile, NULL);
     summary_measure_cost(&summary);
     struct error error;

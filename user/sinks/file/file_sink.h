@@ -2,12 +2,14 @@
 #pragma once
 
 #include "cli/progress.h"
+#include "cli/selection.h"
 #include "sinks/file/outputs.h"
 #include "sinks/sink.h"
 
 struct file_sink {
     struct sink sink;
     struct outputs outputs;
+    struct selection selection;
     const char *stats_path;
     bool is_quiet;
     struct progress progress;

@@ -62,7 +62,8 @@ static const char *group_key(const char *word)
                                        LABEL_CONTAINER,    LABEL_PID,
                                        LABEL_TID,          LABEL_STATE,
                                        LABEL_WAIT,         LABEL_CONTAINER_NAME,
-                                       LABEL_COMMAND_LINE};
+                                       LABEL_COMMAND_LINE, LABEL_WAIT_OBJECT,
+                                       LABEL_WAKER};
     static const char prefix[] = "label:";
     for (size_t i = 0; i < ARRAY_COUNT(keys); i++)
         if (strcmp(word, keys[i]) == 0)

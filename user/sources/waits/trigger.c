@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "bpf/sources/waits/records.h"
+#include "sources/waits/wait_kind.h"
 
 enum {
     /* Few, so that each stack is read soon after its registers were. */
@@ -24,6 +25,7 @@ static void configure(struct programs *programs, const struct capture_options *o
 {
     /* Four for each tick of the clock, in windows of a fiftieth of a second. */
     settings->waits.per_window = MIN(MAX(options->rate / 12, 4), 400);
+    wait_subjects_list(settings->waits.subjects);
     programs_set_entries(programs, "waits_threads",
                          power_of_two(2 * count_threads(), 1 << 14, 1 << 20));
     programs_set_entries(programs, "waits_interrupters", sizes->cpus);
@@ -32,7 +34,7 @@ static void configure(struct programs *programs, const struct capture_options *o
 static int attach(struct programs *programs)
 {
     /* In this order, no thread is tracked before its waits can be finished. */
-    static const char *const names[] = {"waits_on_interrupt", "waits_on_wakeup", "waits_on_switch",
+    static const char *const names[] = {"waits_on_interrupt", "waits_on_switch",
                                         "waits_on_first_wakeup", "waits_on_sweep"};
     int result = 0;
     for (size_t i = 0; i < ARRAY_COUNT(names); i++)
@@ -69,6 +71,8 @@ static void add_sleepers(struct sample_intake *intake, struct sweep_record *reco
         }
         raw_sample_begin(&samples[i], &record->sample, (const uint64_t *)record->frames);
         samples[i].miss = &record->miss;
+        samples[i].details =
+            (struct span){(const uint8_t *)&record->object, sizeof(record->object)};
         samples[i].sleeper =
             (struct sleeping_thread){is_still_asleep, intake, record->thread, record->turns};
     }
@@ -110,3 +114,18 @@ static void flush(struct sample_intake *intake)
 
 const struct trigger waits_trigger = {"waits",     TRIGGER_waits, configure,     attach,
                                       open_on_cpu, start,         .flush = flush};
+
+static void configure_wakers(struct programs *programs, const struct capture_options *options,
+                             const struct sizes *sizes, struct trigger_settings *settings)
+{
+    (void)programs, (void)sizes;
+    settings->wakers.wants_stacks = options->wants_waker_stacks;
+}
+
+static int attach_wakers(struct programs *programs)
+{
+    return programs_attach(programs, "wakers_on_waking");
+}
+
+const struct trigger wakers_trigger = {"wakers", TRIGGER_wakers, configure_wakers,
+                                       .attach = attach_wakers};

@@ -10,3 +10,5 @@
 #include "sources/source.h"
 
 extern const struct trigger waits_trigger;
+/* It ends the sleeps that the other times, so neither goes without the other. */
+extern const struct trigger wakers_trigger;

@@ -10,6 +10,79 @@ enum {
     CALL_FUTEX_WAIT = 455,
 };
 
+enum call_kind {
+    CALL_OTHER,
+    CALL_LOCK,
+    CALL_SLEEP,
+    CALL_NETWORK,
+    CALL_DISK,
+    CALL_BY_FILE,  /* it depends on what the descriptor leads to */
+    CALL_BY_WAKER, /* it waits for any of several things */
+};
+
+static const struct call {
+    enum call_kind kind;
+    enum wait_subject subject;
+} calls[KNOWN_SYSTEM_CALLS] = {
+    [SYS_futex] = {CALL_LOCK, SUBJECT_FUTEX},
+    [CALL_FUTEX_WAIT] = {CALL_LOCK, SUBJECT_FUTEX},
+    [CALL_FUTEX_WAITV] = {CALL_LOCK, SUBJECT_NONE},
+    [SYS_semop] = {CALL_LOCK, SUBJECT_NONE},
+    [SYS_semtimedop] = {CALL_LOCK, SUBJECT_NONE},
+    [SYS_flock] = {CALL_LOCK, SUBJECT_DESCRIPTOR},
+    [SYS_fcntl] = {CALL_LOCK, SUBJECT_DESCRIPTOR},
+    [SYS_nanosleep] = {CALL_SLEEP, SUBJECT_NONE},
+    [SYS_clock_nanosleep] = {CALL_SLEEP, SUBJECT_NONE},
+#ifdef SYS_poll
+    [SYS_poll] = {CALL_BY_WAKER, SUBJECT_POLL},
+    [SYS_select] = {CALL_BY_WAKER, SUBJECT_NONE},
+    [SYS_epoll_wait] = {CALL_BY_WAKER, SUBJECT_EPOLL},
+#endif
+    [SYS_epoll_pwait] = {CALL_BY_WAKER, SUBJECT_EPOLL},
+    [CALL_EPOLL_PWAIT2] = {CALL_BY_WAKER, SUBJECT_EPOLL},
+    [SYS_ppoll] = {CALL_BY_WAKER, SUBJECT_POLL},
+    [SYS_pselect6] = {CALL_BY_WAKER, SUBJECT_NONE},
+    [SYS_io_uring_enter] = {CALL_BY_WAKER, SUBJECT_NONE},
+    [SYS_accept] = {CALL_NETWORK, SUBJECT_DESCRIPTOR},
+    [SYS_accept4] = {CALL_NETWORK, SUBJECT_DESCRIPTOR},
+    [SYS_connect] = {CALL_NETWORK, SUBJECT_DESCRIPTOR},
+    [SYS_recvfrom] = {CALL_NETWORK, SUBJECT_DESCRIPTOR},
+    [SYS_recvmsg] = {CALL_NETWORK, SUBJECT_DESCRIPTOR},
+    [SYS_recvmmsg] = {CALL_NETWORK, SUBJECT_DESCRIPTOR},
+    [SYS_sendto] = {CALL_NETWORK, SUBJECT_DESCRIPTOR},
+    [SYS_sendmsg] = {CALL_NETWORK, SUBJECT_DESCRIPTOR},
+    [SYS_sendmmsg] = {CALL_NETWORK, SUBJECT_DESCRIPTOR},
+    [SYS_fsync] = {CALL_DISK, SUBJECT_DESCRIPTOR},
+    [SYS_fdatasync] = {CALL_DISK, SUBJECT_DESCRIPTOR},
+    [SYS_syncfs] = {CALL_DISK, SUBJECT_DESCRIPTOR},
+    [SYS_sync_file_range] = {CALL_DISK, SUBJECT_DESCRIPTOR},
+    [SYS_sync] = {CALL_DISK, SUBJECT_NONE},
+    [SYS_msync] = {CALL_DISK, SUBJECT_NONE},
+    [SYS_io_getevents] = {CALL_DISK, SUBJECT_NONE},
+    [SYS_read] = {CALL_BY_FILE, SUBJECT_DESCRIPTOR},
+    [SYS_readv] = {CALL_BY_FILE, SUBJECT_DESCRIPTOR},
+    [SYS_pread64] = {CALL_BY_FILE, SUBJECT_DESCRIPTOR},
+    [SYS_preadv] = {CALL_BY_FILE, SUBJECT_DESCRIPTOR},
+    [SYS_preadv2] = {CALL_BY_FILE, SUBJECT_DESCRIPTOR},
+    [SYS_write] = {CALL_BY_FILE, SUBJECT_DESCRIPTOR},
+    [SYS_writev] = {CALL_BY_FILE, SUBJECT_DESCRIPTOR},
+    [SYS_pwrite64] = {CALL_BY_FILE, SUBJECT_DESCRIPTOR},
+    [SYS_pwritev] = {CALL_BY_FILE, SUBJECT_DESCRIPTOR},
+    [SYS_pwritev2] = {CALL_BY_FILE, SUBJECT_DESCRIPTOR},
+    [SYS_sendfile] = {CALL_BY_FILE, SUBJECT_DESCRIPTOR},
+    [SYS_splice] = {CALL_BY_FILE, SUBJECT_DESCRIPTOR},
+    [SYS_fallocate] = {CALL_BY_FILE, SUBJECT_DESCRIPTOR},
+    [SYS_ftruncate] = {CALL_BY_FILE, SUBJECT_DESCRIPTOR},
+    [SYS_getdents64] = {CALL_BY_FILE, SUBJECT_DESCRIPTOR},
+    [SYS_ioctl] = {CALL_OTHER, SUBJECT_DESCRIPTOR},
+};
+
+void wait_subjects_list(__u8 subjects[KNOWN_SYSTEM_CALLS])
+{
+    for (size_t number = 0; number < KNOWN_SYSTEM_CALLS; number++)
+        subjects[number] = calls[number].subject;
+}
+
 const char *thread_state_name(enum thread_state state)
 {
     static const char *const names[] = {
@@ -21,76 +94,40 @@ const char *thread_state_name(enum thread_state state)
     return names[state];
 }
 
-static const char *kind_of_file(const struct waits_details *wait)
+static enum call_kind kind_of_call(int number)
 {
-    if (S_ISSOCK(wait->file_mode))
-        return "network";
-    /* A regular file that blocks interruptibly is one such as /proc/kmsg. */
-    return (S_ISREG(wait->file_mode) || S_ISBLK(wait->file_mode)) &&
-                   wait->state == THREAD_UNINTERRUPTIBLE
-               ? "disk"
-               : "other";
+    return number == RESTARTED_FUTEX               ? CALL_LOCK
+           : number == RESTARTED_POLL              ? CALL_BY_WAKER
+           : number == RESTARTED_SLEEP             ? CALL_SLEEP
+           : (unsigned)number < KNOWN_SYSTEM_CALLS ? calls[number].kind
+                                                   : CALL_OTHER;
 }
 
-const char *wait_kind_name(const struct waits_details *wait)
+const char *wait_kind_name(const struct waits_details *wait, uint16_t file_mode,
+                           enum wake_cause cause)
 {
-    if (wait->is_for_io)
+    /* io_uring calls any wait one for I/O. */
+    if (wait->is_for_io && wait->system_call != SYS_io_uring_enter)
         return "disk";
-    switch (wait->system_call) {
-    case SYS_futex:
-    case RESTARTED_FUTEX:
-    case CALL_FUTEX_WAITV:
-    case CALL_FUTEX_WAIT:
-    case SYS_flock:
-    case SYS_fcntl:
-    case SYS_semop:
-    case SYS_semtimedop:
+    switch (kind_of_call(wait->system_call)) {
+    case CALL_LOCK:
         return "lock";
-    case SYS_nanosleep:
-    case RESTARTED_SLEEP:
-    case SYS_clock_nanosleep:
+    case CALL_SLEEP:
         return "sleep";
-#ifdef SYS_poll
-    case SYS_poll:
-    case SYS_select:
-    case SYS_epoll_wait:
-#endif
-    case SYS_ppoll:
-    case RESTARTED_POLL:
-    case SYS_pselect6:
-    case SYS_epoll_pwait:
-    case CALL_EPOLL_PWAIT2:
-    case SYS_accept:
-    case SYS_accept4:
-    case SYS_connect:
-    case SYS_recvfrom:
-    case SYS_recvmsg:
-    case SYS_recvmmsg:
-    case SYS_sendto:
-    case SYS_sendmsg:
-    case SYS_sendmmsg:
+    case CALL_NETWORK:
         return "network";
-    case SYS_fsync:
-    case SYS_fdatasync:
-    case SYS_sync:
-    case SYS_syncfs:
-    case SYS_msync:
-    case SYS_sync_file_range:
-    case SYS_io_getevents:
+    case CALL_DISK:
         return "disk";
-    case SYS_read:
-    case SYS_readv:
-    case SYS_pread64:
-    case SYS_preadv:
-    case SYS_preadv2:
-    case SYS_write:
-    case SYS_writev:
-    case SYS_pwrite64:
-    case SYS_pwritev:
-    case SYS_pwritev2:
-    case SYS_sendfile:
-    case SYS_splice:
-        return kind_of_file(wait);
+    case CALL_BY_WAKER:
+        return cause == WOKEN_BY_NETWORK ? "network" : cause == WOKEN_BY_DISK ? "disk" : "event";
+    case CALL_BY_FILE:
+        if (S_ISSOCK(file_mode))
+            return "network";
+        /* A regular file that blocks interruptibly is one such as /proc/kmsg. */
+        return (S_ISREG(file_mode) || S_ISBLK(file_mode) || S_ISDIR(file_mode)) &&
+                       wait->state == THREAD_UNINTERRUPTIBLE
+                   ? "disk"
+                   : "other";
     default:
         return "other";
     }

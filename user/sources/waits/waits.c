@@ -4,12 +4,26 @@
 #include "bpf/sources/waits/records.h"
 #include "sources/clock/clock.h"
 #include "sources/waits/accounts.h"
+#include "sources/waits/objects.h"
 #include "sources/waits/trigger.h"
 #include "sources/waits/wait_kind.h"
+#include "sources/waits/wakers.h"
+
+/* Longer than a woken thread waits for a CPU, or a sample for a file. */
+#define WAKER_LIFETIME (30 * SECOND)
+
+/* A wait that has overtaken its waker's sample, as when that waits for a file. */
+struct early_wait {
+    struct raw_sample sample; /* only what labels are made from */
+    struct recorded_sample recorded;
+};
 
 struct waits_state {
     struct accounts accounts;
-    double uncounted_waits; /* the fraction that is carried to the next sample */
+    struct wait_objects objects;
+    struct wakers wakers;
+    struct table early_waits; /* by wake_key */
+    double uncounted_waits;   /* the fraction that is carried to the next sample */
 };
 
 static void weigh_tick(const struct source_run *run, const struct raw_sample *sample,
@@ -24,63 +38,147 @@ static void weigh_tick(const struct source_run *run, const struct raw_sample *sa
     accounts_add_estimate(&state->accounts, sample->record->tid, ACCOUNT_RUNNING, id, period);
 }
 
-/* A wait is a sleep, and then a wait for a CPU. Either may be empty. It is counted once. */
-static void weigh_wait(const struct source_run *run, const struct raw_sample *sample,
-                       struct recorded_sample recorded)
+struct wait_part {
+    int64_t start;
+    int64_t end;
+    uint32_t weight; /* as BPF chose it */
+    bool is_first;   /* and so counts the wait */
+    struct source_label labels[5];
+};
+
+static void add_part(const struct source_run *run, const struct raw_sample *sample,
+                     struct recorded_sample recorded, struct wait_part *part)
+{
+    struct waits_state *state = run->state;
+    const struct sample_record *record = sample->record;
+    int64_t start = MAX(part->start, counted_from(run->time, record->pid));
+    int64_t end = MIN(part->end, run->time->stopped_at);
+    if (part->weight == PASSED_OVER || end <= start)
+        return;
+    double scale =
+        part->weight == TRUE_LENGTH ? 1 : (double)part->weight / (double)(part->end - part->start);
+    state->uncounted_waits += part->is_first ? scale : 0;
+    int64_t values[] = {(int64_t)state->uncounted_waits, (int64_t)((double)(end - start) * scale)};
+    state->uncounted_waits -= (double)values[0];
+
+    size_t label_count = 0;
+    while (part->labels[label_count].key)
+        label_count++;
+    uint64_t length = record->header.time - record->details.waits.began;
+    part->labels[label_count++] = (struct source_label){
+        LABEL_WAIT_LENGTH, .number = 1LL << (63 - __builtin_clzll(length | 1)),
+        .unit = "nanoseconds"};
+    recorded.labels = recording_writer_add_labels(run->writer, sample, part->labels, label_count);
+    recorded.time = recorded.time && run->writer->recording->is_timed ? start : recorded.time;
+    uint32_t id = recording_add_sample(run->writer->recording, recorded, values);
+    if (part->weight == TRUE_LENGTH)
+        accounts_add_exact_wait(&state->accounts, record->tid, (int64_t)record->header.time,
+                                values[TIME_COLUMN]);
+    else
+        accounts_add_estimate(&state->accounts, record->tid, ACCOUNT_WAITING, id,
+                              values[TIME_COLUMN]);
+}
+
+static uint64_t key_of_wait(const struct sample_record *record)
+{
+    return wake_key((pid_t)record->tid, record->details.waits.woken);
+}
+
+/* A wait is a sleep, and then a wait for a CPU. Either may be empty. */
+static void add_wait(const struct source_run *run, const struct raw_sample *sample,
+                     struct recorded_sample recorded)
 {
     struct waits_state *state = run->state;
     const struct sample_record *record = sample->record;
     const struct waits_details *wait = &record->details.waits;
-    double scale = (double)wait->weight / (double)(record->header.time - wait->since);
-    state->uncounted_waits += scale;
-    int64_t count = (int64_t)state->uncounted_waits;
-    state->uncounted_waits -= (double)count;
-    /* Beside ticks the count is of samples, and not an estimate of the waits. */
-    if (run->options->source->triggers[0] == &clock_trigger)
-        count = 1;
-
-    int64_t start = MAX((int64_t)wait->since, counted_from(run->time, record->pid));
-    int64_t end = MIN((int64_t)record->header.time, run->time->stopped_at);
-    int64_t woken = wait->state == THREAD_RUNNABLE ? start
-                    : wait->woken                  ? MIN(MAX((int64_t)wait->woken, start), end)
+    int64_t since = (int64_t)wait->since;
+    int64_t end = (int64_t)record->header.time;
+    int64_t woken = wait->state == THREAD_RUNNABLE ? since
+                    : wait->woken                  ? MIN(MAX((int64_t)wait->woken, since), end)
                                                    : end;
-    int64_t length = 1LL << (63 - __builtin_clzll((record->header.time - wait->began) | 1));
-    const struct {
-        int64_t start;
-        int64_t end;
-        enum thread_state state;
-        const char *kind;
-    } parts[] = {
-        {start, woken, wait->state, wait_kind_name(wait)},
-        {woken, end, THREAD_RUNNABLE, ""},
-    };
-    for (size_t i = 0; i < ARRAY_COUNT(parts); i++) {
-        if (parts[i].end <= parts[i].start)
-            continue;
-        const struct source_label labels[] = {
-            {LABEL_STATE, .text = thread_state_name(parts[i].state)},
-            {LABEL_WAIT, .text = parts[i].kind},
-            {LABEL_WAIT_LENGTH, .number = length, .unit = "nanoseconds"},
-        };
-        recorded.labels =
-            recording_writer_add_labels(run->writer, sample, labels, ARRAY_COUNT(labels));
-        recorded.time = recorded.time ? parts[i].start : 0;
-        int64_t values[] = {TAKE(count, 0),
-                            (int64_t)((double)(parts[i].end - parts[i].start) * scale)};
-        uint32_t id = recording_add_sample(run->writer->recording, recorded, values);
-        if (scale > 1)
-            accounts_add_estimate(&state->accounts, record->tid, ACCOUNT_WAITING, id,
-                                  values[TIME_COLUMN]);
-        else
-            accounts_add_exact_wait(&state->accounts, record->tid, (int64_t)record->header.time,
-                                    values[TIME_COLUMN]);
-    }
+    struct wait_part runnable = {woken,
+                                 end,
+                                 wait->runnable_weight,
+                                 woken <= MAX(since, counted_from(run->time, record->pid)),
+                                 {{LABEL_STATE, .text = thread_state_name(THREAD_RUNNABLE)}}};
+    add_part(run, sample, recorded, &runnable);
+    if (wait->sleep_weight == PASSED_OVER)
+        return;
+
+    const struct waker *waker = wakers_find(&state->wakers, key_of_wait(record));
+    struct wait_object object;
+    wait_object_of(sample, &object);
+    struct wait_part sleep = {
+        since,
+        woken,
+        wait->sleep_weight,
+        true,
+        {
+            {LABEL_STATE, .text = thread_state_name(wait->state)},
+            {LABEL_WAIT, .text = wait_kind_name(wait, object.file_mode,
+                                                waker ? waker->cause : WOKEN_OTHERWISE)},
+            {LABEL_WAKER, .text = waker ? waker->name : ""},
+            wait_object_label(&state->objects, &object, end, run->writer->recording,
+                              recorded.user_stack),
+        }};
+    if (waker)
+        waker_join_stacks(waker, run->writer, (pid_t)record->pid, &recorded);
+    add_part(run, sample, recorded, &sleep);
+    wakers_remove(&state->wakers, key_of_wait(record));
+}
+
+static void put_off(struct waits_state *state, const struct raw_sample *sample,
+                    struct recorded_sample recorded)
+{
+    struct early_wait *early = must_calloc(1, sizeof(*early));
+    raw_sample_detach(&(struct raw_sample){.record = sample->record,
+                                           .details = sample->details,
+                                           .labels = sample->labels,
+                                           .label_runtime = sample->label_runtime},
+                      &early->sample);
+    const char *name = sample->thread_name;
+    early->sample.thread_name = raw_sample_keep(&early->sample, name, name ? strlen(name) + 1 : 0);
+    early->sample.state_key = sample->state_key;
+    early->sample.state = sample->state;
+    early->recorded = recorded;
+    table_insert(&state->early_waits, key_of_wait(sample->record))->pointer = early;
+}
+
+static void free_early_wait(struct early_wait *early)
+{
+    raw_sample_deinit(&early->sample);
+    free(early);
 }
 
 static void weigh(const struct source_run *run, const struct raw_sample *sample,
                   struct recorded_sample recorded)
 {
-    (sample->record->trigger == TRIGGER_waits ? weigh_wait : weigh_tick)(run, sample, recorded);
+    struct waits_state *state = run->state;
+    const struct sample_record *record = sample->record;
+    const struct waits_details *wait = &record->details.waits;
+    if (record->trigger != TRIGGER_waits)
+        weigh_tick(run, sample, recorded);
+    else if (wait->has_waker && wait->sleep_weight != PASSED_OVER &&
+             !wakers_find(&state->wakers, key_of_wait(record)) &&
+             !table_find(&state->early_waits, key_of_wait(record)))
+        put_off(state, sample, recorded);
+    else
+        add_wait(run, sample, recorded);
+}
+
+static void take_waker(const struct source_run *run, const struct raw_sample *sample,
+                       struct recorded_stack user_stack)
+{
+    struct waits_state *state = run->state;
+    const struct sample_record *record = sample->record;
+    wakers_add(&state->wakers, run, sample, user_stack);
+    uint64_t key = wake_key((pid_t)record->details.wakers.woken_tid, record->header.time);
+    struct early_wait *early = table_get_pointer(&state->early_waits, key);
+    if (!early)
+        return;
+    table_remove(&state->early_waits, key);
+    add_wait(run, &early->sample, early->recorded);
+    free_early_wait(early);
 }
 
 static bool counts(const struct source_run *run, const struct sample_record *record)
@@ -147,26 +245,43 @@ static void add_unplaced(const void *context, const struct totals_record *thread
 
 static void settle(const struct source_run *run)
 {
+    struct waits_state *state = run->state;
+    table_for_each(entry, &state->early_waits) {
+        struct early_wait *early = entry->pointer;
+        add_wait(run, &early->sample, early->recorded);
+        free_early_wait(early);
+    }
+    table_deinit(&state->early_waits);
+    wakers_remove_before(&state->wakers, clock_read(CLOCK_MONOTONIC) - WAKER_LIFETIME);
+
     struct recording *recording = run->writer->recording;
     int64_t length = MIN(clock_read(CLOCK_MONOTONIC), run->time->stopped_at) - recording->start;
-    accounts_settle(&((struct waits_state *)run->state)->accounts, recording, length,
-                    clock_period(run->options), add_unplaced, run);
+    accounts_settle(&state->accounts, recording, length, clock_period(run->options), add_unplaced,
+                    run);
 }
 
-static void deinit(void *state)
+static void deinit(void *context)
 {
-    accounts_deinit(&((struct waits_state *)state)->accounts);
+    struct waits_state *state = context;
+    table_for_each(entry, &state->early_waits)
+        free_early_wait(entry->pointer);
+    table_deinit(&state->early_waits);
+    wakers_deinit(&state->wakers);
+    wait_objects_deinit(&state->objects);
+    accounts_deinit(&state->accounts);
 }
 
 const struct source off_cpu_source = {
     .name = "off-cpu",
     .sample_types =
         (const struct sample_type[]){{"waits", "count"}, {"off_cpu", "nanoseconds"}, {0}},
-    .triggers = {&waits_trigger},
+    .triggers = {&waits_trigger, &wakers_trigger},
     .needs_kernel_btf = true,
     .state_size = sizeof(struct waits_state),
     .weigh = weigh,
     .counts = counts,
+    .aside_trigger = &wakers_trigger,
+    .take_aside = take_waker,
     .take_record = take_off_cpu_totals,
     .settle = settle,
     .deinit = deinit,
@@ -176,13 +291,15 @@ const struct source wall_source = {
     .name = "wall",
     .sample_types =
         (const struct sample_type[]){{"samples", "count"}, {"wall", "nanoseconds"}, {0}},
-    .triggers = {&clock_trigger, &waits_trigger},
+    .triggers = {&clock_trigger, &waits_trigger, &wakers_trigger},
     .needs_kernel_btf = true,
     .check_topic = "waits",
     .check_fix = "--mode off-cpu and wall need a kernel with its own BTF; --mode cpu works",
     .state_size = sizeof(struct waits_state),
     .weigh = weigh,
     .counts = counts,
+    .aside_trigger = &wakers_trigger,
+    .take_aside = take_waker,
     .take_record = take_wall_totals,
     .settle = settle,
     .deinit = deinit,

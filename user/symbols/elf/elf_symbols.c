@@ -86,6 +86,20 @@ static bool scan(const struct binary *binary, const char *section, const char *n
     return false;
 }
 
+bool elf_variable_at(const struct binary *binary, uint64_t address, struct elf_symbol *variable)
+{
+    for (uint32_t section = 0; section < binary->sections.count; section++) {
+        struct elf_symbol_table table = elf_symbol_table_at(binary, section);
+        for (size_t i = 0; i < entry_count(&table); i++) {
+            *variable = elf_symbol_table_get(&table, i);
+            if (variable->type == STT_OBJECT && variable->section != SHN_UNDEF &&
+                variable->name[0] && address - variable->address < variable->size)
+                return true;
+        }
+    }
+    return false;
+}
+
 bool elf_symbol_address(const struct binary *binary, const char *name, uint64_t *address)
 {
     return scan(binary, ".symtab", name, address);

@@ -41,6 +41,9 @@ bool elf_symbol_address(const struct binary *binary, const char *name, uint64_t 
 /* The same for .dynsym, which a stripped file still has. */
 bool elf_export_address(const struct binary *binary, const char *name, uint64_t *address);
 
+/* By a scan of both. */
+bool elf_variable_at(const struct binary *binary, uint64_t address, struct elf_symbol *variable);
+
 void elf_symbols_add(struct elf_symbols *symbols, const struct binary *binary);
 void elf_symbols_deinit(struct elf_symbols *symbols);
 size_t elf_symbols_memory(const struct elf_symbols *symbols);

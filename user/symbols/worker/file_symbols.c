@@ -1,6 +1,8 @@
 #include "symbols/worker/file_symbols.h"
 
+#include <elf.h>
 #include <errno.h>
+#include <inttypes.h>
 
 #include "base/log.h"
 #include "profile/profile.h"
@@ -8,6 +10,7 @@
 #include "symbols/debug/debug_links.h"
 #include "symbols/dwarf/dwarf_symbols.h"
 #include "symbols/elf/plt.h"
+#include "symbols/worker/demangle.h"
 #include "unwind/cfi/cfi.h"
 
 #define TIME_FOR_SYMBOLS (15 * SECOND)
@@ -234,6 +237,28 @@ bool file_symbols_lookup(struct file_symbols *symbols, uint64_t address, symbol_
         return true;
     make_up_name(symbols, address, outermost);
     return false;
+}
+
+char *file_symbols_variable(struct file_symbols *symbols, uint64_t address)
+{
+    bool is_data = false;
+    vector_for_each(segment, &symbols->binary->segments)
+        is_data |= segment->type == PT_LOAD && address - segment->address < segment->memory_size;
+    if (!is_data)
+        return NULL;
+    struct elf_symbol symbol;
+    if (symbols->level == NAMING_NONE ||
+        !(elf_variable_at(symbols->binary, address, &symbol) ||
+          (symbols->debug && elf_variable_at(symbols->debug, address, &symbol))))
+        return offset_name(symbols->binary->path, address);
+    demangled_name name;
+    demangle(symbol.name, name);
+    /* GCC numbers a function's static variables. */
+    char *suffix = strrchr(name, '.');
+    if (suffix && suffix > name && !suffix[1 + strspn(suffix + 1, "0123456789")])
+        *suffix = '\0';
+    return address == symbol.address ? must_strdup(name)
+                                     : must_format("%s+0x%" PRIx64, name, address - symbol.address);
 }
 
 void file_symbols_trim(struct file_symbols *symbols, bool is_thorough)

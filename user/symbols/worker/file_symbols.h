@@ -35,6 +35,9 @@ bool file_symbols_lookup(struct file_symbols *symbols, uint64_t address, symbol_
 bool file_symbols_function_at(struct file_symbols *symbols, uint64_t address, uint64_t *start,
                               uint64_t *end);
 
+/* A name for an address in its data, for the caller to free. NULL if it has none there. */
+char *file_symbols_variable(struct file_symbols *symbols, uint64_t address);
+
 /* Gives back mapped pages, and if `is_thorough` whatever else can be made again. */
 void file_symbols_trim(struct file_symbols *symbols, bool is_thorough);
 size_t file_symbols_memory(const struct file_symbols *symbols);

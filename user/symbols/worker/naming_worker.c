@@ -147,6 +147,21 @@ static void name_addresses(struct naming_worker *worker, struct received *reques
     message_put(&worker->reply, &(uint8_t){has_lines});
 }
 
+static void name_variable(struct naming_worker *worker, struct received *request)
+{
+    int64_t start_time = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    struct naming_settings settings = take_settings(worker, request);
+    CLEANUP(handed_file_close) struct handed_file handed = handed_file_take(request);
+    uint64_t address = cursor_u64(&request->body);
+    struct open_file *file;
+    if (open_symbols(worker, &handed, settings, &file) < 0)
+        return;
+    AUTO_FREE char *name = file_symbols_variable(file->symbols, address);
+    if (name && handed_file_is_intact(&handed, file->binary))
+        message_put_text(&worker->reply, name);
+    open_files_put(&worker->open_files, file, clock_read(CLOCK_THREAD_CPUTIME_ID) - start_time);
+}
+
 static void find_file(struct naming_worker *worker, struct received *request)
 {
     take_settings(worker, request);
@@ -237,9 +252,13 @@ static void name_generated_code(struct naming_worker *worker, struct received *r
 static void serve(struct channel *channel)
 {
     static void (*const handlers[])(struct naming_worker *, struct received *) = {
-        [NAME_ADDRESSES] = name_addresses, [FIND_FILE] = find_file,
-        [DESCRIBE_CODE] = describe_file,   [EXAMINE_FILE] = examine_file,
-        [DEMANGLE] = demangle_all,         [NAME_GENERATED_CODE] = name_generated_code,
+        [NAME_ADDRESSES] = name_addresses,
+        [FIND_FILE] = find_file,
+        [NAME_VARIABLE] = name_variable,
+        [DESCRIBE_CODE] = describe_file,
+        [EXAMINE_FILE] = examine_file,
+        [DEMANGLE] = demangle_all,
+        [NAME_GENERATED_CODE] = name_generated_code,
     };
     struct naming_worker worker = {channel, .reply.type = NAMING_DONE};
     for (struct received request;

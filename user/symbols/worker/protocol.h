@@ -12,10 +12,11 @@
 extern const struct worker_kind naming_worker_kind;
 
 enum naming_message {
-    /* Requests. The first three start with the naming_settings, and the debug directories. */
+    /* Requests. The first four start with the naming_settings, and the debug directories. */
     NAME_ADDRESSES, /* a target_file, and ELF addresses; done: an errno, whether it has lines */
     FIND_FILE,      /* whether it is the kernel, a build ID and a path; done: a path or "" */
     DESCRIBE_CODE,  /* a target_file, a code_detail, file offsets; done: see code/machine_code.h */
+    NAME_VARIABLE,  /* a target_file and an ELF address; done: a name, or nothing */
     EXAMINE_FILE,   /* a target_file, an anchor, mappings; done: its build ID, mapping_fits */
     DEMANGLE,       /* symbols; done: their names */
     NAME_GENERATED_CODE, /* a jit_request, its files, jit_queries; done: see jit_request */

@@ -2,7 +2,17 @@
 
 /** @import { Label, Model, Recording } from "views/page/model.js" */
 
-const FIRST_KEYS = ["service", "process", "pid", "thread", "tid", "state", "wait"];
+const FIRST_KEYS = [
+    "service",
+    "process",
+    "pid",
+    "thread",
+    "tid",
+    "state",
+    "wait",
+    "waker",
+    "wait_object",
+];
 /** The labels that name a program, the best first. */
 export const PROGRAM_KEYS = ["service", "process"];
 /** With more than this, a program has the profile to itself, but for a wrapper or a helper. */

@@ -5,6 +5,7 @@
 #include "profile/labels.h"
 #include "views/json.h"
 #include "views/tables/call_tree.h"
+#include "views/tables/wait_sites.h"
 #include "views/tables/waits.h"
 
 enum {
@@ -120,20 +121,38 @@ static void write_wait_lengths(struct writer *writer)
     json_end_array(json);
 }
 
+static void write_wait_story(struct writer *writer, struct wait_story story)
+{
+    struct json *json = &writer->json;
+    const struct frames *frames = &writer->totals.frames;
+    json_begin_array(json, "callers");
+    for (size_t i = 0; i < story.caller_count; i++)
+        json_string(json, NULL, frames_name(frames, story.callers[i]));
+    json_end_array(json);
+    json_string(json, "wait_object",
+                story.object.text ? profile_string(writer->profile, story.object.text) : NULL);
+    json_string(json, "waker",
+                story.waker.text ? profile_string(writer->profile, story.waker.text) : NULL);
+    json_string(json, "waker_function",
+                story.has_waker_site ? frames_name(frames, story.waker_site.caller) : NULL);
+}
+
 static void write_wait_sites(struct writer *writer)
 {
     struct json *json = &writer->json;
-    AUTO_VECTOR wait_site_vector rows = {0};
-    waits_by_site(&writer->totals.view, &writer->totals.frames, &rows);
+    CLEANUP(wait_sites_deinit) struct wait_sites sites;
+    wait_sites_init(&sites, &writer->totals.view, &writer->totals.frames);
     json_begin_array(json, "wait_sites");
-    for (size_t i = 0; i < row_count(writer, rows.count); i++) {
-        const struct wait_site *site = &rows.items[i].site;
+    for (size_t i = 0; i < row_count(writer, sites.rows.count); i++) {
+        const struct wait_site_total *row = &sites.rows.items[i];
+        const struct wait_site *site = &row->site;
         json_begin_object(json, NULL);
         write_name(writer, site->caller);
         write_place(writer, site->file, site->line);
         json_string(json, "callee", frames_name(&writer->totals.frames, site->callee));
-        json_string(json, "wait", profile_string(writer->profile, site->reason));
-        write_weight(writer, "total", rows.items[i].weight);
+        json_string(json, "wait", profile_string(writer->profile, row->reason));
+        write_wait_story(writer, wait_sites_story(&sites, row));
+        write_weight(writer, "total", row->weight);
         json_end_object(json);
     }
     json_end_array(json);

@@ -17,3 +17,6 @@ struct text_options {
 };
 
 int text_write(const struct view *view, const struct text_options *options, FILE *stream);
+/* Only the tables of states and of waiting places. */
+void text_summarize_waits(const struct view *view, const struct text_options *options,
+                          FILE *stream);

@@ -1,14 +1,17 @@
-/* The text report's tables of waits: by state, by length and by place. */
+/* The text report's tables of waits: by state, by place and by length. */
 #include <sys/param.h>
 
 #include "profile/labels.h"
 #include "views/amount.h"
+#include "views/tables/wait_sites.h"
 #include "views/tables/waits.h"
 #include "views/text/layout.h"
 
 enum {
     DEFAULT_SITES = 10,
     LONGEST_BAR = 30,
+    SHORTEST_NAME = 12,
+    LONGEST_NAME = 48,
 };
 
 static void write_states(struct text_page *page)
@@ -72,40 +75,91 @@ static void write_histogram(struct text_page *page)
         write_bucket(page, &histogram, bucket);
 }
 
-static void write_site(struct text_page *page, const struct wait_site_total *row)
+static void write_place(struct text_page *page, const struct wait_site *site)
 {
-    const struct profile *profile = page->totals->view.profile;
-    const struct wait_site *site = &row->site;
-    page_weight(page, row->weight, true);
-    page_print(page, STYLE_PLAIN, " %-8s ", profile_string(profile, site->reason));
     page_function(page, site->caller, page_room(page) * 3 / 5);
     if (site->line)
-        page_print(page, STYLE_DIM, " %s:%u", basename(profile_string(profile, site->file)),
-                   site->line);
-    if (site->callee != site->caller) {
+        page_print(page, STYLE_DIM, " %s:%u",
+                   basename(profile_string(page->totals->view.profile, site->file)), site->line);
+}
+
+static void write_value(struct text_page *page, const char *lead, struct leading_value value)
+{
+    page_print(page, STYLE_DIM, "%s", lead);
+    page_print(page, STYLE_PLAIN, "%s", profile_string(page->totals->view.profile, value.text));
+    if (value.others)
+        page_print(page, STYLE_DIM, " and %zu more", value.others);
+}
+
+static void write_story(struct text_page *page, size_t indent, const struct wait_story *story)
+{
+    if (story->caller_count) {
+        page_pad_to(page, indent);
+        page_print(page, STYLE_DIM, "from ");
+        for (size_t i = 0; i < story->caller_count && (!i || page_room(page) > SHORTEST_NAME);
+             i++) {
+            page_print(page, STYLE_DIM, "%s", i ? " < " : "");
+            page_function(page, story->callers[i], MIN(page_room(page), LONGEST_NAME));
+        }
+        page_end_line(page);
+    }
+    if (!story->waker.text && !story->object.text)
+        return;
+    page_pad_to(page, indent);
+    if (story->waker.text)
+        write_value(page, "woken by ", story->waker);
+    if (story->has_waker_site) {
+        page_print(page, STYLE_DIM, " in ");
+        write_place(page, &story->waker_site);
+    }
+    if (story->object.text)
+        write_value(page, story->waker.text ? "; on " : "on ", story->object);
+    page_end_line(page);
+}
+
+static void write_site(struct text_page *page, const struct wait_sites *sites,
+                       const struct wait_site_total *row)
+{
+    page_weight(page, row->weight, true);
+    page_print(page, STYLE_PLAIN, " %-8s ",
+               profile_string(page->totals->view.profile, row->reason));
+    size_t indent = page->column + 2;
+    write_place(page, &row->site);
+    if (row->site.callee != row->site.caller) {
         page_print(page, STYLE_DIM, " > ");
-        page_function(page, site->callee, page_room(page));
+        page_function(page, row->site.callee, page_room(page));
     }
     page_end_line(page);
+    struct wait_story story = wait_sites_story(sites, row);
+    write_story(page, indent, &story);
 }
 
 static void write_sites(struct text_page *page)
 {
-    AUTO_VECTOR wait_site_vector rows = {0};
-    waits_by_site(&page->totals->view, &page->totals->frames, &rows);
-    if (!rows.count)
+    CLEANUP(wait_sites_deinit) struct wait_sites sites;
+    wait_sites_init(&sites, &page->totals->view, &page->totals->frames);
+    if (!sites.rows.count)
         return;
     page_end_line(page);
     page_weight_heading(page, "Total");
     page_print(page, STYLE_BOLD, " %-8s %s", "Wait", "Called from");
     page_end_line(page);
-    for (size_t i = 0; i < MIN(rows.count, page->options->tables.rows ?: DEFAULT_SITES); i++)
-        write_site(page, &rows.items[i]);
+    for (size_t i = 0; i < MIN(sites.rows.count, page->options->tables.rows ?: DEFAULT_SITES); i++)
+        write_site(page, &sites, &sites.rows.items[i]);
 }
 
 void text_write_waits(struct text_page *page)
 {
     write_states(page);
-    write_histogram(page);
     write_sites(page);
+    write_histogram(page);
+}
+
+void text_summarize_waits(const struct view *view, const struct text_options *options, FILE *stream)
+{
+    CLEANUP(totals_deinit) struct totals totals;
+    totals_init(&totals, *view);
+    struct text_page page = {.stream = stream, .options = options, .totals = &totals};
+    write_states(&page);
+    write_sites(&page);
 }

@@ -1,0 +1,36 @@
+"""What each thread of wait_causes.c waits on and for whom, here and in guests."""
+
+# A thread, and the `wait`, `wait_object` and `waker` of all but its naps.
+CAUSES = [
+    ("contender", "lock", "ledger_lock", "wait_causes, thread holder"),
+    ("server", "network", "tcp 127.0.0.1:{port}", "network interrupt"),
+    ("client", "network", "tcp to 127.0.0.1:{port}", "network interrupt"),
+    ("pipe", "event", "pipe", "wait_causes, thread ticker"),
+    ("ring", "network", None, "wait_causes, thread ticker"),
+    ("times-out", "event", None, "timer interrupt"),
+    ("backend", "event", "[signalfd]", "wait_causes, thread setter"),
+]
+
+
+def ended_wait(thread):
+    return lambda sample: (sample.labels["thread"] == thread and "waker" in sample.labels
+                           and sample.labels["state"] == "sleeping"
+                           and sample.labels["wait"] != "sleep")
+
+
+def check_cause(profile, port, thread, wait, wait_object, waker):
+    among = ended_wait(thread)
+    profile.gather(1, among)
+    found = {tuple(sample.labels.get(key) for key in ("wait", "wait_object", "waker"))
+             for sample in filter(among, profile.samples)}
+    assert found == {(wait, wait_object and wait_object.format(port=port), waker)}
+
+
+def check_holder_is_shown(profile):
+    def has_both_stacks(sample):
+        names = sample.names[::-1]
+        joint = names.index("[woken by wait_causes, thread holder]")
+        return "contender" in names[:joint] and sample.calls("holder", "update_ledger") and (
+            "holder" in names[joint:])
+
+    profile.assert_stacks(has_both_stacks, ended_wait("contender"), 0.9)

@@ -1,0 +1,107 @@
+"""What a wait is for: `wait_object`, `waker`, --wakers and --hide-idle."""
+import json
+
+import pytest
+from support.profiles import read_profile
+from support.recording import record, waiting
+from support.reports import report
+from support.tools import BPFPROF, compile_workload, run
+from support.wait_causes import CAUSES, check_cause, check_holder_is_shown
+
+pytestmark = pytest.mark.xdist_group("wait_causes")
+
+
+@pytest.fixture(scope="module")
+def workload(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("causes")
+    with waiting(compile_workload("wait_causes.c", folder / "wait_causes"), cwd=folder) as started:
+        started.folder = folder
+        yield started
+
+
+def record_workload(workload, *arguments):
+    return record(workload.folder, "-p", workload.pid, "--children", "-d", "1s", *arguments,
+                  samples=1)
+
+
+@pytest.fixture(scope="module")
+def wall(workload):
+    return record_workload(workload, "--mode", "wall")
+
+
+@pytest.fixture(scope="module")
+def with_wakers(workload):
+    return record_workload(workload, "--mode", "off-cpu", "--wakers")
+
+
+def values(profile, key, **labels):
+    return {sample.labels.get(key) for sample in profile.samples
+            if labels.items() <= sample.labels.items()}
+
+
+@pytest.mark.parametrize("cause", CAUSES, ids=lambda cause: cause[0])
+def test_a_wait_names_its_object_and_its_waker(workload, wall, cause):
+    check_cause(wall, int(workload.line), *cause)
+
+
+def test_a_sync_names_its_file(workload, wall):
+    def is_syncing(sample):
+        return "fdatasync" in sample.names and sample.labels["state"] == "uninterruptible"
+
+    wall.gather(1, is_syncing)
+    assert {(sample.labels["wait"], sample.labels["wait_object"])
+            for sample in filter(is_syncing, wall.samples)} == {
+                ("disk", str(workload.folder / "journal"))}
+
+
+def test_a_wait_that_never_ends_has_an_object_and_no_waker(wall):
+    assert values(wall, "wait_object", thread="stuck") == {"never_freed"}
+    assert values(wall, "waker", thread="stuck") == {None}
+
+
+def test_objects_are_bounded_in_number(workload):
+    def overflowed():
+        profile = record_workload(workload, "--mode", "off-cpu")
+        return values(profile, "wait_object", thread="futexes", wait="lock")
+
+    found = next(found for found in (overflowed() for _ in range(20)) if "other futexes" in found)
+    assert 200 < len(found) <= 257
+
+
+def test_a_locks_wait_shows_the_code_that_held_it(with_wakers):
+    check_holder_is_shown(with_wakers)
+    sites = json.loads(report(with_wakers.path, "--format", "json").stdout)["wait_sites"]
+    (site,) = (site for site in sites if site["name"] == "contender" and site["waker"]
+               and site["wait"] == "lock")
+    assert (site["wait_object"], site["waker"], site["waker_function"]) == (
+        "ledger_lock", "wait_causes, thread holder", "update_ledger")
+    text = report(with_wakers.path, "--label", "thread=contender", "--label", "wait=lock").stdout
+    assert "woken by wait_causes, thread holder in update_ledger wait_causes.c:" in text
+
+
+def test_wakers_stacks_change_no_total(with_wakers):
+    def is_in_backend(sample):
+        return sample.labels["thread"] == "backend"
+
+    assert with_wakers.weight(is_in_backend) == pytest.approx(with_wakers.duration, rel=0.1)
+
+
+def test_only_threads_that_waited_for_work_are_hidden(workload, wall, tmp_path):
+    recorded = record_workload(workload, "--mode", "wall", "--hide-idle")
+    report(wall.path, "--hide-idle", "-o", tmp_path / "busy.pb.gz")
+    for profile in recorded, read_profile(tmp_path / "busy.pb.gz"):
+        threads = values(profile, "thread")
+        assert not threads & {"idle", "wait_causes"}
+        assert threads >= {"stuck", "contender", "client", "server", "backend", "syncer"}
+
+
+def test_the_summary_shows_states_and_the_programs_own_places(wall):
+    states, sites = wall.stderr.split("Called from")
+    assert "sleeping         lock" in states
+    assert "wait_causes.c:" in sites
+    assert "do_epoll_wait" not in wall.stderr.split("while running")[0]
+
+
+def test_wakers_need_a_mode_with_waits():
+    refused = run(BPFPROF, "--wakers", "--", "true", status=2)
+    assert "--wakers is only for --mode off-cpu and wall" in refused.stderr

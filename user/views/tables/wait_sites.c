@@ -1,0 +1,211 @@
+#include "views/tables/wait_sites.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "profile/labels.h"
+
+enum {
+    START_FRAMES = 3
+};
+
+static bool is_waiting_code(const struct frames *frames, const struct shown_frame *frame)
+{
+    static const char *const binaries[] = {"libc.",   "libc-",     "libpthread",
+                                           "ld-musl", "libstdc++", "[vdso]"};
+    static const char *const packages[] = {"runtime.", "runtime/", "syscall.", "internal/",
+                                           "std::"};
+    for (size_t i = 0; i < ARRAY_COUNT(binaries); i++)
+        if (strncmp(frame->binary, binaries[i], strlen(binaries[i])) == 0)
+            return true;
+    for (size_t i = 0; i < ARRAY_COUNT(packages); i++)
+        if (strncmp(frames_name(frames, frame->function), packages[i], strlen(packages[i])) == 0)
+            return true;
+    return false;
+}
+
+/* Where the wait's own frames begin: past those of its waker, if it has them. */
+static size_t first_own_frame(const struct frames *frames, const shown_stack *stack)
+{
+    for (size_t i = 0; i + 1 < stack->count; i++)
+        if (stack->items[i].kind == FRAME_NOTE &&
+            strncmp(frames_name(frames, stack->items[i].function), WAKER_PREFIX,
+                    strlen(WAKER_PREFIX)) == 0)
+            return i + 1;
+    return 0;
+}
+
+/* Of the frames from `first` to `end`, of which there are some. `*at` is the caller's place. */
+static struct wait_site find_site(const struct frames *frames, const shown_stack *stack,
+                                  size_t first, size_t end, size_t *at)
+{
+    while (end > first + 1 && stack->items[end - 1].kind == FRAME_NOTE)
+        end--;
+    size_t first_user =
+        first + frames_in_kernel(&(shown_stack){stack->items + first, end - first, 0});
+    *at = first_user;
+    while (*at < end && is_waiting_code(frames, &stack->items[*at]))
+        ++*at;
+    /* A kernel thread, a runtime's own thread, or a program with the library linked in. */
+    if (*at == end || *at == first_user)
+        *at = MIN(first_user + 1, end - 1);
+    const struct shown_frame *caller = &stack->items[*at];
+    return (struct wait_site){stack->items[*at > first ? *at - 1 : first].function,
+                              caller->function, caller->file, caller->line};
+}
+
+static int compare_sites(const void *first, const void *second)
+{
+    const struct wait_site_total *left = first;
+    const struct wait_site_total *right = second;
+    return weight_compare(left->weight, right->weight)
+               ?: memcmp(&left->site, &right->site, sizeof(left->site))
+                      ?: COMPARE(left->last_sample, right->last_sample);
+}
+
+static uint32_t label_text(const struct profile *profile, uint32_t sample, const char *key)
+{
+    const struct profile_label *label =
+        profile_find_label(profile, profile_sample(profile, sample)->labels, key);
+    return label ? label->text : 0;
+}
+
+void wait_sites_init(struct wait_sites *sites, const struct view *view, const struct frames *frames)
+{
+    const struct profile *profile = view->profile;
+    *sites = (struct wait_sites){.view = view, .frames = frames};
+    if (view->grain != BY_FUNCTION || !labels_have_key(profile, LABEL_WAIT))
+        return;
+    vector_resize(&sites->earlier_sample, profile_sample_count(profile));
+    CLEANUP(interner_deinit) struct interner keys = {0};
+    CLEANUP(interner_deinit) struct interner wakers = {0};
+    AUTO_VECTOR shown_stack stack = {0};
+    for (uint32_t id = 0; id < profile_sample_count(profile); id++) {
+        const struct profile_sample *sample = profile_sample(profile, id);
+        struct {
+            struct wait_site site;
+            uint32_t reason;
+            uint32_t waker;
+        } key = {.reason = label_text(profile, id, LABEL_WAIT)};
+        if (!key.reason || !profile_stack(profile, sample->stack).count)
+            continue;
+        frames_expand(frames, sample->stack, &stack);
+        key.site =
+            find_site(frames, &stack, first_own_frame(frames, &stack), stack.count, &(size_t){0});
+        const char *waker = profile_string(profile, label_text(profile, id, LABEL_WAKER));
+        const char *thread = strstr(waker, WAKER_THREAD_MARK);
+        key.waker = interner_add(&wakers, waker, thread ? (size_t)(thread - waker) : strlen(waker));
+        uint32_t index = interner_add(&keys, &key, sizeof(key));
+        if (index == sites->rows.count)
+            vector_push(&sites->rows, {key.site, key.reason, .last_sample = UINT32_MAX});
+        struct wait_site_total *row = &sites->rows.items[index];
+        sites->earlier_sample.items[id] = TAKE(row->last_sample, id);
+        weight_add(&row->weight, view_weight(view, id));
+    }
+    vector_sort(&sites->rows, compare_sites);
+}
+
+void wait_sites_deinit(struct wait_sites *sites)
+{
+    vector_deinit(&sites->rows);
+    vector_deinit(&sites->earlier_sample);
+}
+
+/* Weights by any key of a fixed size, and the heaviest so far. */
+struct tally {
+    struct interner keys;
+    VECTOR(double) weights;
+    uint32_t leader;
+};
+
+static void tally_add(struct tally *tally, const void *key, size_t size, double weight)
+{
+    uint32_t id = interner_add(&tally->keys, key, size);
+    vector_resize(&tally->weights, interner_count(&tally->keys));
+    if ((tally->weights.items[id] += weight) > tally->weights.items[tally->leader])
+        tally->leader = id;
+}
+
+/* Copies out the heaviest key and frees the tally. Returns that key's weight. */
+static double tally_finish(struct tally *tally, void *key)
+{
+    double weight = tally->weights.count ? tally->weights.items[tally->leader] : 0;
+    if (tally->weights.count)
+        memcpy(key, interner_data(&tally->keys, tally->leader),
+               interner_size(&tally->keys, tally->leader));
+    interner_deinit(&tally->keys);
+    vector_deinit(&tally->weights);
+    return weight;
+}
+
+struct story_tallies {
+    struct tally chains[MOST_SITE_CALLERS]; /* of one caller, of two, and so on */
+    struct tally objects;
+    struct tally wakers;
+    struct tally waker_sites;
+    double total;
+};
+
+static void tally_sample(const struct wait_sites *sites, uint32_t id, shown_stack *stack,
+                         struct story_tallies *tallies)
+{
+    const struct profile *profile = sites->view->profile;
+    struct weight both = view_weight(sites->view, id);
+    double weight = fabs((double)both.value) + fabs((double)both.base);
+    tallies->total += weight;
+    uint32_t object = label_text(profile, id, LABEL_WAIT_OBJECT);
+    uint32_t waker = label_text(profile, id, LABEL_WAKER);
+    if (object)
+        tally_add(&tallies->objects, &object, sizeof(object), weight);
+    if (waker)
+        tally_add(&tallies->wakers, &waker, sizeof(waker), weight);
+
+    frames_expand(sites->frames, profile_sample(profile, id)->stack, stack);
+    size_t first = first_own_frame(sites->frames, stack);
+    size_t at;
+    find_site(sites->frames, stack, first, stack->count, &at);
+    uint32_t chain[MOST_SITE_CALLERS];
+    for (size_t i = 0; i < MOST_SITE_CALLERS && ++at < stack->count; i++) {
+        /* The library's start of a thread tells nothing. */
+        if (stack->count - at <= START_FRAMES && is_waiting_code(sites->frames, &stack->items[at]))
+            break;
+        chain[i] = stack->items[at].function;
+        tally_add(&tallies->chains[i], chain, (i + 1) * sizeof(*chain), weight);
+    }
+    size_t first_user = frames_in_kernel(&(shown_stack){stack->items, first, 0});
+    if (first_user + 1 < first && stack->items[first_user].kind != FRAME_NOTE) {
+        struct wait_site site = find_site(sites->frames, stack, 0, first - 1, &at);
+        tally_add(&tallies->waker_sites, &site, sizeof(site), weight);
+    }
+}
+
+/* A label that most of the row lacks would misdescribe it. */
+static struct leading_value finish_values(struct tally *tally, double total)
+{
+    struct leading_value value = {.others = MAX(tally->weights.count, 1) - 1};
+    double labelled = 0;
+    vector_for_each(weight, &tally->weights)
+        labelled += *weight;
+    tally_finish(tally, &value.text);
+    return labelled > total / 2 ? value : (struct leading_value){0};
+}
+
+struct wait_story wait_sites_story(const struct wait_sites *sites,
+                                   const struct wait_site_total *row)
+{
+    struct story_tallies tallies = {0};
+    AUTO_VECTOR shown_stack stack = {0};
+    for (uint32_t id = row->last_sample; id != UINT32_MAX; id = sites->earlier_sample.items[id])
+        tally_sample(sites, id, &stack, &tallies);
+    struct wait_story story = {.object = finish_values(&tallies.objects, tallies.total),
+                               .waker = finish_values(&tallies.wakers, tallies.total)};
+    story.has_waker_site = tally_finish(&tallies.waker_sites, &story.waker_site) > 0;
+    for (size_t i = 0; i < MOST_SITE_CALLERS; i++) {
+        uint32_t chain[MOST_SITE_CALLERS] = {0};
+        if (tally_finish(&tallies.chains[i], chain) > tallies.total / 2) {
+            story.callers[i] = chain[i];
+            story.caller_count = i + 1;
+        }
+    }
+    return story;
+}
