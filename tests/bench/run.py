@@ -11,6 +11,7 @@ from pathlib import Path
 TESTS = Path(__file__).resolve().parents[1]
 sys.path[1:1] = [str(TESTS / "e2e"), str(TESTS / "vm")]
 
+import events  # noqa: E402
 import growth  # noqa: E402
 import history  # noqa: E402
 import machine  # noqa: E402
@@ -27,6 +28,8 @@ GROUPS = {
     "start": whole_run.measure_start_and_stop,
     "machine": machine.measure_whole_machine,
     "waits": machine.measure_waits,
+    "events": events.measure_page_faults,
+    "alloc": events.measure_allocations,
     "growth": growth.measure,
     "cpus": growth.measure_many_cpus,
     "page": others.measure_page,

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from support.allocations import assert_busy, assert_exact, measured, truth_in
+from support.events import breakpoints_in
 from support.recording import NEW_PID_NAMESPACE, record, record_waiting, recording, waiting
 from support.stacks import has, own_functions
 from support.tools import BPFPROF, WORKLOADS, compile_workload, run
@@ -12,6 +13,7 @@ from support.waiting import wait_until
 
 ALLOC = ("--mode", "alloc")
 EVERY_ONE = (*ALLOC, "-c", 1)
+LIBC = "libc.so"
 JEMALLOC = ("-l:libjemalloc_pic.a", "-lm")
 TCMALLOC = ("-l:libtcmalloc_minimal.a", "-lstdc++", "-lm")
 BUILDS = {
@@ -96,28 +98,17 @@ def test_the_report_opens_with_what_grew_and_the_summary_with_the_cost(allocatio
                for line in first_lines), first_lines
 
 
-def breakpoints_in(pid):
-    """How many bytes of the C library's code differ from its file."""
-    row = next(line.split() for line in Path(f"/proc/{pid}/maps").read_text().splitlines()
-               if "r-xp" in line and "libc.so" in line)
-    start, end = (int(word, 16) for word in row[0].split("-"))
-    with open(f"/proc/{pid}/mem", "rb") as memory, open(row[5], "rb") as file:
-        memory.seek(start)
-        file.seek(int(row[2], 16))
-        ours, theirs = memory.read(end - start), file.read(end - start)
-    return 0 if ours == theirs else sum(left != right for left, right in zip(ours, theirs))
-
-
 def test_only_the_target_is_probed_and_it_outlives_a_killed_profiler(allocations, tmp_path):
     with (waiting(allocations, "busy", 100000, "wait") as target,
           waiting(allocations, "busy", 1, "wait") as bystander):
         with recording(tmp_path, *ALLOC, "-p", target.pid) as recorder:
-            assert breakpoints_in(target.pid) > 0 and breakpoints_in(bystander.pid) == 0
+            assert breakpoints_in(target.pid, LIBC) > 0
+            assert breakpoints_in(bystander.pid, LIBC) == 0
             target.go()
             wait_until(lambda: "\nState:\tR" in Path(f"/proc/{target.pid}/status").read_text())
             target.process.send_signal(signal.SIGSTOP)
             recorder.process.kill()
-        wait_until(lambda: breakpoints_in(target.pid) == 0)
+        wait_until(lambda: breakpoints_in(target.pid, LIBC) == 0)
         target.process.send_signal(signal.SIGCONT)
         assert truth_in(target.process.stdout.read())["most"][0] == 1000000
         assert target.process.wait() == 0

@@ -98,6 +98,19 @@ def machine_code(scratch):
     yield (scratch / "text").read_bytes()[:512]
 
 
+def probes(scratch):
+    """Small libraries that have an allocator's names."""
+    for level in ("-O0", "-O2"):
+        run("gcc", *symbol_seeds.SMALL, "-g0", level, "-fno-builtin", "-x", "c", "-o",
+            scratch / "library", "-", input="""
+            void *memset(void *, int, long); char *next;
+            void *malloc(long size) { return size > 99 ? 0 : (next += size); }
+            void *calloc(long a, long b) { return memset(malloc(a * b), 0, a * b); }
+            void *realloc(void *old, long size) { return old ? old : malloc(size); }
+            void free(void *block) { if (block) next = block; }""")
+        yield (scratch / "library").read_bytes()
+
+
 def command_line(scratch):
     yield from (b"python3.11\0-X\0dev\0-um\0a.b\0", b"node\0-r\0x\0/a/dist/index.js\0",
                 b"java\0@f\0-cp\0a\0--module=m/a.B\0-jar\0", b"postgres: 1/a: u d [local] idle\0",
@@ -111,7 +124,7 @@ def times(scratch):
 
 SEEDS = {generate.__name__: generate for generate in (
     cfi, expression, maps, pclntab, pprof, folded, legacy, perf_script, times, machine_code,
-    command_line, replies,
+    command_line, replies, probes,
     *symbol_seeds.SEEDS)}
 
 

@@ -1,6 +1,7 @@
 /*
  * Causes a known number of one kind of event: three under `most` for each one under `least`, in a
- * rhythm that a fixed period would fall in with. It prints how many each caused.
+ * rhythm that a fixed period would fall in with. It prints how many each caused. SIGUSR1 ends
+ * the rounds.
  *
  * usage: events SCENE ROUNDS [wait]
  */
@@ -8,6 +9,7 @@
 #include <linux/perf_event.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -24,6 +26,7 @@ enum {
 static char *pages;
 static int file;
 static long (*cause)(void);
+static volatile long rounds;
 
 FRAME static long page_fault(void)
 {
@@ -78,6 +81,11 @@ FRAME static long probed(void)
     return 1;
 }
 
+FRAME static long all(void)
+{
+    return page_fault() * one_write() * probed();
+}
+
 /* Returns how many instructions that took. */
 FRAME static long instructions(void)
 {
@@ -110,15 +118,21 @@ FRAME static long least(void)
     return cause();
 }
 
-FRAME static void *play(void *rounds)
+FRAME static void *play(void *unused)
 {
     long counts[2] = {0};
-    for (long round = 0; round < *(long *)rounds; round++) {
+    for (long round = 0; round < rounds; round++) {
         counts[0] += most();
         counts[1] += least();
     }
     printf("%ld %ld\n", counts[0], counts[1]);
-    return NULL;
+    return unused;
+}
+
+static void stop(int signal_number)
+{
+    (void)signal_number;
+    rounds = 0;
 }
 
 int main(int argc, char **argv)
@@ -128,7 +142,7 @@ int main(int argc, char **argv)
         long (*cause)(void);
     } scenes[] = {
         {"page_faults", page_fault}, {"major_faults", major_fault},  {"switches", context_switch},
-        {"migrations", migration},   {"writes", one_write},          {"calls", probed},
+        {"migrations", migration},   {"writes", one_write},          {"calls", probed}, {"all", all},
         {"threaded_calls", probed},  {"instructions", instructions}, {"crowded", instructions}};
     for (size_t i = 0; argc > 2 && i < sizeof(scenes) / sizeof(*scenes); i++)
         if (strcmp(argv[1], scenes[i].name) == 0)
@@ -142,12 +156,13 @@ int main(int argc, char **argv)
         return 1;
     if (strcmp(argv[1], "crowded") == 0)
         crowd_counters();
+    rounds = strtol(argv[2], NULL, 10);
+    signal(SIGUSR1, stop);
     if (argc > 3 && (puts("ready") < 0 || fflush(stdout) || getchar() < 0))
         return 1;
-    long rounds = strtol(argv[2], NULL, 10);
     pthread_t thread;
     if (strcmp(argv[1], "threaded_calls") == 0)
-        return pthread_create(&thread, NULL, play, &rounds) ?: pthread_join(thread, NULL);
-    play(&rounds);
+        return pthread_create(&thread, NULL, play, NULL) ?: pthread_join(thread, NULL);
+    play(NULL);
     return 0;
 }

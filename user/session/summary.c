@@ -150,7 +150,7 @@ static void print_probes(const struct probe_stats *probes)
             "Probes' cost: %" PRIu64 " hits in %u process%s, which took %s about %s of CPU.\n",
             probes->hits, probes->processes, probes->processes == 1 ? "" : "es",
             probes->processes == 1 ? "it" : "them", amount_of_time((int64_t)probes->time).text);
-    if (!probes->processes)
+    if (!probes->processes && !probes->late_placements)
         fputs("Nothing was found to probe. A program that is static and stripped needs its symbols "
               "(--debug-dir).\n",
               stderr);

@@ -6,7 +6,12 @@ enum {
     MOST_FILES = 512
 };
 
-#define USUAL_DIRECTORIES "/usr/local/lib:/usr/lib64:/usr/lib"
+#ifdef MACHINE_X86_64
+#define TRIPLET "x86_64-linux-gnu"
+#else
+#define TRIPLET "aarch64-linux-gnu"
+#endif
+#define USUAL_DIRECTORIES "/usr/local/lib:/lib/" TRIPLET ":/usr/lib/" TRIPLET ":/usr/lib64:/usr/lib:/lib"
 
 struct guess {
     struct probed_files *files;

@@ -34,7 +34,7 @@ struct probes {
     struct probe_plans plans;
     struct uprobe_costs costs;
     atomic_uint process_count; /* so far */
-    atomic_uint late_count;    /* of those, how many ran a probed file before it was */
+    atomic_uint late_count;    /* times that a process ran code before it was probed */
 
     pthread_mutex_t work_lock; /* over the next seven */
     struct probe_targets targets;
@@ -119,12 +119,13 @@ static bool add_file(struct probes *probes, struct probed_process *process,
     return true;
 }
 
-static void add_mapped_files(struct probes *probes, struct probed_process *process)
+/* Returns whether calls may have been missed: it has probed more, or the process is gone. */
+static bool add_mapped_files(struct probes *probes, struct probed_process *process)
 {
     AUTO_VECTOR byte_vector contents = {0};
     char program[PATH_MAX];
     if (live_targets.read_maps(&live_targets, process->pid, &contents, program) < 0)
-        return;
+        return !process->files.count;
     bool has_added = false;
     struct mapping_report mapping;
     for (char *text = (char *)contents.items; procfs_next_mapping(&text, &mapping);) {
@@ -133,7 +134,7 @@ static void add_mapped_files(struct probes *probes, struct probed_process *proce
             has_added |= add_file(probes, process,
                                   probed_files_find_mapped(&probes->files, process->pid, &mapping));
     }
-    probes->late_count += has_added && probes->has_thread;
+    return has_added;
 }
 
 static void drop_process(struct probes *probes, struct probed_process *process,
@@ -186,12 +187,11 @@ static struct probed_process *find_process(struct probes *probes, pid_t pid)
     return process;
 }
 
-static void follow(struct probes *probes, pid_t pid)
+static bool follow(struct probes *probes, pid_t pid)
 {
     struct probed_process *process =
         probe_targets_include(&probes->targets, pid) ? find_process(probes, pid) : NULL;
-    if (process)
-        add_mapped_files(probes, process);
+    return process && add_mapped_files(probes, process);
 }
 
 static void follow_new_processes(struct probes *probes)
@@ -199,8 +199,8 @@ static void follow_new_processes(struct probes *probes)
     AUTO_VECTOR pid_vector pids = {0};
     procfs_list_processes(&pids);
     vector_for_each(pid, &pids)
-        if (!table_find(&probes->processes, *pid))
-            follow(probes, *pid);
+        if (!table_find(&probes->processes, *pid) && follow(probes, *pid) && probes->has_thread)
+            probes->late_count += find_process(probes, *pid)->files.count > 0;
 }
 
 static void follow_command(struct probes *probes, const struct capture_targets *targets)
@@ -264,7 +264,7 @@ static void *run_thread(void *context)
         pthread_mutex_lock(&probes->work_lock);
         drop_old_load(probes, &removed);
         table_for_each(entry, &changed)
-            follow(probes, entry->key);
+            probes->late_count += follow(probes, entry->key);
         if (clock_read(CLOCK_MONOTONIC) >= next_sweep) {
             drop_processes(probes, false, &removed);
             follow_new_processes(probes);

@@ -5,7 +5,8 @@
 #include "views/text/layout.h"
 
 enum {
-    DEFAULT_ROWS = 20
+    DEFAULT_ROWS = 20,
+    FEWEST_SAMPLES = 20, /* for a ratio that is more than chance */
 };
 
 /* Either may have one of perf's modifiers after a colon. */
@@ -19,11 +20,28 @@ static bool find_event(const struct profile *profile, const char *name, size_t *
     return false;
 }
 
-static void write_figures(struct text_page *page, struct weight weight, int64_t all_cycles)
+static void write_figures(struct text_page *page, struct weight weight, int64_t fewest_cycles)
 {
+    int64_t all_cycles = page->totals->sum.value;
     page_print(page, STYLE_PLAIN, "%14lld %7s %14lld ", (long long)weight.value,
                amount_share(weight.value, all_cycles).text, (long long)weight.base);
-    page_print(page, STYLE_BOLD, "%6.2f  ", (double)weight.base / (double)weight.value);
+    if (weight.value < fewest_cycles)
+        page_print(page, STYLE_DIM, "%6s  ", "-");
+    else
+        page_print(page, STYLE_BOLD, "%6.2f  ", (double)weight.base / (double)weight.value);
+}
+
+static int64_t cycles_in_fewest_samples(const struct totals *totals)
+{
+    const struct profile *profile = totals->view.profile;
+    int64_t samples = 0;
+    size_t counts;
+    if (!find_event(profile, "samples", &counts))
+        return 0;
+    for (uint32_t id = 0; id < profile_sample_count(profile); id++)
+        if (view_weight(&totals->view, id).value)
+            value_add(&samples, profile_values(profile, id)[counts]);
+    return value_of_real((double)totals->sum.value * FEWEST_SAMPLES / (double)MAX(samples, 1));
 }
 
 static int compare_cycles(const void *left_pointer, const void *right_pointer)
@@ -51,13 +69,14 @@ void text_write_cycles(struct text_page *page)
     page_print(&own, STYLE_BOLD, "%22s %14s %6s  %s", "Own cycles", "Instructions", "IPC",
                "Function");
     page_end_line(&own);
-    write_figures(&own, totals.sum, totals.sum.value);
+    int64_t fewest_cycles = cycles_in_fewest_samples(&totals);
+    write_figures(&own, totals.sum, 0);
     page_print(&own, STYLE_DIM, "(all)");
     page_end_line(&own);
     size_t count = MIN(totals.functions.count, page->options->tables.rows ?: DEFAULT_ROWS);
     for (const struct total *row = totals.functions.items;
          row < totals.functions.items + count && row->own.value > 0; row++) {
-        write_figures(&own, row->own, totals.sum.value);
+        write_figures(&own, row->own, fewest_cycles);
         page_function(&own, row->function, page_room(&own));
         page_end_line(&own);
     }

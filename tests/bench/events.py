@@ -1,0 +1,74 @@
+"""What -e costs beside perf, and how much --mode alloc slows its target beside memleak's method."""
+import shutil
+import subprocess
+import time
+
+from measuring import BENCH, Metered, in_turn, print_at_most, require_whole, spread
+from support.events import breakpoints_in
+from support.recording import recording, waiting
+from support.tools import BPFPROF, compile_workload, run, running
+from support.waiting import wait_until
+
+FAULT_ROUNDS = 250_000
+ALLOCATION_ROUNDS = 20_000
+PEER_SETTLING_SECONDS = 0.5
+
+
+def measure_page_faults(folder, rounds):
+    """All the CPU time, less the target's when it runs alone."""
+    command = (compile_workload("events.c", folder / "events"), "page_faults", FAULT_ROUNDS)
+    data = folder / "perf.data"
+
+    def cpu_seconds(*words):
+        return Metered(folder, *words).finish().cpu_seconds
+
+    def perf():
+        return cpu_seconds("perf", "record", "-N", "-e", "page-faults", "--call-graph", "dwarf",
+                           "-o", data, "--", *command) + cpu_seconds("perf", "script", "-i", data)
+
+    alone, ours, peer = in_turn(
+        rounds, lambda: cpu_seconds(*command),
+        lambda: cpu_seconds(BPFPROF, "-e", "page-faults", "-o", folder / "out.pb.gz", "--",
+                            *command), perf)
+    print_at_most(f"`-e page-faults`, a million of them: added CPU; alone: {spread(alone, 's')}",
+                  [each - base for each, base in zip(ours, alone)],
+                  "`perf record --call-graph dwarf` and `perf script`",
+                  [each - base for each, base in zip(peer, alone)], "s", 0.25)
+
+
+def measure_allocations(folder, rounds):
+    # bpftrace probes every process that maps a file, so the target has a C library of its own.
+    library = shutil.copy(run("gcc", "-print-file-name=libc.so.6").stdout.strip(), folder)
+    program = compile_workload("allocations.c", folder / "allocations", f"-Wl,-rpath,{folder}")
+
+    def seconds(target):
+        start = time.monotonic()
+        target.go()
+        target.next_line()
+        return time.monotonic() - start
+
+    def alone():
+        with waiting(program, "busy", ALLOCATION_ROUNDS, "wait") as target:
+            return seconds(target)
+
+    def ours():
+        with (waiting(program, "busy", ALLOCATION_ROUNDS, "wait") as target,
+              recording(folder, "--mode", "alloc", "-p", target.pid, rate=None) as recorder):
+            taken = seconds(target)
+            require_whole(recorder.finish().stats)
+            return taken
+
+    def memleak():
+        with (waiting(program, "busy", ALLOCATION_ROUNDS, "wait") as target,
+              running("bpftrace", BENCH / "memleak.bt", library, stdout=subprocess.DEVNULL) as peer):
+            wait_until(lambda: peer.poll() is not None or breakpoints_in(target.pid, library) == 2)
+            time.sleep(PEER_SETTLING_SECONDS)
+            assert peer.poll() is None, "bpftrace does not run on this kernel"
+            return seconds(target)
+
+    base, watched, by_peer = in_turn(rounds, alone, ours, memleak)
+    pairs = 12 * ALLOCATION_ROUNDS / 1e6
+    print_at_most("`--mode alloc`: time added to each `malloc` and `free`",
+                  [(each - least) / pairs for each, least in zip(watched, base)],
+                  "memleak's method in bpftrace",
+                  [(each - least) / pairs for each, least in zip(by_peer, base)], "µs", 0.5)
