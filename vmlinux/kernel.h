@@ -49,6 +49,7 @@ enum bpf_func_id {
 /* The kernel rewrites reads of a program's context by offset, so these are not relocated. */
 struct bpf_perf_event_data {
     struct saved_registers registers;
+    __u64 sample_period;
 };
 
 struct bpf_raw_tracepoint_args {

@@ -8,32 +8,39 @@ from support.events import breakpoints_in
 from support.recording import recording, waiting
 from support.tools import BPFPROF, compile_workload, run, running
 from support.waiting import wait_until
+from whole_run import compile_command
 
-FAULT_ROUNDS = 250_000
+FAULT_ROUNDS = 500_000
 ALLOCATION_ROUNDS = 20_000
 PEER_SETTLING_SECONDS = 0.5
 
 
-def measure_page_faults(folder, rounds):
+def compare_page_faults(what, folder, rounds, command):
     """All the CPU time, less the target's when it runs alone."""
-    command = (compile_workload("events.c", folder / "events"), "page_faults", FAULT_ROUNDS)
     data = folder / "perf.data"
 
     def cpu_seconds(*words):
         return Metered(folder, *words).finish().cpu_seconds
 
     def perf():
-        return cpu_seconds("perf", "record", "-N", "-e", "page-faults", "--call-graph", "dwarf",
-                           "-o", data, "--", *command) + cpu_seconds("perf", "script", "-i", data)
+        recorded = cpu_seconds("perf", "record", "-N", "-e", "page-faults", "--call-graph", "dwarf",
+                               "-o", data, "--", *command)
+        return recorded + cpu_seconds("perf", "script", "--no-inline", "-i", data)
 
     alone, ours, peer = in_turn(
         rounds, lambda: cpu_seconds(*command),
         lambda: cpu_seconds(BPFPROF, "-e", "page-faults", "-o", folder / "out.pb.gz", "--",
                             *command), perf)
-    print_at_most(f"`-e page-faults`, a million of them: added CPU; alone: {spread(alone, 's')}",
+    print_at_most(f"`-e page-faults`, {what}: added CPU; alone: {spread(alone, 's')}",
                   [each - base for each, base in zip(ours, alone)],
                   "`perf record --call-graph dwarf` and `perf script`",
                   [each - base for each, base in zip(peer, alone)], "s", 0.25)
+
+
+def measure_page_faults(folder, rounds):
+    compare_page_faults("a compiler", folder, rounds, compile_command(folder, 1).split())
+    compare_page_faults("a loop of two million", folder, rounds, (
+        compile_workload("events.c", folder / "events"), "page_faults", FAULT_ROUNDS))
 
 
 def measure_allocations(folder, rounds):

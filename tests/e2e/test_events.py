@@ -59,6 +59,14 @@ def test_the_default_rate_bounds_the_samples_and_keeps_the_total(events, tmp_pat
     assert profile.stats["samples"] < min(most, 100000)
 
 
+def test_totals_hold_while_the_kernel_divides_a_storm_and_after_it(events, tmp_path):
+    # At this rate, a few thousand faults a second are a storm.
+    script = f"{events} page_faults 100000; sleep 0.6; {events} all 3000"
+    profile = record(tmp_path, "-e", "faults", "--", "sh", "-c", script, rate=30)
+    assert total(profile, "faults", has("page_fault")) == pytest.approx(412000, rel=0.05)
+    assert total(profile, "faults", has("all")) < 2 * 12000 + 20000
+
+
 def test_a_fixed_period_does_not_fall_in_with_the_program(events, tmp_path):
     profile = record(tmp_path, "-e", WRITES, "-c", 8, "--", events, "writes", 20000, rate=None)
     assert profile.period == 8 and all(sample.weight == 8 * sample.count

@@ -18,14 +18,15 @@ CASES = {
     "kinds": f"{RECORD} -e {','.join(KINDS)} -c 1 -- events all 25",
     "alloc": f"{RECORD} --mode alloc -c 1 -- allocations forms 8",
 }
+# QEMU notices that other counters have overflowed only when that of cycles does, or at a tick.
 ARM64_CASES = {
     "counters": f"{RECORD} -e cycles,instructions,r8 -F 3000 -- events instructions 600",
     "crowded": f"""
         mkfifo go
-        events crowded 600 wait 0<>go >counts & target=$!
+        events crowded 1000 wait 0<>go >counts & target=$!
         until_true test -s counts
         (until_true sh -c 'cat /proc/*/task/*/comm | grep -q bpfprof-drain'; echo >go) &
-        {RECORD} -e instructions -c 30011 -p $target
+        {RECORD} -e cycles,instructions -F 3000 -p $target
         cat counts""",
     "lacking": f"{RECORD} -e cache-misses -- true",
     "listed": "bpfprof check --events",

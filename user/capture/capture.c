@@ -152,6 +152,8 @@ static int64_t do_rounds(struct capture *capture)
     drain(capture);
     follow_hotplug(capture);
     follow_runtimes(capture);
+    if (is_sampling(capture))
+        cpu_events_tune(&capture->cpus, capture->programs);
     if (TAKE(pipeline->must_read_targets_anew, false))
         targets_read(pipeline);
     int64_t now = clock_read(CLOCK_MONOTONIC);

@@ -12,6 +12,7 @@
 
 #define MULTIPLEXING_MEMORY 1000000000ULL /* nanoseconds */
 #define SCALE_SHIFT 12
+#define LONGEST_BLOCK (1 << 20)
 
 struct bpf_perf_event_value {
     __u64 counter;
@@ -30,22 +31,24 @@ struct event_state {
 };
 
 SHARED_ARRAY(events_states, struct event_state);
+SHARED_ARRAY(events_seen, __u64); /* in the targets, so that user space can tell their rate */
 
-INLINE struct event_state *event_state_of(__u32 event)
+INLINE __u32 index_of_event(__u32 event)
 {
-    return element(&events_states, bpf_get_smp_processor_id() * MAX_EVENTS + event);
+    return bpf_get_smp_processor_id() * MAX_EVENTS + event;
 }
 
-/* For an event that BPF sees every time. Returns how many this one stands for, or 0. */
-GLOBAL int weigh_occurrence(__u32 event)
+/* For an event that BPF sees once in `divider` times. Returns how many it stands for, or 0. */
+GLOBAL int weigh_occurrence(__u32 event, __u32 divider)
 {
-    struct event_state *state = event_state_of(event);
+    __u64 *seen = element(&events_seen, index_of_event(event));
+    struct event_state *state = element(&events_states, index_of_event(event));
     __u32 period = settings.triggers.events.period;
-    if (!state || !is_target_here(slot_on_this_cpu(TRIGGER_events)))
+    if (!seen || !state || !is_target_here(slot_on_this_cpu(TRIGGER_events)))
         return 0;
-    return period ? thin(&state->thinning, 0, period)
-                  : thin(&state->thinning,
-                         allowance_of(TRIGGER_events, settings.triggers.events.rate), ~0U);
+    *seen += divider;
+    __u64 allowance = period ? 0 : allowance_of(TRIGGER_events, settings.triggers.events.rate);
+    return divider * thin(&state->thinning, allowance, period ? period : LONGEST_BLOCK);
 }
 
 /*
@@ -54,7 +57,7 @@ GLOBAL int weigh_occurrence(__u32 event)
  */
 INLINE __u64 weigh_overflow(struct bpf_perf_event_data *context, __u32 event)
 {
-    struct event_state *state = event_state_of(event);
+    struct event_state *state = element(&events_states, index_of_event(event));
     struct bpf_perf_event_value now = {};
     if (!state || bpf_perf_prog_read_value(context, &now, sizeof(now)) < 0)
         return 0;
@@ -100,8 +103,9 @@ INLINE void take_kernel_stack(void *context, struct walk *walk, __u32 event)
 static __noinline int begin_counter_sample(struct bpf_perf_event_data *context, __u32 event)
 {
     int is_paced = settings.triggers.events.paced_by_kernel >> event & 1;
-    struct walk *walk = begin_event_sample(event, is_paced ? weigh_overflow(context, event)
-                                                           : (__u32)weigh_occurrence(event));
+    struct walk *walk = begin_event_sample(
+        event, is_paced ? weigh_overflow(context, event)
+                        : (__u32)weigh_occurrence(event, context->sample_period));
     if (!walk)
         return -1;
     copy_context_registers(context, walk);
@@ -123,7 +127,7 @@ static __noinline int begin_counter_sample(struct bpf_perf_event_data *context, 
 
 static __noinline int begin_tracepoint_sample(void *context, __u32 event)
 {
-    struct walk *walk = begin_event_sample(event, (__u32)weigh_occurrence(event));
+    struct walk *walk = begin_event_sample(event, (__u32)weigh_occurrence(event, 1));
     if (!walk)
         return -1;
     take_kernel_stack(context, walk, event);
@@ -169,7 +173,7 @@ EVENT_PROGRAMS(7)
 
 GLOBAL int begin_call_sample(__u32 event, __u64 registers)
 {
-    struct walk *walk = begin_event_sample(event, (__u32)weigh_occurrence(event));
+    struct walk *walk = begin_event_sample(event, (__u32)weigh_occurrence(event, 1));
     if (!walk)
         return -1;
     bpf_probe_read_kernel(&walk->saved, sizeof(walk->saved), (void *)registers);

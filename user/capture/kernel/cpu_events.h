@@ -9,6 +9,10 @@ struct trigger_event {
     int descriptor;
     bool takes_samples;
     void *pages; /* or NULL */
+    /* For its trigger to use, as it tunes it. */
+    uint64_t period;
+    uint64_t count;
+    int64_t counted_at;
 };
 
 struct cpu_event {
@@ -38,6 +42,8 @@ int cpu_events_go_over(struct cpu_events *events, const struct programs *program
                        struct kernel_maps *maps);
 
 void cpu_events_run_samplers(const struct cpu_events *events, bool should_run);
+
+void cpu_events_tune(struct cpu_events *events, const struct programs *programs);
 
 /* For triggers: an event that runs a program each time that it fires. */
 int cpu_event_add_sampler(struct cpu_event *cpu, struct perf_event_attr attributes, int program);

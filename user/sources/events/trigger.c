@@ -1,8 +1,16 @@
 /* Opens each event in the kernel, with the program that is its own. */
+#include <sys/ioctl.h>
 #include <sys/param.h>
 
 #include "base/file.h"
 #include "sources/events/events.h"
+
+#define TUNING_INTERVAL (100 * MILLISECOND)
+
+enum {
+    /* A software event is divided only while BPF still sees this many for each that it samples. */
+    SEEN_FOR_EACH_SAMPLE = 16
+};
 
 struct program_name {
     char text[32];
@@ -42,6 +50,7 @@ static void configure(struct programs *programs, const struct capture_options *o
     if (!has_function)
         programs_leave_out(programs, "events_on_call");
     programs_set_entries(programs, "events_states", sizes->cpus * MAX_EVENTS);
+    programs_set_entries(programs, "events_seen", sizes->cpus * MAX_EVENTS);
 }
 
 /* A tracepoint's program runs for every task, whichever one the event was opened for. */
@@ -82,11 +91,56 @@ static int open_on_cpu(const struct programs *programs, const struct capture_opt
     return result;
 }
 
+/* A prime, and not always the same, so that it cannot stay in step with a loop. */
+static uint64_t choose_divider(double wanted, int64_t now)
+{
+    static const uint16_t primes[] = {7, 11, 13, 17, 23, 29, 37, 47, 61, 79, 101, 127, 163, 211};
+    size_t count = 0;
+    while (count < ARRAY_COUNT(primes) && primes[count] <= wanted)
+        count++;
+    return count < 2 ? 1 : primes[count - 1 - (now / MILLISECOND & 1)];
+}
+
+static void set_divider(struct trigger_event *opened, uint64_t divider)
+{
+    if (divider == (opened->period ?: 1))
+        return;
+    /* The kernel goes on reporting the old period after a change to 1, until it is enabled anew. */
+    if (divider == 1)
+        ioctl(opened->descriptor, PERF_EVENT_IOC_DISABLE, 0);
+    ioctl(opened->descriptor, PERF_EVENT_IOC_PERIOD, &divider);
+    if (divider == 1)
+        ioctl(opened->descriptor, PERF_EVENT_IOC_ENABLE, 0);
+    opened->period = divider;
+}
+
+/* The kernel skips a software event for much less than it costs to have BPF do so. */
+static void tune_cpu(const struct programs *programs, struct cpu_event *cpu)
+{
+    const struct capture_options *options = programs_options(programs);
+    const struct chosen_events *events = chosen_events_of(options);
+    int64_t now = clock_read(CLOCK_MONOTONIC);
+    for (size_t i = 0, next = 0; !options->period && next < cpu->trigger_events.count; i++) {
+        struct trigger_event *opened = &cpu->trigger_events.items[next];
+        next += is_on_each_cpu(&events->items[i]);
+        uint64_t count;
+        if (events->items[i].kind != EVENT_SOFTWARE || now - opened->counted_at < TUNING_INTERVAL ||
+            programs_look_up(programs, "events_seen", &(uint32_t){cpu->number * MAX_EVENTS + i},
+                             &count) < 0)
+            continue;
+        double rate = (double)(count - opened->count) * SECOND / (double)(now - opened->counted_at);
+        set_divider(opened, choose_divider(rate / options->rate / SEEN_FOR_EACH_SAMPLE, now));
+        opened->count = count;
+        opened->counted_at = now;
+    }
+}
+
 const struct trigger events_trigger = {
     .name = "events",
     .id = TRIGGER_events,
     .configure = configure,
     .attach = attach,
     .open_on_cpu = open_on_cpu,
+    .tune_cpu = tune_cpu,
     .plan_probes = events_plan_probes,
 };
