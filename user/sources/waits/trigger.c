@@ -112,8 +112,15 @@ static void flush(struct sample_intake *intake)
     intake->failed_sweeps += sweep(intake) < 0;
 }
 
-const struct trigger waits_trigger = {"waits",     TRIGGER_waits, configure,     attach,
-                                      open_on_cpu, start,         .flush = flush};
+const struct trigger waits_trigger = {
+    .name = "waits",
+    .id = TRIGGER_waits,
+    .configure = configure,
+    .attach = attach,
+    .open_on_cpu = open_on_cpu,
+    .start = start,
+    .flush = flush,
+};
 
 static void configure_wakers(struct programs *programs, const struct capture_options *options,
                              const struct sizes *sizes, struct trigger_settings *settings)
