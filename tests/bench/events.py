@@ -67,7 +67,8 @@ def measure_allocations(folder, rounds):
 
     def memleak():
         with (waiting(program, "busy", ALLOCATION_ROUNDS, "wait") as target,
-              running("bpftrace", BENCH / "memleak.bt", library, stdout=subprocess.DEVNULL) as peer):
+              running("bpftrace", BENCH / "memleak.bt", library,
+                      stdout=subprocess.DEVNULL) as peer):
             wait_until(lambda: peer.poll() is not None or breakpoints_in(target.pid, library) == 2)
             time.sleep(PEER_SETTLING_SECONDS)
             assert peer.poll() is None, "bpftrace does not run on this kernel"

@@ -60,11 +60,12 @@ def test_the_default_rate_bounds_the_samples_and_keeps_the_total(events, tmp_pat
 
 
 def test_totals_hold_while_the_kernel_divides_a_storm_and_after_it(events, tmp_path):
-    # At this rate, a few thousand faults a second are a storm.
+    # At this rate, some ten thousand faults a second are a storm.
     script = f"{events} page_faults 100000; sleep 0.6; {events} all 3000"
-    profile = record(tmp_path, "-e", "faults", "--", "sh", "-c", script, rate=30)
+    profile = record(tmp_path, "-e", "faults", "--", "sh", "-c", script, rate=200)
     assert total(profile, "faults", has("page_fault")) == pytest.approx(412000, rel=0.05)
-    assert total(profile, "faults", has("all")) < 2 * 12000 + 20000
+    # A block that was cut for the storm may reach into what follows it.
+    assert total(profile, "faults", has("all")) == pytest.approx(12000, abs=10000)
 
 
 def test_a_fixed_period_does_not_fall_in_with_the_program(events, tmp_path):

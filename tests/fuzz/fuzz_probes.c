@@ -16,7 +16,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         !malloc_plan_probes(NULL, &plan))
         return 0;
     AUTO_VECTOR uprobe_vector probes = {0};
-    probe_search_run(binary, NULL, &(struct probe_request){.find = plan.find}, &plan.words, &probes);
+    probe_search_run(binary, NULL, &(struct probe_request){.find = plan.find}, &plan.words,
+                     &probes);
     vector_for_each(probe, &probes)
         assert(probe->site.role && probe->site.condition <= SITE_ALWAYS);
     return 0;

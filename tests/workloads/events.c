@@ -140,10 +140,16 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         long (*cause)(void);
-    } scenes[] = {
-        {"page_faults", page_fault}, {"major_faults", major_fault},  {"switches", context_switch},
-        {"migrations", migration},   {"writes", one_write},          {"calls", probed}, {"all", all},
-        {"threaded_calls", probed},  {"instructions", instructions}, {"crowded", instructions}};
+    } scenes[] = {{"page_faults", page_fault},
+                  {"major_faults", major_fault},
+                  {"switches", context_switch},
+                  {"migrations", migration},
+                  {"writes", one_write},
+                  {"calls", probed},
+                  {"all", all},
+                  {"threaded_calls", probed},
+                  {"instructions", instructions},
+                  {"crowded", instructions}};
     for (size_t i = 0; argc > 2 && i < sizeof(scenes) / sizeof(*scenes); i++)
         if (strcmp(argv[1], scenes[i].name) == 0)
             cause = scenes[i].cause;

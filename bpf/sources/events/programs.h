@@ -23,11 +23,12 @@ struct bpf_perf_event_value {
 /* One event on one CPU. */
 struct event_state {
     struct thinning thinning;
+    __u64 divider; /* with which the thinning was last set */
     struct bpf_perf_event_value last;
     __u64 generation;
     __u64 recently_enabled;
     __u64 recently_running;
-    __u64 padding[4];
+    __u64 padding[3];
 };
 
 SHARED_ARRAY(events_states, struct event_state);
@@ -47,6 +48,14 @@ GLOBAL int weigh_occurrence(__u32 event, __u32 divider)
     if (!seen || !state || !is_target_here(slot_on_this_cpu(TRIGGER_events)))
         return 0;
     *seen += divider;
+    /* Blocks that were cut for another divider would be far too long, or too short. */
+    if (state->divider != divider && divider) {
+        struct tally *events = &state->thinning.events;
+        events->current = events->current * state->divider / divider;
+        events->previous = events->previous * state->divider / divider;
+        state->thinning.left = 0;
+        state->divider = divider;
+    }
     __u64 allowance = period ? 0 : allowance_of(TRIGGER_events, settings.triggers.events.rate);
     return divider * thin(&state->thinning, allowance, period ? period : LONGEST_BLOCK);
 }

@@ -11,7 +11,8 @@ enum {
 #else
 #define TRIPLET "aarch64-linux-gnu"
 #endif
-#define USUAL_DIRECTORIES "/usr/local/lib:/lib/" TRIPLET ":/usr/lib/" TRIPLET ":/usr/lib64:/usr/lib:/lib"
+#define USUAL_DIRECTORIES \
+    "/usr/local/lib:/lib/" TRIPLET ":/usr/lib/" TRIPLET ":/usr/lib64:/usr/lib:/lib"
 
 struct guess {
     struct probed_files *files;
