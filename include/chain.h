@@ -14,7 +14,8 @@
 struct chain {
     struct loaded_interpreter interpreter;
     __u64 thread_pointer;
-    __u64 arguments[2]; /* of the system call that the thread is in, if it is in one */
+    __u64 arguments[2];            /* of the system call that the thread is in, if it is in one */
+    __u64 last_preserved_register; /* r15 or x28, at the leaf; 0 for a sleeper */
     /* Whatever the last walk of this thread left here, or anything at all: check it. */
     __u64 hint;
     __u32 is_urgent; /* set it if naming needs the process alive; a new `hint` counts as that */

@@ -13,6 +13,14 @@ struct address_range {
     __u64 end;
 };
 
+/* The frame of the loop once it is set up. Offsets are from its CFA. */
+struct loop_frame {
+    __u16 size;        /* from the stack pointer up to the CFA... */
+    __u16 is_above_fp; /* ...or from the frame pointer */
+    __s16 fp_offset;   /* 0 if it is not saved */
+    __s16 return_offset;
+};
+
 /* What was found in the binary of an interpreter. Addresses are the ELF file's. */
 struct interpreter_binary {
     __u32 runtime;
@@ -20,6 +28,7 @@ struct interpreter_binary {
     char release[32]; /* for advice, if it is not supported */
     /* The function that runs the frames, and the pieces that the compiler split off it. */
     struct address_range loop[MAX_LOOP_PARTS];
+    struct loop_frame frameless_jit; /* zeroes, unless its JIT's code runs in that frame */
     /* By these BPF knows the file in a process that user space has not seen yet. */
     __u64 dynamic_address;
     __u64 signature_address;

@@ -20,6 +20,7 @@
 /* Those whose frames are in a chain on the heap. */
 #define EACH_INTERPRETER(USE) \
     USE(python)               \
+    USE(php)                  \
     /* keeps the last line like the others */
 
 #define EACH_RUNTIME(USE) EACH_STACK_RUNTIME(USE) EACH_INTERPRETER(USE)

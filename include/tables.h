@@ -31,6 +31,7 @@ enum rule_flag {
     RULE_RETURN_IN_LINK = 16,  /* not at CFA + return_offset */
     RULE_CALLER_IS_EXACT = 32, /* the "return address" is an instruction that was interrupted */
     RULE_KEEPS_REGISTERS = 64, /* the frame saved none, so its caller's CFA may rest on any */
+    RULE_NEEDS_APPROVAL = 128, /* it is a guess, so user space vets where it leads */
 };
 
 struct rule {
@@ -103,7 +104,8 @@ struct space_mapping {
     __u64 signature;
     __u64 file; /* a hash of its identity, or NO_FILE for generated code */
     /* In a space's Nth entry, the index of its Nth lowest. A reader checks what this leads to. */
-    __u64 in_order;
+    __u32 in_order;
+    __u32 rule; /* for all of generated code; RULE_MISSING to go by frame pointers */
 };
 
 /*

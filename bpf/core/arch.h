@@ -77,6 +77,11 @@ INLINE __u64 second_argument(const struct saved_registers *saved)
     return saved->si;
 }
 
+INLINE __u64 last_preserved_register(const struct saved_registers *saved)
+{
+    return saved->r15;
+}
+
 INLINE int is_returning_from_clone(const struct saved_registers *saved)
 {
     /* Once back in user mode, only rcx shows that a system call came just before. */
@@ -133,6 +138,11 @@ INLINE __u64 first_argument(const struct saved_registers *saved)
 INLINE __u64 second_argument(const struct saved_registers *saved)
 {
     return saved->x[1];
+}
+
+INLINE __u64 last_preserved_register(const struct saved_registers *saved)
+{
+    return saved->x[28];
 }
 
 INLINE int is_returning_from_clone(const struct saved_registers *saved)

@@ -81,7 +81,7 @@ GLOBAL int look_up_uncached(__u32 slot)
         index < MAX_SPACE_MAPPINGS ? mapping_of(space, index) : NULL;
     if (!mapping)
         return 0;
-    __u32 rule = RULE_FRAME_POINTER;
+    __u32 rule = mapping->rule ? mapping->rule : RULE_FRAME_POINTER;
     if (mapping->file != NO_FILE)
         rule = search_rows(slot, mapping->file, walk->at.address - mapping->bias);
     return rule == RULE_MISSING ? 0 : CACHE_ENTRY(0ULL, index, rule % MAX_RULES);

@@ -28,7 +28,7 @@ GLOBAL int walk_one_frame(__u32 slot)
     if (walk->needs_approval && kind != RULE_FRAME_POINTER &&
         !is_approved(walk->sample.space_version, address))
         return WALK_MISSED;
-    walk->needs_approval = kind == RULE_FRAME_POINTER;
+    walk->needs_approval = (kind == RULE_FRAME_POINTER) | (rule->flags & RULE_NEEDS_APPROVAL);
     int outcome;
     if (kind == RULE_OFFSETS) {
         outcome = step_by_offsets(slot, walk, rule);

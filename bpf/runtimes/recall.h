@@ -100,6 +100,15 @@ GLOBAL int find_loaded_objects(__u32 slot)
     return 1;
 }
 
+/* A forked child has seldom touched that page. */
+INLINE int may_have_signature(struct chain *chain, __u64 bias,
+                              const struct interpreter_binary *known)
+{
+    __u64 signature;
+    return !chain_read(chain, bias + known->signature_address, &signature, sizeof(signature)) ||
+           signature == known->signature;
+}
+
 /* Whether the link_map at the chain's `hint` is a known interpreter's. Moves on to the next. */
 GLOBAL int recall_loaded_object(__u32 slot)
 {
@@ -114,7 +123,7 @@ GLOBAL int recall_loaded_object(__u32 slot)
     for (int i = 0; object.dynamic && i < MAX_KNOWN_INTERPRETERS; i++) {
         const struct interpreter_binary *known = &known_interpreters.binaries[i];
         if (known->dynamic_address == object.dynamic - object.bias &&
-            chain_word(chain, object.bias + known->signature_address) == known->signature) {
+            may_have_signature(chain, object.bias, known)) {
             chain->interpreter.bias = object.bias;
             chain->interpreter.binary = *known;
             return 1;

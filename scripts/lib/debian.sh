@@ -61,3 +61,12 @@ private_apt_unpack() {
         dpkg-deb --extract "$package" "$folder"
     done
 }
+
+# private_apt_unpack_all STATE FOLDER PACKAGE...: the same, with all that they depend on.
+private_apt_unpack_all() {
+    local state=$1 folder=$2 packages
+    shift 2
+    mapfile -t packages < <(private_apt "$state" apt-get --simulate --no-install-recommends \
+        install "$@" | awk '$1 == "Inst" { print $2 }')
+    private_apt_unpack "$state" "$folder" "${packages[@]}"
+}

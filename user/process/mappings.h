@@ -53,6 +53,7 @@ struct mapping {
     int64_t from;
     int64_t until;
     struct mapped_file *file; /* NULL for anonymous memory */
+    bool is_shared_memory;    /* anonymous, but with a name that the kernel made up */
 };
 
 struct mappings {

@@ -98,8 +98,10 @@ static bool add_mapping(struct process *process, const struct mapping_report *re
     else if ((is_from_list || !process->is_unread) &&
              mappings_bridge(&process->mappings, report->start, report->end, is_from_list))
         return true;
-    return mappings_add(&process->mappings, (struct mapping){report->start, report->end,
-                                                             report->offset, from, FOREVER, file});
+    return mappings_add(
+        &process->mappings,
+        (struct mapping){report->start, report->end, report->offset, from, FOREVER, file,
+                         !file && report->path[0] == '/' && report->path[1] != '/'});
 }
 
 struct process *processes_note_mapping(struct processes *processes, pid_t pid, int64_t time,

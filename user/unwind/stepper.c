@@ -195,3 +195,23 @@ enum stack_end stepper_guess_in_generated_code(struct stepper *stepper,
                ? STACK_GOES_ON
                : STACK_NO_FRAME_POINTER;
 }
+
+/* The JIT's code calls a few stubs of its own, which push a return address and a word of padding.
+ */
+enum stack_end stepper_leave_loop(struct stepper *stepper, struct rule rule,
+                                  struct walk_position *position, struct walked_frame *frame)
+{
+    int most_words = rule.cfa_register == REGISTER_SP ? 2 : 0;
+    for (int words = 0; words <= most_words; words++, rule.cfa_offset += sizeof(uint64_t)) {
+        struct walk_position caller = *position;
+        struct code_region region;
+        if (position_step_by_rule(&caller, &rule, stepper->request->snapshot) == STACK_GOES_ON &&
+            find_code(stepper, caller.address, &region) && region.file &&
+            stepper_is_likely_caller(stepper, caller.address, true)) {
+            frame->inferred = rule;
+            *position = caller;
+            return STACK_GOES_ON;
+        }
+    }
+    return STACK_NO_FRAME_POINTER;
+}

@@ -33,3 +33,5 @@ enum stack_end stepper_guess_in_file(struct stepper *stepper, const struct code_
 enum stack_end stepper_guess_in_generated_code(struct stepper *stepper,
                                                struct walk_position *position,
                                                struct walked_frame *frame);
+enum stack_end stepper_leave_loop(struct stepper *stepper, struct rule rule,
+                                  struct walk_position *position, struct walked_frame *frame);

@@ -149,12 +149,14 @@ static enum stack_end take_step(struct walk_progress *progress, const struct wal
         return end_at_non_code(&stepper, progress);
     if (end == STACK_GOES_ON && region.file && request->snapshot->fetch)
         read_sleeper(request, &region, &position);
-    if (end == STACK_GOES_ON && request->reader->step_generated)
+    if (end == STACK_GOES_ON && !region.loop_rule.kind && request->reader->step_generated)
         frame.is_claimed = request->reader->step_generated(request->context, &region, &position,
                                                            &frame.generated, &end);
     if (end == STACK_GOES_ON && !frame.is_claimed)
         end = region.file ? step_in_file(&stepper, progress, &region, &position, &frame)
-                          : stepper_guess_in_generated_code(&stepper, &position, &frame);
+              : region.loop_rule.kind
+                  ? stepper_leave_loop(&stepper, region.loop_rule, &position, &frame)
+                  : stepper_guess_in_generated_code(&stepper, &position, &frame);
     if (stepper.obstacle) {
         end = stepper.obstacle;
         frame = frame_at(&progress->position);

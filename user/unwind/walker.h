@@ -18,6 +18,7 @@ struct code_region {
     uint64_t bias;
     uint64_t entry; /* the file's ELF entry point */
     const struct runtime_binaries *runtimes;
+    struct rule loop_rule; /* for generated code that runs in an interpreter's frame; or zeroes */
 };
 
 /* What a runtime's step over its generated code gives. It starts as all zeroes. */

@@ -26,6 +26,7 @@ struct code {
     /* With STACK_GOES_ON the file has its layout. Otherwise this is why not. */
     enum stack_end problem;
     uint64_t bias;
+    uint32_t rule; /* as in a space_mapping, for whoever installs it to set */
 };
 
 static inline bool code_has_file(const struct code *code)

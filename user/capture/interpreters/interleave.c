@@ -42,6 +42,23 @@ static size_t skip_idle_loop(const native_frames *native, const anchored_frames 
     return are_both_whole && surplus == 1 ? innermost + 1 : 0;
 }
 
+/* Where to start in the chain: past the innermost run, if its loop is yet to be called or has
+ * ended. */
+static size_t skip_idle_run(const native_frames *native, const anchored_frames *interpreted)
+{
+    long surplus = 0;
+    size_t first_run = 0;
+    vector_for_each(frame, interpreted) {
+        if (frame->anchor > ANCHOR_NEXT_LOOP)
+            return 0;
+        first_run += !surplus;
+        surplus += frame->anchor == ANCHOR_NEXT_LOOP;
+    }
+    vector_for_each(frame, native)
+        surplus -= frame->role == NATIVE_IN_LOOP;
+    return surplus == 1 ? first_run : 0;
+}
+
 static size_t add_native(const native_frames *native, size_t from, size_t end, u32_vector *merged)
 {
     for (; from < end; from++)
@@ -66,7 +83,8 @@ enum stack_end interleave(const native_frames *native, enum stack_end native_end
     bool are_both_whole = native_end == STACK_WHOLE && outcome == CHAIN_WHOLE;
     enum stack_end cut = outcome == CHAIN_TOO_DEEP ? STACK_TOO_DEEP : STACK_CHAIN_BROKEN;
     size_t at = add_native(native, 0, skip_idle_loop(native, interpreted, are_both_whole), merged);
-    for (size_t first = 0; first < interpreted->count;) {
+    size_t first = are_both_whole ? skip_idle_run(native, interpreted) : 0;
+    while (first < interpreted->count) {
         size_t last = first;
         while (last + 1 < interpreted->count && !interpreted->items[last].anchor)
             last++;

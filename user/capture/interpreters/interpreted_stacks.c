@@ -91,6 +91,7 @@ static void name_frames(struct interpreted_stacks *stacks, const struct chain_fr
 {
     const struct table *pages = &stacks->chain->memory->pages;
     struct allowance *allowance = allowance_of(stacks);
+    stacks->leaf = stacks->summary.frame_count ? *frames : (struct chain_frame){0};
     for (size_t i = 0; i < stacks->summary.frame_count; i++) {
         struct function_source source = {stacks->interpreter, stacks->chain,
                                          stacks->process->serial, remains(allowance), 0};
@@ -223,13 +224,32 @@ void interpreted_stacks_note_native(struct interpreted_stacks *stacks, const str
     vector_push(&stacks->native, {stacks->writer->frames.items[stacks->native.count], role, sp});
 }
 
+void interpreted_stacks_note_frameless_jit(struct interpreted_stacks *stacks,
+                                           const struct code *owner, uint64_t sp)
+{
+    bool is_innermost = !stacks->has_loop;
+    interpreted_stacks_note_native(
+        stacks, owner, owner->bias + owner->file->layout.runtimes.interpreter.loop->start, sp);
+    struct native_frame *noted = &stacks->native.items[stacks->native.count - 1];
+    if (!stacks->interpreter || noted->role != NATIVE_IN_LOOP)
+        return;
+    noted->id = NO_FRAME;
+    /* That code saves its place only when it calls a function. */
+    struct function_source source = {stacks->interpreter, .process = stacks->process->serial};
+    stacks->leaf.position = 0;
+    if (is_innermost && stacks->leaf.object)
+        function_cache_frame(&stacks->functions, &source, &stacks->leaf, stacks->writer,
+                             &stacks->interpreted.items->id);
+}
+
 /* Generated code that calls the loop is a trampoline, made for the sake of other profilers. */
 static void mark_plumbing(struct interpreted_stacks *stacks)
 {
     struct recording *recording = stacks->writer->recording;
     enum native_role callee = NATIVE_ELSEWHERE;
     vector_for_each(native, &stacks->native) {
-        const struct recorded_mapping *mapping = recording_mapping_of(recording, native->id);
+        const struct recorded_mapping *mapping =
+            native->id == NO_FRAME ? NULL : recording_mapping_of(recording, native->id);
         bool is_trampoline =
             TAKE(callee, native->role) == NATIVE_IN_LOOP && mapping && mapping->is_generated;
         if (is_trampoline) {

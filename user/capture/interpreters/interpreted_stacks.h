@@ -22,6 +22,7 @@ struct interpreted_stacks {
     struct raw_sample *sample;
     const struct interpreter *interpreter; /* NULL until it has a chain */
     struct chain_summary summary;
+    struct chain_frame leaf;
     anchored_frames interpreted;
     native_frames native;
     bool has_unread_function;
@@ -40,6 +41,10 @@ void interpreted_stacks_name_chain(struct interpreted_stacks *stacks, const stru
 /* In order, for each of the writer's frames. `code` may be NULL. */
 void interpreted_stacks_note_native(struct interpreted_stacks *stacks, const struct code *code,
                                     uint64_t address, uint64_t sp);
+
+/* In its place, for code that the interpreter in `owner` made: see frameless_jit.h. */
+void interpreted_stacks_note_frameless_jit(struct interpreted_stacks *stacks,
+                                           const struct code *owner, uint64_t sp);
 
 /* Rewrites the writer's frames. Takes how the native stack ends, and returns how they do. */
 enum stack_end interpreted_stacks_finish(struct interpreted_stacks *stacks, enum stack_end end);

@@ -1,6 +1,7 @@
 #include "capture/stacks/stack_resolver.h"
 
 #include "base/hash.h"
+#include "capture/interpreters/frameless_jit.h"
 
 enum {
     CACHED_FRAMES = 16384
@@ -145,6 +146,16 @@ static enum stack_end add_kernel_walked(struct attempt *attempt,
     return STACK_GOES_ON;
 }
 
+/* As frameless_jit_find_owner. */
+static enum stack_end find_jit_owner(struct attempt *attempt, const struct code *code,
+                                     struct code *owner)
+{
+    if (!code || !code->mapping.is_shared_memory || code->problem)
+        return STACK_NO_UNWIND_DATA;
+    return frameless_jit_find_owner(attempt->resolver->files, attempt->process, attempt->time,
+                                    owner, &attempt->progress->awaited);
+}
+
 static enum stack_end find_region(void *context, uint64_t address, struct code_region *region)
 {
     struct attempt *attempt = context;
@@ -154,8 +165,12 @@ static enum stack_end find_region(void *context, uint64_t address, struct code_r
     *region = (struct code_region){0};
     if (code_has_file(code))
         *region = (struct code_region){code->file, code->bias, code->file->layout.entry,
-                                       &code->file->layout.runtimes};
-    return code->problem;
+                                       .runtimes = &code->file->layout.runtimes};
+    struct code owner;
+    enum stack_end search = find_jit_owner(attempt, code, &owner);
+    if (search == STACK_GOES_ON)
+        region->loop_rule = frameless_jit_rule(frameless_jit_of(&owner));
+    return search == STACK_WAITS_FOR_FILE ? search : code->problem;
 }
 
 static enum stack_end find_rule(void *context, void *file, uint64_t address, struct rule *rule)
@@ -184,18 +199,25 @@ static bool step_generated(void *context, const struct code_region *region,
 
 /* The rules are in the kernel's pool already, since the walker found them there. */
 static void feed_kernel(struct attempt *attempt, const struct code *code,
-                        const struct walked_frame *frame, bool follows_frame_pointer)
+                        const struct walked_frame *frame, bool follows_guess)
 {
     struct stack_resolver *resolver = attempt->resolver;
     const struct space_version *version;
     if (frame->is_claimed ? !frame->generated.needs_mapping
                           : code->is_generated && generated_stack_is_pending(attempt->generated))
         return;
-    int mapping = spaces_install(resolver->spaces, attempt->process, attempt->sample->miss,
-                                 frame->rule_address, code, &version);
-    if (mapping < 0 || !code->file)
+    struct code installed = *code;
+    struct code_region region = {0};
+    if (code->mapping.is_shared_memory &&
+        find_region(attempt, frame->rule_address, &region) != STACK_GOES_ON)
         return;
-    if (follows_frame_pointer)
+    if (region.loop_rule.kind)
+        installed.rule = row_pool_add_rule(resolver->rows, &region.loop_rule);
+    int mapping = spaces_install(resolver->spaces, attempt->process, attempt->sample->miss,
+                                 frame->rule_address, &installed, &version);
+    if (mapping < 0 || (!code->file && !installed.rule))
+        return;
+    if (follows_guess)
         spaces_approve(resolver->spaces, version, frame->rule_address);
     if (frame->inferred.kind != RULE_MISSING)
         spaces_cache_rule(resolver->spaces, version, mapping, frame->rule_address,
@@ -236,7 +258,8 @@ static enum stack_end add_walked(struct attempt *attempt)
         if (!code || code->problem)
             continue;
         feed_kernel(attempt, code, frame,
-                    frame > first && frame[-1].inferred.kind == RULE_FRAME_POINTER);
+                    frame > first && (frame[-1].inferred.kind == RULE_FRAME_POINTER ||
+                                      frame[-1].inferred.flags & RULE_NEEDS_APPROVAL));
         if (code->file && sample->snapshot.fetch) {
             read_sleeper_labels(sample, code, asked_for_labels);
             asked_for_labels |= code->file->layout.runtimes.present;
@@ -321,8 +344,13 @@ static enum stack_end add_with_interpreted(struct attempt *attempt,
         const struct recorded_frame *frame =
             recording_frame(writer->recording, writer->frames.items[i]);
         code = frame->kind == RECORDED_NATIVE ? find_code(attempt, frame->id) : NULL;
-        interpreted_stacks_note_native(&resolver->interpreted, code, frame->id,
-                                       resolver->stack_pointers.items[i]);
+        struct code owner;
+        if (find_jit_owner(attempt, code, &owner) == STACK_GOES_ON)
+            interpreted_stacks_note_frameless_jit(&resolver->interpreted, &owner,
+                                                  resolver->stack_pointers.items[i]);
+        else
+            interpreted_stacks_note_native(&resolver->interpreted, code, frame->id,
+                                           resolver->stack_pointers.items[i]);
     }
     return interpreted_stacks_finish(&resolver->interpreted, end);
 }

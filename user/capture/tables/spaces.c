@@ -174,7 +174,7 @@ static void append(struct spaces *spaces, struct space_version *version, uint64_
 {
     struct space *space = &spaces->maps->spaces[version->index];
     struct space_mapping mapping = {code->mapping.start, code->mapping.end, code->bias,
-                                    .file = NO_FILE};
+                                    .file = NO_FILE, .rule = code->rule};
     if (code->file) {
         const struct binary_layout *layout = &code->file->layout;
         mapping.file = code->file->identity;

@@ -117,3 +117,40 @@ void interpreter_describe(struct binary *binary, enum runtime_id runtime, struct
     const struct binary_segment *dynamic = binary_find_segment(binary, PT_DYNAMIC);
     facts->dynamic_address = dynamic ? dynamic->address : 0;
 }
+
+struct longest_rule {
+    uint64_t length;
+    struct rule rule;
+};
+
+static void keep_longest(uint64_t start, uint64_t end, const struct rule *rule, void *context)
+{
+    struct longest_rule *longest = context;
+    if (end - start > longest->length)
+        *longest = (struct longest_rule){end - start, *rule};
+}
+
+static void visit_row(const struct cfi_row *row, void *context)
+{
+    rules_from_row(row, keep_longest, context);
+}
+
+void interpreter_describe_frameless_jit(struct binary *binary, struct interpreter_binary *facts)
+{
+    struct cfi *cfi;
+    struct longest_rule body = {0};
+    cfi_open(binary, &cfi);
+    cfi_visit_rows(cfi, facts->loop->start, facts->loop->end, visit_row, &body);
+    cfi_destroy(cfi);
+    const struct rule *rule = &body.rule;
+    if (rule->kind != RULE_OFFSETS || rule->flags & ~RULE_FP_AT_CFA || rule->cfa_offset > INT16_MAX)
+        return;
+    facts->frameless_jit =
+        (struct loop_frame){rule->cfa_offset, rule->cfa_register == REGISTER_FP,
+                            rule->flags ? rule->fp_offset : 0, rule->return_offset};
+#ifdef MACHINE_ARM64
+    /* Here the JIT's code moves the stack pointer, and the frame pointer is where it was saved. */
+    facts->frameless_jit.size = -rule->fp_offset;
+    facts->frameless_jit.is_above_fp = true;
+#endif
+}

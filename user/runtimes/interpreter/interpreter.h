@@ -76,6 +76,9 @@ bool interpreter_is_needed(const struct binary *binary, const char *library);
 void interpreter_describe(struct binary *binary, enum runtime_id runtime, struct address_range loop,
                           struct interpreter_binary *facts);
 
+/* After that, for one whose JIT is as capture/interpreters/frameless_jit.h says. */
+void interpreter_describe_frameless_jit(struct binary *binary, struct interpreter_binary *facts);
+
 bool interpreter_attach(struct loaded_binary binary, struct runtime_processes *process);
 
 /* NULL unless the binary has an interpreter, in a release that is supported or not. */
