@@ -3,6 +3,7 @@ import contextlib
 import re
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -162,8 +163,11 @@ def test_php_fpm_behind_nginx(engine, tmp_path, monkeypatch):
                     fastcgi_param REQUEST_METHOD GET; fastcgi_param QUERY_STRING $args; }} }} }}""")
     opcache = ("-d", f"zend_extension={next(home.rglob('opcache.so'))}", *ENGINES[engine])
 
+    earlier = set()
+
     def once():
         with recording(tmp_path, *NAMES_ONLY, "-p", fpm.pid, "--children", rate=2999) as recorder:
+            earlier.update(Path(f"/proc/{fpm.pid}/task/{fpm.pid}/children").read_text().split())
             run("curl", "--fail", "--noproxy", "*", "--unix-socket", "nginx.socket",
                 *["http://localhost/?play=15,split,callback,digest"] * 8)
             return recorder.finish(signal.SIGINT)
@@ -176,7 +180,8 @@ def test_php_fpm_behind_nginx(engine, tmp_path, monkeypatch):
         PHP.check_split(profile, samples=200)
         check_builtins(profile)
     check_callers(profile)
-    profile.assert_share(0.99, is_whole)
+    # BPF cannot tell what the first workers run until one of them has been sampled.
+    profile.assert_share(0.99, is_whole, lambda sample: str(sample.labels["pid"]) not in earlier)
     assert len({sample.labels["pid"] for sample in filter(PHP.under("split"), profile.samples)}) > 2
 
 
