@@ -52,6 +52,14 @@ def pclntab(scratch):
     yield (scratch / "program").read_bytes()
 
 
+def python_lines(scratch):
+    """The tables of this file's functions, and one of each older form."""
+    for function in SEEDS.values():
+        yield struct.pack("<BI", 11, 1) + function.__code__.co_linetable
+    yield from (struct.pack("<BI", minor, 1) + bytes.fromhex("0001ff00067f0480080202fe")
+                for minor in (9, 10))
+
+
 def go_profile(scratch):
     """What Go's own profiler writes."""
     run("go", "build", f"-gcflags=-cpuprofile={scratch}/go.pb.gz", "go/parser", cwd=scratch)
@@ -124,7 +132,7 @@ def times(scratch):
 
 SEEDS = {generate.__name__: generate for generate in (
     cfi, expression, maps, pclntab, pprof, folded, legacy, perf_script, times, machine_code,
-    command_line, replies, probes,
+    command_line, replies, probes, python_lines,
     *symbol_seeds.SEEDS)}
 
 
