@@ -70,13 +70,10 @@ static bool read_function(struct chain *chain, const struct chain_frame *frame,
 }
 
 static const char *const plumbing[] = {
-    /* The loop, and the making and clearing of its frames */
-    "_PyEval_Eval*",
+    /* The loop, its helpers, and the making and clearing of its frames */
+    "_PyEval_*",
     "PyEval_Eval*",
-    "_PyEval_Vector",
-    "_PyEval_MakeFrameVector",
     "_PyEvalFrame*",
-    "_PyEval_Frame*",
     "_PyFrame_*",
     "_PyThreadState_P*Frame",
     "_TAIL_CALL_*",
@@ -90,7 +87,6 @@ static const char *const plumbing[] = {
     "*PyObject_Call*",
     "_PyObject_FastCall*",
     "_PyObject_MakeTpCall",
-    "_PyEval_Call*",
     "PyEval_Call*",
     "_Py_Call*",
     "_PyCall*",
