@@ -18,11 +18,13 @@ import machine  # noqa: E402
 import others  # noqa: E402
 import per_sample  # noqa: E402
 import pushing  # noqa: E402
+import python_cost  # noqa: E402
 import views  # noqa: E402
 import whole_run  # noqa: E402
 
 GROUPS = {
     "sample": per_sample.measure,
+    "python": python_cost.measure,
     "compiler": whole_run.measure_compiler,
     "symbols": others.measure_symbols,
     "start": whole_run.measure_start_and_stop,
