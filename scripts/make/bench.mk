@@ -3,4 +3,5 @@
 bench: all static
 	scripts/install-packages test bench
 	scripts/fetch-kernels
+	scripts/fetch-otlp-reader
 	PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3 tests/bench/run.py $(BENCH)

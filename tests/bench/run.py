@@ -17,6 +17,7 @@ import history  # noqa: E402
 import machine  # noqa: E402
 import others  # noqa: E402
 import per_sample  # noqa: E402
+import production  # noqa: E402
 import pushing  # noqa: E402
 import python_cost  # noqa: E402
 import views  # noqa: E402
@@ -29,6 +30,7 @@ GROUPS = {
     "symbols": others.measure_symbols,
     "start": whole_run.measure_start_and_stop,
     "machine": machine.measure_whole_machine,
+    "production": production.measure,
     "waits": machine.measure_waits,
     "events": events.measure_page_faults,
     "alloc": events.measure_allocations,

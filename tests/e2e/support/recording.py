@@ -56,15 +56,15 @@ def record(directory, *arguments, samples=0, among=everything, rate=999, under=(
     return record_enough(once, samples, among)
 
 
-def _descendants(pid):
+def descendants(pid):
     children = map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
-    return [pid, *(descendant for child in children for descendant in _descendants(child))]
+    return [pid, *(descendant for child in children for descendant in descendants(child))]
 
 
 def sampling_process(pid):
     """The bpfprof among a process and its descendants, once it has started to sample."""
     with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-        for candidate in _descendants(pid):
+        for candidate in descendants(pid):
             if any(name.read_text() == "bpfprof-drain\n"
                    for name in Path(f"/proc/{candidate}/task").glob("*/comm")):
                 return candidate
@@ -130,4 +130,4 @@ def record_waiting(directory, workload, *arguments, **options):
 def pid_namespace():
     """Yields the words that put a command in a new PID namespace, the same one each time."""
     with waiting(*NEW_PID_NAMESPACE, "sh", "-c", "echo; read line") as holder:
-        yield ("nsenter", "--pid", "--mount", "--target", _descendants(holder.pid)[1])
+        yield ("nsenter", "--pid", "--mount", "--target", descendants(holder.pid)[1])

@@ -8,17 +8,19 @@ import (
 	"log"
 	"os"
 
+	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/pprofile"
 )
 
 type frame struct {
-	Name, File, Binary, BuildID string
-	Line                        int64
+	Name, File, Binary, BuildID, Kind string
+	Line                              int64
 }
 
 type sample struct {
 	Frames []frame
 	Values []int64
+	Times  int
 }
 
 type profile struct {
@@ -32,6 +34,15 @@ type profile struct {
 
 func text(dictionary pprofile.ProfilesDictionary, index int32) string {
 	return dictionary.StringTable().At(int(index))
+}
+
+func attribute(dictionary pprofile.ProfilesDictionary, indices pcommon.Int32Slice, key string) string {
+	for _, index := range indices.All() {
+		if pair := dictionary.AttributeTable().At(int(index)); text(dictionary, pair.KeyStrindex()) == key {
+			return pair.Value().Str()
+		}
+	}
+	return ""
 }
 
 func checkZeroEntries(dictionary pprofile.ProfilesDictionary) {
@@ -52,12 +63,8 @@ func framesOf(dictionary pprofile.ProfilesDictionary, stack int32) []frame {
 		location := dictionary.LocationTable().At(int(index))
 		mapping := dictionary.MappingTable().At(int(location.MappingIndex()))
 		place := frame{Binary: text(dictionary, mapping.FilenameStrindex())}
-		for _, index := range mapping.AttributeIndices().All() {
-			attribute := dictionary.AttributeTable().At(int(index))
-			if text(dictionary, attribute.KeyStrindex()) == "process.executable.build_id.gnu" {
-				place.BuildID = attribute.Value().Str()
-			}
-		}
+		place.BuildID = attribute(dictionary, mapping.AttributeIndices(), "process.executable.build_id.gnu")
+		place.Kind = attribute(dictionary, location.AttributeIndices(), "profile.frame.type")
 		if location.Lines().Len() == 0 {
 			frames = append(frames, place)
 		}
@@ -85,7 +92,7 @@ func convert(dictionary pprofile.ProfilesDictionary, source pprofile.Profile) pr
 	}
 	for _, item := range source.Samples().All() {
 		result.Samples = append(result.Samples,
-			sample{framesOf(dictionary, item.StackIndex()), item.Values().AsRaw()})
+			sample{framesOf(dictionary, item.StackIndex()), item.Values().AsRaw(), item.TimestampsUnixNano().Len()})
 	}
 	return result
 }
