@@ -1,6 +1,7 @@
 #include "symbols/elf/elf_symbols.h"
 
 #include <elf.h>
+#include <libelf.h>
 #include <sys/param.h>
 
 #include "symbols/elf/alias.h"
@@ -69,20 +70,55 @@ struct elf_symbol elf_symbol_table_get(const struct elf_symbol_table *table, uin
     return symbol;
 }
 
-static bool scan(const struct binary *binary, const char *section, const char *name,
-                 uint64_t *address)
+static bool defines(const struct elf_symbol_table *table, uint64_t index, struct span name,
+                    uint64_t *address)
+{
+    uint32_t name_offset;
+    struct elf_symbol symbol = read_entry(table, index, &name_offset);
+    struct span found = span_slice(table->names, name_offset, name.size + 1);
+    if (symbol.section == SHN_UNDEF || !found.data ||
+        memcmp(found.data, name.data, name.size + 1) != 0)
+        return false;
+    *address = symbol.address;
+    return true;
+}
+
+static struct elf_symbol_table table_called(const struct binary *binary, const char *section)
 {
     const struct binary_section *header = binary_find_section(binary, section);
-    if (!header)
-        return false;
-    struct elf_symbol_table table = elf_symbol_table_at(binary, header - binary->sections.items);
-    for (size_t i = entry_count(&table); i-- > 0;) {
-        struct elf_symbol symbol = elf_symbol_table_get(&table, i);
-        if (symbol.section != SHN_UNDEF && strcmp(symbol.name, name) == 0) {
-            *address = symbol.address;
+    return elf_symbol_table_at(binary, header ? header - binary->sections.items : UINT32_MAX);
+}
+
+static bool scan(struct elf_symbol_table table, const char *name, uint64_t *address)
+{
+    struct span wanted = {(const uint8_t *)name, strlen(name)};
+    for (size_t i = entry_count(&table); i-- > 0;)
+        if (defines(&table, i, wanted, address))
             return true;
-        }
-    }
+    return false;
+}
+
+/* The loader's own index. Each runtime asks this of every file. */
+static bool look_up(struct elf_symbol_table table, struct span gnu_hash, const char *name,
+                    uint64_t *address)
+{
+    struct span wanted = {(const uint8_t *)name, strlen(name)};
+    uint32_t hash = elf_gnu_hash(name);
+    struct cursor cursor = cursor_at(gnu_hash, 0);
+    uint64_t bucket_count = cursor_u32(&cursor);
+    uint32_t first_hashed = cursor_u32(&cursor);
+    uint64_t buckets = 16 + (uint64_t)cursor_u32(&cursor) * (table.binary->is_64_bit ? 8 : 4);
+    if (!bucket_count)
+        return false;
+    cursor = cursor_at(gnu_hash, buckets + hash % bucket_count * 4);
+    uint64_t index = cursor_u32(&cursor);
+    if (!index || index < first_hashed)
+        return false;
+    cursor = cursor_at(gnu_hash, buckets + (bucket_count + index - first_hashed) * 4);
+    for (uint32_t link = 0; !(link & 1) && !cursor.failed && index < entry_count(&table); index++)
+        if (((link = cursor_u32(&cursor)) | 1) == (hash | 1) &&
+            defines(&table, index, wanted, address))
+            return true;
     return false;
 }
 
@@ -102,12 +138,14 @@ bool elf_variable_at(const struct binary *binary, uint64_t address, struct elf_s
 
 bool elf_symbol_address(const struct binary *binary, const char *name, uint64_t *address)
 {
-    return scan(binary, ".symtab", name, address);
+    return scan(table_called(binary, ".symtab"), name, address);
 }
 
 bool elf_export_address(const struct binary *binary, const char *name, uint64_t *address)
 {
-    return scan(binary, ".dynsym", name, address);
+    struct elf_symbol_table table = table_called(binary, ".dynsym");
+    const struct binary_section *index = binary_find_section(binary, ".gnu.hash");
+    return index ? look_up(table, index->bytes, name, address) : scan(table, name, address);
 }
 
 static bool is_code(const struct binary *binary, const struct elf_symbol *symbol)
