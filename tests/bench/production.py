@@ -1,7 +1,7 @@
 """`serve` and the OpenTelemetry eBPF profiler, side by side on a production-like host.
 
 BPFPROF_BENCH_OTEL is the path of the peer: a collector with the `profiling` receiver and the
-`otlphttp` exporter. Its settings keep it to the host's PID namespace, and turn its telemetry off.
+`otlp_http` exporter. Its settings keep it to the host's PID namespace, and turn its telemetry off.
 """
 import contextlib
 import gzip
@@ -38,10 +38,10 @@ def peer_command(folder, url):
     settings.write_text(json.dumps({
         "receivers": {"profiling": {"samples_per_second": RATE, "send_error_frames": True,
                                     "pid_namespace_translation_mode": "exact"}},
-        "exporters": {"otlphttp": {"endpoint": url}},
+        "exporters": {"otlp_http": {"endpoint": url}},
         "service": {"telemetry": {"metrics": {"level": "none"}, "logs": {"level": "warn"}},
                     "pipelines": {"profiles": {"receivers": ["profiling"],
-                                               "exporters": ["otlphttp"]}}}}))
+                                               "exporters": ["otlp_http"]}}}}))
     return (os.environ["BPFPROF_BENCH_OTEL"], "--feature-gates=service.profilesSupport",
             f"--config={settings}")
 
@@ -80,14 +80,16 @@ def observe(folder, rounds, commands):
         stack.enter_context(production_host(folder))
         stack.enter_context(timing_bpf_programs())
         stores = [stack.enter_context(Store()) for _ in commands]
-        meters = [CpuMeter(stack.enter_context(running(*command(folder, store.url))).pid)
-                  for command, store in zip(commands, stores)]
+        profilers = [stack.enter_context(running(*command(folder, store.url)))
+                     for command, store in zip(commands, stores)]
+        meters = [CpuMeter(profiler.pid) for profiler in profilers]
         time.sleep(WARM_UP_SECONDS)
         start = time.monotonic()
         readings = [[(*meter.read(), 0) for meter in meters]]
         for _ in range(rounds):
             time.sleep(WINDOW_SECONDS)
             readings.append([(*meter.read(), memory_bytes(meter.pid)) for meter in meters])
+        assert all(profiler.poll() is None for profiler in profilers), "a profiler has ended"
     sides = []
     for series, store in zip(zip(*readings), stores):
         percent = 100 / WINDOW_SECONDS / os.cpu_count()

@@ -1,5 +1,6 @@
-"""A host that looks like production. Run it in PID and network namespaces of its own."""
+"""A host that looks like production. Run it in PID, mount and network namespaces of its own."""
 import contextlib
+import http.client
 import itertools
 import shutil
 import subprocess
@@ -59,7 +60,8 @@ def service_commands(folder):
 
 
 def request(port):
-    with contextlib.suppress(OSError), NO_PROXY.open(f"http://127.0.0.1:{port}/") as answer:
+    with contextlib.suppress(OSError, http.client.HTTPException), \
+            NO_PROXY.open(f"http://127.0.0.1:{port}/") as answer:
         return answer.read()
 
 
@@ -79,6 +81,8 @@ def keep_pace(per_second, action, stack):
 @contextlib.contextmanager
 def production_host(folder):
     run("ip", "link", "set", "lo", "up")
+    # Other rows need debug packages, which a production host does not have.
+    run("mount", "-t", "tmpfs", "none", "/usr/lib/debug")
     with contextlib.ExitStack() as stack:
         commands = service_commands(folder)
         start_postgres(folder, stack)
