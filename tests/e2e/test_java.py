@@ -1,12 +1,31 @@
 """Java's frames, read from outside a JVM that was started with no option for it."""
+import copy
+import functools
 import os
 
 import pytest
 
 from support import java_scenes
-from support.java import NEWEST, OLDEST, build_scenes, java_of, record_scenes
+from support.java import (NEWEST, OLDEST, build_scenes, is_true, java_command, java_of,
+                          method_names, record_scenes)
+from support.recording import record, waiting
 
-RELEASES = os.environ.get("BPFPROF_TEST_JDKS", f"{OLDEST} {NEWEST}").split()
+RELEASES = [int(word) for word in os.environ.get("BPFPROF_TEST_JDKS", f"{OLDEST} {NEWEST}").split()]
+MILLISECONDS = 250
+COLLECTORS = {"G1": ["-XX:+UseG1GC"], "Parallel": ["-XX:+UseParallelGC"],
+              "Z": ["-XX:+UnlockExperimentalVMOptions", "-XX:+UseZGC"]}
+
+pytestmark = pytest.mark.xdist_group("java")
+
+
+def scenes_of(release):
+    return [scene for scene in java_scenes.CHECKS if java_scenes.can_play(release, scene)]
+
+
+def plan(release):
+    """The scenes for each collector. Only some have anything to do with it."""
+    again = [scene for scene in scenes_of(release) if scene in ("Garbage", "Unloading", "Virtual")]
+    return {"G1": scenes_of(release), "Parallel": again, **({"Z": again} if release >= 11 else {})}
 
 
 @pytest.fixture(scope="module")
@@ -14,11 +33,51 @@ def classes(tmp_path_factory):
     return build_scenes(tmp_path_factory.mktemp("classes"))
 
 
-@pytest.fixture(scope="module", params=RELEASES)
-def java(request):
-    return java_of(request.param)
+@pytest.fixture(scope="module")
+def played(classes, tmp_path_factory):
+    """One JVM plays all of a collector's scenes. A scene that lacks samples plays again, alone."""
+    def play(release, collector, scenes, milliseconds):
+        return record_scenes(tmp_path_factory.mktemp("scenes"), java_of(release), classes, scenes,
+                             milliseconds, COLLECTORS[collector])
+
+    @functools.cache
+    def play_all(release, collector):
+        return play(release, collector, plan(release)[collector], MILLISECONDS)
+
+    def profile_of(release, collector, scene):
+        profile = copy.copy(play_all(release, collector))
+        profile.samples = list(profile.samples)
+        profile.record_again = lambda: play(release, collector, [scene], 5 * MILLISECONDS)
+        return profile
+
+    return profile_of
 
 
-@pytest.mark.parametrize("scene", ["Inlined", "Deep", "Calls", "Native"])
-def test_scene(java, classes, scene, tmp_path):
-    java_scenes.check_scene(record_scenes(tmp_path, java, classes, [scene], 400), scene)
+@pytest.mark.parametrize("release, collector, scene", [
+    (release, collector, scene) for release in RELEASES
+    for collector, scenes in plan(release).items() for scene in scenes])
+def test_scene(played, release, collector, scene):
+    java_scenes.check_scene(played(release, collector, scene), scene)
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_the_jvms_own_threads_show_their_stacks(played, release):
+    profile = played(release, "G1", "Garbage")
+    for function in ("CompileBroker::compiler_thread_loop", "G1ParTask::work",):
+        if release > 8:
+            function = function.replace("G1ParTask::work", "G1ParScanThreadState::")
+        profile.assert_stacks(lambda sample: is_true(sample) and not method_names(sample),
+                              lambda sample: any(function in name for name in sample.names),
+                              java_scenes.WHOLE, 10)
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_sleeping_threads_have_their_stacks_and_full_names(classes, release, tmp_path):
+    with waiting(*java_command(java_of(release), classes, "Sleepers")) as jvm:
+        profile = record(tmp_path, "--mode", "wall", "-d", "300ms", "-p", jvm.pid, rate=99)
+    for name in ("http-nio-8080-exec-1", "http-nio-8080-exec-2", "a-worker-in-Zürich",
+                 "a-worker-in-東京"):
+        profile.assert_stacks(
+            lambda sample: method_names(sample)[:3] == ["Sleepers.run", "Sleepers.nap",
+                                                        "java.lang.Thread.sleep"],
+            lambda sample: sample.labels["thread"] == name, whole=1)

@@ -24,6 +24,7 @@ enum hotspot_export {
 
 struct hotspot_binary {
     __u64 exports[HOTSPOT_EXPORT_COUNT]; /* ELF addresses */
+    __u64 routines; /* of the list that names its routines, or 0 if it is stripped of that */
 };
 
 struct hotspot_range {
@@ -75,6 +76,25 @@ struct hotspot_method_layout {
     __u16 padding;
 };
 
+/* How the heap's objects refer to each other. */
+struct hotspot_references {
+    __u64 narrow_base;
+    __u32 narrow_shift;
+    __u16 is_narrow;
+    __u16 is_coloured; /* generational ZGC's have the address in their upper bits */
+};
+
+/* The fields of a Continuation and of a StackChunk. All zeroes without virtual threads. */
+struct hotspot_chunk_layout {
+    __u16 tail;
+    __u16 parent;
+    __u16 sp;
+    __u16 bottom;        /* where its frames end... */
+    __u16 argument_size; /* ...but for so many words, in the releases that have this */
+    __u16 frames;
+    __u32 padding;
+};
+
 struct hotspot_process {
     struct hotspot_range code; /* all the heaps */
     struct hotspot_range interpreter;
@@ -88,6 +108,8 @@ struct hotspot_process {
     __u32 padding;
     struct hotspot_blob_layout blob;
     struct hotspot_method_layout method;
+    struct hotspot_references references;
+    struct hotspot_chunk_layout chunk;
 };
 
 /* A compiled method or a stub: one block of the code heap. */
@@ -110,21 +132,26 @@ struct hotspot_blob {
 };
 
 enum hotspot_callee {
-    HOTSPOT_CALLEE_NATIVE,
-    HOTSPOT_CALLEE_STUB,
+    HOTSPOT_CALLEE_NATIVE, /* or a stub that is called as C is */
+    HOTSPOT_CALLEE_STUB,   /* at a safepoint */
     HOTSPOT_CALLEE_JAVA,
 };
 
-/* What the frame had called. It holds only at that stack pointer: native steps do not keep it up.
- */
 struct hotspot_position {
+    /* What the frame had called. It holds only at this sp: native steps do not keep it up. */
     __u64 sp;
     __u64 callee;
+    __u64 wrapper_caller; /* of the last native method */
+    /* While the walk is among a virtual thread's frozen frames. */
+    __u64 chunk;
+    __u64 chunk_end;
+    __u64 entry_fp;
 };
 
 struct hotspot_scratch {
     struct hotspot_range code;
     __u64 collection_count; /* plus 1, or 0 until it is needed */
+    __u64 is_rule_of_whole_blob;
     struct hotspot_blob blob;
     __u8 header[HOTSPOT_MAX_HEADER + 8];
 };

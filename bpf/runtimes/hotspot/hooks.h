@@ -23,7 +23,7 @@ INLINE __u64 hotspot_read(struct hotspot_walker *walker, __u64 address, __u32 si
     return value;
 }
 
-#include "bpf/runtimes/hotspot/steps.h"
+#include "bpf/runtimes/hotspot/continuations.h"
 
 /* Enough for a blob of 500 KiB. The general walker goes further. */
 #define HOTSPOT_HOPS 32
@@ -66,19 +66,22 @@ GLOBAL int hotspot_identity_of(__u32 slot, __u64 method)
     return identity;
 }
 
-GLOBAL int hotspot_walk_interpreted(__u32 slot)
+/* The register of a method that is being entered may have been put to another use. */
+INLINE int hotspot_push_interpreted(__u32 slot, struct walk *walk, struct hotspot_activation found)
 {
-    HOTSPOT_WALKER(walker, WALK_MISSED);
-    struct hotspot_activation found;
-    if (!hotspot_step_interpreted(&walker, &found))
-        return give_up_in_generated_code(walk);
     __u32 identity = found.method ? hotspot_identity_of(slot, found.method) : 0;
     if (identity)
         push_generated_frame(
             walk, RUNTIME_hotspot,
             (struct generated_frame){HOTSPOT_INTERPRETED | found.method, identity, found.bytecode});
-    /* The register of a method that is being entered may have been put to another use. */
-    return identity || !found.bytecode ? WALK_GOES_ON : give_up_in_generated_code(walk);
+    return identity || !found.bytecode;
+}
+
+GLOBAL int hotspot_walk_interpreted(__u32 slot)
+{
+    HOTSPOT_WALKER(walker, 0);
+    struct hotspot_activation found;
+    return hotspot_step_interpreted(&walker, &found) && hotspot_push_interpreted(slot, walk, found);
 }
 
 GLOBAL int hotspot_read_blob(__u32 slot, __u64 block)
@@ -135,7 +138,8 @@ GLOBAL int hotspot_choose_rule(__u32 slot)
     const struct rule *taught = NULL;
     if (!is_plain || at->is_exact)
         taught = taught_rule(walk, hotspot_rule_key(blob, at->address));
-    if (!taught && !is_plain)
+    scratch->is_rule_of_whole_blob = !taught && !is_plain;
+    if (scratch->is_rule_of_whole_blob)
         taught = taught_rule(walk, hotspot_rule_key(blob, HOTSPOT_WHOLE_BLOB));
     if (!taught && !is_plain)
         return 0;
@@ -157,21 +161,58 @@ GLOBAL int hotspot_follow_rule(__u32 slot)
                step_by_offsets(slot, walk, &walk->planned_rule) != WALK_GOES_ON) {
         return 0;
     }
-    int is_method = scratch->blob.is_method;
-    hotspot_note_callee(&walk->at, is_method ? HOTSPOT_CALLEE_JAVA : HOTSPOT_CALLEE_STUB);
-    return !is_method || hotspot_is_in(&scratch->code, walk->at.address);
+    hotspot_note_blob(&walk->at, &scratch->blob, scratch->is_rule_of_whole_blob);
+    return !scratch->blob.is_method || hotspot_is_in(&scratch->code, walk->at.address);
+}
+
+GLOBAL int hotspot_walk_into_chunk(__u32 slot, __u32 is_at_barrier)
+{
+    HOTSPOT_WALKER(walker, 0);
+    return (!is_at_barrier || hotspot_cross_barrier(&walker)) && hotspot_enter_chunk(&walker);
+}
+
+/* Returns a hotspot_thaw. A compiled frame's blob has been found. */
+GLOBAL int hotspot_walk_frozen(__u32 slot, __u32 is_interpreted)
+{
+    HOTSPOT_WALKER(walker, HOTSPOT_FROZEN_STUCK);
+    const struct hotspot_blob *blob = &walk->runtimes.hotspot.blob;
+    struct hotspot_activation found = {0, 0};
+    if (!is_interpreted && !blob->frame_size)
+        return HOTSPOT_FROZEN_STUCK;
+    if (!is_interpreted)
+        push_generated_frame(walk, RUNTIME_hotspot,
+                             hotspot_blob_frame(&walker, blob, HOTSPOT_FRAME_WHOLE));
+    int outcome = hotspot_step_frozen(&walker, is_interpreted ? 0 : blob->frame_size, &found);
+    return hotspot_push_interpreted(slot, walk, found) ? outcome : HOTSPOT_FROZEN_STUCK;
+}
+
+INLINE int hotspot_try_frame(__u32 slot, struct walk *walk, int is_interpreted)
+{
+    if (!is_interpreted && !hotspot_find_blob(slot, walk))
+        return 0;
+    if (walk->at.runtimes.hotspot.chunk) {
+        int outcome = hotspot_walk_frozen(slot, is_interpreted);
+        return outcome == HOTSPOT_CHUNK_ENDED ? hotspot_walk_into_chunk(slot, 0) : outcome;
+    }
+    if (is_interpreted)
+        return hotspot_walk_interpreted(slot);
+    if (!hotspot_choose_rule(slot))
+        return 0;
+    if (walk->planned_rule.kind == HOTSPOT_RULE_BARRIER)
+        return hotspot_walk_into_chunk(slot, 1);
+    if (!hotspot_follow_rule(slot))
+        return 0;
+    if (walk->planned_frame.place)
+        push_generated_frame(walk, RUNTIME_hotspot, walk->planned_frame);
+    return 1;
 }
 
 GLOBAL int hotspot_walk_frame(__u32 slot)
 {
     HOTSPOT_WALKER(walker, WALK_MISSED);
-    if (hotspot_is_in(&walker.vm->interpreter, walk->at.address))
-        return hotspot_walk_interpreted(slot);
-    if (!hotspot_find_blob(slot, walk) || !hotspot_choose_rule(slot) || !hotspot_follow_rule(slot))
-        return give_up_in_generated_code(walk);
-    if (walk->planned_frame.place)
-        push_generated_frame(walk, RUNTIME_hotspot, walk->planned_frame);
-    return WALK_GOES_ON;
+    return hotspot_try_frame(slot, walk, hotspot_is_in(&walker.vm->interpreter, walk->at.address))
+               ? WALK_GOES_ON
+               : give_up_in_generated_code(walk);
 }
 
 INLINE int hotspot_step(__u32 slot, struct walk *walk, const struct rule *rule)

@@ -70,6 +70,26 @@ HOTSPOT_SHARED enum hotspot_progress hotspot_epilogue_progress(const struct hots
     return test == test_r10_and_return ? HOTSPOT_FRAME_ABSENT : HOTSPOT_FRAME_WHOLE;
 }
 
+/* An adapter ends with moves to and from the stack, mov rcx, [rbx + n], and jmp rcx. */
+HOTSPOT_SHARED int hotspot_is_moving_arguments(__u64 code)
+{
+    if ((code & 0xffffff) == 0x4b8b48 || (code & 0xffff) == 0xe1ff)
+        return 1;
+    /* Past the prefixes: movss and movsd, and the moves of whole numbers. */
+    if ((code & 0xfe) == 0xf2 || (code & 0xff) == 0xc5)
+        return 1;
+    code >>= (code & 0xf0) == 0x40 ? 8 : 0;
+    return ((code & 0xfd) == 0x89 || (code & 0xff) == 0x63) && (code & 0xff0700) == 0x240400;
+}
+
+/* JDK 25 clears a flag of the thread's on the way out: mov byte [r15 + n], 0. */
+#define HOTSPOT_FLAG_STORE_SIZE 8
+
+HOTSPOT_SHARED int hotspot_is_flag_store(__u64 code)
+{
+    return (code & 0xffffff) == 0x87c641;
+}
+
 /* An interpreted method ends with: leave; pop r13; mov rsp, rbx; jmp r13. */
 HOTSPOT_SHARED enum hotspot_exit hotspot_exit_progress(__u64 code, int returns_to_code)
 {
@@ -122,6 +142,14 @@ HOTSPOT_SHARED enum hotspot_progress hotspot_epilogue_progress(const struct hots
             return HOTSPOT_FRAME_ABSENT;
     }
     return HOTSPOT_FRAME_WHOLE;
+}
+
+/* JDK 25 clears a flag of the thread's on the way out: strb wzr, [x28, #n]. */
+#define HOTSPOT_FLAG_STORE_SIZE 4
+
+HOTSPOT_SHARED int hotspot_is_flag_store(__u64 code)
+{
+    return (code & 0xffc003ff) == 0x3900039f;
 }
 
 /* An interpreted method ends with: ldp x29, x30, [sp], #16; and sp, x20, #-16; ret. */

@@ -73,16 +73,19 @@ HOTSPOT_SHARED int hotspot_step_entering(struct hotspot_walker *walker,
 {
     struct walk_position *at = walker->at;
     __u64 fp = hotspot_register(at, REGISTER_FP);
+    __u64 sp = at->registers[REGISTER_SP];
     __u64 caller = hotspot_register(at, HOTSPOT_ENTRY_RETURN_REGISTER);
     __u64 sender_sp = hotspot_register(at, walker->vm->sender_sp_register);
     *found = (struct hotspot_activation){hotspot_register(at, HOTSPOT_METHOD_REGISTER), 0};
-    if (fp - at->registers[REGISTER_SP] > walker->vm->bytecode_slot + 8 || !caller ||
-        hotspot_stack(walker, fp + 8) != caller)
+    __u64 saved = fp - sp <= walker->vm->bytecode_slot + 8 ? hotspot_stack(walker, fp + 8) : 0;
+    /* x86-64 puts both registers to other uses once it has pushed them. */
+    int has_set_fp = hotspot_is_in(&walker->vm->code, saved & CODE_ADDRESS_MASK) &&
+                     (CALL_PUSHES ? sender_sp - sp > fp - sp : saved == caller);
+    if (!has_set_fp)
         return hotspot_return_to(walker, hotspot_loose_return_address(walker), sender_sp, fp);
-    /* x86-64 uses that register for something else once it has pushed it. */
-    if (CALL_PUSHES && fp > at->registers[REGISTER_SP])
+    if (CALL_PUSHES && fp > sp)
         sender_sp = hotspot_stack(walker, fp - HOTSPOT_SENDER_SP_SLOT);
-    return hotspot_return_to(walker, caller, sender_sp, hotspot_stack(walker, fp));
+    return hotspot_return_to(walker, saved, sender_sp, hotspot_stack(walker, fp));
 }
 
 HOTSPOT_SHARED int hotspot_step_leaving(struct hotspot_walker *walker, enum hotspot_exit progress)
@@ -97,15 +100,36 @@ HOTSPOT_SHARED int hotspot_step_leaving(struct hotspot_walker *walker, enum hots
     return hotspot_return_to(walker, caller, sp, hotspot_register(at, REGISTER_FP));
 }
 
+HOTSPOT_SHARED int hotspot_is_at_bytecode(const struct hotspot_walker *walker)
+{
+    return walker->at->address >=
+           walker->vm->method_entries.start + walker->vm->method_entries.size;
+}
+
+/*
+ * Whether the walk's own frame can be in the middle of a call. If not, one that is must be older:
+ * a return or an exception has taken the walk's own away.
+ */
+HOTSPOT_SHARED int hotspot_may_be_calling(const struct hotspot_walker *walker)
+{
+    const struct walk_position *at = walker->at;
+    if (!at->is_exact)
+        return at->runtimes.hotspot.sp == at->registers[REGISTER_SP];
+    return !hotspot_is_at_bytecode(walker) ||
+           hotspot_register(at, walker->vm->sender_sp_register) - at->registers[REGISTER_SP] <= 16;
+}
+
 HOTSPOT_SHARED enum hotspot_exit hotspot_interpreter_exit(struct hotspot_walker *walker)
 {
     const struct hotspot_process *vm = walker->vm;
     const struct walk_position *at = walker->at;
-    if (!at->is_exact || at->address < vm->method_entries.start + vm->method_entries.size)
+    if (!at->is_exact || !hotspot_is_at_bytecode(walker))
         return HOTSPOT_NOT_LEAVING;
     __u64 caller = hotspot_register(at, HOTSPOT_EXIT_RETURN_REGISTER) & CODE_ADDRESS_MASK;
-    return hotspot_exit_progress(hotspot_read(walker, at->address, 8),
-                                 hotspot_is_in(&vm->code, caller));
+    __u64 code = hotspot_read(walker, at->address, 8);
+    if (hotspot_is_flag_store(code))
+        code = hotspot_read(walker, at->address + HOTSPOT_FLAG_STORE_SIZE, 8);
+    return hotspot_exit_progress(code, hotspot_is_in(&vm->code, caller));
 }
 
 /*
@@ -134,11 +158,12 @@ HOTSPOT_SHARED int hotspot_step_interpreted(struct hotspot_walker *walker,
         sender_sp = hotspot_stack(walker, fp - HOTSPOT_SENDER_SP_SLOT);
         caller = hotspot_stack(walker, fp + 8) & CODE_ADDRESS_MASK;
     }
-    int is_frame = hotspot_is_in(&vm->code, caller) && sender_sp - fp <= HOTSPOT_MOST_LOCALS_SIZE;
+    /* On arm64 a frame may begin in room that its caller had kept, above the caller's sp. */
+    int is_frame = hotspot_is_in(&vm->code, caller) &&
+                   sender_sp - fp + HOTSPOT_MOST_LOCALS_SIZE <= 2 * HOTSPOT_MOST_LOCALS_SIZE;
     if (hotspot_is_in(&vm->method_entries, at->address) && (!is_frame || is_calling))
         return hotspot_step_entering(walker, found);
-    /* An exception has already taken the frame away, and the JVM is looking for its handler. */
-    if (!is_frame || (is_calling && !at->is_exact && hotspot_callee(at) == HOTSPOT_CALLEE_NATIVE))
+    if (!is_frame || (is_calling && !hotspot_may_be_calling(walker)))
         return 0;
     /* The frame has it only as of the last call. */
     __u64 running = at->is_exact ? hotspot_register(at, HOTSPOT_BYTECODE_REGISTER) : 0;
@@ -156,9 +181,15 @@ HOTSPOT_SHARED int hotspot_step_adapter(struct hotspot_walker *walker)
     __u64 sp = at->registers[REGISTER_SP];
     __u64 sender_sp = hotspot_register(at, walker->vm->sender_sp_register);
 #ifdef MACHINE_X86_64
-    if (hotspot_register(at, HOTSPOT_ENTRY_RETURN_REGISTER) != caller)
+    __u64 held = hotspot_register(at, HOTSPOT_ENTRY_RETURN_REGISTER);
+    /* Room that has just been made for the arguments may still have an old return address. */
+    if (hotspot_is_in(&walker->vm->code, held) && sender_sp - sp < COPY_PAGE_SIZE &&
+        hotspot_stack(walker, sender_sp - CALL_PUSHES) == held)
+        caller = held;
+    __u64 code = hotspot_read(walker, at->address, 8);
+    if (held != caller && !hotspot_is_moving_arguments(code))
         sender_sp = sp + CALL_PUSHES;
-    else if (hotspot_read(walker, at->address, 3) == HOTSPOT_COPY_SP_TO_SENDER)
+    else if ((code & 0xffffff) == HOTSPOT_COPY_SP_TO_SENDER)
         sender_sp = sp;
 #else
     /* Room for the arguments is made just after the register is set, and is small. */
@@ -206,7 +237,8 @@ HOTSPOT_SHARED enum hotspot_progress hotspot_method_progress(struct hotspot_walk
 
 /*
  * Whether a method's frame is sure to be as its header and its instructions say. Code that calls
- * straight into the JVM may have pushed registers first, and a wrapper has epilogues of its own.
+ * straight into the JVM or its routines may have pushed registers first, and a wrapper has
+ * epilogues of its own.
  */
 HOTSPOT_SHARED int hotspot_is_plain(const struct walk_position *at, const struct hotspot_blob *blob)
 {
@@ -215,6 +247,17 @@ HOTSPOT_SHARED int hotspot_is_plain(const struct walk_position *at, const struct
     if (!blob->level)
         return !at->is_exact || !blob->frame_size;
     return at->is_exact || hotspot_callee(at) != HOTSPOT_CALLEE_NATIVE;
+}
+
+/* After a step over a blob. The stubs that have one rule throughout are ways into Java methods. */
+HOTSPOT_SHARED void hotspot_note_blob(struct walk_position *at, const struct hotspot_blob *blob,
+                                      int is_rule_of_whole_blob)
+{
+    hotspot_note_callee(at, blob->is_method || is_rule_of_whole_blob ? HOTSPOT_CALLEE_JAVA
+                            : blob->frame_size                       ? HOTSPOT_CALLEE_STUB
+                                                                     : HOTSPOT_CALLEE_NATIVE);
+    if (blob->is_method && !blob->level)
+        at->runtimes.hotspot.wrapper_caller = at->address;
 }
 
 /* Describes the frame that the walk has reached, before it steps over it. */

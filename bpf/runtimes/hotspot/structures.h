@@ -116,6 +116,7 @@ HOTSPOT_SHARED __u64 hotspot_rule_key(const struct hotspot_blob *blob, __u64 add
 #define HOTSPOT_WHOLE_BLOB 0
 /* The adapters between interpreted and compiled calls move the return address about. */
 #define HOTSPOT_RULE_ADAPTER FIRST_RULE_OF(RUNTIME_hotspot)
+#define HOTSPOT_RULE_BARRIER (HOTSPOT_RULE_ADAPTER + 1)
 
 /* A reference of generational ZGC's. On x86-64, the address starts above the one bit of four. */
 HOTSPOT_SHARED __u64 hotspot_uncolour(__u64 reference)
@@ -126,4 +127,14 @@ HOTSPOT_SHARED __u64 hotspot_uncolour(__u64 reference)
 #else
     return reference >> 16;
 #endif
+}
+
+/* `bits` begins with a field of an object. */
+HOTSPOT_SHARED __u64 hotspot_decode_reference(const struct hotspot_references *references,
+                                              __u64 bits)
+{
+    if (!references->is_narrow)
+        return references->is_coloured ? hotspot_uncolour(bits) : bits;
+    __u64 narrow = (__u32)bits;
+    return narrow ? references->narrow_base + (narrow << references->narrow_shift % 32) : 0;
 }

@@ -71,12 +71,36 @@ def check_lambdas(profile):
     assert not profile.count(lambda sample: any("0x" in name for name in method_names(sample)))
 
 
+def check_unloading(profile):
+    for letter in "XY":
+        in_plugin = in_method(f"Unloading$Plugin{letter}.applyAsLong")
+        profile.assert_stacks(in_method(f"Unloading.use{letter}"), in_plugin, WHOLE, 50)
+
+
+def check_virtual(profile):
+    def is_complete(sample):
+        names = method_names(sample)
+        ours = [name for name in names if name.startswith("Virtual$Task.")]
+        return (names[0].endswith("ForkJoinWorkerThread.run") and ours == [
+            "Virtual$Task.run", "Virtual$Task.beginSlowly", *200 * ["Virtual$Task.descendApart"],
+            "Virtual$Task.bottom"])
+
+    profile.assert_stacks(is_complete, lambda sample: sample.calls("Virtual$Task.bottom",
+                                                                   "Split.work"), WHOLE, 1000)
+
+
 CHECKS = {"Split": check_split, "Inlined": check_inlined, "Deep": check_deep, "Calls": check_calls,
           "Mixed": check_mixed, "Native": check_native, "Lambdas": check_lambdas,
+          "Unloading": check_unloading, "Virtual": check_virtual,
           "Intrinsics": None, "Exceptions": None, "Garbage": None, "Deoptimized": None}
 
 
 def check_scene(profile, scene):
-    check_stacks(profile, scene)
+    # A check may record more, and that must be true too.
     if CHECKS[scene]:
         CHECKS[scene](profile)
+    check_stacks(profile, scene)
+
+
+def can_play(release, scene):
+    return scene != "Virtual" or release >= 21

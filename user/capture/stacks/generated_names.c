@@ -7,6 +7,8 @@ enum {
     MOST_THREADS = 32768,
 };
 
+#define LEFT_OUT UINT64_MAX
+
 /* A thread can be renamed without the kernel hearing of it. */
 #define THREAD_NAME_LIFE SECOND
 #define NAMELESS_THREAD_LIFE (10 * SECOND)
@@ -87,17 +89,18 @@ enum stack_end generated_names_add_frame(struct generated_names *names,
     if (!entry) {
         struct frame_naming naming = {0};
         enum stack_end end = generator->name(instance, frame, &naming);
-        AUTO_FREE struct symbol_frame *calls = naming.calls.items;
-        if (end != STACK_GOES_ON || !calls)
+        AUTO_VECTOR symbol_frames calls = naming.calls;
+        if (end != STACK_GOES_ON)
             return end;
         if (names->strings.stored_bytes + names->calls.stored_bytes +
                 names->frames.capacity * sizeof(*entry) >
             MOST_BYTES)
             forget_frames(names);
         entry = table_insert(&names->frames, key);
-        entry->value = keep(names, generator, &naming);
+        entry->value = calls.count ? keep(names, generator, &naming) : LEFT_OUT;
     }
-    record(names, entry->value, writer);
+    if (entry->value != LEFT_OUT)
+        record(names, entry->value, writer);
     return STACK_GOES_ON;
 }
 

@@ -20,9 +20,10 @@
 #include "process/target_memory.h"
 #include "unwind/walker.h"
 
+/* Its strings are valid until the next call of the generator. */
 struct frame_naming {
     const char *tier;    /* a constant, as in "interpreted" */
-    symbol_frames calls; /* innermost first, and valid until the next call of the generator */
+    symbol_frames calls; /* innermost first, or none to leave the frame out */
 };
 
 enum {

@@ -27,6 +27,9 @@ static void *detect(struct binary *binary, struct runtime_binaries *facts)
             return NULL;
         found.exports[i] = address;
     }
+    uint64_t routines = 0;
+    elf_symbol_address(binary, "_ZN12StubCodeDesc5_listE", &routines);
+    found.routines = routines;
     facts->hotspot = found;
     return binary;
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "runtimes/hotspot/methods.h"
+#include "runtimes/hotspot/objects.h"
 #include "runtimes/hotspot/threads.h"
 
 enum {
@@ -151,7 +152,6 @@ static void find_heaps(struct jvm *jvm)
 /* The interpreter is a row of described pieces, in which the entries of methods lie together. */
 static void find_interpreter(struct jvm *jvm)
 {
-    static const char entry_description[] = "method entry point";
     struct hotspot_process *vm = &jvm->vm;
     uint64_t queue = jvm_read_static(jvm, "AbstractInterpreter::_code");
     vm->interpreter = (struct hotspot_range){jvm_read_field(jvm, queue, "StubQueue::_stub_buffer"),
@@ -159,11 +159,11 @@ static void find_interpreter(struct jvm *jvm)
     uint64_t piece = vm->interpreter.start + jvm_read_field(jvm, queue, "StubQueue::_queue_begin");
     for (int i = 0; i < MOST_CODELETS && piece - vm->interpreter.start < vm->interpreter.size;
          i++) {
-        char text[sizeof(entry_description) - 1];
+        char text[32];
         uint64_t description = jvm_read_field(jvm, piece, "InterpreterCodelet::_description");
         uint64_t end = piece + jvm_read_field(jvm, piece, "InterpreterCodelet::_size");
-        if (target_memory_read(jvm->memory, description, text, sizeof(text)) &&
-            memcmp(text, entry_description, sizeof(text)) == 0) {
+        if (target_memory_text(jvm->memory, description, text, sizeof(text)) &&
+            strstr(text, "method entry point")) {
             vm->method_entries.start = vm->method_entries.start ?: piece;
             vm->method_entries.size = end - vm->method_entries.start;
         }
@@ -197,11 +197,14 @@ static int examine(struct jvm *jvm, struct loaded_binary binary, struct error *a
     jvm->release = jvm_read_static(jvm, "Abstract_VM_Version::_vm_major_version");
     if (has(jvm, "CodeCache::_heap"))
         jvm->release = jvm->release == 25 ? 8 : 7;
+    if (binary.facts->hotspot.routines)
+        jvm->routines = binary.facts->hotspot.routines + binary.bias;
     find_blob_layout(jvm);
     find_scope_layout(jvm);
     find_class_layout(jvm);
     find_heaps(jvm);
     find_interpreter(jvm);
+    jvm_find_object_layouts(jvm);
     jvm->vm.call_stub_return = jvm_read_static(jvm, "StubRoutines::_call_stub_return_address");
     jvm->vm.collection_count_address = jvm_read_static(jvm, "Universe::_collectedHeap") +
                                        offset_of(jvm, "CollectedHeap::_total_collections");

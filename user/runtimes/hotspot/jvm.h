@@ -39,11 +39,14 @@ struct jvm {
     struct hotspot_process vm;
     struct scope_layout scopes;
     struct class_layout classes;
+    uint32_t array_length;
+    uint32_t array_data; /* of bytes and of characters */
 
     struct table methods; /* of java_method, by address and identity */
     struct table inlined; /* the same ones, by address and the compilation that refers to them */
     size_t method_bytes;
     struct java_threads *threads;
+    uint64_t routines; /* the head of the list that names them, or 0 */
     char stub_name[64];
 };
 

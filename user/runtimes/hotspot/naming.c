@@ -4,7 +4,8 @@
 #include "runtimes/hotspot/methods.h"
 
 enum {
-    LEVEL_OF_C2 = 4
+    LEVEL_OF_C2 = 4,
+    MOST_ROUTINES = 1024,
 };
 
 static enum stack_end name_interpreted(struct jvm *jvm, const struct generated_frame *frame,
@@ -21,10 +22,29 @@ static enum stack_end name_interpreted(struct jvm *jvm, const struct generated_f
     return STACK_GOES_ON;
 }
 
+/* One blob holds many of the JVM's routines, such as jbyte_arraycopy. Gives NULL for none. */
+static const char *find_routine(struct jvm *jvm, uint64_t pc)
+{
+    struct {
+        uint64_t next, group, name, rest[3];
+    } entry = {.next = jvm->routines ? target_memory_pointer(jvm->memory, jvm->routines) : 0};
+    /* JDK 8 has a number before the bounds. */
+    const uint64_t *bounds = &entry.rest[jvm->release == 8];
+    for (int i = 0; i < MOST_ROUTINES && entry.next &&
+                    target_memory_read(jvm->memory, entry.next, &entry, sizeof(entry));
+         i++)
+        if (bounds[0] <= pc && pc < bounds[1] &&
+            target_memory_text(jvm->memory, entry.name, jvm->stub_name, sizeof(jvm->stub_name)))
+            return jvm->stub_name;
+    return NULL;
+}
+
 static enum stack_end name_stub(struct jvm *jvm, const struct hotspot_blob *blob, uint64_t pc,
                                 struct frame_naming *naming)
 {
     const char *name = pc == jvm->vm.call_stub_return ? "call_stub" : jvm_stub_name(jvm, blob);
+    if (strstr(name, "StubRoutines"))
+        name = find_routine(jvm, pc) ?: jvm_stub_name(jvm, blob);
     naming->tier = "stub";
     vector_push(&naming->calls, {.name = name, .system_name = "", .file = ""});
     return *name ? STACK_GOES_ON : STACK_CODE_GONE;
@@ -42,8 +62,12 @@ static enum stack_end name_compiled(struct jvm *jvm, const struct hotspot_blob *
     if (blob->level && (position & HOTSPOT_CALLED_JAVA) && place.pc != pc)
         return STACK_NOT_CODE;
     naming->tier = !blob->level ? "native" : blob->level < LEVEL_OF_C2 ? "C1" : "C2";
-    return jvm_expand_scope(jvm, blob, place.scope, &naming->calls) ? STACK_GOES_ON
-                                                                    : STACK_CODE_GONE;
+    if (!jvm_expand_scope(jvm, blob, place.scope, &naming->calls))
+        return STACK_CODE_GONE;
+    /* A walk that comes from frozen frames does not see it, so no stack shows it. */
+    if (strcmp(naming->calls.items[0].name, "jdk.internal.vm.Continuation.enterSpecial") == 0)
+        naming->calls.count = 0;
+    return STACK_GOES_ON;
 }
 
 enum stack_end jvm_name_frame(struct jvm *jvm, const struct generated_frame *frame,

@@ -29,23 +29,38 @@ static bool read_flag(const struct jvm *jvm, const char *wanted, bool otherwise)
     return otherwise;
 }
 
-struct object_layout jvm_find_object_layout(const struct jvm *jvm)
+static void find_chunk_layout(struct jvm *jvm)
 {
-    uint32_t length = read_flag(jvm, "UseCompactObjectHeaders", false)     ? 8
-                      : read_flag(jvm, "UseCompressedClassPointers", true) ? 12
-                                                                           : 16;
-    return (struct object_layout){
-        .has_narrow_references = read_flag(jvm, "UseCompressedOops", false),
-        .has_coloured_references =
-            read_flag(jvm, "UseZGC", false) && read_flag(jvm, "ZGenerational", jvm->release >= 24),
-        .narrow_shift = jvm_read_static(jvm, "CompressedOops::_shift Universe::_narrow_oop._shift "
-                                             "CompressedOops::_narrow_oop._shift") %
-                        32,
+    uint64_t continuation = jvm_find_core_class(jvm, "jdk/internal/vm/Continuation");
+    uint64_t chunk = jvm_find_core_class(jvm, "jdk/internal/vm/StackChunk");
+    jvm->vm.chunk = (struct hotspot_chunk_layout){
+        .tail = jvm_find_field(jvm, continuation, "tail"),
+        .parent = jvm_find_field(jvm, chunk, "parent"),
+        .sp = jvm_find_field(jvm, chunk, "sp"),
+        .bottom = jvm_find_field(jvm, chunk, "bottom") ?: jvm_find_field(jvm, chunk, "size"),
+        .argument_size = jvm_find_field(jvm, chunk, "argsize"),
+        /* The size of its fields, with flags in the lowest bits. */
+        .frames = jvm_read_field(jvm, chunk, "Klass::_layout_helper") & ~7U,
+    };
+}
+
+void jvm_find_object_layouts(struct jvm *jvm)
+{
+    jvm->vm.references = (struct hotspot_references){
         .narrow_base = jvm_read_static(jvm, "CompressedOops::_base Universe::_narrow_oop._base "
                                             "CompressedOops::_narrow_oop._base"),
-        .array_length = length,
-        .array_data = jvm->release < 23 ? roundup(length + 4, 8) : length + 4,
+        .narrow_shift = jvm_read_static(jvm, "CompressedOops::_shift Universe::_narrow_oop._shift "
+                                             "CompressedOops::_narrow_oop._shift"),
+        .is_narrow = read_flag(jvm, "UseCompressedOops", false),
+        .is_coloured =
+            read_flag(jvm, "UseZGC", false) && read_flag(jvm, "ZGenerational", jvm->release >= 24),
     };
+    jvm->array_length = read_flag(jvm, "UseCompactObjectHeaders", false)     ? 8
+                        : read_flag(jvm, "UseCompressedClassPointers", true) ? 12
+                                                                             : 16;
+    jvm->array_data = roundup(jvm->array_length + 4, jvm->release < 23 ? 8 : 4);
+    if (jvm->release >= 19)
+        find_chunk_layout(jvm);
 }
 
 /* They are in one array, of which Object is the first. */
@@ -111,17 +126,15 @@ uint32_t jvm_find_field(const struct jvm *jvm, uint64_t class_address, const cha
     return 0;
 }
 
-uint64_t jvm_read_root(const struct jvm *jvm, const struct object_layout *layout, uint64_t slot)
+uint64_t jvm_read_root(const struct jvm *jvm, uint64_t slot)
 {
     uint64_t reference = target_memory_pointer(jvm->memory, slot);
-    return layout->has_coloured_references ? hotspot_uncolour(reference) : reference;
+    return jvm->vm.references.is_coloured ? hotspot_uncolour(reference) : reference;
 }
 
-uint64_t jvm_read_reference(const struct jvm *jvm, const struct object_layout *layout,
-                            uint64_t field)
+uint64_t jvm_read_reference(const struct jvm *jvm, uint64_t field)
 {
-    if (!layout->has_narrow_references)
-        return jvm_read_root(jvm, layout, field);
-    uint64_t narrow = target_memory_number(jvm->memory, field, 4);
-    return narrow ? layout->narrow_base + (narrow << layout->narrow_shift) : 0;
+    const struct hotspot_references *references = &jvm->vm.references;
+    return hotspot_decode_reference(
+        references, target_memory_number(jvm->memory, field, references->is_narrow ? 4 : 8));
 }

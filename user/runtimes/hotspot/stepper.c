@@ -9,6 +9,7 @@ struct blob_step {
     struct hotspot_walker walker;
     struct hotspot_blob blob;
     struct generated_step *result;
+    bool lacks_register;
 };
 
 /* How much a caller must show to be believed. */
@@ -57,7 +58,8 @@ static bool try_rule(struct blob_step *step, struct rule rule, enum evidence evi
     if (!has_stepped || !is_caller(step, &caller, evidence))
         return false;
     step->result->rule = rule;
-    hotspot_note_callee(&caller, step->blob.is_method ? HOTSPOT_CALLEE_JAVA : HOTSPOT_CALLEE_STUB);
+    hotspot_note_blob(&caller, &step->blob,
+                      step->result->rule_key == hotspot_rule_key(&step->blob, HOTSPOT_WHOLE_BLOB));
     *step->walker.at = caller;
     return true;
 }
@@ -110,6 +112,16 @@ static bool step_in_stub(struct blob_step *step)
                         A_DESCRIBED_CALL);
     }
 
+#ifdef MACHINE_X86_64
+    /* While an adapter has the JVM mend a call, only a register says where the stack was. */
+    if (is_adapter) {
+        step->lacks_register = !hotspot_register(at, step->jvm->vm.sender_sp_register);
+        step->result->rule_key = 0;
+        return try_rule(
+            step, (struct rule){RULE_OFFSETS, 0, step->jvm->vm.sender_sp_register, 0, 8, 0, -8},
+            A_DESCRIBED_CALL);
+    }
+#endif
     struct rule whole = hotspot_frame_rule(HOTSPOT_FRAME_WHOLE, blob->frame_size);
     if (blob->frame_size && !at->is_exact && try_rule(step, whole, A_CALL))
         return true;
@@ -119,20 +131,57 @@ static bool step_in_stub(struct blob_step *step)
         try_jumps(step, &exits) || (blob->frame_size && try_rule(step, whole, A_CALL)))
         return true;
     /* A stub that has not set the frame pointer leaves it at some interpreted caller's frame. */
-    return !is_interpreted_frame(&step->walker, hotspot_register(at, REGISTER_FP)) &&
-           try_rule(step, by_frame_pointer, A_CALL);
+    if (is_interpreted_frame(&step->walker, hotspot_register(at, REGISTER_FP)))
+        return false;
+    /* The barrier at a method's entry pushes one word before it does. */
+    struct rule past_a_word = {RULE_OFFSETS, RULE_FP_AT_CFA, REGISTER_FP, 0, 24, -24, -8};
+    return try_rule(step, by_frame_pointer, A_CALL) || try_rule(step, past_a_word, A_CALL);
 }
 
-static bool step_in_interpreter(struct hotspot_walker *walker, struct generated_step *step)
+static bool note_interpreted(struct blob_step *step, struct hotspot_activation found)
 {
-    struct hotspot_activation found;
-    if (!hotspot_step_interpreted(walker, &found))
-        return false;
-    uint32_t identity = hotspot_identify(walker, found.method, true);
+    uint32_t identity = hotspot_identify(&step->walker, found.method, true);
     if (identity)
-        step->frame =
+        step->result->frame =
             (struct generated_frame){HOTSPOT_INTERPRETED | found.method, identity, found.bytecode};
     return identity || !found.bytecode;
+}
+
+static bool step_in_interpreter(struct blob_step *step)
+{
+    struct hotspot_activation found;
+    return hotspot_step_interpreted(&step->walker, &found) && note_interpreted(step, found);
+}
+
+static bool step_in_chunk(struct blob_step *step, bool is_interpreted)
+{
+    struct hotspot_activation found = {0};
+    if (!is_interpreted && !step->blob.frame_size)
+        return false;
+    if (!is_interpreted)
+        step->result->frame = hotspot_blob_frame(&step->walker, &step->blob, HOTSPOT_FRAME_WHOLE);
+    enum hotspot_thaw outcome = hotspot_step_frozen(&step->walker, step->blob.frame_size, &found);
+    return outcome != HOTSPOT_FROZEN_STUCK && note_interpreted(step, found) &&
+           (outcome != HOTSPOT_CHUNK_ENDED || hotspot_enter_chunk(&step->walker));
+}
+
+/* Java returns to only two of the JVM's routines. */
+static bool is_at_barrier(struct blob_step *step)
+{
+    const struct walk_position *at = step->walker.at;
+    return !step->blob.is_method && !at->is_exact && hotspot_callee(at) == HOTSPOT_CALLEE_JAVA &&
+           at->address + 1 != step->jvm->vm.call_stub_return &&
+           strstr(jvm_stub_name(step->jvm, &step->blob), "StubRoutines");
+}
+
+/* A copy of the stack has nothing of the heap, so here this works only for a sleeping thread. */
+static enum stack_end cross_barrier(struct blob_step *step)
+{
+    step->result->rule_key = hotspot_rule_key(&step->blob, step->walker.at->address);
+    step->result->rule.kind = HOTSPOT_RULE_BARRIER;
+    return hotspot_cross_barrier(&step->walker) && hotspot_enter_chunk(&step->walker)
+               ? STACK_GOES_ON
+               : STACK_SWITCHED;
 }
 
 static bool step_in_blob(struct blob_step *step)
@@ -147,6 +196,22 @@ static bool step_in_blob(struct blob_step *step)
     return blob->is_method ? step_in_method(step, progress) : step_in_stub(step);
 }
 
+static enum stack_end explain_failure(const struct blob_step *step,
+                                      const struct walk_position *position)
+{
+    log_debug("no caller for Java's frame at %#llx, where the code is %016llx", position->address,
+              __builtin_bswap64(target_memory_pointer(step->jvm->memory, position->address)) +
+                  0ULL);
+    /* With these two, the walker starts over and keeps every register. */
+    if (step->lacks_register)
+        return STACK_BAD_RULE;
+    if (!(position->known >> REGISTER_FP & 1))
+        return STACK_NO_FRAME_POINTER;
+    /* A guess may read anywhere, but a read this close has run off the end of the copy. */
+    uint64_t distance = step->walker.snapshot->failed_address - position->registers[REGISTER_SP];
+    return distance < TARGET_PAGE_SIZE ? STACK_PAGE_ABSENT : STACK_FRAME_IN_FLUX;
+}
+
 enum stack_end jvm_step(struct jvm *jvm, struct snapshot *snapshot, struct walk_position *position,
                         struct generated_step *result)
 {
@@ -156,17 +221,16 @@ enum stack_end jvm_step(struct jvm *jvm, struct snapshot *snapshot, struct walk_
     if (!is_interpreted && !jvm_find_blob(jvm, position->address, &step.blob))
         return STACK_CODE_GONE;
     snapshot->failed_address = 0;
-    if (is_interpreted ? step_in_interpreter(&step.walker, result) : step_in_blob(&step)) {
-        *position = caller;
-        return STACK_GOES_ON;
+    enum stack_end end = STACK_GOES_ON;
+    if (position->runtimes.hotspot.chunk) {
+        end = step_in_chunk(&step, is_interpreted) ? STACK_GOES_ON : STACK_SWITCHED;
+    } else if (!is_interpreted && is_at_barrier(&step)) {
+        end = cross_barrier(&step);
+    } else if (!(is_interpreted ? step_in_interpreter(&step) : step_in_blob(&step))) {
+        result->rule_key = 0;
+        end = explain_failure(&step, position);
     }
-    result->rule_key = 0;
-    log_debug("no caller for Java's frame at %#llx, where the code is %016llx", position->address,
-              __builtin_bswap64(target_memory_pointer(jvm->memory, position->address)) + 0ULL);
-    if (!(position->known >> REGISTER_FP & 1))
-        return STACK_NO_FRAME_POINTER;
-    bool is_copy_short =
-        !position->is_exact && snapshot->failed_address > position->registers[REGISTER_SP] &&
-        snapshot->failed_address - position->registers[REGISTER_SP] < TARGET_PAGE_SIZE;
-    return is_copy_short ? STACK_PAGE_ABSENT : STACK_FRAME_IN_FLUX;
+    if (end == STACK_GOES_ON)
+        *position = caller;
+    return end;
 }

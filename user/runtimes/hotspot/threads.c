@@ -10,7 +10,6 @@ enum {
 };
 
 struct java_threads {
-    struct object_layout objects;
     /* Fields of java.lang.Thread and of String. JDK 8's strings have no coder. */
     uint32_t name;
     uint32_t native_thread;
@@ -26,7 +25,6 @@ static struct java_threads *create_threads(const struct jvm *jvm)
     uint64_t thread_class = jvm_find_core_class(jvm, "java/lang/Thread");
     uint64_t string_class = jvm_find_core_class(jvm, "java/lang/String");
     *threads = (struct java_threads){
-        .objects = jvm_find_object_layout(jvm),
         .name = jvm_find_field(jvm, thread_class, "name"),
         .native_thread = jvm_find_field(jvm, thread_class, "eetop"),
         .characters = jvm_find_field(jvm, string_class, "value"),
@@ -83,9 +81,8 @@ static uint64_t find_thread(const struct jvm *jvm, struct java_threads *threads,
 static bool read_string(const struct jvm *jvm, const struct java_threads *threads, uint64_t string,
                         char text[LONGEST_THREAD_NAME + 1])
 {
-    const struct object_layout *layout = &threads->objects;
-    uint64_t array = jvm_read_reference(jvm, layout, string + threads->characters);
-    size_t length = target_memory_number(jvm->memory, array + layout->array_length, 4);
+    uint64_t array = jvm_read_reference(jvm, string + threads->characters);
+    size_t length = target_memory_number(jvm->memory, array + jvm->array_length, 4);
     size_t width =
         threads->coder && !target_memory_number(jvm->memory, string + threads->coder, 1) ? 1 : 2;
     length = threads->coder ? length / width : length;
@@ -94,7 +91,7 @@ static bool read_string(const struct jvm *jvm, const struct java_threads *thread
     size_t count = 0;
     for (size_t bytes = 0; count < length && bytes + 3 <= LONGEST_THREAD_NAME; count++) {
         units[count] =
-            target_memory_number(jvm->memory, array + layout->array_data + count * width, width);
+            target_memory_number(jvm->memory, array + jvm->array_data + count * width, width);
         if (!units[count])
             return false;
         bytes += units[count] < 0x80 ? 1 : 3;
@@ -117,8 +114,7 @@ bool jvm_name_thread(struct jvm *jvm, pid_t id, int64_t time, char name[LONGEST_
     if (jvm->release >= 16)
         slot = target_memory_pointer(jvm->memory, slot);
     /* An object that has been moved since no longer points back at its thread. */
-    uint64_t object = jvm_read_root(jvm, &threads->objects, slot);
+    uint64_t object = jvm_read_root(jvm, slot);
     return target_memory_pointer(jvm->memory, object + threads->native_thread) == thread &&
-           read_string(jvm, threads,
-                       jvm_read_reference(jvm, &threads->objects, object + threads->name), name);
+           read_string(jvm, threads, jvm_read_reference(jvm, object + threads->name), name);
 }

@@ -26,4 +26,4 @@ static inline uint64_t hotspot_read(struct hotspot_walker *walker, uint64_t addr
     return target_memory_number(walker->memory, address, size);
 }
 
-#include "bpf/runtimes/hotspot/steps.h"
+#include "bpf/runtimes/hotspot/continuations.h"

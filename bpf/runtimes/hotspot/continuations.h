@@ -1,0 +1,99 @@
+/*
+ * A virtual thread that resumes gets only its innermost frames back. The others stay frozen in a
+ * chain of chunks on the heap, and the last on the stack returns to a barrier. Frozen frames hold
+ * distances in words where others hold pointers into the stack.
+ */
+#pragma once
+
+#include "bpf/runtimes/hotspot/steps.h"
+
+/* Under the frame pointer with which the barrier is reached: the record of the continuation. */
+#define HOTSPOT_CONTINUATION_SLOT 48
+#define HOTSPOT_MOST_EMPTY_CHUNKS 2
+
+/* A word of the heap is of the sample's moment only if it is read as the stack is. */
+HOTSPOT_SHARED __u32 hotspot_heap_int(struct hotspot_walker *walker, __u64 address)
+{
+    return hotspot_stack(walker, address & ~7ULL) >> (address & 4) * 8;
+}
+
+HOTSPOT_SHARED __u64 hotspot_heap_reference(struct hotspot_walker *walker, __u64 address)
+{
+    return hotspot_decode_reference(&walker->vm->references,
+                                    hotspot_stack(walker, address & ~7ULL) >> (address & 4) * 8);
+}
+
+/* `link` is where the frame pointer of the frame at `sp` was saved, under its return address. */
+HOTSPOT_SHARED int hotspot_land_in_chunk(struct hotspot_walker *walker, __u64 link, __u64 sp)
+{
+    __u64 fp = link + 8 * hotspot_stack(walker, link);
+    walker->at->registers[REGISTER_SP] = sp;
+    return hotspot_return_to(walker, hotspot_stack(walker, link + 8), sp, fp);
+}
+
+/* Goes to the first frame of the position's chunk, or after the last back to the thread's stack. */
+HOTSPOT_SHARED int hotspot_enter_chunk(struct hotspot_walker *walker)
+{
+    const struct hotspot_chunk_layout *layout = &walker->vm->chunk;
+    struct hotspot_position *state = &walker->at->runtimes.hotspot;
+    for (int i = 0; i <= HOTSPOT_MOST_EMPTY_CHUNKS && state->chunk; i++) {
+        __u64 start = state->chunk + layout->frames;
+        __u64 sp = start + 8ULL * hotspot_heap_int(walker, state->chunk + layout->sp);
+        state->chunk_end = start + 8ULL * hotspot_heap_int(walker, state->chunk + layout->bottom);
+        if (layout->argument_size)
+            state->chunk_end -=
+                8ULL * hotspot_heap_int(walker, state->chunk + layout->argument_size);
+        /* A thread that is yielding may have frozen the frames that were just walked. */
+        if (sp < state->chunk_end)
+            return hotspot_land_in_chunk(walker, sp - 16, sp) &&
+                   walker->at->address != state->wrapper_caller;
+        state->chunk = hotspot_heap_reference(walker, state->chunk + layout->parent);
+    }
+    __u64 fp = state->entry_fp;
+    walker->at->registers[REGISTER_SP] = fp;
+    return !state->chunk && hotspot_return_to(walker, hotspot_stack(walker, fp + 8), fp + 16,
+                                              hotspot_stack(walker, fp));
+}
+
+/* Finds the first chunk. Then it is to be entered. */
+HOTSPOT_SHARED int hotspot_cross_barrier(struct hotspot_walker *walker)
+{
+    struct hotspot_position *state = &walker->at->runtimes.hotspot;
+    state->entry_fp = hotspot_register(walker->at, REGISTER_FP);
+    __u64 continuation = hotspot_stack(walker, state->entry_fp - HOTSPOT_CONTINUATION_SLOT);
+    state->chunk = hotspot_heap_reference(walker, continuation + walker->vm->chunk.tail);
+    return state->chunk && walker->vm->chunk.frames;
+}
+
+enum hotspot_thaw {
+    HOTSPOT_FROZEN_STUCK,
+    HOTSPOT_FROZEN_STEPPED,
+    HOTSPOT_CHUNK_ENDED, /* the next is to be entered */
+};
+
+/* `frame_size` is 0 for an interpreted frame, and only then is `found` set. */
+HOTSPOT_SHARED enum hotspot_thaw hotspot_step_frozen(struct hotspot_walker *walker,
+                                                     __u64 frame_size,
+                                                     struct hotspot_activation *found)
+{
+    const struct hotspot_process *vm = walker->vm;
+    struct hotspot_position *state = &walker->at->runtimes.hotspot;
+    __u64 sender_sp = walker->at->registers[REGISTER_SP] + frame_size;
+    __u64 link = sender_sp - 16;
+    __u64 reach = sender_sp + 16;
+    if (!frame_size) {
+        link = walker->at->registers[REGISTER_FP];
+        found->bytecode = hotspot_stack(walker, link - vm->bytecode_slot);
+        /* Its first local is the furthest word of it. */
+        reach = link + 8 * hotspot_stack(walker, link - vm->bytecode_slot + 8) + 8;
+        found->method = hotspot_stack(walker, link - HOTSPOT_METHOD_SLOT);
+        sender_sp = link + 8 * hotspot_stack(walker, link - HOTSPOT_SENDER_SP_SLOT);
+    }
+    if (link >= state->chunk_end)
+        return HOTSPOT_FROZEN_STUCK;
+    if (reach < state->chunk_end)
+        return hotspot_land_in_chunk(walker, link, sender_sp) ? HOTSPOT_FROZEN_STEPPED
+                                                              : HOTSPOT_FROZEN_STUCK;
+    state->chunk = hotspot_heap_reference(walker, state->chunk + vm->chunk.parent);
+    return HOTSPOT_CHUNK_ENDED;
+}
