@@ -14,6 +14,7 @@ sys.path[1:1] = [str(TESTS / "e2e"), str(TESTS / "vm")]
 import events  # noqa: E402
 import growth  # noqa: E402
 import history  # noqa: E402
+import hotspot  # noqa: E402
 import machine  # noqa: E402
 import others  # noqa: E402
 import per_sample  # noqa: E402
@@ -34,6 +35,8 @@ GROUPS = {
     "waits": machine.measure_waits,
     "events": events.measure_page_faults,
     "alloc": events.measure_allocations,
+    "java": hotspot.measure,
+    "java-peer": hotspot.measure_agreement,
     "growth": growth.measure,
     "cpus": growth.measure_many_cpus,
     "page": others.measure_page,

@@ -140,3 +140,14 @@ class Mixed implements Scenes.Scene {
         Scenes.sink = loopSlowly(Scenes.sink);
     }
 }
+
+/** For the benchmark: 32 frames, with the nine native ones that start a thread. */
+class Steady implements Scenes.Scene {
+    static long descendApart(int depth) {
+        return depth == 1 ? Split.work(20000, depth) : descendApart(depth - 1) + 1;
+    }
+
+    public void round() {
+        for (int i = 0; i < 100; i++) Scenes.sink = descendApart(21);
+    }
+}
