@@ -125,6 +125,11 @@ def command_line(scratch):
                 b"[puma: cluster worker process 0 [app]\0")
 
 
+def hotspot(scratch):
+    """One changed byte in each word of the made-up JVM, short of the tables that describe it."""
+    yield from (struct.pack("<HBB", place, 1, 21) for place in range(0, 5632, 8))
+
+
 def times(scratch):
     yield from (b"500ms", b"0.5s", b"1m30s", b"2h", b"7d", b"30", b"-10m", b"now", "9µs".encode(),
                 b"2026-03-01T14:05:00.25Z", b"2026-03-01 14:05+02:00", b"2024-02-29")
@@ -133,6 +138,7 @@ def times(scratch):
 SEEDS = {generate.__name__: generate for generate in (
     cfi, expression, maps, pclntab, pprof, folded, legacy, perf_script, times, machine_code,
     command_line, replies, probes, python_lines,
+    hotspot,
     *symbol_seeds.SEEDS)}
 
 

@@ -3,14 +3,29 @@
 #include <sys/param.h>
 
 enum {
-    MOST_PAGES = 2048
+    MOST_PAGES = 2048,
+    READS_BETWEEN_CHARGES = 256,
 };
 
 #define MOST_TIME_AT_ONCE (2 * SECOND)
 #define TIME_PER_MILLISECOND (MILLISECOND / 4)
 
+/* Charges the time since the last call, since what is done with the bytes may cost more than they.
+ */
+static bool has_time(struct target_memory *memory)
+{
+    int64_t now = clock_read(CLOCK_MONOTONIC);
+    memory->time->left -= now - (memory->charged_until ?: now);
+    memory->charged_until = now;
+    memory->is_overdue = !allowance_remains(memory->time, MOST_TIME_AT_ONCE, TIME_PER_MILLISECOND);
+    return !memory->is_overdue;
+}
+
 void target_memory_deinit(struct target_memory *memory)
 {
+    if (memory->charged_until)
+        has_time(memory);
+    memory->charged_until = 0;
     table_for_each(page, &memory->pages)
         free(page->pointer);
     table_deinit(&memory->pages);
@@ -30,17 +45,14 @@ static bool read_page(struct target_memory *memory, uint64_t address, uint8_t *p
     const struct target_reader *reader = memory->reader;
     if (!memory->time)
         return reader->read_page(reader, memory->task, address, page);
-    if (!address || !memory->task ||
-        !allowance_remains(memory->time, MOST_TIME_AT_ONCE, TIME_PER_MILLISECOND))
+    if (!address || !memory->task || !has_time(memory))
         return false;
-    int64_t start = clock_read(CLOCK_MONOTONIC);
     const pid_t tasks[] = {memory->task, memory->spare_task};
     bool is_read = false;
     for (size_t i = 0; i < ARRAY_COUNT(tasks) && tasks[i] && !is_read; i++)
         is_read = reader->read_page(reader, tasks[i], address, page) ||
                   (reader->read_untouched_page &&
                    reader->read_untouched_page(reader, tasks[i], address, page));
-    memory->time->left -= clock_read(CLOCK_MONOTONIC) - start;
     return is_read;
 }
 
@@ -59,11 +71,13 @@ static struct span live_from(struct target_memory *memory, uint64_t address)
 
 bool target_memory_read(struct target_memory *memory, uint64_t address, void *bytes, size_t size)
 {
+    if (memory->time && ++memory->read_count % READS_BETWEEN_CHARGES == 0)
+        has_time(memory);
     for (size_t done = 0; done < size;) {
         struct span found = copied_from(memory->copied, address + done);
         if (!found.data)
             found = live_from(memory, address + done);
-        if (!found.data) {
+        if (!found.data || memory->is_overdue) {
             memset(bytes, 0, size);
             return false;
         }

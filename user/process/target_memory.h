@@ -21,9 +21,13 @@ struct target_memory {
     pid_t spare_task;              /* asked when `task` fails; or 0 */
     /*
      * May be NULL. With it, pages that the process has never touched are read too, and reads fail
-     * while the process has had more than its share of the reading thread's time.
+     * while the process has had more than its share of the reading thread's time. That counts
+     * from the first read until the memory is freed.
      */
     struct allowance *time;
+    int64_t charged_until;
+    uint32_t read_count;
+    bool is_overdue;
 };
 
 #define AUTO_TARGET_MEMORY CLEANUP(target_memory_deinit)

@@ -5,6 +5,8 @@
 enum {
     MOST_BYTES = 8 << 20,
     MOST_THREADS = 32768,
+    MOST_GROWTH_AT_ONCE = 16 << 20,
+    GROWTH_PER_MILLISECOND = 256,
 };
 
 #define LEFT_OUT UINT64_MAX
@@ -40,18 +42,26 @@ void generated_names_deinit(struct generated_names *names)
     forget_threads(names);
 }
 
+static size_t stored_bytes(const struct generated_names *names)
+{
+    return names->strings.stored_bytes + names->calls.stored_bytes;
+}
+
 static uint32_t keep(struct generated_names *names, const struct generator *generator,
                      const struct frame_naming *naming)
 {
     AUTO_FREE char *mapping =
         must_format("[%s%s%s]", generator->language, naming->tier ? ":" : "", naming->tier ?: "");
     AUTO_VECTOR VECTOR(struct recorded_call) calls = {0};
+    size_t before = stored_bytes(names);
     vector_push(&calls, {.name = interner_add_text(&names->strings, mapping)});
     vector_for_each(call, &naming->calls)
         vector_push(&calls,
                     {interner_add_text(&names->strings, call->name),
                      interner_add_text(&names->strings, call->file), call->line, call->start_line});
-    return interner_add(&names->calls, calls.items, calls.count * sizeof(*calls.items));
+    uint32_t id = interner_add(&names->calls, calls.items, calls.count * sizeof(*calls.items));
+    names->growth.left -= (int64_t)(stored_bytes(names) - before);
+    return id;
 }
 
 static uint32_t describe(const struct generated_names *names, uint32_t id,
@@ -87,14 +97,14 @@ enum stack_end generated_names_add_frame(struct generated_names *names,
     uint64_t key = hash_bytes(frame, sizeof(*frame));
     struct table_entry *entry = table_find(&names->frames, key);
     if (!entry) {
+        if (!allowance_remains(&names->growth, MOST_GROWTH_AT_ONCE, GROWTH_PER_MILLISECOND))
+            return STACK_CODE_GONE;
         struct frame_naming naming = {0};
         enum stack_end end = generator->name(instance, frame, &naming);
         AUTO_VECTOR symbol_frames calls = naming.calls;
         if (end != STACK_GOES_ON)
             return end;
-        if (names->strings.stored_bytes + names->calls.stored_bytes +
-                names->frames.capacity * sizeof(*entry) >
-            MOST_BYTES)
+        if (stored_bytes(names) + names->frames.capacity * sizeof(*entry) > MOST_BYTES)
             forget_frames(names);
         entry = table_insert(&names->frames, key);
         entry->value = calls.count ? keep(names, generator, &naming) : LEFT_OUT;

@@ -10,8 +10,9 @@ struct generated_names {
     struct interner calls; /* arrays of recorded_call, after one that has the mapping's name */
     struct table frames;   /* by a hash of the frame */
     struct table threads;
-    uint64_t recording;     /* its serial... */
-    u32_vector recorded_as; /* ...and by `calls`, the ID there plus 1 */
+    struct allowance growth; /* in bytes, since the recording keeps every name */
+    uint64_t recording;      /* its serial... */
+    u32_vector recorded_as;  /* ...and by `calls`, the ID there plus 1 */
 };
 
 void generated_names_deinit(struct generated_names *names);
