@@ -63,9 +63,7 @@ def test_scene(played, release, collector, scene):
 @pytest.mark.parametrize("release", RELEASES)
 def test_the_jvms_own_threads_show_their_stacks(played, release):
     profile = played(release, "G1", "Garbage")
-    for function in ("CompileBroker::compiler_thread_loop", "G1ParTask::work",):
-        if release > 8:
-            function = function.replace("G1ParTask::work", "G1ParScanThreadState::")
+    for function in ("CompileBroker::compiler_thread_loop", "G1ParScanThreadState::"):
         profile.assert_stacks(lambda sample: is_true(sample) and not method_names(sample),
                               lambda sample: any(function in name for name in sample.names),
                               java_scenes.WHOLE, 10)

@@ -10,7 +10,7 @@ from support import java_scenes
 from support.java import CONTROLS, build_scenes
 from support.tools import CACHE
 
-ARM64_RELEASES = map(int, os.environ.get("BPFPROF_TEST_ARM64_JDKS", "17").split())
+JDKS = os.environ.get("BPFPROF_TEST_GUEST_JDKS", "17-arm64").split()
 SCENES = os.environ.get("BPFPROF_TEST_GUEST_SCENES", "Mixed").split()
 MILLISECONDS = 500
 JDK_FILES = ("bin/java", "lib/libjli.so", "lib/jli/libjli.so", "lib/libjava.so", "lib/libjimage.so",
@@ -34,9 +34,9 @@ def jdk_files(kernel, release):
     return {name: path for name, path in files.items() if path.exists()}
 
 
-@pytest.mark.parametrize("kernel, release", [
-    ("5.10", 17), *(("6.1-arm64", release) for release in ARM64_RELEASES)])
-def test_scenes(kernel, release, tmp_path):
+@pytest.mark.parametrize("jdk", JDKS)
+def test_scenes(jdk, tmp_path):
+    kernel, release = "6.1-arm64" if jdk.endswith("-arm64") else "5.10", int(jdk.split("-")[0])
     require_kernel(kernel)
     classes = build_scenes(tmp_path / "classes",
                            "aarch64-linux-gnu-gcc" if is_arm64(kernel) else None)

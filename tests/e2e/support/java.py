@@ -87,9 +87,14 @@ def is_true_call(caller, callee):
     return f"{name}(" in source_line(caller)
 
 
+def starts_a_thread(sample):
+    """A guest has no names for the two functions with which libc does that."""
+    return leads_to_a_root(sample) or sample.user_names[-3:-2] == ["thread_native_entry"]
+
+
 def is_true(sample):
     """It starts where a thread does, and each call in a scene is on a line that makes it."""
     frames = methods(sample)
     is_ours = any(frame.file in _sources() for frame in frames)
-    return (leads_to_a_root(sample) and all(map(is_true_call, frames, frames[1:]))
+    return (starts_a_thread(sample) and all(map(is_true_call, frames, frames[1:]))
             and (not is_ours or frames[0].name.endswith((".run", ".main"))))

@@ -1,5 +1,6 @@
 #include "runtimes/hotspot/blobs.h"
 
+#include "runtimes/hotspot/code_paths.h"
 #include "runtimes/hotspot/methods.h"
 #include "runtimes/hotspot/stream.h"
 #include "runtimes/hotspot/walker.h"
@@ -80,15 +81,47 @@ bool jvm_find_place(const struct jvm *jvm, const struct hotspot_blob *blob, uint
     return true;
 }
 
+static uint64_t find_scopes(const struct jvm *jvm, const struct hotspot_blob *blob)
+{
+    const struct scope_layout *layout = &jvm->scopes;
+    return layout->scopes.size == sizeof(uint64_t)
+               ? target_memory_pointer(jvm->memory, blob->start + layout->scopes.value)
+               : find_section(jvm, blob, layout->base, layout->scopes.value);
+}
+
+/* Only a safepoint says where the locals are. They follow the caller, the method and the index. */
+static bool is_safepoint(const struct jvm *jvm, const struct hotspot_blob *blob, uint32_t scope)
+{
+    struct jvm_stream stream = {jvm, find_scopes(jvm, blob) + scope, false};
+    for (int i = 0; i < 3; i++)
+        jvm_stream_unsigned(&stream);
+    return jvm_stream_unsigned(&stream) != 0;
+}
+
+bool jvm_find_coming_place(const struct jvm *jvm, const struct hotspot_blob *blob, uint64_t pc,
+                           struct described_place *place)
+{
+    /* A place describes the instructions that lead up to it. */
+    if (!jvm_find_place(jvm, blob, pc + 1, place))
+        return false;
+    if (place->scope && !is_safepoint(jvm, blob, place->scope))
+        return true;
+    /* The end of a loop lies after its safepoint, and belongs with it. */
+    uint64_t target = jvm_find_turn(jvm, blob, pc, place->pc ?: blob->call_stubs);
+    struct described_place there;
+    if (target && jvm_find_place(jvm, blob, target + 1, &there) && there.scope &&
+        is_safepoint(jvm, blob, there.scope))
+        *place = there;
+    return true;
+}
+
 bool jvm_expand_scope(struct jvm *jvm, const struct hotspot_blob *blob, uint32_t scope,
                       symbol_frames *calls)
 {
     const struct scope_layout *layout = &jvm->scopes;
     uint64_t outermost = target_memory_pointer(jvm->memory, blob->start + layout->method);
     uint64_t metadata = find_section(jvm, blob, layout->metadata_base, layout->metadata);
-    uint64_t scopes = layout->scopes.size == sizeof(uint64_t)
-                          ? target_memory_pointer(jvm->memory, blob->start + layout->scopes.value)
-                          : find_section(jvm, blob, layout->base, layout->scopes.value);
+    uint64_t scopes = find_scopes(jvm, blob);
     for (int depth = 0; depth < MOST_INLINED; depth++) {
         uint64_t address = outermost;
         uint64_t index = UINT64_MAX;

@@ -21,6 +21,10 @@ struct described_place {
 bool jvm_find_place(const struct jvm *jvm, const struct hotspot_blob *blob, uint64_t pc,
                     struct described_place *place);
 
+/* The one that code which was interrupted at `pc` would most likely have come to next. */
+bool jvm_find_coming_place(const struct jvm *jvm, const struct hotspot_blob *blob, uint64_t pc,
+                           struct described_place *place);
+
 /* Appends the inlined calls at a place, innermost first. With no scope, only the method itself. */
 bool jvm_expand_scope(struct jvm *jvm, const struct hotspot_blob *blob, uint32_t scope,
                       symbol_frames *calls);

@@ -6,6 +6,7 @@
 enum {
     MOST_INSTRUCTIONS = 2048,
     MOST_PATHS = 32,
+    MOST_BEFORE_TURN = 128,
     LONGEST_INSTRUCTION = 15,
 };
 
@@ -79,6 +80,24 @@ struct exit_rules jvm_find_exit_rules(const struct jvm *jvm, const struct hotspo
         follow_path(&search, search.paths[--search.path_count]);
     table_deinit(&search.visited);
     return search.found;
+}
+
+uint64_t jvm_find_turn(const struct jvm *jvm, const struct hotspot_blob *blob, uint64_t pc,
+                       uint64_t end)
+{
+    struct emulation emulation = {.address = pc};
+    for (int i = 0; i < MOST_BEFORE_TURN && emulation.address < end; i++) {
+        uint8_t code[LONGEST_INSTRUCTION];
+        uint64_t target = 0;
+        if (!target_memory_read(jvm->memory, emulation.address, code, sizeof(code)))
+            break;
+        int effect = arch_emulate(&emulation, (struct span){code, sizeof(code)}, &target);
+        if (effect == EFFECT_JUMP || (effect == EFFECT_BRANCH && target <= pc))
+            return target >= blob->code && target < blob->call_stubs ? target : 0;
+        if (effect == EFFECT_RETURN || effect == EFFECT_DEAD_END)
+            break;
+    }
+    return 0;
 }
 
 bool jvm_follows_call(const struct jvm *jvm, uint64_t address)

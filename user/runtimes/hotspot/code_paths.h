@@ -18,5 +18,9 @@ struct exit_rules {
 struct exit_rules jvm_find_exit_rules(const struct jvm *jvm, const struct hotspot_blob *blob,
                                       uint64_t pc, bool is_after_call);
 
+/* The target of the first jump, or branch backwards, from `pc` up to `end`. 0 if there is none. */
+uint64_t jvm_find_turn(const struct jvm *jvm, const struct hotspot_blob *blob, uint64_t pc,
+                       uint64_t end);
+
 /* Whether a call instruction ends at the address. */
 bool jvm_follows_call(const struct jvm *jvm, uint64_t address);

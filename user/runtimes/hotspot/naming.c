@@ -55,9 +55,9 @@ static enum stack_end name_compiled(struct jvm *jvm, const struct hotspot_blob *
 {
     uint64_t pc = blob->block + (uint32_t)position;
     struct described_place place = {0};
-    /* A place describes the instructions that lead up to it. */
     if (blob->level && !(position & HOTSPOT_OUTSIDE_BODY) &&
-        !jvm_find_place(jvm, blob, pc + !!(position & HOTSPOT_WAS_INTERRUPTED), &place))
+        !(position & HOTSPOT_WAS_INTERRUPTED ? jvm_find_coming_place(jvm, blob, pc, &place)
+                                             : jvm_find_place(jvm, blob, pc, &place)))
         return STACK_CODE_GONE;
     if (blob->level && (position & HOTSPOT_CALLED_JAVA) && place.pc != pc)
         return STACK_NOT_CODE;
