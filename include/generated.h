@@ -12,6 +12,9 @@ struct generated_frame {
     __u64 position;
 };
 
+/* In a place: the frame counts only if the naming of the one before it asks for that. */
+#define GENERATED_IS_OPTIONAL (1ULL << 55)
+
 /* Among a sample's frames it takes three words, and the first has a top byte that no address has.
  */
 #define GENERATED_FRAME_WORDS 3

@@ -9,6 +9,7 @@
 /* The runtimes that generate code: see user/runtimes/generated/generator.h. */
 #define EACH_GENERATOR(USE) \
     USE(hotspot)            \
+    USE(v8)                 \
     /* keeps the last line like the others */
 
 /* Those whose frames are on the native stack. */

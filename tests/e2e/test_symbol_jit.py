@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import chain
+from support.javascript import node_of_unknown_build
 from support.recording import record
 from support.tools import compile_workload
 
@@ -113,9 +114,14 @@ def test_map_that_root_wrote_is_used(root):
         ("planted", "", 0)}
 
 
-def sample_node(folder, *flags):
-    profile = record(folder, "--", "node", "--no-turbo-inlining", *flags, chain.FOLDER / "hot.js",
-                     cwd=folder)
+@pytest.fixture(scope="module")
+def unknown_node(tmp_path_factory):
+    return node_of_unknown_build(tmp_path_factory.mktemp("node"))
+
+
+def sample_node(node, folder, *flags):
+    profile = record(folder, "--", *node, "--no-turbo-inlining", "--no-maglev", *flags,
+                     chain.FOLDER / "hot.js", cwd=folder)
     Path(f"/tmp/perf-{profile.samples[0].labels['pid']}.map").unlink(missing_ok=True)
     return profile
 
@@ -125,8 +131,8 @@ def in_inner_loop(sample):
 
 
 @pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
-def test_node(flag, tmp_path):
-    profile = sample_node(tmp_path, flag, "--interpreted-frames-native-stack")
+def test_node(flag, unknown_node, tmp_path):
+    profile = sample_node(unknown_node, tmp_path, flag, "--interpreted-frames-native-stack")
     assert profile.share(in_inner_loop) > 0.4, profile.describe()
     profile.assert_stacks(lambda sample: "outerLoop" in sample.user_names[1]
                           and "node::Start" in sample.names, in_inner_loop, whole=0.95)
@@ -137,5 +143,7 @@ def test_node(flag, tmp_path):
                              and sample.user_frames[0].line in (hot - 1, hot), in_inner_loop)
 
 
-def test_node_without_a_map_is_told_which_flag(tmp_path):
-    assert "code that Node generated: run it with --perf-basic-prof" in sample_node(tmp_path).stderr
+def test_node_without_a_map_is_told_which_flag(unknown_node, tmp_path):
+    stderr = sample_node(unknown_node, tmp_path).stderr
+    assert stderr.count("its V8 compresses pointers") == 1
+    assert "code that Node generated: run it with --perf-basic-prof" in stderr

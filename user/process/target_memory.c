@@ -40,7 +40,7 @@ static struct span copied_from(const struct snapshot *copied, uint64_t address)
     return (struct span){0};
 }
 
-static bool read_page(struct target_memory *memory, uint64_t address, uint8_t *page)
+static bool read_page(struct target_memory *memory, uint64_t address, uint8_t *page, bool may_touch)
 {
     const struct target_reader *reader = memory->reader;
     if (!memory->time)
@@ -51,32 +51,33 @@ static bool read_page(struct target_memory *memory, uint64_t address, uint8_t *p
     bool is_read = false;
     for (size_t i = 0; i < ARRAY_COUNT(tasks) && tasks[i] && !is_read; i++)
         is_read = reader->read_page(reader, tasks[i], address, page) ||
-                  (reader->read_untouched_page &&
+                  (may_touch && reader->read_untouched_page &&
                    reader->read_untouched_page(reader, tasks[i], address, page));
     return is_read;
 }
 
-static struct span live_from(struct target_memory *memory, uint64_t address)
+static struct span live_from(struct target_memory *memory, uint64_t address, bool may_touch)
 {
     uint64_t start = address - address % TARGET_PAGE_SIZE;
     struct table_entry *page = table_find(&memory->pages, start);
     if (!page && memory->pages.count < MOST_PAGES) {
         page = table_insert(&memory->pages, start);
         page->pointer = must_realloc(NULL, TARGET_PAGE_SIZE, 1);
-        if (!read_page(memory, start, page->pointer))
+        if (!read_page(memory, start, page->pointer, may_touch))
             free(TAKE(page->pointer, NULL));
     }
     return span_from((struct span){page ? page->pointer : NULL, TARGET_PAGE_SIZE}, address - start);
 }
 
-bool target_memory_read(struct target_memory *memory, uint64_t address, void *bytes, size_t size)
+static bool read_bytes(struct target_memory *memory, uint64_t address, void *bytes, size_t size,
+                       bool may_touch)
 {
     if (memory->time && ++memory->read_count % READS_BETWEEN_CHARGES == 0)
         has_time(memory);
     for (size_t done = 0; done < size;) {
         struct span found = copied_from(memory->copied, address + done);
         if (!found.data)
-            found = live_from(memory, address + done);
+            found = live_from(memory, address + done, may_touch);
         if (!found.data || memory->is_overdue) {
             memset(bytes, 0, size);
             return false;
@@ -86,6 +87,16 @@ bool target_memory_read(struct target_memory *memory, uint64_t address, void *by
         done += part;
     }
     return true;
+}
+
+bool target_memory_read(struct target_memory *memory, uint64_t address, void *bytes, size_t size)
+{
+    return read_bytes(memory, address, bytes, size, true);
+}
+
+bool target_memory_peek(struct target_memory *memory, uint64_t address, void *bytes, size_t size)
+{
+    return read_bytes(memory, address, bytes, size, false);
 }
 
 uint64_t target_memory_word(struct target_memory *memory, uint64_t base, int64_t offset)

@@ -37,6 +37,10 @@ void target_memory_deinit(struct target_memory *memory);
 /* Gives zeroes unless every byte could be read. It fails once 8 MiB of pages have been fetched. */
 bool target_memory_read(struct target_memory *memory, uint64_t address, void *bytes, size_t size);
 
+/* The same, but never for an untouched page, so that it fails quickly at an address that is a
+ * guess. */
+bool target_memory_peek(struct target_memory *memory, uint64_t address, void *bytes, size_t size);
+
 /* 0 if it cannot be read, and when `base` is 0, so that a path of pointers needs one check. */
 uint64_t target_memory_word(struct target_memory *memory, uint64_t base, int64_t offset);
 

@@ -61,6 +61,7 @@ struct recorded_call {
     uint32_t file;
     uint32_t line;
     uint32_t start_line;
+    uint32_t is_plumbing;
 };
 
 /*

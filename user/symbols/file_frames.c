@@ -13,6 +13,7 @@ struct file_pass {
     struct frame_location *frame_locations;
     uint32_t *mappings; /* for each recorded one, the profile's ID plus 1 */
     symbol_frames frames;
+    bool keeps_plumbing;
 };
 
 uint32_t add_recorded_mapping(struct profile *profile, const struct recorded_mapping *mapping,
@@ -75,7 +76,8 @@ static struct frame_location locate_runtime_frame(struct file_pass *pass,
                                     .system_name = "",
                                     .file = interner_data(&recording->strings, calls[i].file),
                                     .line = calls[i].line,
-                                    .start_line = calls[i].start_line});
+                                    .start_line = calls[i].start_line,
+                                    .is_hidden = calls[i].is_plumbing && !pass->keeps_plumbing});
     /* It covers every address, since a runtime's frames have none of their own. */
     struct profile_mapping mapping = {.limit = UINT64_MAX,
                                       .flags = MAPPING_HAS_FUNCTIONS | MAPPING_HAS_FILENAMES |
@@ -186,7 +188,8 @@ void locate_file_frames(struct symbolizer *symbolizer, const struct recording *r
                         struct profile *profile, struct frame_location *frame_locations)
 {
     AUTO_FREE uint32_t *mappings = must_calloc(recording->mappings.count, sizeof(*mappings));
-    struct file_pass pass = {recording, profile, frame_locations, .mappings = mappings};
+    struct file_pass pass = {recording, profile, frame_locations, .mappings = mappings,
+                             .keeps_plumbing = symbolizer_options(symbolizer)->keeps_plumbing};
     const struct recorded_mapping *main_mapping = find_main_mapping(recording);
     struct target_file *main_file = main_mapping ? main_mapping->file : NULL;
     if (main_mapping && !main_file)

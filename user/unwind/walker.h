@@ -24,6 +24,7 @@ struct code_region {
 /* What a runtime's step over its generated code gives. It starts as all zeroes. */
 struct generated_step {
     struct generated_frame frame;
+    struct generated_frame caller; /* if the step is over two */
     /* The kernel's step finds `rule` with taught_rule(key), unless the key is 0. */
     uint64_t rule_key;
     struct rule rule;

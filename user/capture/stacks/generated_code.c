@@ -141,6 +141,7 @@ static enum stack_end search_files(struct generated_stack *stack, struct awaited
     if (files == generating->searched_files)
         return STACK_GOES_ON;
     enum stack_end end = STACK_GOES_ON;
+    struct code largest = {0};
     vector_for_each(start, &starts) {
         struct code code;
         if (!code_files_find_code(stack->code->files, stack->process, *start,
@@ -148,9 +149,14 @@ static enum stack_end search_files(struct generated_stack *stack, struct awaited
             files = 0;
         else if (code.problem == STACK_WAITS_FOR_FILE)
             end = code.problem;
-        else if (code_has_file(&code))
-            note_binary(generating, &code.file->layout.runtimes, code.bias);
+        else if (code_has_file(&code) && (code.file->layout.runtimes.present & ALL_GENERATORS) &&
+                 code.mapping.end - code.mapping.start >
+                     largest.mapping.end - largest.mapping.start)
+            largest = code;
     }
+    /* A runtime may map part of its binary a second time, and its data does not go with that. */
+    if (largest.file)
+        note_binary(generating, &largest.file->layout.runtimes, largest.bias);
     if (end == STACK_GOES_ON)
         generating->searched_files = files;
     return generating->generator ? STACK_GOES_ON : end;
@@ -183,10 +189,10 @@ static enum stack_end find_runtime(struct generated_stack *stack, const struct c
         connect_memory(stack);
     }
     struct generating_process *generating = stack->generating;
-    if (!generating->generator && region->file)
-        note_binary(generating, region->runtimes, region->bias);
     if (!generating->generator && search_files(stack, awaited) == STACK_WAITS_FOR_FILE)
         return STACK_WAITS_FOR_FILE;
+    if (!generating->generator && region->file)
+        note_binary(generating, region->runtimes, region->bias);
     if (generating->generator && !generating->instance && !generating->is_refused)
         open_runtime(stack);
     return STACK_GOES_ON;
@@ -203,8 +209,10 @@ bool generated_stack_step(struct generated_stack *stack, const struct code_regio
         return true;
     }
     const struct generating_process *generating = stack->generating;
-    if (!generating || !generating->instance ||
-        !generating->generator->claims(generating->instance, position->address, !region->file))
+    if (!generating || !generating->instance)
+        return false;
+    bool is_generated = !region->file || (is_sign && region->bias != generating->bias);
+    if (!generating->generator->claims(generating->instance, position->address, is_generated))
         return false;
     /* The kernel has to know that no file is there, if the claim rests on that. */
     step->needs_mapping =
@@ -225,6 +233,8 @@ static enum stack_end add_frame(struct generated_stack *stack, const struct gene
     struct generating_process *generating = stack->generating;
     if (!generating || !generating->instance)
         return STACK_MAPPING_CHANGED;
+    if (!TAKE(generating->names.wants_next, false) && (frame->place & GENERATED_IS_OPTIONAL))
+        return STACK_GOES_ON;
     enum stack_end end = generated_names_add_frame(&generating->names, generating->generator,
                                                    generating->instance, frame, stack->writer);
     if (end != STACK_CODE_GONE)
@@ -252,6 +262,8 @@ enum stack_end generated_stack_add_step(struct generated_stack *stack,
                                         const struct generated_step *step)
 {
     enum stack_end end = step->frame.place ? add_frame(stack, &step->frame) : STACK_GOES_ON;
+    if (end == STACK_GOES_ON && step->caller.place)
+        end = add_frame(stack, &step->caller);
     const struct space_version *version = step->rule_key ? find_space(stack) : NULL;
     if (version && end == STACK_GOES_ON)
         spaces_cache_rule(stack->code->spaces, version, 0, step->rule_key,

@@ -54,11 +54,12 @@ static uint32_t keep(struct generated_names *names, const struct generator *gene
         must_format("[%s%s%s]", generator->language, naming->tier ? ":" : "", naming->tier ?: "");
     AUTO_VECTOR VECTOR(struct recorded_call) calls = {0};
     size_t before = stored_bytes(names);
-    vector_push(&calls, {.name = interner_add_text(&names->strings, mapping)});
+    vector_push(&calls,
+                {.name = interner_add_text(&names->strings, mapping), .line = naming->wants_next});
     vector_for_each(call, &naming->calls)
-        vector_push(&calls,
-                    {interner_add_text(&names->strings, call->name),
-                     interner_add_text(&names->strings, call->file), call->line, call->start_line});
+        vector_push(&calls, {interner_add_text(&names->strings, call->name),
+                             interner_add_text(&names->strings, call->file), call->line,
+                             call->start_line, call->is_hidden});
     uint32_t id = interner_add(&names->calls, calls.items, calls.count * sizeof(*calls.items));
     names->growth.left -= (int64_t)(stored_bytes(names) - before);
     return id;
@@ -73,7 +74,8 @@ static uint32_t describe(const struct generated_names *names, uint32_t id,
         vector_push(&calls, {.name = interner_data(&names->strings, kept[i].name),
                              .file = interner_data(&names->strings, kept[i].file),
                              .line = kept[i].line,
-                             .start_line = kept[i].start_line});
+                             .start_line = kept[i].start_line,
+                             .is_hidden = kept[i].is_plumbing});
     return recording_writer_describe_frame(writer, interner_data(&names->strings, kept[0].name),
                                            calls.items, calls.count, 0);
 }
@@ -87,6 +89,7 @@ static void record(struct generated_names *names, uint32_t id, struct recording_
     uint32_t *recorded = &names->recorded_as.items[id];
     *recorded = *recorded ?: describe(names, id, writer) + 1;
     recording_writer_add_known_frame(writer, *recorded - 1, false);
+    names->wants_next = ((const struct recorded_call *)interner_data(&names->calls, id))->line;
 }
 
 enum stack_end generated_names_add_frame(struct generated_names *names,

@@ -7,12 +7,14 @@
 /* All zeroes is an empty one. It outlives a recording, since the code may not. */
 struct generated_names {
     struct interner strings;
-    struct interner calls; /* arrays of recorded_call, after one that has the mapping's name */
-    struct table frames;   /* by a hash of the frame */
+    /* Arrays of recorded_call. The first has the mapping's name, and `wants_next` as its line. */
+    struct interner calls;
+    struct table frames; /* by a hash of the frame */
     struct table threads;
     struct allowance growth; /* in bytes, since the recording keeps every name */
     uint64_t recording;      /* its serial... */
     u32_vector recorded_as;  /* ...and by `calls`, the ID there plus 1 */
+    bool wants_next;         /* as the naming of the last frame added says */
 };
 
 void generated_names_deinit(struct generated_names *names);

@@ -143,7 +143,7 @@ uint32_t recording_writer_describe_frame(struct recording_writer *writer, const 
     for (size_t i = 0; i < count; i++)
         vector_push(&recorded, {interner_add_text(&recording->strings, calls[i].name),
                                 interner_add_text(&recording->strings, calls[i].file),
-                                calls[i].line, calls[i].start_line});
+                                calls[i].line, calls[i].start_line, calls[i].is_hidden});
     struct recorded_frame frame = {
         RECORDED_RUNTIME, interner_add_text(&recording->strings, mapping), .detail = detail};
     frame.id = interner_add(&recording->calls, recorded.items, count * sizeof(*recorded.items));

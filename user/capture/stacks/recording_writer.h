@@ -39,8 +39,8 @@ void recording_writer_add_user_frame(struct recording_writer *writer, struct pro
                                      const struct code *code, uint64_t address);
 /*
  * A frame that a runtime described by itself, innermost call first, in a mapping such as
- * "[python]". `detail` stands in for its address. Returns its ID, for
- * recording_writer_add_known_frame.
+ * "[python]". `detail` stands in for its address, and a hidden call is plumbing. Returns its ID,
+ * for recording_writer_add_known_frame.
  */
 uint32_t recording_writer_describe_frame(struct recording_writer *writer, const char *mapping,
                                          const struct symbol_frame *calls, size_t count,

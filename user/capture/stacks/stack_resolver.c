@@ -206,6 +206,9 @@ static void feed_kernel(struct attempt *attempt, const struct code *code,
     if (frame->is_claimed ? !frame->generated.needs_mapping
                           : code->is_generated && generated_stack_is_pending(attempt->generated))
         return;
+    /* The kernel asks a runtime only about generated code, so a copy of its binary must be that. */
+    const struct code generated = {code->mapping, .is_generated = true};
+    code = frame->is_claimed ? &generated : code;
     struct code installed = *code;
     struct code_region region = {0};
     if (code->mapping.is_shared_memory &&

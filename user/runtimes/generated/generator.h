@@ -22,6 +22,7 @@
 
 /* Its strings are valid until the next call of the generator. */
 struct frame_naming {
+    bool wants_next;     /* which is GENERATED_IS_OPTIONAL */
     const char *tier;    /* a constant, as in "interpreted" */
     symbol_frames calls; /* innermost first, or none to leave the frame out */
 };
@@ -44,7 +45,10 @@ struct generator {
     /* Fills in its part of what BPF is told. */
     void (*describe)(const void *instance, struct runtime_processes *process);
 
-    /* `is_generated` is whether no file is mapped there. It answers as the hook in BPF does. */
+    /*
+     * `is_generated` is whether no file is mapped there, or else a second mapping of the runtime's
+     * own binary. It answers as the hook in BPF does.
+     */
     bool (*claims)(const void *instance, uint64_t address, bool is_generated);
     /* The frame counts even if the stack does not go on. */
     enum stack_end (*step)(void *instance, struct snapshot *snapshot,

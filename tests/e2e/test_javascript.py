@@ -1,0 +1,100 @@
+"""JavaScript's frames, read from outside a Node.js that was started with no option for it."""
+import os
+from pathlib import Path
+
+import pytest
+
+from support.javascript import (NEWEST, OLDEST, function_names, functions, is_true, node_command,
+                                record_scenes, scenes_command, source_line, tier)
+from support.javascript_scenes import CHECKS, WHOLE, calls, check_all_stacks, check_hot_line
+from support.recording import record, record_enough, record_waiting, waiting
+from support.stacks import has
+from support.tools import run
+from support.waiting import wait_until
+
+RELEASES = os.environ.get("BPFPROF_TEST_NODES", f"{OLDEST} {NEWEST}").split()
+
+
+def each_release(*releases):
+    return [pytest.param(release, marks=pytest.mark.xdist_group(f"node-{release}"))
+            for release in releases]
+
+
+@pytest.fixture(scope="module", params=each_release(*RELEASES))
+def node(request):
+    return node_command(request.param)
+
+
+@pytest.fixture(scope="module")
+def profile(node, tmp_path_factory):
+    return record_scenes(tmp_path_factory.mktemp("scenes"), node, ["split"] * 4 + list(CHECKS), 220,
+                         rate=3999)
+
+
+@pytest.mark.parametrize("scene", CHECKS)
+def test_scene(profile, scene):
+    CHECKS[scene](profile)
+    check_all_stacks(profile)
+
+
+def test_the_kernel_walks_most_stacks(profile):
+    assert profile.stats["finished_in_user_space"] < profile.stats["samples"] / 2
+    assert "--perf-basic-prof" not in profile.stderr
+
+
+def test_each_tier_has_its_lines(node, tmp_path):
+    has_maglev = int(run(*node, "-p", "parseInt(process.versions.node)").stdout) >= 24
+    unoptimized = ["--no-opt", *["--no-maglev"] * has_maglev]
+    tiers = {"Ignition": [*unoptimized, "--no-sparkplug"],
+             "Sparkplug": [*unoptimized, "--always-sparkplug"]}
+    if has_maglev:
+        tiers["Maglev"] = ["--no-turbofan"]
+    for name, options in tiers.items():
+        profile = record_scenes(tmp_path, node, ["split", "inlined", "calls"], 150, options)
+        check_hot_line(profile)
+        profile.gather(50, lambda sample: has("inner")(sample)
+                       and tier(functions(sample)[-1]) == name)
+        check_all_stacks(profile)
+
+
+def test_worker_threads(node, tmp_path):
+    def is_in_worker(sample):
+        return sample.labels["tid"] != sample.labels["pid"] and "work" in sample.names
+
+    profile = record_scenes(tmp_path, node, ["worker", "worker"], 400)
+    profile.assert_stacks(lambda sample: is_true(sample) and sample.calls("play", "split"),
+                          is_in_worker, WHOLE, 200)
+    assert len({sample.labels["tid"] for sample in filter(is_in_worker, profile.samples)}) >= 2
+
+
+def test_a_thread_that_was_already_asleep(node, tmp_path):
+    with waiting(*scenes_command(node, ["asleep"], 1)) as process:
+        process.go()
+        wait_until(lambda: "futex" in Path(f"/proc/{process.pid}/wchan").read_text())
+        profile = record(tmp_path, "--mode", "wall", "-p", process.pid, "-d", "300ms", rate=None,
+                         samples=1, among=has("asleep"))
+    profile.assert_stacks(lambda sample: is_true(sample) and function_names(sample)[-3:] == [
+        "main", "play", "asleep"] and "Atomics.wait" in source_line(functions(sample)[-1]),
+        has("asleep"), whole=1)
+
+
+def test_a_command_in_a_folder_with_an_awkward_name(tmp_path):
+    module = tmp_path / "my prøject 100%" / "main.mjs"
+    module.parent.mkdir()
+    module.write_bytes("// \N{SNOWMAN}\r\n\r\nfunction spin() {\r\n"
+                       "while (process.cpuUsage().user < 3e5) for (let i = 0; i < 1e6; i++);\r\n"
+                       "}\r\nspin();\r\n".encode())
+    profile = record(tmp_path, "--", *node_command(NEWEST), module, samples=100, among=has("spin"))
+    assert {(frame.file, frame.start_line) for sample in profile.samples for frame in sample.frames
+            if frame.name == "spin"} == {(str(module), 3)}
+    profile.assert_share(0.9, lambda sample: sample.frames[sample.names.index("spin")].line == 4,
+                         has("spin"))
+
+
+def test_plumbing_is_kept_on_request(tmp_path):
+    def once():
+        with waiting(*scenes_command(node_command(OLDEST), ["split"], 150)) as process:
+            return record_waiting(tmp_path, process, "--plumbing", "-p", process.pid)
+
+    profile = record_enough(once, 50, has("split"))
+    profile.assert_stacks(calls("JSEntry", "JSEntryTrampoline"), has("split"), WHOLE)

@@ -1,0 +1,172 @@
+#include "runtimes/v8/code.h"
+
+#include <sys/param.h>
+
+#include "runtimes/v8/functions.h"
+#include "runtimes/v8/heap.h"
+
+enum {
+    CODE_KIND_MASK = 15,
+    STREAM_CODE = 8,
+    CODE_START = 40,
+    WRAPPER_SHARED = 8,
+    INLINING_SIZE = 16,
+    DEEPEST_INLINING = 64,
+    LONGEST_SAFEPOINTS = 256 << 10,
+};
+
+/* V8 10 keeps the instructions in the code object, and later releases in a stream of their own. */
+static bool read_header(const struct v8_engine *engine, uint64_t header, struct v8_code *code)
+{
+    const __u64 *constants = engine->facts.constants;
+    bool has_stream = constants[V8_STREAM_TYPE];
+    if (!v8_is_a(engine, header + 1, has_stream ? V8_STREAM_TYPE : V8_CODE_TYPE))
+        return false;
+    code->object = has_stream ? v8_field(engine, header + 1, STREAM_CODE) : header + 1;
+    code->start = has_stream ? v8_field(engine, code->object, CODE_START)
+                             : header + constants[V8_INLINE_CODE_HEADER_SIZE];
+    code->size = (uint32_t)v8_field(engine, code->object, engine->release->code_size);
+    uint64_t kind = v8_field(engine, code->object, engine->release->code_flags) & CODE_KIND_MASK;
+    uint64_t tier = kind - constants[V8_BASELINE_KIND];
+    code->kind = tier <= V8_TURBOFAN_CODE - V8_SPARKPLUG_CODE ? V8_SPARKPLUG_CODE + tier
+                 : kind == engine->release->regexp_kind       ? V8_REGEXP_CODE
+                                                              : V8_STUB_CODE;
+    return !has_stream || code->start == header + constants[V8_STREAM_HEADER_SIZE];
+}
+
+bool v8_find_code(const struct v8_engine *engine, uint64_t address, uint64_t reach,
+                  struct v8_code *code)
+{
+    uint64_t words[TARGET_PAGE_SIZE / 8];
+    for (uint64_t end = address & ~7ULL; address - end < reach;) {
+        uint64_t start = (end - 1) - (end - 1) % TARGET_PAGE_SIZE;
+        if (!target_memory_peek(engine->memory, start, words, end - start))
+            return false;
+        for (size_t i = (end - start) / 8; i-- > 0;)
+            if (v8_is_reference(words[i]) && words[i] >> 16 && (start + i * 8) % 16 == 0 &&
+                read_header(engine, start + i * 8, code))
+                return address - code->start < code->size;
+        end = start;
+    }
+    return false;
+}
+
+static uint64_t data_of(const struct v8_engine *engine, const struct v8_code *code)
+{
+    return v8_field(engine, code->object, engine->release->code_data);
+}
+
+static struct span read_positions(const struct v8_engine *engine, const struct v8_code *code,
+                                  byte_vector *copy)
+{
+    return v8_bytes(engine, v8_field(engine, code->object, engine->release->code_data + 8),
+                    V8_ARRAY_DATA, copy);
+}
+
+uint64_t v8_optimized_function(const struct v8_engine *engine, const struct v8_code *code)
+{
+    uint64_t shared = v8_element(engine, data_of(engine, code), engine->release->shared_index);
+    return v8_is_a(engine, shared, V8_SHARED_TYPE) ? shared
+                                                   : v8_field(engine, shared, WRAPPER_SHARED);
+}
+
+static int32_t find_in_bytecodes(const struct v8_engine *engine, uint64_t bytecodes, int64_t offset)
+{
+    AUTO_VECTOR byte_vector copy = {0};
+    uint64_t table = v8_field(engine, bytecodes, engine->release->bytecode_positions);
+    /* V8 may leave the table to be made when it is wanted. Node.js does not let it. */
+    if (offset >= v8_integer(engine, bytecodes, V8_ARRAY_LENGTH) ||
+        (uint32_t)v8_field(engine, table, V8_ARRAY_LENGTH))
+        return V8_NOWHERE;
+    return v8_find_position(v8_bytes(engine, table, V8_ARRAY_DATA, &copy),
+                            engine->release->positions_have_flags, offset)
+        .offset;
+}
+
+bool v8_add_interpreted_call(struct v8_engine *engine, uint64_t shared, uint32_t offset,
+                             symbol_frames *calls)
+{
+    /* It counts from the reference. */
+    int64_t bytecode = offset + 1LL - (uint32_t)engine->facts.constants[V8_BYTECODE_HEADER_SIZE];
+    return v8_add_call(engine, shared,
+                       find_in_bytecodes(engine, v8_bytecodes_of(engine, shared), bytecode), calls);
+}
+
+bool v8_is_in_baseline_prologue(const struct v8_engine *engine, const struct v8_code *code,
+                                uint64_t address)
+{
+    AUTO_VECTOR byte_vector copy = {0};
+    struct cursor lengths = cursor_at(read_positions(engine, code, &copy), 0);
+    return address - code->start < cursor_uleb(&lengths);
+}
+
+bool v8_add_baseline_call(struct v8_engine *engine, const struct v8_code *code, uint64_t shared,
+                          uint64_t address, symbol_frames *calls)
+{
+    uint64_t bytecodes = v8_bytecodes_in(engine, code->object);
+    if (!bytecodes || bytecodes != v8_bytecodes_of(engine, shared))
+        return false;
+    AUTO_VECTOR byte_vector table = {0};
+    AUTO_VECTOR byte_vector copy = {0};
+    int64_t bytecode;
+    bool is_found = v8_find_bytecode(
+        read_positions(engine, code, &table),
+        v8_bytes(engine, bytecodes, engine->facts.constants[V8_BYTECODE_HEADER_SIZE], &copy),
+        &engine->bytecode_sizes, address - code->start, &bytecode);
+    return v8_add_call(engine, shared,
+                       is_found ? find_in_bytecodes(engine, bytecodes, bytecode) : V8_NOWHERE,
+                       calls);
+}
+
+/* The safepoints come first among the tables that follow the instructions. */
+static uint64_t original_return_offset(const struct v8_engine *engine, const struct v8_code *code,
+                                       uint64_t offset)
+{
+    const struct v8_release *release = engine->release;
+    uint32_t exits = v8_element(engine, data_of(engine, code), release->shared_index + 2) >> 32;
+    if (offset < exits)
+        return offset;
+    AUTO_VECTOR byte_vector tables = {0};
+    uint32_t size = v8_field(engine, code->object, release->code_size + sizeof(uint32_t));
+    vector_resize(&tables, MIN(size, LONGEST_SAFEPOINTS));
+    target_memory_peek(engine->memory, code->start + code->size, tables.items, tables.count);
+    bool is_maglev = code->kind == V8_MAGLEV_CODE;
+    struct v8_safepoint_format format = {
+        release->safepoints_start,
+        is_maglev ? release->maglev_safepoints_header : release->safepoints_start + 8U, is_maglev};
+    return v8_undo_deoptimization((struct span){tables.items, tables.count}, format, offset);
+}
+
+bool v8_add_optimized_calls(struct v8_engine *engine, const struct v8_code *code, uint64_t shared,
+                            uint64_t address, bool is_leaf, symbol_frames *calls)
+{
+    const struct v8_release *release = engine->release;
+    AUTO_VECTOR byte_vector copy = {0};
+    uint64_t offset = address - code->start;
+    if (!is_leaf)
+        offset = original_return_offset(engine, code, offset + 1) - 1;
+    struct span table = read_positions(engine, code, &copy);
+    if (!table.data)
+        return false;
+    struct v8_source_position position =
+        v8_find_position(table, release->positions_have_flags, (int64_t)offset);
+
+    uint64_t data = data_of(engine, code);
+    uint64_t literals = v8_element(engine, data, release->literals_index);
+    struct span inlinings =
+        position.inlining == V8_NOWHERE
+            ? (struct span){0}
+            : v8_bytes(engine, v8_element(engine, data, release->shared_index + 1), V8_ARRAY_DATA,
+                       &copy);
+    while (position.inlining != V8_NOWHERE) {
+        struct cursor inlining = cursor_at(inlinings, (uint64_t)position.inlining * INLINING_SIZE);
+        uint64_t call = cursor_u64(&inlining);
+        int32_t literal = (int32_t)cursor_u32(&inlining);
+        uint64_t callee = literal == V8_NOWHERE ? shared : v8_element(engine, literals, literal);
+        if (inlining.failed || calls->count == DEEPEST_INLINING ||
+            !v8_add_call(engine, callee, position.offset, calls))
+            return false;
+        position = v8_unpack_position(call);
+    }
+    return v8_add_call(engine, shared, position.offset, calls);
+}

@@ -1,0 +1,41 @@
+/* Decodes the tables that lead from a place in V8's code to a place in the source. */
+#pragma once
+
+#include "base/cursor.h"
+
+#define V8_NOWHERE (-1)
+
+struct v8_source_position {
+    int32_t offset;   /* in the script, or V8_NOWHERE */
+    int32_t inlining; /* V8_NOWHERE in the function that was compiled */
+};
+
+/* Of each bytecode, with no prefix and with each of the two that widen its operands. */
+struct v8_bytecode_sizes {
+    uint8_t by_width[3][256];
+};
+
+struct v8_source_position v8_unpack_position(uint64_t packed);
+
+/* For an offset in bytecodes or instructions. `has_flags` is a release's `positions_have_flags`. */
+struct v8_source_position v8_find_position(struct span table, bool has_flags, int64_t offset);
+
+/*
+ * The offset of the bytecode that an instruction of baseline code belongs to. V8_NOWHERE for the
+ * prologue. False if the table and the bytecodes do not go together.
+ */
+bool v8_find_bytecode(struct span table, struct span bytecodes,
+                      const struct v8_bytecode_sizes *sizes, uint64_t offset, int64_t *bytecode);
+
+struct v8_safepoint_format {
+    size_t start;
+    size_t header_size;
+    size_t extra_entry_size;
+};
+
+/*
+ * When optimized code is given up, its frames are made to return to exits at its end. Gives the
+ * offset that such a frame would have returned to, or `offset` if that is no exit.
+ */
+uint64_t v8_undo_deoptimization(struct span safepoints, struct v8_safepoint_format format,
+                                uint64_t offset);
