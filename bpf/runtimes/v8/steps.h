@@ -100,14 +100,35 @@ V8_SHARED int v8_is_return_address(struct v8_walker *walker, __u64 word)
     return word >> 20 && !(word >> 48) && v8_ends_in_call(v8_word(walker, word - 8));
 }
 
+#ifdef MACHINE_X86_64
+/* A leaf that is on its way out may say in its next instructions where the return address is. */
+V8_SHARED __u64 v8_departing_return_address(struct v8_walker *walker)
+{
+    __u64 code = v8_word(walker, walker->at->address);
+    __u64 more = v8_word(walker, walker->at->address + 8);
+    for (int i = 0; i < 12; i++, code = code >> 8 | more << 56, more >>= 8) {
+        /* add rsp, n; jmp */
+        if ((code & 0xff00ffffff) == 0xe900c48348)
+            return v8_stack(walker, walker->at->registers[REGISTER_SP] + (code >> 24 & 0xff));
+        /* push r8 to r15; ret */
+        if ((code & 0xfff8ff) == 0xc35041)
+            return v8_register(walker->at, 8 + (code >> 8 & 7));
+    }
+    return 0;
+}
+#endif
+
 /* Of a leaf, supposing that it has no frame; or 0. */
 V8_SHARED __u64 v8_loose_return_address(struct v8_walker *walker)
 {
 #ifdef MACHINE_X86_64
-    /* Helpers that push a call's arguments hold it in rbx or rcx meanwhile. */
     __u64 candidate = v8_stack(walker, walker->at->registers[REGISTER_SP]);
     if (v8_is_return_address(walker, candidate))
         return candidate;
+    candidate = v8_departing_return_address(walker);
+    if (v8_is_return_address(walker, candidate))
+        return candidate;
+    /* Helpers that push a call's arguments hold it in rbx or rcx meanwhile. */
     candidate = v8_register(walker->at, 3);
     if (v8_is_return_address(walker, candidate))
         return candidate;

@@ -1,4 +1,4 @@
-"""What a profile of each scene of tests/workloads/javascript must show, wherever it was recorded."""
+"""What a profile of each scene in tests/workloads/javascript must show, on any machine."""
 from support.javascript import function_names, functions, is_true, source_line, tier
 from support.stacks import has
 

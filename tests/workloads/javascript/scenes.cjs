@@ -53,6 +53,11 @@ function deep() {
     return descend(700);
 }
 
+// With those of Node.js itself, that makes more than 32 frames.
+function steady() {
+    return descend(20);
+}
+
 // So many kinds that no call of these is inlined, and most of the time goes on entering and leaving.
 class Shape {
     constructor(side) {
@@ -198,7 +203,7 @@ function asleep() {
 }
 
 const SCENES = {split, inlined, deep, calls, callbacks, exceptions, patterns, assembly, garbage,
-                deoptimized, names, asleep};
+                deoptimized, names, asleep, steady};
 
 function play(scene, milliseconds) {
     const start = process.cpuUsage();

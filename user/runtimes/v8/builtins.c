@@ -142,7 +142,7 @@ bool v8_read_builtins(struct v8_engine *engine, uint64_t bias)
     for (size_t done = 0, part; done < words.count; done += part) {
         uint64_t address = start + done * 8;
         part = MIN(words.count - done, (TARGET_PAGE_SIZE - address % TARGET_PAGE_SIZE) / 8);
-        target_memory_read(engine->memory, address, words.items + done, part * 8);
+        target_memory_peek(engine->memory, address, words.items + done, part * 8);
     }
     for (size_t i = NEIGHBOURS; i + NEIGHBOURS < words.count; i++) {
         uint32_t size = words.items[i];

@@ -23,6 +23,7 @@ struct v8_engine {
     struct table scripts;
     struct table owners; /* the shared record that has been seen to own some bytecodes */
     size_t function_bytes;
+    struct allowance source_characters;
 };
 
 /* As a generator's `open` and `close`. */

@@ -5,7 +5,8 @@
 
 enum {
     MOST_BYTES = 16 << 20,
-    LONGEST_SCRIPT = 64 << 20,
+    LONGEST_SCRIPT = 32 << 20,
+    CHARACTERS_PER_MILLISECOND = 8 << 10,
     MOST_LINES = 2 << 20,
 };
 
@@ -114,6 +115,19 @@ static void note_lines(const uint16_t *units, size_t count, void *context)
     }
 }
 
+/* V8 works out where lines end only when it needs that itself. */
+static void read_lines(struct v8_engine *engine, uint64_t source, struct script *script)
+{
+    if (v8_string_length(engine, source) > LONGEST_SCRIPT ||
+        !allowance_remains(&engine->source_characters, LONGEST_SCRIPT, CHARACTERS_PER_MILLISECOND))
+        return;
+    vector_push(&script->lines, {0});
+    if (!v8_visit_string(engine, source, LONGEST_SCRIPT, note_lines, script) ||
+        script->lines.count > MOST_LINES)
+        vector_deinit(&script->lines);
+    engine->source_characters.left -= script->length;
+}
+
 /* A module's name is a URL, and people and their tools want the path. */
 static char *read_script_name(const struct v8_engine *engine, uint64_t object)
 {
@@ -147,12 +161,7 @@ static const struct script *find_script(struct v8_engine *engine, uint64_t objec
     script = must_calloc(1, sizeof(*script));
     script->name = read_script_name(engine, object);
     script->first_line = v8_integer(engine, object, SCRIPT_LINE_OFFSET);
-    /* V8 works out where lines end only when it needs that itself. */
-    vector_push(&script->lines, {0});
-    if (!v8_visit_string(engine, v8_field(engine, object, SCRIPT_SOURCE), LONGEST_SCRIPT,
-                         note_lines, script) ||
-        script->lines.count > MOST_LINES)
-        vector_deinit(&script->lines);
+    read_lines(engine, v8_field(engine, object, SCRIPT_SOURCE), script);
     engine->function_bytes += 2 * sizeof(*script) + strlen(script->name) +
                               script->lines.capacity * sizeof(*script->lines.items);
     return table_insert(&engine->scripts, key)->pointer = script;
@@ -187,9 +196,11 @@ static bool read_name(const struct v8_engine *engine, uint64_t string, char **na
     if (*name || !v8_is_reference(string))
         return true;
     *name = v8_string(engine, string);
-    if (*name && !**name)
+    if (!*name)
+        return v8_type(engine, string) != ~0U && v8_type(engine, string) >= V8_STRING_TYPE_LIMIT;
+    if (!**name)
         free(TAKE(*name, NULL));
-    return *name || v8_type(engine, string) != ~0U;
+    return true;
 }
 
 static bool read_scope(const struct v8_engine *engine, uint64_t scope, struct function *function)

@@ -7,13 +7,13 @@
 enum {
     LONGEST_ARRAY = 4 << 20,
     LONGEST_NAME = 1024,
+    LONGEST_OWN_SCRIPT = 2 << 20,
     MOST_STRING_PIECES = 256,
     WEAK_BIT = 2,
 };
 
 /* A string's type says how it is kept. */
 enum {
-    STRING_TYPE_LIMIT = 128,
     STRING_FORM_MASK = 7,
     STRING_IS_FLAT = 0,
     STRING_IS_PAIR = 1,
@@ -66,16 +66,15 @@ static bool visit_characters(const struct string_reader *reader, uint64_t addres
 {
     uint16_t units[TARGET_PAGE_SIZE];
     uint8_t bytes[ARRAY_COUNT(units)];
-    /* A script can be larger than all that the sample's own reader would keep. */
-    struct target_memory passing = *reader->engine->memory;
-    passing.pages = (struct table){0};
-    struct target_memory *memory = count > ARRAY_COUNT(units) ? &passing : reader->engine->memory;
+    struct target_memory *memory = reader->engine->memory;
     for (size_t done = 0, part; done < count; done += part) {
         part = MIN(count - done, ARRAY_COUNT(units));
-        bool is_read = target_memory_read(memory, address + done * width,
-                                          width == 1 ? bytes : (void *)units, part * width);
-        target_memory_deinit(&passing);
-        if (!is_read)
+        /* A script can be larger than all the pages that are kept. */
+        if (done && done % (64 * ARRAY_COUNT(units)) == 0)
+            target_memory_deinit(memory);
+        /* Only those in the binary may be untouched, and such pages are slow to read. */
+        if (!(count > LONGEST_OWN_SCRIPT ? target_memory_peek : target_memory_read)(
+                memory, address + done * width, width == 1 ? bytes : (void *)units, part * width))
             return false;
         for (size_t i = 0; width == 1 && i < part; i++)
             units[i] = bytes[i];
@@ -84,7 +83,7 @@ static bool visit_characters(const struct string_reader *reader, uint64_t addres
     return true;
 }
 
-static uint32_t length_of(const struct v8_engine *engine, uint64_t string)
+uint32_t v8_string_length(const struct v8_engine *engine, uint64_t string)
 {
     return v8_field(engine, string, STRING_LENGTH);
 }
@@ -94,7 +93,7 @@ static bool visit_part(struct string_reader *reader, uint64_t string, size_t sta
 {
     const struct v8_engine *engine = reader->engine;
     uint32_t type = v8_type(engine, string);
-    if (type >= STRING_TYPE_LIMIT || start + count > length_of(engine, string) ||
+    if (type >= V8_STRING_TYPE_LIMIT || start + count > v8_string_length(engine, string) ||
         !reader->pieces_left)
         return false;
     reader->pieces_left--;
@@ -112,7 +111,7 @@ static bool visit_part(struct string_reader *reader, uint64_t string, size_t sta
     case STRING_IS_ALIAS:
         return visit_part(reader, first, start, count);
     case STRING_IS_PAIR: {
-        size_t split = length_of(engine, first);
+        size_t split = v8_string_length(engine, first);
         size_t left = start < split ? MIN(count, split - start) : 0;
         return (!left || visit_part(reader, first, start, left)) &&
                (left == count || visit_part(reader, second, start + left - split, count - left));
@@ -126,7 +125,7 @@ bool v8_visit_string(const struct v8_engine *engine, uint64_t string, size_t lim
                      v8_text_visitor *visit, void *context)
 {
     struct string_reader reader = {engine, visit, context, MOST_STRING_PIECES};
-    return visit_part(&reader, string, 0, MIN(limit, length_of(engine, string)));
+    return visit_part(&reader, string, 0, MIN(limit, v8_string_length(engine, string)));
 }
 
 static void append_units(const uint16_t *units, size_t count, void *bytes)

@@ -31,6 +31,7 @@ static inline void v8_read(struct v8_walker *walker, uint64_t address, void *byt
 enum {
     V8_ARRAY_LENGTH = 8,
     V8_ARRAY_DATA = 16,
+    V8_STRING_TYPE_LIMIT = 128,
 };
 
 static inline uint64_t v8_field(const struct v8_engine *engine, uint64_t object, uint64_t offset)
@@ -59,6 +60,8 @@ uint64_t v8_element(const struct v8_engine *engine, uint64_t array, uint64_t ind
 /* An array of bytes, which lies in `copy` afterwards. None if it is too long, or cannot be read. */
 struct span v8_bytes(const struct v8_engine *engine, uint64_t array, uint64_t header_size,
                      byte_vector *copy);
+
+uint32_t v8_string_length(const struct v8_engine *engine, uint64_t string);
 
 typedef void v8_text_visitor(const uint16_t *units, size_t count, void *context);
 
