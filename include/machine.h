@@ -5,6 +5,7 @@
 #define MACHINE_X86_64 1
 
 #define REGISTER_COUNT 16
+#define REGISTER_BASE 3 /* the next choice for code that needs a second frame pointer */
 #define REGISTER_FP 6
 #define REGISTER_SP 7
 #define REGISTER_FIRST_ARGUMENT 5
@@ -23,6 +24,7 @@
 #define MACHINE_ARM64 1
 
 #define REGISTER_COUNT 32
+#define REGISTER_BASE 19
 #define REGISTER_FP 29
 #define REGISTER_LINK 30
 #define REGISTER_SP 31

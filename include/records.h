@@ -98,6 +98,7 @@ enum walk_outcome {
     WALK_32_BIT,
     WALK_TOO_LATE, /* the thread had moved on from its wait */
     WALK_IN_SIGNAL_WINDOW,
+    WALK_SWITCHED,
 };
 
 /*

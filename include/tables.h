@@ -14,14 +14,24 @@ enum rule_kind {
     RULE_GENERAL,       /* only the general walker can take this step */
     RULE_UNDESCRIBED,   /* no unwind data: user space may infer a rule, and put it in the cache */
     RULE_ROOT,          /* the thread's first frame */
+    RULE_STACK_BASE,    /* a coroutine's first frame */
     RULE_SIGNAL,        /* the trampoline that a signal handler returns to */
     RULE_FRAME_POINTER, /* generated code */
-    RULE_OFFSETS,       /* the usual: a CFA, and what was saved near it */
-    RULE_RUNTIME = 16,  /* from here on, each runtime has 16 kinds for its own steps */
+    RULE_FRAME_POINTER_IN_FILE, /* undescribed code, where user space found that it leads on */
+    RULE_OFFSETS,               /* the usual: a CFA, and what was saved near it */
+    RULE_READ_OFF_CODE,         /* the same for generated code, so long as that stays what it was */
+    RULE_RUNTIME = 16,          /* from here on, each runtime has 16 kinds for its own steps */
 };
 
 #define FIRST_RULE_OF(runtime) (RULE_RUNTIME + 16 * (runtime))
 #define RULE_OWNER(kind) (((kind)-RULE_RUNTIME) / 16U)
+
+/* Where such a rule leads into described code, user space must have approved of the address. */
+static inline __attribute__((always_inline)) int is_guess(__u8 kind)
+{
+    return kind == RULE_FRAME_POINTER || kind == RULE_FRAME_POINTER_IN_FILE ||
+           kind == RULE_READ_OFF_CODE;
+}
 
 enum rule_flag {
     RULE_CFA_IS_LOADED = 1,    /* CFA = *(register + cfa_offset) + cfa_addend */
@@ -34,6 +44,9 @@ enum rule_flag {
     RULE_NEEDS_APPROVAL = 128, /* it is a guess, so user space vets where it leads */
 };
 
+/* Set in `cfa_addend`, which is even, if what is loaded is only a pointer to the address. */
+#define CFA_IS_LOADED_TWICE 1
+
 struct rule {
     __u8 kind;
     __u8 flags;
@@ -41,24 +54,44 @@ struct rule {
     __u8 cfa_addend;
     __s32 cfa_offset;
     __s32 fp_offset;
-    __s32 return_offset;
+    __s32 return_offset : 24;
+    __s32 base_slot : 8; /* where REGISTER_BASE is saved, in words below the CFA; or one of these */
 };
 
+static inline __attribute__((always_inline)) int is_return_offset(__s64 offset)
+{
+    return offset > -(1 << 23) && offset < 1 << 23;
+}
+
+#define BASE_IS_LOST 0
+#define BASE_IS_UNCHANGED (-1)
+
 /* Of a frame's `known` registers, those that are its caller's too. The frame pointer apart. */
-static inline __attribute__((always_inline)) __u32 kept_registers(__u8 flags, __u32 known)
+static inline __attribute__((always_inline)) __u32 kept_registers(const struct rule *rule,
+                                                                  __u32 known)
 {
     __u32 apart = 1U << REGISTER_FP;
 #ifdef REGISTER_LINK
     apart |= 1U << REGISTER_LINK;
 #endif
-    return flags & RULE_KEEPS_REGISTERS ? known & ~apart : 0;
+    if (rule->flags & RULE_KEEPS_REGISTERS)
+        return known & ~apart;
+    return rule->base_slot == BASE_IS_UNCHANGED ? known & 1U << REGISTER_BASE : 0;
+}
+
+/* A caller's frame lies higher, unless it is found through a pointer to another stack. */
+static inline __attribute__((always_inline)) int may_be_caller_frame(const struct rule *rule,
+                                                                     __u64 cfa, __u64 sp)
+{
+    return cfa > sp ||
+           (cfa < sp && (rule->cfa_register != REGISTER_SP || rule->flags & RULE_CFA_IS_LOADED));
 }
 
 /* What RULE_FRAME_POINTER comes to. */
 static inline __attribute__((always_inline)) struct rule
 frame_pointer_rule(enum frame_progress progress)
 {
-    struct rule rule = {RULE_OFFSETS, RULE_FP_AT_CFA, REGISTER_FP, 0, 16, -16, -8};
+    struct rule rule = {RULE_OFFSETS, RULE_FP_AT_CFA, REGISTER_FP, 0, 16, -16, -8, BASE_IS_LOST};
     if (progress != FRAME_IS_SET)
         rule.cfa_register = REGISTER_SP;
     if (progress == FRAME_IS_PADDED)
@@ -137,6 +170,10 @@ static inline __attribute__((always_inline)) __u64 mix(__u64 hash, __u64 value)
 
 /* Under this version, the cache lists the addresses that a frame pointer may lead to. */
 #define APPROVALS(version) (~(version))
+/* With these, they list the generated code that user space has read, by its next eight bytes. */
+#define CODE_APPROVAL(address, code) mix(mix(1, code), address)
+/* This one says that the process's generated code has been found to keep frame pointers. */
+#define FRAME_POINTER_APPROVAL 0
 
 /* The low bits pick the cache's slot. */
 static inline __attribute__((always_inline)) __u64 cache_hash(__u64 version, __u64 address)

@@ -84,7 +84,10 @@ GLOBAL int look_up_uncached(__u32 slot)
     __u32 rule = mapping->rule ? mapping->rule : RULE_FRAME_POINTER;
     if (mapping->file != NO_FILE)
         rule = search_rows(slot, mapping->file, walk->at.address - mapping->bias);
-    return rule == RULE_MISSING ? 0 : CACHE_ENTRY(0ULL, index, rule % MAX_RULES);
+    /* Rules for undescribed code may yet come, from a debug file. */
+    return rule == RULE_MISSING || rule == RULE_UNDESCRIBED
+               ? 0
+               : CACHE_ENTRY(0ULL, index, rule % MAX_RULES);
 }
 
 /*

@@ -47,13 +47,16 @@ GLOBAL int copy_signal_stack(__u32 slot, __u64 sp, __u64 stack, __u64 stack_size
     return 0;
 }
 
-/* One huge frame, such as a buffer in main, would otherwise hide the few that lie beyond it. */
+/*
+ * One huge frame, such as a buffer in main, would otherwise hide the few that lie beyond it. And a
+ * fiber's frames may lead back to its thread's own stack.
+ */
 INLINE int copy_outermost_frames(__u32 slot, struct walk *walk, __u64 sp)
 {
     __u64 top = first_stack_top(walk);
-    if (top - sp > USUAL_STACK_LIMIT)
+    if (top - sp > USUAL_STACK_LIMIT && walk->sample.tid != walk->sample.pid)
         top = walk->miss.thread_pointer;
-    if (top - sp <= MAX_STACK_COPY - RED_ZONE_SIZE || top - sp > USUAL_STACK_LIMIT)
+    if (top - sp <= MAX_STACK_COPY - RED_ZONE_SIZE)
         return 0;
     return copy_memory(slot, top - OUTERMOST_BYTES, top);
 }
@@ -83,7 +86,8 @@ GLOBAL int send_miss(__u32 slot)
     if (!walk)
         return 0;
     if (walk->needs_leaf_registers || walk->needs_approval ||
-        walk->at.registers[REGISTER_SP] - walk->saved.sp <= RESTART_DISTANCE) {
+        (!walk->has_changed_stack &&
+         walk->at.registers[REGISTER_SP] - walk->saved.sp <= RESTART_DISTANCE)) {
         position_at_leaf(&walk->saved, &walk->at);
         walk->at.runtimes = (struct runtime_positions){};
         walk->depth = 0;

@@ -62,9 +62,10 @@ INLINE int step_by_offsets(__u32 slot, struct walk *walk, const struct rule *rul
         return give_to_general_walker(walk);
     __u64 cfa = at->registers[base] + rule->cfa_offset;
     if (flags & RULE_CFA_IS_LOADED) {
-        if (!read_stack(slot, walk, cfa, &cfa))
+        if (!read_stack(slot, walk, cfa, &cfa) ||
+            (rule->cfa_addend & CFA_IS_LOADED_TWICE && !read_stack(slot, walk, cfa, &cfa)))
             return WALK_MISSED;
-        cfa += rule->cfa_addend;
+        cfa += rule->cfa_addend & ~CFA_IS_LOADED_TWICE;
     }
 
     __u64 caller;
@@ -75,7 +76,7 @@ INLINE int step_by_offsets(__u32 slot, struct walk *walk, const struct rule *rul
         caller = at->registers[REGISTER_LINK];
     } else
 #endif
-        if (cfa <= at->registers[REGISTER_SP] ||
+        if (!may_be_caller_frame(rule, cfa, at->registers[REGISTER_SP]) ||
             !read_stack(slot, walk, cfa + rule->return_offset, &caller))
         return WALK_MISSED;
 
@@ -88,7 +89,11 @@ INLINE int step_by_offsets(__u32 slot, struct walk *walk, const struct rule *rul
             return WALK_MISSED;
         known = BIT(REGISTER_FP);
     }
-    at->known = known | BIT(REGISTER_SP) | kept_registers(flags, at->known);
+    if (rule->base_slot > 0 &&
+        read_stack(slot, walk, cfa - 8LL * rule->base_slot, &at->registers[REGISTER_BASE]))
+        known |= BIT(REGISTER_BASE);
+    at->known = known | BIT(REGISTER_SP) | kept_registers(rule, at->known);
+    walk->has_changed_stack |= (cfa - at->registers[REGISTER_SP]) / MAX_STACK_COPY;
     at->registers[REGISTER_SP] = cfa;
     at->is_exact = !!(flags & RULE_CALLER_IS_EXACT);
     at->address = (caller & CODE_ADDRESS_MASK) - !at->is_exact;

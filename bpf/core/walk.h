@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/core/arch.h"
+#include "bpf/core/frameless.h"
 #include "bpf/core/lookup.h"
 #include "bpf/core/miss.h"
 #include "bpf/core/signal_window.h"
@@ -25,21 +26,25 @@ GLOBAL int walk_one_frame(__u32 slot)
     __u8 kind = rule->kind;
     if (kind == RULE_FRAME_POINTER && is_claimed(walk, 1))
         return WALK_CLAIMED;
-    if (walk->needs_approval && kind != RULE_FRAME_POINTER &&
+    if (walk->needs_approval && !is_guess(kind) &&
         !is_approved(walk->sample.space_version, address))
         return WALK_MISSED;
-    walk->needs_approval = (kind == RULE_FRAME_POINTER) | (rule->flags & RULE_NEEDS_APPROVAL);
+    walk->needs_approval = is_guess(kind) | (rule->flags & RULE_NEEDS_APPROVAL);
     int outcome;
-    if (kind == RULE_OFFSETS) {
+    if (kind == RULE_OFFSETS || kind == RULE_READ_OFF_CODE) {
         outcome = step_by_offsets(slot, walk, rule);
-    } else if (kind == RULE_ROOT) {
-        outcome = WALK_WHOLE;
+        if (kind == RULE_READ_OFF_CODE && !is_code_approved(slot, address, walk->at.address))
+            outcome = WALK_MISSED;
+    } else if (kind == RULE_ROOT || kind == RULE_STACK_BASE) {
+        outcome = kind == RULE_ROOT ? WALK_WHOLE : WALK_SWITCHED;
     } else if (kind == RULE_SIGNAL) {
         /* No call came before the trampoline's first instruction. */
         address += walk->depth && !walk->at.is_exact;
         outcome =
             step_through_context(slot, walk->at.registers[REGISTER_SP] + SIGNAL_CONTEXT_OFFSET);
     } else if (kind == RULE_FRAME_POINTER) {
+        outcome = step_in_generated_code(slot, walk);
+    } else if (kind == RULE_FRAME_POINTER_IN_FILE) {
         outcome = step_by_frame_pointer(slot);
     } else if (kind >= RULE_RUNTIME) {
         outcome = runtimes_step(slot, walk, rule);
@@ -111,6 +116,7 @@ GLOBAL int walk_user_stack(__u32 slot)
     __builtin_memset(walk->checked_mappings, 0, sizeof(walk->checked_mappings));
     walk->needs_approval = 0;
     walk->needs_leaf_registers = 0;
+    walk->has_changed_stack = 0;
     walk->window_size = 0;
 
     const struct space *space = find_space(walk);

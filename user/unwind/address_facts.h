@@ -23,5 +23,6 @@ struct address_facts {
     enum step_source source;
     unsigned flags;
     struct rule rule;
+    struct rule second_opinion; /* beside a row: what the code shows, or RULE_MISSING */
     struct cfi_row row;
 };

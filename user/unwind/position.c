@@ -95,14 +95,15 @@ enum stack_end position_step_by_rule(struct walk_position *position, const struc
         return STACK_BAD_RULE;
     cfa += rule->cfa_offset;
     if (rule->flags & RULE_CFA_IS_LOADED) {
-        if (!snapshot_read(snapshot, cfa, &cfa))
+        if (!snapshot_read(snapshot, cfa, &cfa) ||
+            (rule->cfa_addend & CFA_IS_LOADED_TWICE && !snapshot_read(snapshot, cfa, &cfa)))
             return STACK_PAGE_ABSENT;
-        cfa += rule->cfa_addend;
+        cfa += rule->cfa_addend & ~CFA_IS_LOADED_TWICE;
     }
     if (rule->flags & RULE_RETURN_IN_LINK) {
         if (!position_get(position, RETURN_COLUMN, &return_address))
             return STACK_BAD_RULE;
-    } else if (cfa <= position->registers[REGISTER_SP]) {
+    } else if (!may_be_caller_frame(rule, cfa, position->registers[REGISTER_SP])) {
         return STACK_BAD_RULE;
     } else if (!snapshot_read(snapshot, cfa + rule->return_offset, &return_address)) {
         return STACK_PAGE_ABSENT;
@@ -114,7 +115,10 @@ enum stack_end position_step_by_rule(struct walk_position *position, const struc
         has_fp = snapshot_read(snapshot, cfa + rule->fp_offset, &fp);
     else if (rule->flags & RULE_FP_AT_FP)
         has_fp = has_fp && snapshot_read(snapshot, fp + rule->fp_offset, &fp);
-    position->known = kept_registers(rule->flags, position->known);
+    position->known = kept_registers(rule, position->known);
+    uint64_t base;
+    if (rule->base_slot > 0 && snapshot_read(snapshot, cfa - 8LL * rule->base_slot, &base))
+        position_set(position, REGISTER_BASE, base);
     if (has_fp)
         position_set(position, REGISTER_FP, fp);
     position_set(position, REGISTER_SP, cfa);

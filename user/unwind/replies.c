@@ -21,6 +21,7 @@ struct facts_header {
     uint32_t source;
     uint32_t flags;
     struct rule rule;
+    struct rule second_opinion;
     uint64_t cfa_register;
     int64_t cfa_offset;
     uint32_t cfa_expression_size;
@@ -170,6 +171,7 @@ void facts_write(const struct address_facts *facts, struct message *reply)
         .source = facts->source,
         .flags = facts->flags,
         .rule = facts->rule,
+        .second_opinion = facts->second_opinion,
         .cfa_register = row->cfa_expression.data ? REGISTER_COUNT : row->cfa_register,
         .cfa_offset = row->cfa_offset,
         .cfa_expression_size = expressions[0].size,
@@ -195,13 +197,14 @@ struct address_facts *facts_read(struct cursor *reply)
     struct facts_header header;
     if (!cursor_copy(reply, &header, sizeof(header)) || header.source > STEP_FROM_NOTHING ||
         header.return_column >= CFI_COLUMNS || !is_valid_rule(&header.rule) ||
+        !is_valid_rule(&header.second_opinion) ||
         cursor_remaining(reply) > (1 + CFI_COLUMNS) * LONGEST_EXPRESSION)
         return NULL;
     size_t size = cursor_remaining(reply);
     AUTO_FREE struct address_facts *facts = must_calloc(1, sizeof(*facts) + size);
     cursor_copy(reply, facts + 1, size);
     struct cursor expressions = cursor_at((struct span){(const uint8_t *)(facts + 1), size}, 0);
-    *facts = (struct address_facts){header.source, header.flags, header.rule,
+    *facts = (struct address_facts){header.source, header.flags, header.rule, header.second_opinion,
                                     .row = {.cfa_register = header.cfa_register,
                                             .cfa_offset = header.cfa_offset,
                                             .return_column = header.return_column,

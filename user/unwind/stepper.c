@@ -22,7 +22,7 @@ const struct address_facts *stepper_facts(struct stepper *stepper, const struct 
     return &nothing;
 }
 
-static bool find_code(struct stepper *stepper, uint64_t address, struct code_region *region)
+bool stepper_find_code(struct stepper *stepper, uint64_t address, struct code_region *region)
 {
     const struct walk_request *request = stepper->request;
     enum stack_end end = request->reader->find_code(request->context, address, region);
@@ -42,13 +42,15 @@ enum stack_end stepper_follow_rule(const struct stepper *stepper, const struct r
             position, position->registers[REGISTER_SP] + SIGNAL_CONTEXT_OFFSET, snapshot);
     if (rule->kind >= RULE_RUNTIME)
         return runtimes[RULE_OWNER(rule->kind)]->step(rule, snapshot, position);
+    if (rule->kind == RULE_STACK_BASE)
+        return STACK_SWITCHED;
     return rule->kind == RULE_ROOT ? STACK_WHOLE : STACK_NO_UNWIND_DATA;
 }
 
 bool stepper_is_likely_caller(struct stepper *stepper, uint64_t address, bool may_be_stale)
 {
     struct code_region region;
-    if (!find_code(stepper, address, &region))
+    if (!stepper_find_code(stepper, address, &region))
         return false;
     if (!region.file)
         return true;
@@ -58,11 +60,10 @@ bool stepper_is_likely_caller(struct stepper *stepper, uint64_t address, bool ma
     return !may_be_stale || !(flags & ADDRESS_CALLS_DESCRIBED_CODE);
 }
 
-/* NULL unless CFI describes the frame. */
-static const struct cfi_row *find_row(struct stepper *stepper, uint64_t address)
+const struct cfi_row *stepper_find_row(struct stepper *stepper, uint64_t address)
 {
     struct code_region region;
-    if (!find_code(stepper, address, &region) || !region.file)
+    if (!stepper_find_code(stepper, address, &region) || !region.file)
         return NULL;
     const struct address_facts *facts = stepper_facts(stepper, &region, address, false);
     return facts->source == STEP_FROM_CFI ? &facts->row : NULL;
@@ -80,7 +81,7 @@ static bool has_skipped_frames(struct stepper *stepper, const struct walk_positi
     uint64_t bottom = callee->registers[REGISTER_SP];
     uint64_t top = caller->registers[REGISTER_SP];
     uint64_t word;
-    if (!find_row(stepper, caller->address))
+    if (!stepper_find_row(stepper, caller->address))
         return false;
     for (uint64_t place = bottom; place + 16 < top && place - bottom < MAX_SCANNED_BYTES;
          place += sizeof(word)) {
@@ -94,7 +95,7 @@ static bool has_skipped_frames(struct stepper *stepper, const struct walk_positi
         const struct cfi_row *row;
         for (int steps = 0; steps < MAX_SKIPPED_FRAMES && other.registers[REGISTER_SP] < top;
              steps++)
-            if (!(row = find_row(stepper, other.address)) ||
+            if (!(row = stepper_find_row(stepper, other.address)) ||
                 position_step_by_row(&other, row, snapshot) != STACK_GOES_ON)
                 break;
         if (other.registers[REGISTER_SP] == top && other.address == caller->address)
@@ -103,7 +104,7 @@ static bool has_skipped_frames(struct stepper *stepper, const struct walk_positi
     return false;
 }
 
-static enum stack_end step_by_frame_pointer(const struct walk_request *request,
+enum stack_end stepper_follow_frame_pointer(const struct stepper *stepper,
                                             enum frame_progress progress,
                                             struct walk_position *position)
 {
@@ -113,20 +114,20 @@ static enum stack_end step_by_frame_pointer(const struct walk_request *request,
          fp - position->registers[REGISTER_SP] > MAX_FRAME_POINTER_DISTANCE))
         return STACK_NO_FRAME_POINTER;
     struct rule rule = frame_pointer_rule(progress);
-    return position_step_by_rule(position, &rule, request->snapshot);
+    return position_step_by_rule(position, &rule, stepper->request->snapshot);
 }
 
 /* A JIT's code may be entered by a tail call from anywhere; a file's is held to more. */
-static bool step_by_checked_frame_pointer(struct stepper *stepper, enum frame_progress progress,
-                                          bool is_generated, struct walk_position *position,
-                                          struct walked_frame *frame)
+bool stepper_try_frame_pointer(struct stepper *stepper, enum frame_progress progress,
+                               bool is_generated, struct walk_position *position,
+                               struct walked_frame *frame)
 {
     struct walk_position caller = *position;
-    if (step_by_frame_pointer(stepper->request, progress, &caller) != STACK_GOES_ON ||
+    if (stepper_follow_frame_pointer(stepper, progress, &caller) != STACK_GOES_ON ||
         !stepper_is_likely_caller(stepper, caller.address, !is_generated) ||
         has_skipped_frames(stepper, position, &caller))
         return false;
-    frame->inferred.kind = RULE_FRAME_POINTER;
+    frame->inferred.kind = is_generated ? RULE_FRAME_POINTER : RULE_FRAME_POINTER_IN_FILE;
     *position = caller;
     return true;
 }
@@ -163,37 +164,9 @@ enum stack_end stepper_guess_in_file(struct stepper *stepper, const struct code_
         return STACK_SWITCHED;
     }
 
-    return step_by_checked_frame_pointer(stepper, FRAME_IS_SET, false, position, frame)
+    return stepper_try_frame_pointer(stepper, FRAME_IS_SET, false, position, frame)
                ? STACK_GOES_ON
                : STACK_NO_UNWIND_DATA;
-}
-
-/* The copy has no caller's code. What calls an interpreter's loop is one of its trampolines. */
-static bool is_padded_trampoline(const struct stepper *stepper,
-                                 const struct walk_position *position)
-{
-    const struct walk_request *request = stepper->request;
-    struct code_region region;
-    uint64_t fp = 0;
-    position_get(position, REGISTER_FP, &fp);
-    return CALL_PUSHES && stepper->callee && fp != position->registers[REGISTER_SP] &&
-           request->reader->find_code(request->context, stepper->callee, &region) ==
-               STACK_GOES_ON &&
-           region.file && is_in_loop(&region.runtimes->interpreter, stepper->callee - region.bias);
-}
-
-enum stack_end stepper_guess_in_generated_code(struct stepper *stepper,
-                                               struct walk_position *position,
-                                               struct walked_frame *frame)
-{
-    const struct miss_record *miss = stepper->request->miss;
-    uint64_t code = position->address == miss->position.address ? miss->leaf_code : 0;
-    enum frame_progress progress = is_padded_trampoline(stepper, position) ? FRAME_IS_PADDED
-                                   : position->is_exact                    ? frame_progress(code)
-                                                                           : caller_progress(code);
-    return step_by_checked_frame_pointer(stepper, progress, true, position, frame)
-               ? STACK_GOES_ON
-               : STACK_NO_FRAME_POINTER;
 }
 
 /* The JIT's code calls a few stubs of its own, which push a return address and a word of padding.
@@ -206,7 +179,7 @@ enum stack_end stepper_leave_loop(struct stepper *stepper, struct rule rule,
         struct walk_position caller = *position;
         struct code_region region;
         if (position_step_by_rule(&caller, &rule, stepper->request->snapshot) == STACK_GOES_ON &&
-            find_code(stepper, caller.address, &region) && region.file &&
+            stepper_find_code(stepper, caller.address, &region) && region.file &&
             stepper_is_likely_caller(stepper, caller.address, true)) {
             frame->inferred = rule;
             *position = caller;

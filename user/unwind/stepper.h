@@ -26,6 +26,24 @@ enum stack_end stepper_follow_rule(const struct stepper *stepper, const struct r
  */
 bool stepper_is_likely_caller(struct stepper *stepper, uint64_t address, bool may_be_stale);
 
+/* The same for a step that has less behind it: a caller in generated code must show its call too.
+ */
+bool stepper_follows_call(struct stepper *stepper, uint64_t address);
+
+/* Fails if no code is there, or if it is not yet known what is. */
+bool stepper_find_code(struct stepper *stepper, uint64_t address, struct code_region *region);
+
+/* NULL unless CFI describes the frame. */
+const struct cfi_row *stepper_find_row(struct stepper *stepper, uint64_t address);
+
+enum stack_end stepper_follow_frame_pointer(const struct stepper *stepper,
+                                            enum frame_progress progress,
+                                            struct walk_position *position);
+/* The same, if that leads to a likely caller and skips none. */
+bool stepper_try_frame_pointer(struct stepper *stepper, enum frame_progress progress,
+                               bool is_generated, struct walk_position *position,
+                               struct walked_frame *frame);
+
 /* For code that nothing describes. Each leaves the position as it was unless the stack goes on. */
 enum stack_end stepper_guess_in_file(struct stepper *stepper, const struct code_region *region,
                                      const struct address_facts *facts,

@@ -1,6 +1,5 @@
 #include "unwind/unwind_file.h"
 
-#include "unwind/cfi/errata.h"
 #include "unwind/code/arch.h"
 #include "unwind/code/inference.h"
 
@@ -9,6 +8,7 @@ struct unwind_file *unwind_file_create(struct binary *binary)
     struct unwind_file *file = must_calloc(1, sizeof(*file));
     file->binary = binary_retain(binary);
     cfi_open(binary, &file->cfi);
+    file->checked = (struct checked_rules){binary, .cfi = file->cfi};
     file->rule_owner = RUNTIME_COUNT;
     runtime_for_each(id, ALL_RUNTIMES) {
         if (!(file->detected[id] = runtimes[id]->detect(binary, &file->runtime_facts)))
@@ -27,6 +27,7 @@ void unwind_file_destroy(struct unwind_file *file)
     runtime_for_each(id, file->runtime_facts.present)
         if (runtimes[id]->close_binary)
             runtimes[id]->close_binary(file->detected[id]);
+    checked_rules_deinit(&file->checked);
     cfi_destroy(file->cfi);
     binary_release(file->binary);
     free(file);
@@ -61,21 +62,13 @@ static void pass_on(uint64_t start, uint64_t end, const struct rule *rule, void 
     }
 }
 
-static void pass_on_row(const struct cfi_row *row, void *context)
-{
-    struct coverage *coverage = context;
-    struct cfi_row corrected = *row;
-    errata_correct(coverage->file->binary, &corrected);
-    rules_from_row(&corrected, pass_on, coverage);
-}
-
 static void pass_on_after_cfi(uint64_t start, uint64_t end, const struct rule *rule, void *context)
 {
     struct coverage *coverage = context;
     /* Padding between a runtime's functions is not worth inflating a .debug_frame for. */
     bool is_padding = rule && coverage->reached + 64 > start;
     if (!is_padding)
-        cfi_visit_rows(coverage->file->cfi, coverage->reached, start, pass_on_row, coverage);
+        checked_rules_visit(&coverage->file->checked, coverage->reached, start, pass_on, coverage);
     pass_on(start, end, rule, coverage);
 }
 
@@ -99,11 +92,11 @@ static unsigned find_flags(struct unwind_file *file, uint64_t return_address)
     uint64_t target;
     uint64_t unused;
     unsigned flags = 0;
-    if (arch_follows_call(file->binary, return_address, &target))
+    if (arch_follows_call(code_view_of(file->binary), return_address, &target))
         flags |= ADDRESS_ENDS_CALL;
     if (flags && target && cfi_function_at(file->cfi, target, &unused, &unused))
         flags |= ADDRESS_CALLS_DESCRIBED_CODE;
-    if (arch_is_signal_return(file->binary, return_address))
+    if (arch_is_signal_return(code_view_of(file->binary), return_address))
         flags |= ADDRESS_PRECEDES_SIGNAL_RETURN;
     if (cfi_function_at(file->cfi, return_address, &unused, &unused))
         flags |= ADDRESS_PRECEDES_DESCRIBED_CODE;
@@ -112,9 +105,9 @@ static unsigned find_flags(struct unwind_file *file, uint64_t return_address)
 
 static bool infer(struct unwind_file *file, uint64_t pc, struct address_facts *facts)
 {
-    if (arch_is_signal_return(file->binary, pc))
+    if (arch_is_signal_return(code_view_of(file->binary), pc))
         facts->rule.kind = RULE_SIGNAL;
-    else if (arch_is_thread_start(file->binary, pc))
+    else if (arch_is_thread_start(code_view_of(file->binary), pc))
         facts->rule.kind = RULE_ROOT;
     else
         return infer_rule(file->binary, file->cfi, pc, facts->flags & ADDRESS_ENDS_CALL,
@@ -130,14 +123,13 @@ void unwind_file_examine(struct unwind_file *file, uint64_t address, bool is_exa
     visit_runtime_rules(file, address, address + 1, copy_rule, &facts->rule);
     if (facts->rule.kind != RULE_MISSING)
         return;
-    if (!cfi_row_at(file->cfi, address, &facts->row)) {
+    bool is_row_true;
+    if (!checked_rules_at(&file->checked, address, &facts->row, &facts->rule, &is_row_true)) {
         facts->source =
             infer(file, address + !is_exact, facts) ? STEP_FROM_INFERENCE : STEP_FROM_NOTHING;
-    } else if (facts->row.is_signal_frame) {
-        /* arm64's trampoline, where it has rules at all, leaves most registers out. */
-        facts->rule.kind = RULE_SIGNAL;
-    } else {
-        errata_correct(file->binary, &facts->row);
+    } else if (is_row_true) {
         facts->source = STEP_FROM_CFI;
+        infer_rule_from_return(file->binary, file->cfi, address + !is_exact,
+                               facts->flags & ADDRESS_ENDS_CALL, &facts->second_opinion);
     }
 }

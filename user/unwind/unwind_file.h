@@ -3,10 +3,12 @@
 
 #include "runtimes/runtime.h"
 #include "unwind/address_facts.h"
+#include "unwind/cfi/checked_rules.h"
 
 struct unwind_file {
     struct binary *binary; /* a reference */
     struct cfi *cfi;
+    struct checked_rules checked;
     struct runtime_binaries runtime_facts;
     void *detected[RUNTIME_COUNT];
     enum runtime_id rule_owner; /* the runtime whose own rules come before CFI, or RUNTIME_COUNT */

@@ -17,9 +17,10 @@ static struct walked_frame frame_at(const struct walk_position *position)
                                  .sp = position->registers[REGISTER_SP]};
 }
 
-static enum stack_end step_in_file(struct stepper *stepper, const struct walk_progress *progress,
-                                   const struct code_region *region, struct walk_position *position,
-                                   struct walked_frame *frame)
+static enum stack_end step_as_described(struct stepper *stepper,
+                                        const struct walk_progress *progress,
+                                        const struct code_region *region,
+                                        struct walk_position *position, struct walked_frame *frame)
 {
     const struct walk_request *request = stepper->request;
     struct rule rule;
@@ -36,6 +37,9 @@ static enum stack_end step_in_file(struct stepper *stepper, const struct walk_pr
         facts = stepper_facts(stepper, region, position->address, position->is_exact);
         if (stepper->obstacle)
             return stepper->obstacle;
+        /* The rule came from a debug file, after the kernel was given the chunk. */
+        if (rule.kind == RULE_UNDESCRIBED && facts->source <= STEP_FROM_RULE)
+            frame->inferred = facts->rule;
         if (facts->source == STEP_FROM_CFI)
             return position_step_by_row(position, &facts->row, request->snapshot);
         rule = facts->rule;
@@ -46,6 +50,28 @@ static enum stack_end step_in_file(struct stepper *stepper, const struct walk_pr
     return !facts || facts->source == STEP_FROM_RULE
                ? stepper_follow_rule(stepper, &rule, position)
                : stepper_guess_in_file(stepper, region, facts, position, frame);
+}
+
+/* Unwind data that leads out of all code is wrong, and the instructions may know better. */
+static enum stack_end step_in_file(struct stepper *stepper, const struct walk_progress *progress,
+                                   const struct code_region *region, struct walk_position *position,
+                                   struct walked_frame *frame)
+{
+    const struct walk_request *request = stepper->request;
+    struct walk_position other = *position;
+    struct code_region unused;
+    enum stack_end end = step_as_described(stepper, progress, region, position, frame);
+    if (end != STACK_GOES_ON ||
+        request->reader->find_code(request->context, position->address, &unused) != STACK_NOT_CODE)
+        return end;
+    struct rule rule =
+        stepper_facts(stepper, region, other.address, other.is_exact)->second_opinion;
+    if (rule.kind == RULE_OFFSETS && stepper_follow_rule(stepper, &rule, &other) == STACK_GOES_ON &&
+        stepper_follows_call(stepper, other.address)) {
+        *position = other;
+        frame->inferred = rule;
+    }
+    return end;
 }
 
 static void read_sleeper(const struct walk_request *request, const struct code_region *region,

@@ -11,6 +11,7 @@
 
 #include "runtimes/runtime.h"
 #include "unwind/address_facts.h"
+#include "unwind/live_code.h"
 
 /* What is mapped at an address. */
 struct code_region {
@@ -53,6 +54,7 @@ struct walked_frame {
     bool is_claimed;
     struct generated_step generated;
     uint64_t sp;
+    uint64_t code_approval; /* for generated code that has been read, and otherwise 0 */
 };
 
 struct walk_request {
@@ -61,6 +63,7 @@ struct walk_request {
     size_t depth; /* frames that the kernel has already walked */
     const struct code_reader *reader;
     void *context;
+    struct live_code *live_code; /* NULL if the process's code cannot be read */
 };
 
 /* How far a walk has got. */

@@ -201,7 +201,8 @@ HOTSPOT_SHARED int hotspot_step_adapter(struct hotspot_walker *walker)
 
 HOTSPOT_SHARED struct rule hotspot_frame_rule(enum hotspot_progress progress, __u64 frame_size)
 {
-    struct rule rule = {RULE_OFFSETS, RULE_FP_AT_CFA, REGISTER_SP, 0, frame_size, -16, -8};
+    struct rule rule = {RULE_OFFSETS, RULE_FP_AT_CFA, REGISTER_SP, 0, frame_size, -16,
+                        -8,           BASE_IS_LOST};
     if (progress == HOTSPOT_FRAME_PUSHED)
         rule.cfa_offset = 16;
     if (progress == HOTSPOT_FRAME_ABSENT)

@@ -46,6 +46,7 @@ void stack_resolver_init(struct stack_resolver *resolver, const struct target_re
 {
     resolver->interpreted = (struct interpreted_stacks){targets, .writer = resolver->writer};
     resolver->frame_cache = must_calloc(CACHED_FRAMES, sizeof(struct cached_frame));
+    resolver->live_code = live_code_create();
 }
 
 void stack_resolver_deinit(struct stack_resolver *resolver)
@@ -54,6 +55,7 @@ void stack_resolver_deinit(struct stack_resolver *resolver)
     generated_code_deinit(&resolver->generated);
     interpreted_stacks_deinit(&resolver->interpreted);
     vector_deinit(&resolver->stack_pointers);
+    live_code_destroy(TAKE(resolver->live_code, NULL));
 }
 
 static void hold(struct stack_progress *progress, struct code_file *file)
@@ -197,6 +199,18 @@ static bool step_generated(void *context, const struct code_region *region,
                                 &attempt->progress->awaited, end);
 }
 
+static bool read_code_page(void *context, uint64_t address, uint8_t page[CODE_PAGE_SIZE])
+{
+    struct attempt *attempt = context;
+    const struct target_reader *reader = attempt->resolver->generated.reader;
+    const struct mapping *mapping =
+        mappings_find(&attempt->process->mappings, address, attempt->time);
+    return mapping && mapping->until == FOREVER && attempt->process->until == FOREVER &&
+           (!mapping->file || mapping->file->is_not_elf) &&
+           (reader->read_page(reader, attempt->sample->record->tid, address, page) ||
+            reader->read_page(reader, attempt->process->pid, address, page));
+}
+
 /* The rules are in the kernel's pool already, since the walker found them there. */
 static void feed_kernel(struct attempt *attempt, const struct code *code,
                         const struct walked_frame *frame, bool follows_guess)
@@ -218,9 +232,13 @@ static void feed_kernel(struct attempt *attempt, const struct code *code,
         installed.rule = row_pool_add_rule(resolver->rows, &region.loop_rule);
     int mapping = spaces_install(resolver->spaces, attempt->process, attempt->sample->miss,
                                  frame->rule_address, &installed, &version);
-    if (mapping < 0 || (!code->file && !installed.rule))
+    if (mapping < 0)
         return;
-    if (follows_guess)
+    if (frame->code_approval)
+        spaces_approve(resolver->spaces, version, frame->code_approval);
+    if (!code->file && live_code_keeps_frame_pointers(resolver->live_code))
+        spaces_approve(resolver->spaces, version, FRAME_POINTER_APPROVAL);
+    if (follows_guess && (code->file || installed.rule))
         spaces_approve(resolver->spaces, version, frame->rule_address);
     if (frame->inferred.kind != RULE_MISSING)
         spaces_cache_rule(resolver->spaces, version, mapping, frame->rule_address,
@@ -261,7 +279,7 @@ static enum stack_end add_walked(struct attempt *attempt)
         if (!code || code->problem)
             continue;
         feed_kernel(attempt, code, frame,
-                    frame > first && (frame[-1].inferred.kind == RULE_FRAME_POINTER ||
+                    frame > first && (is_guess(frame[-1].inferred.kind) ||
                                       frame[-1].inferred.flags & RULE_NEEDS_APPROVAL));
         if (code->file && sample->snapshot.fetch) {
             read_sleeper_labels(sample, code, asked_for_labels);
@@ -280,8 +298,11 @@ static enum stack_end finish_miss(struct attempt *attempt)
         return STACK_RING_FULL;
     if (!TAKE(attempt->progress->has_begun_walk, true))
         walker_begin(walk, sample->miss);
-    struct walk_request request = {sample->miss, &sample->snapshot,
-                                   generated_count_frames(&sample->user), &reader, attempt};
+    struct walk_request request = {
+        sample->miss, &sample->snapshot, generated_count_frames(&sample->user),
+        &reader,      attempt,           attempt->resolver->live_code};
+    live_code_begin(request.live_code,
+                    (struct code_pages){attempt->process->serial, read_code_page, attempt});
     if (walker_continue(walk, &request) == STACK_WAITS_FOR_FILE) {
         if (attempt->may_wait)
             return STACK_WAITS_FOR_FILE;
@@ -323,6 +344,7 @@ static enum stack_end add_frames(struct attempt *attempt, const struct space_ver
         return finish_miss(attempt);
     return outcome == WALK_WHOLE      ? STACK_WHOLE
            : outcome == WALK_TOO_DEEP ? STACK_TOO_DEEP
+           : outcome == WALK_SWITCHED ? STACK_SWITCHED
                                       : STACK_NO_FRAME_POINTER;
 }
 

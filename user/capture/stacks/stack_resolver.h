@@ -33,6 +33,7 @@ struct stack_resolver {
     struct interpreted_stacks interpreted;
     u64_vector stack_pointers; /* one for each of the writer's frames */
     struct generated_code generated;
+    struct live_code *live_code;
 };
 
 /* Fill in the parts that it borrows first. */

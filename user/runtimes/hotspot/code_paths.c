@@ -49,6 +49,7 @@ static void follow_path(struct search *search, struct emulation emulation)
             if (!infer_rule_at_return(&emulation, &search->found.by_return))
                 search->found.by_return.kind = RULE_MISSING;
             return;
+        case EFFECT_COMPUTED_JUMP:
         case EFFECT_DEAD_END:
             return note_jump(&search->found, emulation);
         case EFFECT_JUMP:
@@ -60,6 +61,8 @@ static void follow_path(struct search *search, struct emulation emulation)
                 search->paths[search->path_count++].address = target;
             }
             break;
+        case EFFECT_PADDING:
+        case EFFECT_CALL:
         case EFFECT_NONE:
             break;
         }

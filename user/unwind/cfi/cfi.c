@@ -176,6 +176,19 @@ bool cfi_function_at(struct cfi *cfi, uint64_t address, uint64_t *start, uint64_
     return function;
 }
 
+bool cfi_next_function(struct cfi *cfi, uint64_t start, uint64_t end, struct cfi_extent *extent)
+{
+    for (uint64_t next_start; start < end; start = next_start) {
+        const struct cfi_function *function = find(cfi, start, &next_start);
+        if (!function)
+            continue;
+        *extent = (struct cfi_extent){function->start, function->end, start,
+                                      MIN(function->end, next_start)};
+        return true;
+    }
+    return false;
+}
+
 bool cfi_spend(struct cfi *cfi, size_t work)
 {
     if (!allowance_remains(&cfi->allowance, MOST_WORK_AT_ONCE, WORK_PER_MILLISECOND))

@@ -55,6 +55,16 @@ int cfi_open(struct binary *binary, struct cfi **cfi);
 void cfi_destroy(struct cfi *cfi);
 
 bool cfi_function_at(struct cfi *cfi, uint64_t address, uint64_t *start, uint64_t *end);
+/* Where functions overlap, only a part of one is visible. */
+struct cfi_extent {
+    uint64_t start;
+    uint64_t end;
+    uint64_t visible_start;
+    uint64_t visible_end;
+};
+
+/* The first function that has an address in the range. */
+bool cfi_next_function(struct cfi *cfi, uint64_t start, uint64_t end, struct cfi_extent *extent);
 bool cfi_row_at(struct cfi *cfi, uint64_t address, struct cfi_row *row);
 /* Visits the rows of a range in order, cut to it. */
 void cfi_visit_rows(struct cfi *cfi, uint64_t start, uint64_t end, cfi_row_visitor *visit,

@@ -45,18 +45,34 @@ static void end_at_entry(const struct binary *binary, struct cfi_row *row)
         row->columns[REGISTER_LINK].kind = CFI_UNDEFINED;
 }
 
+#endif
+
+/* A trampoline's rules start one instruction early, since the return address is looked up so. */
+static bool returns_from_signal(const struct binary *binary, const struct cfi_row *row)
+{
+    for (uint64_t address = row->start - 8; address != row->start + 5; address++)
+        if (arch_is_signal_return(code_view_of(binary), address))
+            return true;
+    return false;
+}
+
+/*
+ * Code that changes stacks, as OCaml's runtime does, is marked as a signal frame so that debuggers
+ * accept a caller on another stack. It was called like any other, and has no context above it.
+ */
+static void unmark_stack_switch(const struct binary *binary, struct cfi_row *row)
+{
+    enum cfi_rule_kind caller = row->columns[row->return_column].kind;
+    if (row->is_signal_frame && (caller == CFI_AT_OFFSET || caller == CFI_SAME_VALUE) &&
+        !returns_from_signal(binary, row))
+        row->is_signal_frame = false;
+}
+
 void errata_correct(const struct binary *binary, struct cfi_row *row)
 {
+    unmark_stack_switch(binary, row);
+#ifdef MACHINE_ARM64
     count_plt_push(binary, row);
     end_at_entry(binary, row);
-}
-
-#else
-
-void errata_correct(const struct binary *binary, struct cfi_row *row)
-{
-    (void)binary;
-    (void)row;
-}
-
 #endif
+}

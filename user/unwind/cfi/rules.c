@@ -22,6 +22,20 @@ static bool read_register_offset(struct cursor *cursor, uint64_t *number, int64_
     return !cursor->failed && *number < REGISTER_COUNT && fits(*offset);
 }
 
+static bool take_operation(struct cursor *cursor, uint8_t operation)
+{
+    struct cursor ahead = *cursor;
+    if (cursor_u8(&ahead) != operation)
+        return false;
+    *cursor = ahead;
+    return true;
+}
+
+static uint64_t read_addend(struct cursor *cursor)
+{
+    return take_operation(cursor, DW_OP_plus_uconst) ? cursor_uleb(cursor) : 0;
+}
+
 static bool convert_cfa(const struct cfi_row *row, struct rule *rule)
 {
     uint64_t number = row->cfa_register;
@@ -31,13 +45,16 @@ static bool convert_cfa(const struct cfi_row *row, struct rule *rule)
         struct cursor cursor = cursor_at(row->cfa_expression, 0);
         if (!read_register_offset(&cursor, &number, &offset) || cursor_u8(&cursor) != DW_OP_deref)
             return false;
-        uint64_t addend = 0;
-        if (cursor_remaining(&cursor))
-            addend = cursor_u8(&cursor) == DW_OP_plus_uconst ? cursor_uleb(&cursor) : UINT64_MAX;
-        if (cursor.failed || cursor_remaining(&cursor) || addend > UINT8_MAX)
+        uint64_t addend = read_addend(&cursor);
+        /* OCaml finds a fiber's parent, and then that one's stack pointer. */
+        if (!addend && take_operation(&cursor, DW_OP_deref)) {
+            rule->cfa_addend = CFA_IS_LOADED_TWICE;
+            addend = read_addend(&cursor);
+        }
+        if (cursor.failed || cursor_remaining(&cursor) || addend > UINT8_MAX || addend % 2)
             return false;
         rule->flags |= RULE_CFA_IS_LOADED;
-        rule->cfa_addend = addend;
+        rule->cfa_addend |= addend;
     }
     rule->cfa_register = number;
     rule->cfa_offset = offset;
@@ -65,6 +82,15 @@ static void convert_frame_pointer(const struct cfi_rule *saved, struct rule *rul
     }
 }
 
+/* OCaml's frame rests on it while C code runs on another stack. */
+static int convert_base(const struct cfi_rule *saved)
+{
+    if (saved->kind == CFI_AT_OFFSET && saved->offset < 0 && saved->offset >= -8 * INT8_MAX &&
+        saved->offset % 8 == 0)
+        return -saved->offset / 8;
+    return saved->kind == CFI_SAME_VALUE ? BASE_IS_UNCHANGED : BASE_IS_LOST;
+}
+
 /* As OpenSSL's innermost AES-GCM routine does, whose caller keeps its CFA in rax. */
 static bool keeps_registers(const struct cfi_row *row)
 {
@@ -74,16 +100,29 @@ static bool keeps_registers(const struct cfi_row *row)
     return true;
 }
 
+/* A runtime may keep the registers of code that it interrupted in a layout of its own. */
+static bool has_kernel_context(const struct cfi_row *row)
+{
+    const struct cfi_rule *caller = &row->columns[row->return_column];
+    if (caller->kind != CFI_AT_EXPRESSION)
+        return caller->kind == CFI_AT_OFFSET || caller->kind == CFI_SAME_VALUE;
+    uint64_t number;
+    int64_t offset;
+    struct cursor cursor = cursor_at(cfi_rule_expression(caller), 0);
+    return read_register_offset(&cursor, &number, &offset) && number == REGISTER_SP &&
+           offset == SIGNAL_CONTEXT_OFFSET + SIGNAL_CONTEXT_PC;
+}
+
 static struct rule convert(const struct cfi_row *row)
 {
     const struct cfi_rule *caller = &row->columns[row->return_column];
     if (caller->kind == CFI_UNDEFINED)
         return (struct rule){.kind = RULE_ROOT};
     if (row->is_signal_frame)
-        return (struct rule){.kind = RULE_SIGNAL};
+        return (struct rule){.kind = has_kernel_context(row) ? RULE_SIGNAL : RULE_GENERAL};
 
     struct rule rule = {.kind = RULE_OFFSETS};
-    if (caller->kind == CFI_AT_OFFSET && fits(caller->offset))
+    if (caller->kind == CFI_AT_OFFSET && is_return_offset(caller->offset))
         rule.return_offset = caller->offset;
     else if (caller->kind == CFI_SAME_VALUE && !CALL_PUSHES && row->return_column == RETURN_COLUMN)
         rule.flags = RULE_RETURN_IN_LINK;
@@ -92,6 +131,7 @@ static struct rule convert(const struct cfi_row *row)
     if (row->columns[REGISTER_SP].kind != CFI_SAME_VALUE || !convert_cfa(row, &rule))
         return (struct rule){.kind = RULE_GENERAL};
     convert_frame_pointer(&row->columns[REGISTER_FP], &rule);
+    rule.base_slot = convert_base(&row->columns[REGISTER_BASE]);
     if (keeps_registers(row))
         rule.flags |= RULE_KEEPS_REGISTERS;
     return rule;

@@ -7,9 +7,9 @@ unsigned arch_context_offset(unsigned number)
     return SIGNAL_CONTEXT_SP - 8 * (REGISTER_SP - number);
 }
 
-static uint32_t instruction_at(const struct binary *binary, uint64_t address)
+static uint32_t instruction_at(struct code_view view, uint64_t address)
 {
-    struct cursor cursor = cursor_at(binary_bytes_at(binary, address), 0);
+    struct cursor cursor = cursor_at(code_at(view, address), 0);
     return cursor_u32(&cursor);
 }
 
@@ -18,22 +18,27 @@ static int64_t signed_field(uint32_t instruction, unsigned lowest_bit, unsigned 
     return (int32_t)(instruction << (32 - lowest_bit - width)) >> (32 - width);
 }
 
-bool arch_is_signal_return(const struct binary *binary, uint64_t address)
+bool arch_is_signal_return(struct code_view view, uint64_t address)
 {
     /* mov x8, SYS_rt_sigreturn; svc 0: at its start, its system call or its end */
     for (uint64_t back = 0; back <= 8; back += 4)
-        if (instruction_at(binary, address - back) == 0xd2801168 &&
-            instruction_at(binary, address - back + 4) == 0xd4000001)
+        if (instruction_at(view, address - back) == 0xd2801168 &&
+            instruction_at(view, address - back + 4) == 0xd4000001)
             return true;
     return false;
 }
 
-bool arch_is_thread_start(const struct binary *binary, uint64_t return_address)
+bool arch_is_thread_start(struct code_view view, uint64_t return_address)
 {
     /* ldp x1, x0, [sp], 16; blr x1; mov x8, SYS_exit */
-    return instruction_at(binary, return_address - 8) == 0xa8c103e1 &&
-           instruction_at(binary, return_address - 4) == 0xd63f0020 &&
-           instruction_at(binary, return_address) == 0xd2800ba8;
+    return instruction_at(view, return_address - 8) == 0xa8c103e1 &&
+           instruction_at(view, return_address - 4) == 0xd63f0020 &&
+           instruction_at(view, return_address) == 0xd2800ba8;
+}
+
+bool arch_has_system_call(struct span code)
+{
+    return code.data && memmem(code.data, code.size, "\x01\0\0\xd4", 4);
 }
 
 static bool is_direct_call(uint32_t instruction)
@@ -47,20 +52,20 @@ static bool is_indirect_call(uint32_t instruction)
     return (instruction & 0xfeff0000) == 0xd63f0000;
 }
 
-bool arch_follows_call(const struct binary *binary, uint64_t return_address, uint64_t *target)
+bool arch_follows_call(struct code_view view, uint64_t return_address, uint64_t *target)
 {
-    uint32_t call = instruction_at(binary, return_address - 4);
+    uint32_t call = instruction_at(view, return_address - 4);
     *target = return_address - 4 + 4 * signed_field(call, 0, 26);
     /* A PLT stub starts with adrp x16. */
-    if (!is_direct_call(call) || (instruction_at(binary, *target) & 0x9f00001f) == 0x90000010)
+    if (!is_direct_call(call) || (instruction_at(view, *target) & 0x9f00001f) == 0x90000010)
         *target = 0;
     return is_direct_call(call) || is_indirect_call(call);
 }
 
-bool arch_may_start_function(const struct binary *binary, uint64_t address)
+bool arch_may_start_function(struct code_view view, uint64_t address)
 {
     /* b or bl; ret, br or blr; nop or padding */
-    uint32_t before = instruction_at(binary, address - 4);
+    uint32_t before = instruction_at(view, address - 4);
     return address % 4 == 0 &&
            ((before >> 26 & 0x1f) == 5 || before >> 25 == 0x6b || before == 0xd503201f || !before);
 }
@@ -137,6 +142,16 @@ static void move_data(struct emulation *emulation, uint32_t instruction)
     }
 }
 
+size_t arch_inert_length(struct span code)
+{
+    struct cursor cursor = cursor_at(code, 0);
+    uint32_t instruction = cursor_u32(&cursor);
+    /* Data processing into a low register, or on vectors. */
+    unsigned group = instruction >> 25 & 15;
+    bool computes = (group & 14) == 8 || (group & 7) == 5;
+    return (computes && (instruction & 31) < REGISTER_FP) || (group & 7) == 7 ? 4 : 0;
+}
+
 enum instruction_effect arch_emulate(struct emulation *emulation, struct span code,
                                      uint64_t *target)
 {
@@ -146,16 +161,19 @@ enum instruction_effect arch_emulate(struct emulation *emulation, struct span co
     emulation->address += 4;
     if (is_direct_call(instruction) || is_indirect_call(instruction)) {
         emulation->link = (struct symbolic){0};
-        return EFFECT_NONE;
+        return EFFECT_CALL;
     }
+    if (instruction == 0xd503201f)
+        return EFFECT_PADDING;
     /* br x17; nop; nop ends the PLT's first entry, which has pushed a pair for the resolver. */
     if (instruction == 0xd61f0220 && cursor_u64(&cursor) == 0xd503201fd503201fULL)
         emulation->sp = symbolic_add(emulation->sp, 16);
     /* ret and its authenticating forms; br x16 or x17, which end PLT stubs and tail calls */
     if ((instruction & 0xffff0000) == 0xd65f0000 || (instruction & 0xffffffdf) == 0xd61f0200)
         return EFFECT_RETURN;
-    /* udf, brk, any other br */
-    if (instruction >> 16 == 0 || instruction >> 21 == 0x6a1 || instruction >> 25 == 0x6b)
+    if (instruction >> 25 == 0x6b)
+        return EFFECT_COMPUTED_JUMP;
+    if (instruction >> 16 == 0 || instruction >> 21 == 0x6a1) /* udf, brk */
         return EFFECT_DEAD_END;
     if (instruction >> 26 == 5) {
         *target = address + 4 * signed_field(instruction, 0, 26);

@@ -12,24 +12,29 @@ unsigned arch_context_offset(unsigned number)
     return 40 + 8 * indexes[number];
 }
 
-static bool has_bytes(const struct binary *binary, uint64_t address, const char *bytes, size_t size)
+static bool has_bytes(struct code_view view, uint64_t address, const char *bytes, size_t size)
 {
-    struct span code = span_slice(binary_bytes_at(binary, address), 0, size);
+    struct span code = span_slice(code_at(view, address), 0, size);
     return code.data && memcmp(code.data, bytes, size) == 0;
 }
 
-bool arch_is_signal_return(const struct binary *binary, uint64_t address)
+bool arch_is_signal_return(struct code_view view, uint64_t address)
 {
     /* mov rax, SYS_rt_sigreturn; syscall: at its start, its system call or its end */
     static const char code[] = "\x48\xc7\xc0\x0f\0\0\0\x0f\x05";
-    return has_bytes(binary, address, code, 9) || has_bytes(binary, address - 7, code, 9) ||
-           has_bytes(binary, address - 9, code, 9);
+    return has_bytes(view, address, code, 9) || has_bytes(view, address - 7, code, 9) ||
+           has_bytes(view, address - 9, code, 9);
 }
 
-bool arch_is_thread_start(const struct binary *binary, uint64_t return_address)
+bool arch_is_thread_start(struct code_view view, uint64_t return_address)
 {
     /* xor ebp, ebp; pop rdi; call r9 */
-    return has_bytes(binary, return_address - 6, "\x31\xed\x5f\x41\xff\xd1", 6);
+    return has_bytes(view, return_address - 6, "\x31\xed\x5f\x41\xff\xd1", 6);
+}
+
+bool arch_has_system_call(struct span code)
+{
+    return code.data && memmem(code.data, code.size, "\x0f\x05", 2);
 }
 
 static bool is_indirect(const struct x86_instruction *instruction, unsigned operation)
@@ -43,26 +48,25 @@ static bool is_tail_call(const struct x86_instruction *instruction)
     return is_indirect(instruction, 4) && instruction->operand == X86_RIP;
 }
 
-static bool is_plt_stub(const struct binary *binary, uint64_t address)
+static bool is_plt_stub(struct code_view view, uint64_t address)
 {
     struct x86_instruction instruction;
-    if (has_bytes(binary, address, "\xf3\x0f\x1e\xfa", 4)) /* endbr64 */
+    if (has_bytes(view, address, "\xf3\x0f\x1e\xfa", 4)) /* endbr64 */
         address += 4;
-    return x86_decode(binary_bytes_at(binary, address), &instruction) && is_tail_call(&instruction);
+    return x86_decode(code_at(view, address), &instruction) && is_tail_call(&instruction);
 }
 
-bool arch_follows_call(const struct binary *binary, uint64_t return_address, uint64_t *target)
+bool arch_follows_call(struct code_view view, uint64_t return_address, uint64_t *target)
 {
     static const uint8_t lengths[] = {5, 2, 3, 6, 4, 7};
     for (size_t i = 0; i < ARRAY_COUNT(lengths); i++) {
         struct x86_instruction call;
-        if (!x86_decode(binary_bytes_at(binary, return_address - lengths[i]), &call) ||
+        if (!x86_decode(code_at(view, return_address - lengths[i]), &call) ||
             call.length != lengths[i])
             continue;
         *target = return_address + call.immediate;
-        bool is_direct =
-            call.map == 0 && call.opcode == 0xe8 && binary_bytes_at(binary, *target).data;
-        if (!is_direct || is_plt_stub(binary, *target))
+        bool is_direct = call.map == 0 && call.opcode == 0xe8 && code_at(view, *target).data;
+        if (!is_direct || is_plt_stub(view, *target))
             *target = 0;
         if (is_direct || is_indirect(&call, 2))
             return true;
@@ -70,9 +74,9 @@ bool arch_follows_call(const struct binary *binary, uint64_t return_address, uin
     return false;
 }
 
-bool arch_may_start_function(const struct binary *binary, uint64_t address)
+bool arch_may_start_function(struct code_view view, uint64_t address)
 {
-    struct span before = span_slice(binary_bytes_at(binary, address - 5), 0, 5);
+    struct span before = span_slice(code_at(view, address - 5), 0, 5);
     if (!before.data)
         return false;
     /* ret, int3 or nop; a short or an indirect jump; a call or a jump; the end of padding */
@@ -154,13 +158,19 @@ static enum instruction_effect emulate_one_byte(struct emulation *emulation,
         return EFFECT_BRANCH;
     if (opcode == 0xe9 || opcode == 0xeb)
         return EFFECT_JUMP;
-    if (opcode == 0xcc || opcode == 0xf4 || opcode == 0xc8 || is_indirect(instruction, 4))
+    if (opcode == 0xcc || opcode == 0xf4 || opcode == 0xc8)
         return EFFECT_DEAD_END;
-
+    if (is_indirect(instruction, 4))
+        return EFFECT_COMPUTED_JUMP;
+    if (opcode == 0x90 && instruction->reg == 0)
+        return EFFECT_PADDING;
     if (opcode == 0xe8 || is_indirect(instruction, 2)) {
         emulation->sp_at_call = emulation->sp;
-    } else if ((opcode & 0xf8) == 0x50 || opcode == 0x68 || opcode == 0x6a || opcode == 0x9c ||
-               is_indirect(instruction, 6)) {
+        return EFFECT_CALL;
+    }
+
+    if ((opcode & 0xf8) == 0x50 || opcode == 0x68 || opcode == 0x6a || opcode == 0x9c ||
+        is_indirect(instruction, 6)) {
         emulation->sp = symbolic_add(emulation->sp, -8);
         if (opcode == 0x55 && instruction->reg == X86_RBP &&
             emulation->fp_spill.place.base == BASE_UNKNOWN)
@@ -178,6 +188,22 @@ static enum instruction_effect emulate_one_byte(struct emulation *emulation,
     return EFFECT_NONE;
 }
 
+size_t arch_inert_length(struct span code)
+{
+    /* A bit for each one-byte opcode that moves or computes, and cannot push, pop or jump. */
+    static const uint64_t computes[] = {0x3f3f3f3f3f3f3f3f, 0x00000a0800000000, 0xffffffff03006ffb,
+                                        0x40c00000ff0f00c3};
+    struct x86_instruction instruction;
+    if (!x86_decode(code, &instruction))
+        return 0;
+    uint8_t opcode = instruction.opcode;
+    if (instruction.map || instruction.is_vector)
+        return (opcode & 0xf0) != 0x80 && opcode != 0x0b && opcode != 0x1f ? instruction.length : 0;
+    bool names_frame = ((instruction.reg & ~1) == X86_RSP) |
+                       (!instruction.is_memory & ((instruction.operand & ~1) == X86_RSP));
+    return computes[opcode / 64] >> opcode % 64 & !names_frame ? instruction.length : 0;
+}
+
 enum instruction_effect arch_emulate(struct emulation *emulation, struct span code,
                                      uint64_t *target)
 {
@@ -192,6 +218,8 @@ enum instruction_effect arch_emulate(struct emulation *emulation, struct span co
         return emulate_one_byte(emulation, &instruction);
     if ((instruction.opcode & 0xf0) == 0x80)
         return EFFECT_BRANCH;
+    if (instruction.opcode == 0x1f)
+        return EFFECT_PADDING;
     return instruction.opcode == 0x0b ? EFFECT_DEAD_END : EFFECT_NONE; /* ud2 */
 }
 

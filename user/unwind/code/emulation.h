@@ -39,9 +39,12 @@ struct emulation {
 
 enum instruction_effect {
     EFFECT_NONE,
+    EFFECT_PADDING,
+    EFFECT_CALL,
     EFFECT_BRANCH, /* to the target, or on */
     EFFECT_JUMP,
     EFFECT_RETURN, /* or a tail call */
+    EFFECT_COMPUTED_JUMP,
     EFFECT_DEAD_END,
 };
 

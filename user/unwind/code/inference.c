@@ -14,11 +14,14 @@ enum {
 
 /* The paths that lead from one address, each instruction on no more than one. */
 struct search {
-    const struct binary *binary;
-    struct cfi *cfi;
-    uint64_t goal; /* an address, or 0 for a return */
+    struct code_view view;
+    struct cfi *cfi; /* NULL for generated code, which keeps to no convention */
+    uint64_t goal;   /* an address, or 0 for a return */
     int budget;
+    bool ignores_cfi;
     bool has_dead_end;
+    bool has_pushed_return;
+    struct emulation exit; /* the first jump out of the view */
     struct table visited;
     size_t path_count;
     struct emulation paths[MAX_PATHS];
@@ -28,7 +31,7 @@ struct search {
 static bool is_function_entry(struct search *search, uint64_t address)
 {
     struct cfi_row row;
-    return cfi_row_at(search->cfi, address, &row) &&
+    return !search->ignores_cfi && cfi_row_at(search->cfi, address, &row) &&
            (row.cfa_expression.data ||
             (row.cfa_register == REGISTER_SP && row.cfa_offset == CALL_PUSHES));
 }
@@ -37,26 +40,30 @@ static bool is_function_entry(struct search *search, uint64_t address)
  * Calls are made on a 16-byte boundary. If the last seems not to be, then the path has run through
  * a call that never returns, from one function into the next.
  */
-static bool was_call_aligned(const struct emulation *emulation, struct symbolic boundary)
+static bool was_call_aligned(const struct search *search, const struct emulation *emulation,
+                             struct symbolic boundary)
 {
-    return emulation->sp_at_call.base != boundary.base ||
+    return !search->cfi || emulation->sp_at_call.base != boundary.base ||
            (boundary.offset - emulation->sp_at_call.offset) % CALL_ALIGNMENT == 0;
 }
 
 static bool follow_path(struct search *search, struct emulation *emulation)
 {
     const struct symbolic cfa_at_entry = {BASE_SP, .offset = CALL_PUSHES};
-    while (search->budget-- > 0 && cfi_spend(search->cfi, WORK_PER_INSTRUCTION) &&
+    while (search->budget-- > 0 && (!search->cfi || cfi_spend(search->cfi, WORK_PER_INSTRUCTION)) &&
            !table_insert(&search->visited, emulation->address)->value++) {
-        if (search->goal &&
-            (!was_call_aligned(emulation, cfa_at_entry) || emulation->address == search->goal))
-            return was_call_aligned(emulation, cfa_at_entry);
+        if (search->goal && (!was_call_aligned(search, emulation, cfa_at_entry) ||
+                             emulation->address == search->goal))
+            return was_call_aligned(search, emulation, cfa_at_entry);
         uint64_t target;
         struct symbolic earlier_call = emulation->sp_at_call;
-        enum instruction_effect effect =
-            arch_emulate(emulation, binary_bytes_at(search->binary, emulation->address), &target);
-        search->has_dead_end |= effect == EFFECT_DEAD_END;
-        if (effect == EFFECT_DEAD_END || !was_call_aligned(emulation, earlier_call))
+        struct span code = code_at(search->view, emulation->address);
+        if (!code.data && !search->exit.address)
+            search->exit = *emulation;
+        enum instruction_effect effect = arch_emulate(emulation, code, &target);
+        bool is_dead_end = effect == EFFECT_DEAD_END || effect == EFFECT_COMPUTED_JUMP;
+        search->has_dead_end |= is_dead_end;
+        if (is_dead_end || !was_call_aligned(search, emulation, earlier_call))
             break;
         if (effect == EFFECT_RETURN || (effect == EFFECT_JUMP && is_function_entry(search, target)))
             return !search->goal;
@@ -106,7 +113,8 @@ static bool make_rule(struct symbolic cfa, struct symbolic caller, struct symbol
                       .cfa_offset = cfa.offset};
     if (symbolic_equal(caller, (struct symbolic){.base = BASE_LINK}))
         rule->flags = RULE_RETURN_IN_LINK;
-    else if (caller.is_loaded && caller.base == cfa.base)
+    else if (caller.is_loaded && caller.base == cfa.base &&
+             is_return_offset(caller.offset - cfa.offset))
         rule->return_offset = caller.offset - cfa.offset;
     else
         return false;
@@ -122,8 +130,12 @@ static bool make_rule(struct symbolic cfa, struct symbolic caller, struct symbol
 
 bool infer_rule_at_return(const struct emulation *end, struct rule *rule)
 {
-    return make_rule(symbolic_add(end->sp, CALL_PUSHES),
-                     CALL_PUSHES ? emulation_load(end, end->sp) : end->link, end->fp, rule);
+    struct rule made;
+    if (!make_rule(symbolic_add(end->sp, CALL_PUSHES),
+                   CALL_PUSHES ? emulation_load(end, end->sp) : end->link, end->fp, &made))
+        return false;
+    *rule = made;
+    return true;
 }
 
 static bool infer_from_return(struct search *search, uint64_t address, bool is_after_call,
@@ -131,8 +143,11 @@ static bool infer_from_return(struct search *search, uint64_t address, bool is_a
 {
     struct emulation end;
     for (begin_search(search, address, is_after_call); next_arrival(search, &end);) {
-        struct symbolic cfa = symbolic_add(end.sp, CALL_PUSHES);
-        if (was_call_aligned(&end, cfa) && infer_rule_at_return(&end, rule))
+        search->has_pushed_return |=
+            CALL_PUSHES &&
+            symbolic_equal(end.sp, (struct symbolic){BASE_SP, .offset = -CALL_PUSHES});
+        if (was_call_aligned(search, &end, symbolic_add(end.sp, CALL_PUSHES)) &&
+            infer_rule_at_return(&end, rule))
             return true;
     }
     return false;
@@ -147,7 +162,7 @@ static struct symbolic first_value(struct symbolic entry_sp, struct spill spill,
     return (struct symbolic){entry_sp.base, true, entry_sp.offset + spill.place.offset};
 }
 
-static bool rule_since_entry(const struct emulation *now, struct rule *rule)
+bool rule_since_entry(const struct emulation *now, struct rule *rule)
 {
     struct symbolic entry_sp = {BASE_SP, .offset = -now->sp.offset};
     if (now->sp.base != BASE_SP || now->sp.is_loaded) {
@@ -172,7 +187,7 @@ static bool infer_from_entry(struct search *search, uint64_t address, struct rul
     search->budget = MAX_INSTRUCTIONS;
     for (uint64_t entry = address; address - entry < MAX_ENTRY_DISTANCE && search->budget > 0;
          entry--) {
-        if (!arch_may_start_function(search->binary, entry))
+        if (!arch_may_start_function(search->view, entry))
             continue;
         struct emulation now;
         struct rule candidate;
@@ -189,11 +204,35 @@ static bool infer_from_entry(struct search *search, uint64_t address, struct rul
 bool infer_rule(const struct binary *binary, struct cfi *cfi, uint64_t address, bool is_after_call,
                 struct rule *rule)
 {
-    struct search search = {binary, cfi, .budget = MAX_INSTRUCTIONS};
+    struct search search = {code_view_of(binary), cfi, .budget = MAX_INSTRUCTIONS};
     bool is_found = infer_from_return(&search, address, is_after_call, rule);
     /* Code that ends in a computed jump, as an interpreter's does, was not entered by a call. */
     if (!is_found && (is_after_call || !search.has_dead_end))
         is_found = infer_from_entry(&search, address, rule);
     table_deinit(&search.visited);
     return is_found;
+}
+
+bool infer_rule_from_return(const struct binary *binary, struct cfi *cfi, uint64_t address,
+                            bool is_after_call, struct rule *rule)
+{
+    struct search search = {code_view_of(binary), cfi, .budget = MAX_INSTRUCTIONS,
+                            .ignores_cfi = true};
+    bool is_found = infer_from_return(&search, address, is_after_call, rule);
+    table_deinit(&search.visited);
+    return is_found;
+}
+
+struct inferred_frame infer_generated_frame(struct code_view view, uint64_t address,
+                                            bool is_after_call)
+{
+    struct search search = {view, .budget = MAX_INSTRUCTIONS, .ignores_cfi = true};
+    struct inferred_frame frame = {0};
+    if (!infer_from_return(&search, address, is_after_call, &frame.rule) && search.exit.address) {
+        frame.exit = search.exit.address;
+        infer_rule_at_return(&search.exit, &frame.rule_at_exit);
+    }
+    frame.borrows_frame = !frame.rule.kind && search.has_pushed_return;
+    table_deinit(&search.visited);
+    return frame;
 }

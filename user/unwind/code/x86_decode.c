@@ -1,9 +1,10 @@
 #include "unwind/code/x86_decode.h"
 
-#include <ctype.h>
-
 enum {
-    MAX_LENGTH = 15
+    MAX_LENGTH = 15,
+    /* Past any prefixes: EVEX, an opcode, ModRM, SIB, a displacement and a word of immediate. */
+    MOST_BYTES_READ = MAX_LENGTH + 4 + 1 + 2 + 4 + 8,
+    LOWER_CASE = 'a' - 'A',
 };
 
 /*
@@ -51,71 +52,88 @@ struct prefixes {
     bool has_short_address;
 };
 
-static int64_t read_signed(struct cursor *cursor, size_t size)
+/*
+ * Every function that is sampled gets decoded whole, so these take no cursor. Each has
+ * MOST_BYTES_READ from the instruction's start to read, and returns where it stopped.
+ */
+
+static int64_t read_signed(const uint8_t *next, size_t size)
 {
-    unsigned unused_bits = 64 - 8 * size;
-    return size ? (int64_t)(cursor_unsigned(cursor, size) << unused_bits) >> unused_bits : 0;
+    uint64_t word;
+    memcpy(&word, next, sizeof(word));
+    unsigned unused_bits = (64 - 8 * size) % 64;
+    return size ? (int64_t)(word << unused_bits) >> unused_bits : 0;
 }
 
-static void read_opcode(struct cursor *cursor, struct prefixes *prefixes,
-                        struct x86_instruction *instruction)
+static bool is_legacy_prefix(uint8_t byte)
 {
-    uint8_t byte = cursor_u8(cursor);
-    for (; one_byte_forms[byte] == 'p' || one_byte_forms[byte] == 'r'; byte = cursor_u8(cursor)) {
-        prefixes->rex = one_byte_forms[byte] == 'r' ? byte : 0;
-        prefixes->has_short_operand |= byte == 0x66;
-        prefixes->has_short_address |= byte == 0x67;
+    return one_byte_forms[byte] == 'p';
+}
+
+static const uint8_t *read_prefixes(const uint8_t *next, struct prefixes *prefixes)
+{
+    const uint8_t *last = next + MAX_LENGTH - 1;
+    for (;; next++) {
+        bool is_rex = (*next & 0xf0) == 0x40;
+        prefixes->rex = is_rex ? *next : 0;
+        next += is_rex;
+        if (!is_legacy_prefix(*next) || next >= last)
+            return next;
+        prefixes->has_short_operand |= *next == 0x66;
+        prefixes->has_short_address |= *next == 0x67;
     }
-    instruction->is_vector = byte == 0xc4 || byte == 0xc5 || byte == 0x62;
-    if (instruction->is_vector) {
-        uint8_t first = cursor_u8(cursor);
-        instruction->map = byte == 0xc5 ? 1 : first & 7;
-        cursor_bytes(cursor, byte == 0x62 ? 2 : byte == 0xc4);
-        byte = cursor_u8(cursor);
-    } else if (byte == 0x0f) {
-        byte = cursor_u8(cursor);
+}
+
+static const uint8_t *read_opcode(const uint8_t *next, struct x86_instruction *instruction)
+{
+    uint8_t byte = *next++;
+    if (byte == 0x0f) {
+        byte = *next++;
         instruction->map = byte == 0x38 ? 2 : byte == 0x3a ? 3 : 1;
         if (instruction->map > 1)
-            byte = cursor_u8(cursor);
+            byte = *next++;
+    } else if ((byte & 0xfe) == 0xc4 || byte == 0x62) {
+        instruction->is_vector = true;
+        instruction->map = byte == 0xc5 ? 1 : *next & 7;
+        next += byte == 0x62 ? 3 : byte == 0xc4 ? 2 : 1;
+        byte = *next++;
     }
     instruction->opcode = byte;
+    return next;
 }
 
-static void read_modrm(struct cursor *cursor, uint8_t rex, struct x86_instruction *instruction)
+static const uint8_t *read_modrm(const uint8_t *next, uint8_t rex,
+                                 struct x86_instruction *instruction)
 {
-    uint8_t modrm = cursor_u8(cursor);
+    static const uint8_t displacement_sizes[] = {0, 1, 4, 0};
+    uint8_t modrm = *next++;
     uint8_t mode = modrm >> 6;
-    uint8_t base = modrm & 7;
-    bool has_sib = mode != 3 && base == X86_RSP;
-    if (has_sib) {
-        uint8_t sib = cursor_u8(cursor);
-        base = sib & 7;
-        instruction->is_indexed = (sib >> 3 & 7) != X86_RSP || (rex & 2);
-    }
+    bool has_sib = (mode != 3) & ((modrm & 7) == X86_RSP);
+    uint8_t base = (has_sib ? *next : modrm) & 7;
+    instruction->is_indexed = has_sib & (((*next >> 3 & 7) != X86_RSP) | (rex >> 1 & 1));
+    next += has_sib;
     instruction->is_memory = mode != 3;
     instruction->reg = (modrm >> 3 & 7) | (rex & 4) << 1;
     instruction->operand = base | (rex & 1) << 3;
-    size_t displacement_size = mode == 1 ? 1 : mode == 2 ? 4 : 0;
-    if (mode == 0 && base == X86_RBP) {
+    size_t displacement_size = displacement_sizes[mode];
+    if ((mode == 0) & (base == X86_RBP)) {
         instruction->operand = has_sib ? X86_NO_REGISTER : X86_RIP;
         displacement_size = 4;
     }
-    instruction->displacement = read_signed(cursor, displacement_size);
+    instruction->displacement = read_signed(next, displacement_size);
+    return next + displacement_size;
 }
 
-static size_t immediate_size(char form, const struct prefixes *prefixes,
+static size_t immediate_size(uint8_t form, const struct prefixes *prefixes,
                              const struct x86_instruction *instruction)
 {
+    static const uint8_t usual_sizes[128] = {
+        ['b'] = 1, ['w'] = 2, ['e'] = 3, ['d'] = 4, ['z'] = 4, ['a'] = 8};
+    if (!(prefixes->has_short_operand | prefixes->has_short_address | (form == 'v') |
+          (form == 't')))
+        return usual_sizes[form];
     size_t operand_size = prefixes->has_short_operand && !instruction->is_wide ? 2 : 4;
     switch (form) {
-    case 'b':
-        return 1;
-    case 'w':
-        return 2;
-    case 'e':
-        return 3;
-    case 'd':
-        return 4;
     case 'z':
         return operand_size;
     case 'v':
@@ -125,27 +143,32 @@ static size_t immediate_size(char form, const struct prefixes *prefixes,
     case 't':
         return (instruction->reg & 7) > 1 ? 0 : instruction->opcode & 1 ? operand_size : 1;
     default:
-        return 0;
+        return usual_sizes[form];
     }
 }
 
 bool x86_decode(struct span code, struct x86_instruction *instruction)
 {
-    struct cursor cursor =
-        cursor_at(code.size > MAX_LENGTH ? span_slice(code, 0, MAX_LENGTH) : code, 0);
+    uint8_t padded[MOST_BYTES_READ];
+    const uint8_t *start = code.data;
+    if (code.size < sizeof(padded) || !start) {
+        memset(padded, 0, sizeof(padded));
+        start = start ? memcpy(padded, start, code.size) : padded;
+    }
     struct prefixes prefixes = {0};
     *instruction = (struct x86_instruction){.operand = X86_NO_REGISTER};
-    read_opcode(&cursor, &prefixes, instruction);
+    const uint8_t *next = read_opcode(read_prefixes(start, &prefixes), instruction);
     instruction->is_wide = prefixes.rex & 8;
     instruction->reg = (instruction->opcode & 7) | (prefixes.rex & 1) << 3;
 
-    char form = instruction->map == 3 ? 'B' : 'N';
+    uint8_t form = instruction->map == 3 ? 'B' : 'N';
     if (instruction->map < 2)
         form = (instruction->map ? two_byte_forms : one_byte_forms)[instruction->opcode];
-    if (isupper(form))
-        read_modrm(&cursor, prefixes.rex, instruction);
-    instruction->immediate =
-        read_signed(&cursor, immediate_size(tolower(form), &prefixes, instruction));
-    instruction->length = cursor.position;
-    return form != 'x' && !cursor.failed;
+    if (!(form & LOWER_CASE))
+        next = read_modrm(next, prefixes.rex, instruction);
+    size_t size = immediate_size(form | LOWER_CASE, &prefixes, instruction);
+    instruction->immediate = read_signed(next, size);
+    instruction->length = next + size - start;
+    return form != 'x' && form != 'p' && form != 'r' && instruction->length <= MAX_LENGTH &&
+           instruction->length <= code.size;
 }

@@ -1,0 +1,37 @@
+/*
+ * Generated code that keeps no frame pointer would hide its caller. So user space reads the code at
+ * each new address, until it has found that the process keeps frame pointers as a rule.
+ */
+#pragma once
+
+#include "bpf/core/lookup.h"
+#include "bpf/core/step.h"
+
+/* From then on one leaf in so many is still read, which finds the exceptions that matter. */
+#define SPOT_CHECK_INTERVAL 64
+
+/*
+ * A JIT reuses its addresses, so an approval is of the instructions too. For a rule that was read
+ * off them, it is also of the caller, since a stale rule can lead to one further out.
+ */
+GLOBAL int is_code_approved(__u32 slot, __u64 address, __u64 caller)
+{
+    struct walk *walk = walk_of(slot);
+    if (!walk)
+        return 0;
+    __u64 code = 0;
+    bpf_probe_read_user(&code, sizeof(code), (void *)address);
+    return is_approved(walk->sample.space_version, CODE_APPROVAL(address, code) + caller);
+}
+
+INLINE int step_in_generated_code(__u32 slot, struct walk *walk)
+{
+    int is_trusted = is_approved(walk->sample.space_version, FRAME_POINTER_APPROVAL) &&
+                     (walk->depth || mix(0, walk->sample.header.time) % SPOT_CHECK_INTERVAL);
+    __u64 address = walk->at.address;
+    if (!is_trusted && !is_code_approved(slot, address, 0))
+        return WALK_MISSED;
+    int outcome = step_by_frame_pointer(slot);
+    return outcome == WALK_NO_FRAME_POINTER && !is_code_approved(slot, address, 0) ? WALK_MISSED
+                                                                                   : outcome;
+}

@@ -1,0 +1,81 @@
+"""Stacks are whole and right where the unwind data is odd, wrong, or not there at all."""
+import os
+
+import pytest
+from support.recording import record
+from support.stacks import has, incomplete, physical
+from support.tools import compile_workload
+
+
+def build(tmp_path_factory, name, *flags):
+    return compile_workload(f"odd/{name}.c", tmp_path_factory.mktemp(name) / name, *flags)
+
+
+@pytest.fixture(scope="module")
+def fibers(tmp_path_factory):
+    return build(tmp_path_factory, "fibers")
+
+
+@pytest.fixture(scope="module")
+def careless_cfi(tmp_path_factory):
+    return build(tmp_path_factory, "careless_cfi", "-fno-omit-frame-pointer")
+
+
+@pytest.fixture(scope="module")
+def jits(tmp_path_factory):
+    return build(tmp_path_factory, "jits")
+
+
+def play(directory, program, scene, among, milliseconds=200):
+    return record(directory, "--user-only", "--", program, scene, milliseconds, rate=1999,
+                  samples=100, among=among)
+
+
+def reads(*from_main):
+    def is_right(sample):
+        names = physical(sample)
+        return names[0] == "_start" and names[names.index("main") + 1:] == list(from_main)
+    return lambda sample: "main" in sample.names and is_right(sample)
+
+
+def is_in(name):
+    return lambda sample: sample.user_names[:1] == [name]
+
+
+@pytest.mark.parametrize("scene, switch", [
+    ("marked", "marked_switch"), ("unmarked", "unmarked_switch"), ("above", "marked_switch"),
+    ("by_rbx", "switch_by_rbx"), ("by_link", "switch_by_link")])
+def test_fiber_leads_back_to_its_thread(tmp_path, fibers, scene, switch):
+    profile = play(tmp_path, fibers, scene, is_in("leaf"))
+    profile.assert_stacks(reads(scene, "run_fiber", switch, "task", "leaf"), is_in("leaf"))
+    assert not profile.count(has("never_called"))
+    assert profile.stats["finished_in_kernel"] > 0
+
+
+def test_fiber_that_claims_to_have_no_caller_is_not_whole(tmp_path, fibers):
+    profile = play(tmp_path, fibers, "for_good", is_in("leaf"))
+    profile.assert_share(1, incomplete("stack switch"), is_in("leaf"))
+    profile.assert_share(1, lambda sample: sample.calls("switch_for_good", "task", "leaf"),
+                         is_in("leaf"))
+
+
+@pytest.mark.parametrize("scene", ["after_epilogue", "too_large", "in_jump_table",
+                                   "silent_frame_pointer", "silent_push", "under_blanket"])
+def test_code_is_believed_over_its_unwind_data(tmp_path, careless_cfi, scene):
+    profile = play(tmp_path, careless_cfi, scene, is_in(scene))
+    profile.assert_stacks(reads(f"scene_{scene}", "outer", "middle", scene), is_in(scene))
+
+
+def play_jit(directory, program, scene, among, milliseconds=300):
+    profile = play(directory, program, scene, among, milliseconds)
+    for perf_map in profile.stdout.split():
+        os.remove(perf_map)
+    return profile
+
+
+@pytest.mark.parametrize("scene, callees", [("stubs", ["leaf"]), ("frameless_leaf", []),
+                                            ("rewritten", [])])
+def test_generated_code(tmp_path, jits, scene, callees):
+    truth = ["jit_outer", "jit_inner", *callees]
+    profile = play_jit(tmp_path, jits, scene, is_in(truth[-1]))
+    profile.assert_stacks(reads(scene, *truth), is_in(truth[-1]))

@@ -1,0 +1,61 @@
+/*
+ * Unwind data that does not match its code. The true stack is main, SCENE, outer, middle, and then
+ * the function in assembly. Usage: PROGRAM SCENE MILLISECONDS
+ */
+#include "assembly.h"
+
+typedef void routine(void);
+routine after_epilogue, silent_push, too_large, silent_frame_pointer, in_jump_table, under_blanket;
+
+#define PROLOGUE                                                                 \
+    "push %rbp\n.cfi_def_cfa_offset 16\n.cfi_offset %rbp, -16\nmov %rsp, %rbp\n" \
+    ".cfi_def_cfa_register %rbp\n"
+
+/* These lead to a true return address, but to one further out. */
+ASSEMBLY(after_epilogue, PROLOGUE "pop %rbp\n" COUNT_DOWN "ret");
+ASSEMBLY(too_large, "sub $8, %rsp\n.cfi_def_cfa_offset 32\n" COUNT_DOWN
+                    "add $8, %rsp\n.cfi_def_cfa_offset 8\nret");
+ASSEMBLY(in_jump_table,
+         PROLOGUE "lea 2f(%rip), %rax\njmp *%rax\n.p2align 4\n2: pop %rbp\n" COUNT_DOWN "ret");
+ASSEMBLY(silent_frame_pointer, "push %rbp\n.cfi_def_cfa_offset 16\nmov (%rbp), %rbp\n" COUNT_DOWN
+                               "pop %rbp\n.cfi_def_cfa_offset 8\nret");
+/* This one leads to a function that called nothing. */
+ASSEMBLY(silent_push, "lea too_large+9(%rip), %rax\npush %rax\n" COUNT_DOWN "pop %rax\nret");
+/* One rule for a whole interpreter, helpers and all, as LuaJIT has. */
+ASSEMBLY(under_blanket, ".cfi_def_cfa_offset 16\n" COUNT_DOWN "ret");
+
+FRAME static void middle(routine *function)
+{
+    function();
+}
+
+FRAME static void outer(routine *function)
+{
+    middle(function);
+}
+
+#define SCENE(name)                                     \
+    FRAME static void scene_##name(double milliseconds) \
+    {                                                   \
+        REPEAT_FOR(milliseconds)                        \
+            outer(name);                                \
+    }
+
+SCENE(after_epilogue)
+SCENE(too_large)
+SCENE(in_jump_table)
+SCENE(silent_frame_pointer)
+SCENE(silent_push)
+SCENE(under_blanket)
+
+FRAME int main(int argc, char **argv)
+{
+    static const struct scene scenes[] = {{"after_epilogue", scene_after_epilogue},
+                                          {"too_large", scene_too_large},
+                                          {"in_jump_table", scene_in_jump_table},
+                                          {"silent_frame_pointer", scene_silent_frame_pointer},
+                                          {"silent_push", scene_silent_push},
+                                          {"under_blanket", scene_under_blanket},
+                                          {0}};
+    return play_scene(scenes, argc, argv);
+}

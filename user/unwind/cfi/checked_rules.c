@@ -1,0 +1,161 @@
+#include "unwind/cfi/checked_rules.h"
+
+#include <sys/param.h>
+
+#include "unwind/cfi/errata.h"
+#include "unwind/code/arch.h"
+
+enum {
+    /* What starts a thread is this close to the ELF entry point, or to a system call. */
+    THREAD_START_SIZE = 128,
+    /* Checking costs ten times as much as converting, and most files have no fault to find. */
+    BYTES_CHECKED_AT_ONCE = 1 << 20,
+    BYTES_CHECKED_PER_MILLISECOND = 64,
+    BYTES_CHECKED_FOR_EACH_FAULT = 16 << 10,
+};
+
+struct visit {
+    struct checked_rules *rules;
+    rule_visitor *visit;
+    void *context;
+};
+
+void checked_rules_deinit(struct checked_rules *rules)
+{
+    vector_deinit(&rules->stated);
+    auditor_deinit(&rules->auditor);
+    rules->start = rules->end = 0;
+}
+
+/* A coroutine's first function has no caller either, but the thread's own frames are missing. */
+static bool starts_threads(const struct checked_rules *rules)
+{
+    const struct binary *binary = rules->binary;
+    struct span code = binary_bytes_at(binary, rules->start);
+    size_t size = MIN(rules->end - rules->start, 8 * THREAD_START_SIZE);
+    return (binary->entry < rules->end && rules->start < binary->entry + THREAD_START_SIZE) ||
+           arch_has_system_call(span_slice(code, 0, MIN(size, code.size))) ||
+           arch_has_system_call(
+               span_slice(binary_bytes_at(binary, rules->start - THREAD_START_SIZE / 4), 0,
+                          THREAD_START_SIZE / 4));
+}
+
+static void pass_on(uint64_t start, uint64_t end, const struct rule *rule, void *context)
+{
+    const struct visit *visit = context;
+    bool is_base = rule->kind == RULE_ROOT && !starts_threads(visit->rules);
+    visit->visit(start, end, is_base ? &(struct rule){.kind = RULE_STACK_BASE} : rule,
+                 visit->context);
+}
+
+static void convert_row(const struct cfi_row *row, void *context)
+{
+    const struct visit *visit = context;
+    struct cfi_row corrected = *row;
+    errata_correct(visit->rules->binary, &corrected);
+    rules_from_row(&corrected, pass_on, context);
+}
+
+static void keep_stated(uint64_t start, uint64_t end, const struct rule *rule, void *stated)
+{
+    vector_push((ranged_rules *)stated, {start, end, *rule});
+}
+
+/* Rules that say nothing at all, or that leave out the epilogue at the function's end. */
+static bool looks_careless(const struct checked_rules *rules)
+{
+    const struct rule *last = &rules->stated.items[rules->stated.count - 1].rule;
+    struct emulation unused = {0};
+    uint64_t target;
+    return rules->stated.count == 1 ||
+           ((last->cfa_register != REGISTER_SP || last->cfa_offset != CALL_PUSHES) &&
+            arch_emulate(&unused, binary_bytes_at(rules->binary, rules->end - RETURN_SIZE),
+                         &target) == EFFECT_RETURN);
+}
+
+static void check_function(struct checked_rules *rules)
+{
+    struct allowance *allowance = &rules->bytes_to_check;
+    if (allowance_remains(allowance, BYTES_CHECKED_AT_ONCE, BYTES_CHECKED_PER_MILLISECOND))
+        allowance->left -= rules->end - rules->start;
+    else if (!looks_careless(rules))
+        return;
+    audit_function(&rules->auditor, rules->binary, &rules->stated);
+    if (rules->auditor.corrections.count)
+        allowance->left += BYTES_CHECKED_FOR_EACH_FAULT;
+}
+
+/* Leaves `stated` empty for a function that is too large, or damaged. */
+static void load_function(struct checked_rules *rules, uint64_t start, uint64_t end)
+{
+    if (start == rules->start && end == rules->end && rules->stated.count)
+        return;
+    rules->start = start;
+    rules->end = end;
+    rules->stated.count = rules->auditor.corrections.count = 0;
+    if (end - start <= AUDIT_LARGEST_FUNCTION && cfi_spend(rules->cfi, end - start))
+        cfi_visit_rows(rules->cfi, start, end, convert_row,
+                       &(struct visit){rules, keep_stated, &rules->stated});
+    uint64_t reached = start;
+    vector_for_each(stated, &rules->stated)
+        if (TAKE(reached, stated->end) != stated->start)
+            rules->stated.count = 0;
+    if (rules->stated.count)
+        check_function(rules);
+}
+
+static const struct ranged_rule *first_ending_after(const ranged_rules *rules, uint64_t address)
+{
+    size_t index = vector_count_up_to(rules, end, address);
+    return index < rules->count ? &rules->items[index] : NULL;
+}
+
+static void visit_loaded(const struct checked_rules *rules, uint64_t start, uint64_t end,
+                         rule_visitor *visit, void *context)
+{
+    for (const struct ranged_rule *rule;
+         start < end && (rule = first_ending_after(&rules->stated, start));) {
+        const struct ranged_rule *correction =
+            first_ending_after(&rules->auditor.corrections, start);
+        if (correction && correction->start <= start)
+            rule = TAKE(correction, NULL);
+        uint64_t until = MIN(MIN(rule->end, end), correction ? correction->start : end);
+        visit(TAKE(start, until), until, &rule->rule, context);
+    }
+}
+
+void checked_rules_visit(struct checked_rules *rules, uint64_t start, uint64_t end,
+                         rule_visitor *visit, void *context)
+{
+    for (struct cfi_extent function; cfi_next_function(rules->cfi, start, end, &function);
+         start = function.visible_end) {
+        uint64_t until = MIN(end, function.visible_end);
+        load_function(rules, function.start, function.end);
+        if (rules->stated.count)
+            visit_loaded(rules, function.visible_start, until, visit, context);
+        else
+            cfi_visit_rows(rules->cfi, function.visible_start, until, convert_row,
+                           &(struct visit){rules, visit, context});
+    }
+}
+
+static void copy_rule(uint64_t start, uint64_t end, const struct rule *rule, void *copy)
+{
+    (void)start;
+    (void)end;
+    *(struct rule *)copy = *rule;
+}
+
+bool checked_rules_at(struct checked_rules *rules, uint64_t address, struct cfi_row *row,
+                      struct rule *rule, bool *is_row_true)
+{
+    if (!cfi_row_at(rules->cfi, address, row))
+        return false;
+    errata_correct(rules->binary, row);
+    checked_rules_visit(rules, address, address + 1, copy_rule, rule);
+    const struct ranged_rule *correction = first_ending_after(&rules->auditor.corrections, address);
+    /* arm64's signal trampoline, where it has a row at all, leaves most registers out. */
+    *is_row_true = rule->kind != RULE_SIGNAL && rule->kind != RULE_STACK_BASE &&
+                   !(correction && correction->start <= address);
+    return true;
+}

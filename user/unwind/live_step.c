@@ -1,0 +1,192 @@
+/* The general walker's step in generated code: by what its instructions show, or its frame pointer.
+ */
+#include "unwind/code/arch.h"
+#include "unwind/stepper.h"
+
+enum {
+    CALL_ALIGNMENT = 16,
+    /* What a trace may have added to its interpreter's frame. */
+    LARGEST_EXTENSION = 1024,
+    CHECKED_CALLERS = 3,
+    LARGEST_SUBROUTINE = 4096,
+    SEARCHED_WORDS = 32,
+};
+
+bool stepper_follows_call(struct stepper *stepper, uint64_t address)
+{
+    struct live_code *live_code = stepper->request->live_code;
+    struct code_region region;
+    uint64_t target;
+    if (!stepper_find_code(stepper, address, &region))
+        return false;
+    if (region.file)
+        return stepper_is_likely_caller(stepper, address, false);
+    return live_code && arch_follows_call(live_code_view(live_code), address + 1, &target);
+}
+
+static bool leads_to_call(struct stepper *stepper, const struct rule *rule,
+                          struct walk_position *position)
+{
+    return rule->kind == RULE_OFFSETS &&
+           position_step_by_rule(position, rule, stepper->request->snapshot) == STACK_GOES_ON &&
+           stepper_follows_call(stepper, position->address);
+}
+
+/* A stale return address may follow a call too, but its own callers are mostly overwritten. */
+static bool has_true_callers(struct stepper *stepper, struct walk_position position)
+{
+    enum stack_end end = STACK_GOES_ON;
+    for (int i = 0; i < CHECKED_CALLERS && end == STACK_GOES_ON; i++) {
+        const struct cfi_row *row = stepper_find_row(stepper, position.address);
+        if (!row || !stepper_is_likely_caller(stepper, position.address, false))
+            return false;
+        end = position_step_by_row(&position, row, stepper->request->snapshot);
+    }
+    return end == STACK_GOES_ON || end == STACK_WHOLE;
+}
+
+/*
+ * Code that never returns, but jumps into a file, makes a tail call if it lands where there is no
+ * frame. Otherwise it runs in that function's frame and may have added to it, as LuaJIT's traces
+ * do.
+ */
+static struct rule find_rule_by_exit(struct stepper *stepper, const struct inferred_frame *frame,
+                                     const struct walk_position *position)
+{
+    struct code_region region;
+    if (!stepper_find_code(stepper, frame->exit, &region) || !region.file)
+        return (struct rule){0};
+    struct rule rule = stepper_facts(stepper, &region, frame->exit, true)->rule;
+    if (rule.kind != RULE_OFFSETS || rule.cfa_register != REGISTER_SP ||
+        rule.flags & RULE_CFA_IS_LOADED || rule.cfa_offset > INT32_MAX - LARGEST_EXTENSION)
+        return (struct rule){0};
+    if (rule.cfa_offset == CALL_PUSHES)
+        return frame->rule_at_exit;
+    rule.flags &= ~RULE_KEEPS_REGISTERS;
+    rule.cfa_offset += -(position->registers[REGISTER_SP] + rule.cfa_offset) % CALL_ALIGNMENT;
+    for (int added = 0; added < LARGEST_EXTENSION - CALL_ALIGNMENT; added += CALL_ALIGNMENT) {
+        struct walk_position caller = *position;
+        if (position_step_by_rule(&caller, &rule, stepper->request->snapshot) == STACK_GOES_ON &&
+            has_true_callers(stepper, caller))
+            return rule;
+        rule.cfa_offset += CALL_ALIGNMENT;
+    }
+    return (struct rule){0};
+}
+
+static struct rule find_rule_at_call(struct stepper *stepper, uint64_t return_address,
+                                     uint64_t callee)
+{
+    struct live_code *live_code = stepper->request->live_code;
+    struct code_view view = live_code_view(live_code);
+    uint64_t target;
+    if (!arch_follows_call(view, return_address, &target) || callee - target >= LARGEST_SUBROUTINE)
+        return (struct rule){0};
+    return infer_generated_frame(view, return_address, true).rule;
+}
+
+/*
+ * PCRE2's subroutines keep their return address in a register or a local variable, and have the
+ * stack pointer of the code that called them. Any call of one shows what that frame is.
+ */
+static struct rule find_borrowed_rule(struct stepper *stepper, const struct walk_position *position)
+{
+    struct rule rule = {0};
+    uint64_t word;
+    for (unsigned number = 0; number < REGISTER_COUNT && !rule.kind; number++)
+        if (position_get(position, number, &word))
+            rule = find_rule_at_call(stepper, word, position->address);
+    for (uint64_t i = 0; i < SEARCHED_WORDS && !rule.kind; i++)
+        if (snapshot_read(stepper->request->snapshot, position->registers[REGISTER_SP] + 8 * i,
+                          &word))
+            rule = find_rule_at_call(stepper, word, position->address);
+    return rule;
+}
+
+struct reading {
+    struct code_place *place; /* NULL if the code cannot be read */
+    uint64_t approval;
+    struct rule rule; /* RULE_MISSING unless it leads to a call */
+    struct walk_position caller;
+};
+
+static struct reading read_code(struct stepper *stepper, const struct walk_position *position)
+{
+    struct reading reading = {.caller = *position};
+    if (stepper->request->live_code)
+        reading.place = live_code_examine(stepper->request->live_code, position->address,
+                                          position->is_exact, &reading.approval);
+    if (!reading.place)
+        return reading;
+    const struct inferred_frame *frame = &reading.place->frame;
+    reading.rule = frame->borrows_frame ? find_borrowed_rule(stepper, position)
+                   : frame->exit        ? find_rule_by_exit(stepper, frame, position)
+                                        : frame->rule;
+    if (!leads_to_call(stepper, &reading.rule, &reading.caller))
+        reading.rule.kind = RULE_MISSING;
+    return reading;
+}
+
+/* Where the code cannot be read: what calls an interpreter's loop is one of its trampolines. */
+static bool is_padded_trampoline(const struct stepper *stepper,
+                                 const struct walk_position *position)
+{
+    const struct walk_request *request = stepper->request;
+    struct code_region region;
+    uint64_t fp = 0;
+    position_get(position, REGISTER_FP, &fp);
+    return CALL_PUSHES && stepper->callee && fp != position->registers[REGISTER_SP] &&
+           request->reader->find_code(request->context, stepper->callee, &region) ==
+               STACK_GOES_ON &&
+           region.file && is_in_loop(&region.runtimes->interpreter, stepper->callee - region.bias);
+}
+
+static enum frame_progress find_progress(const struct stepper *stepper,
+                                         const struct walk_position *position, bool was_read)
+{
+    const struct miss_record *miss = stepper->request->miss;
+    uint64_t code = position->address == miss->position.address ? miss->leaf_code : 0;
+    if (!was_read && is_padded_trampoline(stepper, position))
+        return FRAME_IS_PADDED;
+    return position->is_exact ? frame_progress(code) : caller_progress(code);
+}
+
+enum stack_end stepper_guess_in_generated_code(struct stepper *stepper,
+                                               struct walk_position *position,
+                                               struct walked_frame *frame)
+{
+    const struct walk_request *request = stepper->request;
+    bool is_leaf = position->is_exact && position->address == request->miss->position.address;
+    struct reading read = read_code(stepper, position);
+    if (is_leaf && read.approval != CODE_APPROVAL(position->address, request->miss->leaf_code))
+        read = (struct reading){0};
+    enum frame_progress progress = find_progress(stepper, position, read.rule.kind);
+
+    /* Of two true callers, the nearer is the one: the other is further out. */
+    struct walk_position other = *position;
+    uint64_t sp = read.caller.registers[REGISTER_SP];
+    bool has_other = stepper_follow_frame_pointer(stepper, progress, &other) == STACK_GOES_ON;
+    bool is_nearer = read.rule.kind && (!has_other || sp < other.registers[REGISTER_SP]);
+    bool by_frame_pointer =
+        !is_nearer && stepper_try_frame_pointer(stepper, progress, true, position, frame);
+    if (stepper->obstacle)
+        return stepper->obstacle;
+    if (request->live_code && (by_frame_pointer || read.place))
+        live_code_count(request->live_code, read.place, by_frame_pointer);
+
+    frame->code_approval = read.approval;
+    frame->inferred = (struct rule){.kind = RULE_FRAME_POINTER};
+    if (by_frame_pointer)
+        return STACK_GOES_ON;
+    if (read.rule.kind) {
+        frame->inferred = read.rule;
+        frame->inferred.kind = RULE_READ_OFF_CODE;
+        frame->code_approval += read.caller.address;
+        *position = read.caller;
+        return STACK_GOES_ON;
+    }
+    /* With another sample's stack, it may lead somewhere. */
+    if (read.place && (read.place->frame.rule.kind || read.place->frame.borrows_frame))
+        frame->code_approval = 0;
+    return STACK_NO_FRAME_POINTER;
+}
