@@ -143,6 +143,36 @@ struct walk_position {
     struct runtime_positions runtimes;
 };
 
+#define MAX_PROBED_RETURNS 16
+
+/* A return probe puts a trampoline's address in place of the caller's. These are the innermost. */
+struct probed_returns {
+    __u64 trampoline; /* 0 if there are none */
+    struct {
+        __u64 sp; /* the caller's; 0 ends the list */
+        __u64 address;
+    } callers[MAX_PROBED_RETURNS];
+};
+
+static inline __attribute__((always_inline)) int
+is_probed_return(const struct probed_returns *returns, const struct walk_position *position)
+{
+    return returns->trampoline && position->address + 1 == returns->trampoline;
+}
+
+/* After a tail call from one probed function to another, the first entry is the trampoline too. */
+static inline __attribute__((always_inline)) void
+restore_probed_return(const struct probed_returns *returns, struct walk_position *position)
+{
+    for (int i = 0; i < MAX_PROBED_RETURNS && returns->callers[i].sp; i++) {
+        if (returns->callers[i].sp == position->registers[REGISTER_SP] &&
+            returns->callers[i].address != returns->trampoline) {
+            position->address = (returns->callers[i].address & CODE_ADDRESS_MASK) - 1;
+            return;
+        }
+    }
+}
+
 /* Where the general walker takes over. That frame is not among the sample's. */
 struct miss_record {
     struct record_header header;
@@ -154,6 +184,7 @@ struct miss_record {
     __u32 is_newborn;  /* it has not yet come back from the clone that made it */
     __u32 is_copy_cut; /* for lack of room in the ring */
     struct walk_position position;
+    struct probed_returns returns;
 };
 
 /*

@@ -105,7 +105,26 @@ struct cred {
     } euid;
 };
 
+struct return_instance {
+    unsigned long stack;
+    unsigned long orig_ret_vaddr;
+    struct return_instance *next;
+};
+
+struct uprobe_task {
+    struct return_instance *return_instances;
+};
+
+struct xol_area {
+    unsigned long vaddr;
+};
+
+struct uprobes_state {
+    struct xol_area *xol_area;
+};
+
 struct mm_struct {
+    struct uprobes_state uprobes_state;
     unsigned long arg_start;
     unsigned long arg_end;
     unsigned long start_code;
@@ -189,6 +208,7 @@ struct task_struct {
     unsigned long sas_ss_size;
     const struct cred *real_cred;
     struct css_set *cgroups;
+    struct uprobe_task *utask;
     struct thread_struct thread;
 };
 

@@ -5,6 +5,7 @@
 #include "bpf/core/frameless.h"
 #include "bpf/core/lookup.h"
 #include "bpf/core/miss.h"
+#include "bpf/core/probed_returns.h"
 #include "bpf/core/signal_window.h"
 #include "bpf/core/step.h"
 #include "bpf/runtimes/chain_walk.h"
@@ -16,6 +17,8 @@
 GLOBAL int walk_one_frame(__u32 slot)
 {
     struct walk *walk = walk_of(slot);
+    if (walk && is_probed_return(&walk->miss.returns, &walk->at))
+        pass_probed_return(slot);
     if (walk && is_claimed(walk, 0))
         return WALK_CLAIMED;
     const struct rule *rule = walk ? find_rule(slot, walk) : NULL;
@@ -118,6 +121,7 @@ GLOBAL int walk_user_stack(__u32 slot)
     walk->needs_leaf_registers = 0;
     walk->has_changed_stack = 0;
     walk->window_size = 0;
+    read_probed_returns(slot);
 
     const struct space *space = find_space(walk);
     runtimes_begin(walk, space);

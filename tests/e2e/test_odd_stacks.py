@@ -79,3 +79,9 @@ def test_generated_code(tmp_path, jits, scene, callees):
     truth = ["jit_outer", "jit_inner", *callees]
     profile = play_jit(tmp_path, jits, scene, is_in(truth[-1]))
     profile.assert_stacks(reads(scene, *truth), is_in(truth[-1]))
+
+
+def test_return_addresses_that_probes_have_replaced(tmp_path, tmp_path_factory):
+    profile = play(tmp_path, build(tmp_path_factory, "probed"), "probed", is_in("leaf"))
+    profile.assert_stacks(reads("probed", "outer", "middle", "leaf"), is_in("leaf"))
+    assert profile.stats["finished_in_kernel"] > 0

@@ -166,6 +166,8 @@ static enum stack_end take_step(struct walk_progress *progress, const struct wal
     size_t depth = request->depth + progress->frames.count;
     if (depth >= MAX_USER_FRAMES)
         return STACK_TOO_DEEP;
+    if (is_probed_return(&request->miss->returns, &progress->position))
+        restore_probed_return(&request->miss->returns, &progress->position);
     struct walk_position position = progress->position;
     struct walked_frame frame = frame_at(&position);
     struct code_region region;
