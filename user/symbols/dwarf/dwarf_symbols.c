@@ -258,6 +258,16 @@ static void append_frames(struct dwarf_symbols *symbols, struct dwarf_unit *unit
     vector_push(frames, frame);
 }
 
+static uint32_t find_function_line(const struct dwarf_symbols *symbols, struct dwarf_unit *entries)
+{
+    const u32_vector *chain = &symbols->chain;
+    struct dwarf_entry entry;
+    struct entry_names names = {0};
+    if (chain->count && entry_read(entries, chain->items[chain->count - 1], &entry))
+        entry_read_names(&entry, &names);
+    return names.first_line;
+}
+
 static bool look_up_in_unit(struct dwarf_symbols *symbols, uint64_t offset, uint64_t address,
                             symbol_frames *frames)
 {
@@ -268,7 +278,7 @@ static bool look_up_in_unit(struct dwarf_symbols *symbols, uint64_t offset, uint
     unit_find_scopes(entries, address, &symbols->chain);
     struct symbol_frame frame = {.name = "", .system_name = "", .file = ""};
     struct line_row row;
-    if (unit_find_line(unit, address, &row)) {
+    if (unit_find_line(unit, address, find_function_line(symbols, entries), &row)) {
         frame.file = unit_file_path(unit, row.file);
         frame.line = row.line;
         frame.column = row.column;

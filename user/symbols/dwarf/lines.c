@@ -6,6 +6,7 @@
 enum {
     ROWS_PER_CHECKPOINT = 48,
     MOST_PATHS = 1 << 20,
+    MOST_FOLDED = 256,
 };
 
 struct listed_path {
@@ -18,7 +19,8 @@ typedef VECTOR(struct listed_path) listed_paths;
 
 struct checkpoint {
     struct line_row row;
-    uint32_t position; /* just after the instruction that gave the row */
+    uint32_t position;   /* just after the instruction that gave the row */
+    uint32_t first_line; /* of its sequence */
 };
 
 struct line_table {
@@ -192,8 +194,9 @@ static bool index_sequence(struct line_table *table, struct cursor *cursor, stru
     struct line_row row = {.file = 1, .line = 1};
     enum step step = next_row(table, cursor, &row, file->budget);
     bool is_live = row.address >= file->lowest_code && row.address < UINT64_MAX - 1;
+    uint32_t first_line = row.line;
     while (step == STEP_ROW) {
-        struct checkpoint checkpoint = {row, cursor->position};
+        struct checkpoint checkpoint = {row, cursor->position, first_line};
         for (int i = 0; i < ROWS_PER_CHECKPOINT && step == STEP_ROW; i++)
             step = next_row(table, cursor, &row, file->budget);
         if (!is_live || row.address <= checkpoint.row.address || step == STEP_PROGRAM_END)
@@ -228,15 +231,31 @@ static struct line_table *open_table(struct dwarf_unit *unit, struct span *bytes
     return bytes->size ? unit->lines : NULL;
 }
 
-bool unit_find_line(struct dwarf_unit *unit, uint64_t address, struct line_row *row)
+/* Functions that a linker has folded into one each keep a sequence, at the same addresses. */
+static const struct checkpoint *find_checkpoint(struct line_table *table, uint64_t address,
+                                                uint32_t function_line)
+{
+    const struct checkpoint *best = NULL;
+    unsigned seen = 0;
+    range_index_for_each(stretch, &table->stretches, address) {
+        const struct checkpoint *other = &table->checkpoints.items[stretch->value];
+        if (!best || other->first_line - function_line < best->first_line - function_line)
+            best = other;
+        if (!function_line || ++seen == MOST_FOLDED)
+            break;
+    }
+    return best;
+}
+
+bool unit_find_line(struct dwarf_unit *unit, uint64_t address, uint32_t function_line,
+                    struct line_row *row)
 {
     struct span bytes;
     struct line_table *table = open_table(unit, &bytes);
-    const struct indexed_range *stretch =
-        table ? range_index_find(&table->stretches, address) : NULL;
-    if (!stretch)
+    const struct checkpoint *checkpoint =
+        table ? find_checkpoint(table, address, function_line) : NULL;
+    if (!checkpoint)
         return false;
-    const struct checkpoint *checkpoint = &table->checkpoints.items[stretch->value];
     struct cursor cursor = cursor_at(bytes, checkpoint->position);
     struct line_row next = checkpoint->row;
     do

@@ -14,7 +14,9 @@ struct line_row {
     uint32_t discriminator; /* tells apart the blocks of code that one line has */
 };
 
-bool unit_find_line(struct dwarf_unit *unit, uint64_t address, struct line_row *row);
+/* `function_line` is where the function that is named there is declared, or 0. */
+bool unit_find_line(struct dwarf_unit *unit, uint64_t address, uint32_t function_line,
+                    struct line_row *row);
 
 /* "" if it is not known. Lives as long as the unit. */
 const char *unit_file_path(struct dwarf_unit *unit, uint64_t file);

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "symbols/elf/alias.h"
+#include "symbols/worker/demangle.h"
 
 enum {
     MOST_TABLES_OF_A_FILE = 2,
@@ -303,7 +304,42 @@ const char *elf_symbols_covering(struct elf_symbols *symbols, uint64_t address)
     return best_alias(symbols, &symbols->sized, address);
 }
 
-const char *elf_symbols_sizeless(struct elf_symbols *symbols, uint64_t start, uint64_t address)
+/* DWARF may have only the plain name of a static C++ function. */
+static bool is_spelling_of(const char *symbol, const char *name)
+{
+    size_t length = strlen(name);
+    if (strncmp(symbol, name, length) == 0 && (!symbol[length] || symbol[length] == '.'))
+        return true;
+    AUTO_FREE char *mangled_part = must_format("%zu%s", length, name);
+    return strncmp(symbol, "_Z", 2) == 0 && strstr(symbol, mangled_part);
+}
+
+/* As `__libc_malloc` and `je_malloc` are of `malloc`. */
+static bool is_inner_name_of(const char *symbol, const char *name)
+{
+    const char *ending = name + strlen(name) - MIN(strlen(name), strlen(symbol) + 1);
+    return (name[0] == '_' && !is_mangled(name)) ||
+           (ending[0] == '_' && strcmp(ending + 1, symbol) == 0);
+}
+
+const char *elf_symbols_covering_as(struct elf_symbols *symbols, uint64_t address, const char *name)
+{
+    const char *best = elf_symbols_covering(symbols, address);
+    if (!best || !name[0] || is_spelling_of(best, name) || is_inner_name_of(best, name))
+        return best;
+    AUTO_VECTOR byte_vector other = {0};
+    size_t seen = 0;
+    range_index_for_each(range, &symbols->sized, address) {
+        if (++seen > MOST_ALIASES)
+            break;
+        if (is_spelling_of(read_alias(symbols, range->value, &other).name, name))
+            return read_alias(symbols, range->value, &symbols->name).name;
+    }
+    return best;
+}
+
+const char *elf_symbols_sizeless(struct elf_symbols *symbols, uint64_t start, uint64_t address,
+                                 uint64_t *label)
 {
     size_t sized_count = range_index_count_up_to(&symbols->sized, address);
     if (sized_count)
@@ -315,6 +351,7 @@ const char *elf_symbols_sizeless(struct elf_symbols *symbols, uint64_t start, ui
         if (candidate < start)
             break;
         name = best_alias(symbols, &symbols->sizeless, candidate);
+        *label = candidate;
     }
     return name;
 }

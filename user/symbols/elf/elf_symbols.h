@@ -50,5 +50,10 @@ size_t elf_symbols_memory(const struct elf_symbols *symbols);
 
 /* These return NULL, or a name without its version that is valid until the next call. */
 const char *elf_symbols_covering(struct elf_symbols *symbols, uint64_t address);
-/* A symbol without a size reaches to the next one, within a function that starts at `start`. */
-const char *elf_symbols_sizeless(struct elf_symbols *symbols, uint64_t start, uint64_t address);
+/* Where a linker has folded several functions into one, prefers the one that DWARF calls `name`. */
+const char *elf_symbols_covering_as(struct elf_symbols *symbols, uint64_t address,
+                                    const char *name);
+/* The last symbol from `start` up to the address, if it has no size. Sets `label` to where it is.
+ */
+const char *elf_symbols_sizeless(struct elf_symbols *symbols, uint64_t start, uint64_t address,
+                                 uint64_t *label);

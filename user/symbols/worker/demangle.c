@@ -23,8 +23,9 @@ struct attempt {
 
 static bool is_clone_word(const char *word, size_t length)
 {
-    static const char *const words[] = {"cold", "part",   "isra",       "constprop",  "lto_priv",
-                                        "llvm", "__uniq", "localalias", "specialized"};
+    static const char *const words[] = {"cold",        "part",   "isra",   "constprop",
+                                        "lto_priv",    "llvm",   "__uniq", "localalias",
+                                        "specialized", "__part", "eh",     "warm"};
     for (size_t i = 0; i < ARRAY_COUNT(words); i++)
         if (strlen(words[i]) == length && memcmp(words[i], word, length) == 0)
             return true;
@@ -75,12 +76,37 @@ static void try_demanglers(struct attempt *attempt)
         cplus_demangle_v3_callback(attempt->symbol, DMGL_ANSI, append_piece, attempt);
 }
 
+/* D's demangler cannot be told to leave the parameters out. */
+static size_t length_without_parameters(const char *name)
+{
+    const char *last = strrchr(name, ')');
+    if (!last || strchr(last, '.'))
+        return strlen(name);
+    size_t length = last - name;
+    for (int depth = 1; depth && length;) {
+        length--;
+        depth += (name[length] == ')') - (name[length] == '(');
+    }
+    return length && name[length - 1] != '!' ? length : strlen(name);
+}
+
+static size_t demangle_d(const char *symbol, demangled_name name)
+{
+    AUTO_FREE char *whole = dlang_demangle(symbol, DMGL_NO_OPTS);
+    size_t length = whole ? MIN(length_without_parameters(whole), LONGEST_SYMBOL) : 0;
+    if (length)
+        memcpy(name, whole, length);
+    return length;
+}
+
 /* Returns the length of the name that the first `length` bytes stand for, or 0. */
 static size_t demangle_prefix(const char *symbol, size_t length, demangled_name name)
 {
     struct attempt attempt;
     memcpy(attempt.symbol, symbol, length);
     attempt.symbol[length] = '\0';
+    if (symbol[1] == 'D')
+        return demangle_d(attempt.symbol, name);
     attempt.output = name;
     attempt.length = 0;
     try_demanglers(&attempt);

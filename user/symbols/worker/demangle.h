@@ -1,5 +1,5 @@
 /*
- * From a linker's name to the one that people recognise: C++ and Rust demangled, without
+ * From a linker's name to the one that people recognise: C++, Rust and D demangled, without
  * parameters or hashes, and without the suffixes of a compiler's clones (".cold", ".isra.0").
  */
 #pragma once
@@ -20,5 +20,7 @@ const char *drop_clone_suffixes(const char *symbol, demangled_name name);
 
 static inline bool is_mangled(const char *symbol)
 {
-    return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
+    return symbol[0] == '_' &&
+           (symbol[1] == 'Z' || symbol[1] == 'R' ||
+            (symbol[1] == 'D' && ((symbol[2] >= '1' && symbol[2] <= '9') || symbol[2] == 'm')));
 }

@@ -12,6 +12,7 @@
 #include "symbols/elf/plt.h"
 #include "symbols/worker/demangle.h"
 #include "unwind/cfi/cfi.h"
+#include "unwind/code/reach.h"
 
 #define TIME_FOR_SYMBOLS (15 * SECOND)
 
@@ -189,17 +190,24 @@ static const char *name_from_runtimes(struct file_symbols *symbols, uint64_t sta
     return name && *name ? name : NULL;
 }
 
-static const char *find_symbol(struct file_symbols *symbols, uint64_t address)
+static const char *find_symbol(struct file_symbols *symbols, uint64_t address,
+                               const symbol_frames *described)
 {
-    const char *name = elf_symbols_covering(elf_symbols_of(symbols), address);
+    const char *name = elf_symbols_covering_as(
+        elf_symbols_of(symbols), address,
+        described->count ? described->items[described->count - 1].system_name : "");
     if (name)
         return name;
     uint64_t start;
     bool is_in_function = find_function_start(symbols, address, &start);
     /* The code at the entry point is assembly that often has neither sizes nor unwind data. */
-    if (!is_in_function && address - symbols->binary->entry < LONGEST_ENTRY_STUB)
-        start = symbols->binary->entry;
-    name = elf_symbols_sizeless(&symbols->elf, start, address);
+    bool is_at_entry = !is_in_function && address - symbols->binary->entry < LONGEST_ENTRY_STUB;
+    if (!is_in_function)
+        start = is_at_entry ? symbols->binary->entry : 0;
+    uint64_t label;
+    name = elf_symbols_sizeless(&symbols->elf, start, address, &label);
+    if (name && !is_in_function && !is_at_entry && !code_reaches(symbols->binary, label, address))
+        return NULL;
     return name || !is_in_function ? name : name_from_vdso_jump(symbols, start) ?: name_from_runtimes(symbols, start);
 }
 
@@ -222,7 +230,7 @@ bool file_symbols_lookup(struct file_symbols *symbols, uint64_t address, symbol_
         symbol = plt_name(&symbols->plt, symbols->binary, elf_symbols_of(symbols), address);
         if (!symbol && symbols->dwarf)
             dwarf_symbols_lookup(symbols->dwarf, address, frames);
-        symbol = symbol ? symbol : find_symbol(symbols, address);
+        symbol = symbol ? symbol : find_symbol(symbols, address, frames);
     }
     if (!frames->count)
         vector_push(frames, {.name = "", .system_name = "", .file = ""});
