@@ -2,9 +2,9 @@
 import os
 
 import pytest
-from support.recording import record
+from support.recording import record, record_enough, record_waiting, waiting
 from support.stacks import has, incomplete, physical
-from support.tools import compile_workload
+from support.tools import compile_workload, run
 
 
 def build(tmp_path_factory, name, *flags):
@@ -74,7 +74,7 @@ def play_jit(directory, program, scene, among, milliseconds=300):
 
 
 @pytest.mark.parametrize("scene, callees", [("stubs", ["leaf"]), ("frameless_leaf", []),
-                                            ("rewritten", [])])
+                                            ("rewritten", []), ("dual_mapped", [])])
 def test_generated_code(tmp_path, jits, scene, callees):
     truth = ["jit_outer", "jit_inner", *callees]
     profile = play_jit(tmp_path, jits, scene, is_in(truth[-1]))
@@ -85,3 +85,31 @@ def test_return_addresses_that_probes_have_replaced(tmp_path, tmp_path_factory):
     profile = play(tmp_path, build(tmp_path_factory, "probed"), "probed", is_in("leaf"))
     profile.assert_stacks(reads("probed", "outer", "middle", "leaf"), is_in("leaf"))
     assert profile.stats["finished_in_kernel"] > 0
+
+
+@pytest.mark.parametrize("scene, offset", [("in_archive", 16384), ("remapped", 0), ("unpacked", 0)])
+def test_code_that_is_not_mapped_from_its_own_file(tmp_path, tmp_path_factory, scene, offset):
+    library = build(tmp_path_factory, "library", "-shared", "-fPIC", "-nostdlib",
+                    "-Wl,-e,library_work")
+    library.write_bytes(b"PK\3\4".ljust(offset)[:offset] + library.read_bytes() + bytes(offset))
+    loaders = build(tmp_path_factory, "loaders")
+
+    def once():
+        with waiting(loaders, scene, 400, env={"LIBRARY": library, "OFFSET": str(offset)}) as target:
+            return record_waiting(tmp_path, target)
+
+    profile = record_enough(once, 100)
+    profile.assert_stacks(reads(scene, "library_work", "library_spin"), is_in("library_spin"))
+    profile.assert_share(0.8, is_in("library_spin"))
+
+
+@pytest.mark.parametrize("is_linked", [True, False])
+def test_unwind_data_that_is_only_in_a_debug_file(tmp_path, tmp_path_factory, is_linked):
+    program = build(tmp_path_factory, "threaded", "-fno-asynchronous-unwind-tables",
+                    "-Wl,--build-id=none" if is_linked else "-Wl,--build-id")
+    debug = (program.parent if is_linked else tmp_path) / "threaded.debug"
+    run("objcopy", "--only-keep-debug", program, debug)
+    run("objcopy", "--strip-all", *[f"--add-gnu-debuglink={debug}"] * is_linked, program)
+    profile = record(tmp_path, "--debug-dir", tmp_path, "--user-only", "--", program, "threaded",
+                     200, samples=100, among=is_in("leaf"))
+    profile.assert_stacks(reads("threaded", "interpret", "leaf"), is_in("leaf"))

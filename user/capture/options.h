@@ -42,7 +42,7 @@ struct capture_options {
     bool keeps_command_lines;
     const struct owners *owners; /* to tell of containers, or NULL */
     const char *btf_path;
-    const struct naming_options *naming; /* for finding functions to probe; or NULL */
+    const struct naming_options *naming; /* for finding debug files; or NULL */
     bool has_small_tables;               /* so that tests can see eviction at work */
 
     /* For recording the input, and replaying it. NULL otherwise. */

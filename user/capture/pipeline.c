@@ -48,6 +48,8 @@ void pipeline_init(struct pipeline *pipeline, const struct capture_options *opti
     rule_reader_init(&pipeline->reader, &pipeline->rows, poller);
     code_files_init(&pipeline->files, &pipeline->reader, &pipeline->processes,
                     maps->sizes.code_files, poller);
+    if (options->naming)
+        pipeline->files.debug_directories = &options->naming->debug_directories;
     stack_resolver_init(&pipeline->resolver, pipeline->target_reader);
     recording_writer_init(&pipeline->writer, source_value_count(source), options->is_timed);
     identities_init(&pipeline->identities);

@@ -1,5 +1,6 @@
 #include "files/file_search.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -89,6 +90,20 @@ static bool is_same_inode(const struct mapped_file_query *file, int descriptor,
            (uint32_t)generation == (uint32_t)file->generation;
 }
 
+bool is_elf_file(int descriptor)
+{
+    char magic[SELFMAG];
+    return pread(descriptor, magic, SELFMAG, 0) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
+}
+
+/* A JIT that maps its code twice, to write it and to run it, keeps changing a file like this. */
+static bool is_scratch_file(int descriptor, const struct stat *status)
+{
+    struct statfs system;
+    return !is_elf_file(descriptor) && (!status->st_nlink || (fstatfs(descriptor, &system) == 0 &&
+                                                              system.f_type == TMPFS_MAGIC));
+}
+
 enum route {
     THROUGH_PROCESS,
     BY_PATH_IN_ITS_ROOT,
@@ -112,7 +127,7 @@ static int checked(const struct mapped_file_query *file, int opened, enum route 
     bool is_stale = route == THROUGH_PROCESS
                         ? !file->is_program && was_written_after(&status, file->seen_at)
                         : is_later_than(status.st_ctim, file->seen_at);
-    return is_stale ? -ESTALE : TAKE(descriptor, -1);
+    return is_stale && !is_scratch_file(descriptor, &status) ? -ESTALE : TAKE(descriptor, -1);
 }
 
 static int open_map_file(pid_t task, uint64_t start, uint64_t end)

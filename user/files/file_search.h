@@ -33,3 +33,5 @@ int open_root_open_file(const struct open_root *root, const char *path);
  */
 int file_search_open(const struct mapped_file_query *query, const char *path,
                      const struct open_root *others, size_t other_count, struct open_root *root);
+
+bool is_elf_file(int descriptor);

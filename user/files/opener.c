@@ -32,6 +32,49 @@ void opener_ask_for_path(enum open_request_type type, const struct root *root, c
         message_put_descriptor(request, root->directory);
 }
 
+static void put_place(struct message *request, bool is_in_root, char *path)
+{
+    message_put(request, &(uint8_t){is_in_root});
+    message_put_text(request, path);
+    free(path);
+}
+
+static void put_places_under(struct message *request, bool is_in_root, const char *directory,
+                             const struct target_file *file, const char *link)
+{
+    const char *id = file->build_id;
+    int length = (int)(path_base_name(file->path) - file->path);
+    if (id[0])
+        put_place(request, is_in_root,
+                  must_format("%s/.build-id/%.2s/%s.debug", directory, id, id + 2));
+    if (link[0])
+        put_place(request, is_in_root,
+                  must_format("%s%.*s%s", directory, length, file->path, link));
+}
+
+void opener_ask_for_debug_file(const struct target_file *file, const char *debug_link,
+                               const text_vector *directories, struct message *request)
+{
+    message_begin(request, OPEN_FIRST_BINARY);
+    message_put(request, &(uint8_t){file->root != NULL});
+    if (file->root)
+        message_put_descriptor(request, file->root->directory);
+    const char *name = path_base_name(file->path);
+    int length = (int)(name - file->path);
+    put_places_under(request, true, "/usr/lib/debug", file, debug_link);
+    put_places_under(request, false, "/usr/lib/debug", file, "");
+    if (debug_link[0] && strcmp(debug_link, name) != 0)
+        put_place(request, true, must_format("%.*s%s", length, file->path, debug_link));
+    if (debug_link[0])
+        put_place(request, true, must_format("%.*s.debug/%s", length, file->path, debug_link));
+    for (size_t i = 0; directories && i < directories->count; i++) {
+        const char *directory = directories->items[i];
+        put_places_under(request, false, directory, file, debug_link);
+        put_place(request, false, must_format("%s/%s", directory, debug_link));
+        put_place(request, false, must_format("%s/%s.debug", directory, name));
+    }
+}
+
 void opener_ask_for_comparison(const struct target_file *copy, const struct target_file *original,
                                const char *debug_link, struct message *request)
 {
@@ -58,8 +101,11 @@ struct opened_file opener_read_reply(struct received *reply, struct roots *roots
         .handle = header.has_handle ? received_take_descriptor(reply) : -1,
         .fingerprint = header.fingerprint,
         .entry_point = header.entry_point,
+        .image_offset = header.image_offset,
         .is_link = header.is_link,
     };
+    const char *path = cursor_string(&reply->body);
+    opened.moved_code = reply->body;
     if (header.root_identity) {
         int directory = received_take_descriptor(reply);
         opened.root =
@@ -68,8 +114,8 @@ struct opened_file opener_read_reply(struct received *reply, struct roots *roots
     if (header.root_device && opened.root)
         root_note_device(opened.root, header.root_device);
     if (envelope >= 0)
-        opened.file = target_file_create(cursor_string(&reply->body), opened.root, envelope,
-                                         &header.status, header.file_system);
+        opened.file =
+            target_file_create(path, opened.root, envelope, &header.status, header.file_system);
     if (opened.file && header.root_identity && opened.root)
         root_note_device(opened.root, header.status.st_dev);
     return opened;

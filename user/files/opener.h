@@ -12,11 +12,12 @@ extern const struct worker_kind opener_kind;
 #define OPENER_LIMITS ((struct worker_limits){10 * SECOND, 2 * SECOND})
 
 enum open_request_type {
-    OPEN_MAPPED_FILE, /* a mapped_file_query, the path, and for each other root its identity */
-    OPEN_PROGRAM,     /* a PID */
-    OPEN_BINARY,      /* a path, in the root that comes along if one does */
-    OPEN_ANY_FILE,    /* the same */
-    COMPARE_FILES,    /* see opener_ask_for_comparison */
+    OPEN_MAPPED_FILE,  /* a mapped_file_query, the path, and for each other root its identity */
+    OPEN_PROGRAM,      /* a PID */
+    OPEN_BINARY,       /* a path, in the root that comes along if one does */
+    OPEN_ANY_FILE,     /* the same */
+    OPEN_FIRST_BINARY, /* several such paths, each after whether it is in that root */
+    COMPARE_FILES,     /* see opener_ask_for_comparison */
 };
 
 struct mapped_file_query {
@@ -29,15 +30,19 @@ struct mapped_file_query {
     uint64_t inode;
     uint64_t generation;
     int64_t seen_at;
+    uint64_t offset;
+    uint64_t image_address; /* as in a mapped_file */
 };
 
-/* The path follows. The descriptors are the envelope, the handle, and the root's two. */
+/* The path follows, and a program's moved_code. The descriptors are the envelope, the handle, and
+ * the root's two. */
 struct open_reply {
     int result; /* -ENOEXEC if a binary was asked for, and it is not ELF */
     enum file_system file_system;
     struct stat status;
     uint64_t fingerprint;
     uint64_t entry_point; /* at run time, of a program */
+    uint64_t image_offset;
     uint64_t root_identity;
     dev_t root_device;
     bool has_handle;
@@ -52,7 +57,9 @@ struct opened_file {
     int handle; /* with O_PATH, if its times can be asked for without waiting; or -1 */
     uint64_t fingerprint;
     uint64_t entry_point;
+    uint64_t image_offset; /* of the binary, in the file that was asked for */
     bool is_link;
+    struct cursor moved_code; /* points into the reply */
 };
 
 void opener_ask_for_mapped_file(const struct mapped_file_query *query, const char *path,
@@ -60,6 +67,10 @@ void opener_ask_for_mapped_file(const struct mapped_file_query *query, const cha
 void opener_ask_for_program(pid_t pid, struct message *request);
 void opener_ask_for_path(enum open_request_type type, const struct root *root, const char *path,
                          struct message *request);
+
+/* Opens the first file that is where a binary's debug file may be. `directories` may be NULL. */
+void opener_ask_for_debug_file(const struct target_file *file, const char *debug_link,
+                               const text_vector *directories, struct message *request);
 
 /* The reply is one byte: whether `original`, with its names, can stand for `copy`. */
 void opener_ask_for_comparison(const struct target_file *copy, const struct target_file *original,

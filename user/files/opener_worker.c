@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "files/envelope.h"
+#include "files/moved_code.h"
 #include "files/sameness.h"
 #include "host/facts.h"
 
@@ -22,6 +23,7 @@ struct search {
     const char *path;
     int descriptor;
     struct open_root root;
+    pid_t task; /* whose program was found */
     char program[PATH_MAX];
 };
 
@@ -48,9 +50,18 @@ static void find_mapped_file(struct received *request, struct search *found)
     size_t count = 0;
     for (int directory; (directory = received_take_descriptor(request)) >= 0; count++)
         others[count] = (struct open_root){cursor_u64(&request->body), directory, -1, 0};
-    found->descriptor = file_search_open(&query, found->path, others, count, &found->root);
+    found->descriptor =
+        query.image_address
+            ? moved_code_copy_from_memory(procfs_find_live_thread(query.pid, found->program),
+                                          query.image_address)
+            : file_search_open(&query, found->path, others, count, &found->root);
     for (size_t i = 0; i < count; i++)
         open_root_close(&others[i]);
+    if (found->descriptor >= 0 && !is_elf_file(found->descriptor)) {
+        AUTO_CLOSE int archive = found->descriptor;
+        found->descriptor =
+            moved_code_copy_from_archive(archive, query.offset, &found->reply.image_offset);
+    }
 }
 
 static uint64_t read_entry_point(pid_t task)
@@ -74,6 +85,7 @@ static void find_program(struct received *request, struct search *found)
         return;
     char link[64];
     snprintf(link, sizeof(link), "/proc/%d/exe", task);
+    found->task = task;
     found->path = found->program;
     found->descriptor = file_open_regular(link);
     found->root = open_root_of(task);
@@ -105,10 +117,16 @@ static void find_by_path(struct received *request, struct search *found)
         found->descriptor >= 0 && was_reached_by_link(found->descriptor, found->path);
 }
 
-static bool is_elf(int descriptor)
+static void find_first_binary(struct received *request, struct search *found)
 {
-    char magic[SELFMAG];
-    return pread(descriptor, magic, SELFMAG, 0) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
+    CLEANUP(open_root_close) struct open_root root = OWN_ROOT;
+    if (cursor_u8(&request->body) && (root.directory = received_take_descriptor(request)) < 0)
+        return;
+    while (found->descriptor < 0 && cursor_remaining(&request->body)) {
+        bool is_in_root = cursor_u8(&request->body);
+        found->path = cursor_string(&request->body);
+        found->descriptor = open_root_open_file(is_in_root ? &root : &OWN_ROOT, found->path);
+    }
 }
 
 /* So that a small program keeps its names even if it is overwritten before the run ends. */
@@ -127,7 +145,7 @@ static int make_envelope(enum open_request_type type, struct search *found)
     int result = found->descriptor < 0 ? found->descriptor : file_status(found->descriptor, status);
     if (result < 0)
         return result;
-    if (type != OPEN_ANY_FILE && !is_elf(found->descriptor))
+    if (type != OPEN_ANY_FILE && !is_elf_file(found->descriptor))
         return -ENOEXEC;
     found->reply.file_system = classify_file_system(found->descriptor);
     if (type <= OPEN_PROGRAM && found->reply.file_system != FILE_SYSTEM_REMOTE)
@@ -145,6 +163,8 @@ static void answer(struct received *request, struct message *reply)
         find_mapped_file(request, &found);
     else if (request->type == OPEN_PROGRAM)
         find_program(request, &found);
+    else if (request->type == OPEN_FIRST_BINARY)
+        find_first_binary(request, &found);
     else
         find_by_path(request, &found);
 
@@ -165,6 +185,8 @@ static void answer(struct received *request, struct message *reply)
     message_begin(reply, request->type);
     message_put(reply, &found.reply);
     message_put_text(reply, found.path);
+    if (found.task)
+        moved_code_list(found.task, found.program, reply);
     const int descriptors[] = {envelope, handle, found.root.directory, found.root.mount_namespace};
     for (size_t i = 0; i < ARRAY_COUNT(descriptors); i++)
         if (descriptors[i] >= 0)

@@ -45,7 +45,7 @@ void mappings_inherit(struct mappings *child, const struct mappings *parent)
         vector_push(&child->current, retained(*mapping));
 }
 
-static bool is_anonymous(const char *path)
+bool mapping_is_anonymous(const char *path)
 {
     static const char *const prefixes[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV"};
     for (size_t i = 0; i < ARRAY_COUNT(prefixes); i++)
@@ -57,7 +57,7 @@ static bool is_anonymous(const char *path)
 struct mapped_file *mapped_file_create(const struct mapping_report *report, int64_t time)
 {
     static const char deleted[] = " (deleted)";
-    if (is_anonymous(report->path))
+    if (mapping_is_anonymous(report->path))
         return NULL;
     size_t length = strlen(report->path);
     if (length > strlen(deleted) && strcmp(report->path + length - strlen(deleted), deleted) == 0)
@@ -157,6 +157,19 @@ bool mappings_add(struct mappings *mappings, struct mapping mapping)
     else
         release(&mapping);
     return has_room;
+}
+
+void mappings_reveal(struct mappings *mappings, struct mapping mapping)
+{
+    size_t index = vector_count_up_to(&mappings->current, end, mapping.start);
+    struct mapping old = index < mappings->current.count ? mappings->current.items[index] : mapping;
+    if (old.file || old.start > mapping.start || old.end < mapping.end)
+        return release(&mapping);
+    mappings->current.items[index] = mapping;
+    if (old.end > mapping.end)
+        insert(mappings, index + 1, (struct mapping){mapping.end, old.end, .until = FOREVER});
+    if (old.start < mapping.start)
+        insert(mappings, index, (struct mapping){old.start, mapping.start, .until = FOREVER});
 }
 
 bool mappings_overlap(const struct mappings *mappings, uint64_t start, uint64_t end)

@@ -41,8 +41,10 @@ struct mapped_file {
     pid_t unreadable_for; /* the last process through which it could not be opened */
     int64_t retry_at;     /* and until when that is not tried again */
     int64_t retry_pause;
-    int64_t stalled_until; /* its file system did not answer, and is left alone until then */
-    uint64_t identity;     /* of the file that was opened for it, or 0 */
+    int64_t stalled_until;  /* its file system did not answer, and is left alone until then */
+    uint64_t identity;      /* of the file that was opened for it, or 0 */
+    uint64_t image_offset;  /* where the binary starts, if the file is an archive */
+    uint64_t image_address; /* where its header is, if it exists only in memory */
     char path[];
 };
 
@@ -65,6 +67,8 @@ struct mappings {
 void mappings_deinit(struct mappings *mappings);
 void mappings_inherit(struct mappings *child, const struct mappings *parent);
 
+bool mapping_is_anonymous(const char *path);
+
 /* A new reference, or NULL if the report is of anonymous memory. */
 struct mapped_file *mapped_file_create(const struct mapping_report *report, int64_t time);
 
@@ -79,6 +83,9 @@ bool mappings_add(struct mappings *mappings, struct mapping mapping);
  */
 bool mappings_bridge(struct mappings *mappings, uint64_t start, uint64_t end,
                      bool only_looks_below);
+
+/* Says that some anonymous memory has held a file all along. Takes over the reference. */
+void mappings_reveal(struct mappings *mappings, struct mapping mapping);
 
 /* Whether anything is or was mapped in the range. */
 bool mappings_overlap(const struct mappings *mappings, uint64_t start, uint64_t end);

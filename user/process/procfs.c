@@ -152,14 +152,15 @@ static bool take_number(char **at, int base, char separator, uint64_t *number)
     return true;
 }
 
-static bool parse_line(char *at, struct mapping_report *report)
+static bool parse_line(char *at, struct mapping_report *report, bool *is_executable)
 {
     uint64_t major;
     uint64_t minor;
     *report = (struct mapping_report){0};
     if (!take_number(&at, 16, '-', &report->start) || !take_number(&at, 16, ' ', &report->end) ||
-        strnlen(at, 5) < 5 || at[2] != 'x')
+        strnlen(at, 5) < 5)
         return false;
+    *is_executable = at[2] == 'x';
     at += 5;
     if (!take_number(&at, 16, ' ', &report->offset) || !take_number(&at, 16, ':', &major) ||
         !take_number(&at, 16, ' ', &minor) || !take_number(&at, 10, ' ', &report->inode))
@@ -169,10 +170,18 @@ static bool parse_line(char *at, struct mapping_report *report)
     return report->start < report->end;
 }
 
-bool procfs_next_mapping(char **text, struct mapping_report *report)
+bool procfs_next_any_mapping(char **text, struct mapping_report *report, bool *is_executable)
 {
     for (char *line; (line = strsep(text, "\n"));)
-        if (parse_line(line, report))
+        if (parse_line(line, report, is_executable))
+            return true;
+    return false;
+}
+
+bool procfs_next_mapping(char **text, struct mapping_report *report)
+{
+    for (bool is_executable; procfs_next_any_mapping(text, report, &is_executable);)
+        if (is_executable)
             return true;
     return false;
 }

@@ -49,3 +49,4 @@ pid_t procfs_find_live_thread(pid_t pid, char program[PATH_MAX]);
 
 /* Takes the next executable mapping from the text of a maps file, which it changes. */
 bool procfs_next_mapping(char **text, struct mapping_report *report);
+bool procfs_next_any_mapping(char **text, struct mapping_report *report, bool *is_executable);

@@ -10,8 +10,9 @@
 extern const struct worker_kind rules_worker_kind;
 
 /*
- * A request is a target_file and a rules_request. A reply is an errno, or 0 and the answer.
- * -ENOEXEC means that it is no usable ELF file, and -ESTALE that it has been overwritten.
+ * A request is a target_file, a rules_request, and perhaps a file that may be its debug file. A
+ * reply is an errno, or 0 and the answer. -ENOEXEC means that it is no usable ELF file, and -ESTALE
+ * that it has been overwritten.
  */
 enum rules_request_type {
     ASK_FOR_LAYOUT,

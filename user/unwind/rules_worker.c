@@ -3,6 +3,7 @@
 
 #include "base/table.h"
 #include "files/target_file.h"
+#include "symbols/debug/debug_links.h"
 #include "unwind/replies.h"
 
 #define TIDY_INTERVAL SECOND
@@ -18,6 +19,7 @@ enum {
 struct parsed_file {
     struct unwind_file *unwind;
     int64_t used_at;
+    uint64_t offered_debug; /* the ID of the last such file */
 };
 
 struct parsed_files {
@@ -86,6 +88,16 @@ static int find_parsed(struct parsed_files *files, const struct handed_file *han
     return 0;
 }
 
+static void take_debug_file(struct parsed_file *file, struct received *request)
+{
+    CLEANUP(handed_file_close) struct handed_file handed = handed_file_take(request);
+    AUTO_BINARY struct binary *debug = NULL;
+    if (TAKE(file->offered_debug, handed.id) != handed.id &&
+        handed_file_parse(&handed, &debug) == 0 &&
+        debug_file_belongs_to(debug, file->unwind->binary))
+        cfi_add_debug_file(file->unwind->cfi, debug);
+}
+
 static int answer(struct parsed_files *files, struct received *request, struct message *reply)
 {
     CLEANUP(handed_file_close) struct handed_file handed = handed_file_take(request);
@@ -95,6 +107,8 @@ static int answer(struct parsed_files *files, struct received *request, struct m
     int result = find_parsed(files, &handed, &file);
     if (result < 0)
         return handed_file_has_changed(&handed) ? -ESTALE : result;
+    if (cursor_remaining(&request->body))
+        take_debug_file(table_get_pointer(&files->by_id, handed.id), request);
     if (request->type == ASK_FOR_LAYOUT) {
         layout_write(file, reply);
     } else if (request->type == ASK_FOR_CHUNK) {

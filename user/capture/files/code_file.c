@@ -21,6 +21,7 @@ void code_file_release(struct code_file *file)
     if (--file->references > 0)
         return;
     target_file_release(file->target);
+    target_file_release(file->debug);
     close_descriptor(&file->handle);
     mapped_file_release(file->user.mapping.file);
     vector_deinit(&file->layout.segments);

@@ -30,6 +30,10 @@ struct code_file {
     uint64_t next_alike; /* and of the next with this fingerprint that is no copy */
     unsigned comparisons;
 
+    /* Looked for once the file's own unwind data has failed. It may have a .debug_frame. */
+    struct target_file *debug;
+    bool has_asked_for_debug;
+
     bool has_layout;
     struct binary_layout layout;
     int failure; /* why a worker could not read it, or 0 */

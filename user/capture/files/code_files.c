@@ -5,17 +5,19 @@
 
 #include "base/hash.h"
 #include "base/log.h"
+#include "files/moved_code.h"
 #include "files/opener.h"
 #include "process/remapped_text.h"
 
 #define LONGEST_RETRY_PAUSE (60 * SECOND)
 
-/* Opens a mapped file, or without one the process's program. */
+/* Opens a mapped file, a debug file, or else the process's program. */
 struct open_job {
     struct job job;
     uint64_t process; /* its serial */
     struct mapped_file_query query;
     struct mapped_file *mapped;
+    struct code_file *lacks_debug;
 };
 
 static uint64_t identify(const struct stat *status, uint64_t fingerprint)
@@ -47,6 +49,9 @@ void code_files_close(struct code_files *files, struct code_file *file)
 {
     forget_report(files, file);
     close_descriptor(&file->handle);
+    if (file->debug)
+        file->has_asked_for_debug = false;
+    target_file_release(TAKE(file->debug, NULL));
     AUTO_TARGET_FILE struct target_file *open = file->target;
     file->target = target_file_create_closed(open);
     files->open_count--;
@@ -119,9 +124,10 @@ static void note_mapped_file(struct code_files *files, const struct open_job *as
     if (opened->file) {
         const struct stat status = opened->file->status;
         mapped->identity = add_file(files, opened, mapped->identity);
+        mapped->image_offset = opened->image_offset;
         struct code_file *file = table_get_pointer(&files->by_identity, mapped->identity);
         /* Where the devices differ, as on btrfs, two files can have one report. */
-        if (file && !file->report_key && status.st_dev == mapped->device &&
+        if (file && !file->report_key && !mapped->image_offset && status.st_dev == mapped->device &&
             status.st_ino == file->target->status.st_ino) {
             file->report_key = report_key(mapped);
             table_insert(&files->by_report, file->report_key)->pointer = file;
@@ -132,6 +138,8 @@ static void note_mapped_file(struct code_files *files, const struct open_job *as
         log_debug("cannot read %s of process %d: %s", mapped->path, asked->query.pid,
                   worker_failure_text(opened->result));
         mapped->is_not_elf = opened->result == -ENOEXEC;
+        if (mapped->is_not_elf && strncmp(mapped->path, "/memfd:", 7) == 0)
+            files->jit_files[report_key(mapped) % KNOWN_JIT_FILES] = report_key(mapped);
         mapped->unreadable_for = asked->query.pid;
         /* A file that could not be found may only have been out of reach for a moment. */
         mapped->retry_pause = is_shortage(opened->result)
@@ -139,6 +147,20 @@ static void note_mapped_file(struct code_files *files, const struct open_job *as
                                   : MIN(2 * mapped->retry_pause + RETRY_PAUSE, LONGEST_RETRY_PAUSE);
         mapped->retry_at =
             opened->result == -ESTALE ? FOREVER : clock_read(CLOCK_MONOTONIC) + mapped->retry_pause;
+    }
+}
+
+static void note_moved_code(struct process *process, struct cursor *list)
+{
+    for (struct moved_code code; cursor_copy(list, &code, sizeof(code));) {
+        struct mapping_report report = {
+            .device = code.device, .inode = code.inode, .path = cursor_string(list)};
+        struct mapped_file *file = mapped_file_create(&report, clock_read(CLOCK_MONOTONIC));
+        if (!file)
+            return;
+        file->image_address = code.image_address;
+        mappings_reveal(&process->mappings,
+                        (struct mapping){code.start, code.end, code.offset, 0, FOREVER, file});
     }
 }
 
@@ -156,6 +178,8 @@ static void note_program(struct code_files *files, const struct open_job *asked,
     root_release(process->root);
     process->root = root_retain(opened->root);
     process->entry_point = opened->entry_point;
+    if (process->until == FOREVER)
+        note_moved_code(process, &opened->moved_code);
     /* After an exec, what was opened is the next program. */
     if (opened->file && opened->entry_point && process->until == FOREVER)
         process->program = add_file(files, opened, 0);
@@ -167,6 +191,9 @@ static void write_request(void *owner, const struct job *job, struct message *re
     const struct open_job *asked = (const struct open_job *)job;
     if (asked->mapped)
         opener_ask_for_mapped_file(&asked->query, asked->mapped->path, &files->roots, request);
+    else if (asked->lacks_debug)
+        opener_ask_for_debug_file(asked->lacks_debug->target, asked->lacks_debug->layout.debug_link,
+                                  files->debug_directories, request);
     else
         opener_ask_for_program(asked->query.pid, request);
 }
@@ -178,14 +205,32 @@ static bool finish(void *owner, struct job *job, int result, struct received *re
     CLEANUP(opened_file_deinit) struct opened_file opened = {result, .handle = -1};
     if (reply)
         opened = opener_read_reply(reply, &files->roots, NULL);
-    if (result != -ECANCELED)
+    if (asked->lacks_debug) {
+        asked->lacks_debug->has_asked_for_debug = true;
+        asked->lacks_debug->debug = TAKE(opened.file, NULL);
+        code_file_release(asked->lacks_debug);
+    } else if (result != -ECANCELED) {
         (asked->mapped ? note_mapped_file : note_program)(files, asked, &opened);
+    }
     mapped_file_release(asked->mapped);
     return true;
 }
 
 static enum stack_end ask_to_reopen(void *files, struct code_file *file,
                                     struct awaited_job *awaited);
+
+static void ask_for_debug_file(void *owner, struct code_file *file, struct awaited_job *awaited)
+{
+    struct code_files *files = owner;
+    *awaited = (struct awaited_job){&files->openers, (uintptr_t)file};
+    if (worker_pool_has(&files->openers, awaited->key))
+        return;
+    struct open_job *asked = must_calloc(1, sizeof(*asked));
+    *asked = (struct open_job){
+        {awaited->key, awaited->key, hash_combine(2, file->identity), OPENER_LIMITS},
+        .lacks_debug = code_file_retain(file)};
+    worker_pool_add(&files->openers, &asked->job);
+}
 
 void code_files_init(struct code_files *files, struct rule_reader *reader,
                      struct processes *processes, size_t limit, int poller)
@@ -195,6 +240,7 @@ void code_files_init(struct code_files *files, struct rule_reader *reader,
     worker_pool_init(&files->openers, &opener_kind, &handlers, files, poller);
     copies_init(&files->copies, reader, &files->by_identity, drop_copy, poller);
     reader->reopen = ask_to_reopen;
+    reader->find_debug = ask_for_debug_file;
     reader->owner = files;
 }
 
@@ -228,8 +274,9 @@ static enum stack_end ask_opener(struct code_files *files, const struct file_use
     if (mapped) {
         mapped->references++;
         asked->query = (struct mapped_file_query){
-            user->pid,      user->ancestors, mapped->is_program, mapping->start, mapping->end,
-            mapped->device, mapped->inode,   mapped->generation, mapped->seen_at};
+            user->pid,       user->ancestors, mapped->is_program,   mapping->start,
+            mapping->end,    mapped->device,  mapped->inode,        mapped->generation,
+            mapped->seen_at, mapping->offset, mapped->image_address};
         /* If the search for a file on a disk stalls, that is on a path of this process's own. */
         if (!table_find(&files->local_devices, mapped->device))
             asked->job.group = mapped->device;
@@ -278,6 +325,8 @@ static struct code_file *find_known_file(struct code_files *files, const struct 
     if (mapped->path[0] != '/')
         return find_vdso(files, mapping);
     struct code_file *file = find_by_identity(files, mapped->identity);
+    mapped->is_not_elf |=
+        !file && files->jit_files[report_key(mapped) % KNOWN_JIT_FILES] == report_key(mapped);
     if (file || mapped->is_not_elf)
         return file;
     /* While we hold a file open, no other can take its inode. */
@@ -297,6 +346,7 @@ static enum stack_end find_file(struct code_files *files, const struct process *
     struct file_user user = user_of(process, *mapping);
     if (!(code->file = find_known_file(files, mapping)))
         return ask_to_open(files, &user, awaited);
+    code->mapping.offset -= mapped->image_offset;
     if (code->file->target->is_closed) {
         mapped->references++;
         mapped_file_release(TAKE(code->file->user, user).mapping.file);

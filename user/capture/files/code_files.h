@@ -3,6 +3,10 @@
 
 #include "capture/files/copies.h"
 
+enum {
+    KNOWN_JIT_FILES = 64
+};
+
 struct code_files {
     struct copies copies; /* first, so that it leads back here */
     struct worker_pool openers;
@@ -11,7 +15,9 @@ struct code_files {
     struct table by_identity;
     struct table by_report;     /* spares a search for a file that another process had too */
     struct table local_devices; /* those seen to be disks */
+    uint64_t jit_files[KNOWN_JIT_FILES]; /* memfds that hold no binary, by report */
     struct roots roots;
+    const text_vector *debug_directories; /* or NULL */
     size_t open_count;
     size_t limit; /* of that */
     uint64_t evictions;

@@ -18,6 +18,7 @@ struct rules_job {
     struct rules_request request;
     struct code_file *file;
     struct target_file *target; /* the file's, which stays open meanwhile */
+    struct target_file *debug;  /* the same, or NULL */
 };
 
 static void clear_facts(struct table *facts)
@@ -33,7 +34,7 @@ static uint64_t key_of(const struct code_file *file, enum rules_request_type typ
     /* Rules serve every opening of the same contents, but each opening needs its layout. */
     uint64_t subject = type == ASK_FOR_LAYOUT ? file->target->id : file->identity;
     return hash_combine(hash_combine(hash_combine(1, subject), request.address),
-                        type << 1 | request.is_exact);
+                        type << 2 | (file->debug != NULL) << 1 | request.is_exact);
 }
 
 static void write_request(void *owner, const struct job *job, struct message *request)
@@ -43,6 +44,8 @@ static void write_request(void *owner, const struct job *job, struct message *re
     message_begin(request, asked->type);
     target_file_put(asked->target, request);
     message_put(request, &asked->request);
+    if (asked->debug)
+        target_file_put(asked->debug, request);
 }
 
 static void note_interpreter(struct known_interpreters *known, const struct binary_layout *layout)
@@ -121,6 +124,7 @@ static bool finish(void *owner, struct job *job, int result, struct received *re
         note_failure(asked->file, result);
     code_file_release(asked->file);
     target_file_release(asked->target);
+    target_file_release(asked->debug);
     return result != -EPROTO;
 }
 
@@ -160,6 +164,7 @@ static enum stack_end ask(struct rule_reader *reader, struct code_file *file,
         request,
         code_file_retain(file),
         target_file_retain(file->target),
+        target_file_retain(file->debug),
     };
     worker_pool_add(&reader->workers, &asked->job);
     return STACK_WAITS_FOR_FILE;
@@ -190,5 +195,10 @@ enum stack_end rule_reader_find_facts(struct rule_reader *reader, struct code_fi
     struct rules_request request = {address, is_exact};
     uint64_t key = key_of(file, ASK_FOR_FACTS, request);
     *facts = table_get_pointer(&reader->facts, key) ?: table_get_pointer(&reader->older_facts, key);
-    return *facts ? STACK_GOES_ON : ask(reader, file, ASK_FOR_FACTS, request, awaited);
+    if (!*facts)
+        return ask(reader, file, ASK_FOR_FACTS, request, awaited);
+    if ((*facts)->source <= STEP_FROM_RULE || file->has_asked_for_debug || !code_file_is_open(file))
+        return STACK_GOES_ON;
+    reader->find_debug(reader->owner, file, awaited);
+    return STACK_WAITS_FOR_FILE;
 }

@@ -20,6 +20,8 @@ struct rule_reader {
     struct chunk_rows chunk;
     /* Called in place of a request about a file that has been closed. */
     enum stack_end (*reopen)(void *owner, struct code_file *file, struct awaited_job *awaited);
+    /* Sets the file's `debug` if it has one, and then `has_asked_for_debug`. */
+    void (*find_debug)(void *owner, struct code_file *file, struct awaited_job *awaited);
     void *owner;
 };
 

@@ -179,15 +179,6 @@ static int finish(const struct search *search, struct binary **found)
     return 0;
 }
 
-/* Some build systems give every binary the same build ID. */
-static bool has_same_layout(const struct binary *binary, const struct binary *candidate)
-{
-    const struct binary_section *text = binary_find_section(binary, ".text");
-    const struct binary_section *other = binary_find_section(candidate, ".text");
-    return binary->machine == candidate->machine &&
-           (!text || !other || (text->address == other->address && text->size == other->size));
-}
-
 static enum verdict judge_debug_file(const struct search *search, struct binary *candidate)
 {
     const struct binary *binary = search->binary;

@@ -140,3 +140,21 @@ int mini_debug_open(const struct binary *binary, struct binary **symbols)
                ? result
                : binary_from_memory((struct span){bytes.items, bytes.count}, binary->path, symbols);
 }
+
+/* Some build systems give every binary the same build ID. */
+bool has_same_layout(const struct binary *binary, const struct binary *candidate)
+{
+    const struct binary_section *text = binary_find_section(binary, ".text");
+    const struct binary_section *other = binary_find_section(candidate, ".text");
+    return binary->machine == candidate->machine &&
+           (!text || !other || (text->address == other->address && text->size == other->size));
+}
+
+bool debug_file_belongs_to(const struct binary *candidate, const struct binary *binary)
+{
+    struct debug_link link;
+    return has_same_layout(binary, candidate) &&
+           (binary->build_id[0] && candidate->build_id[0]
+                ? strcmp(binary->build_id, candidate->build_id) == 0
+                : debug_link_read(binary, &link) && debug_link_matches(&link, candidate));
+}

@@ -24,6 +24,9 @@ bool binary_is_only_debug_data(const struct binary *binary);
 
 bool debug_link_read(const struct binary *binary, struct debug_link *link);
 bool debug_link_matches(const struct debug_link *link, const struct binary *candidate);
+bool has_same_layout(const struct binary *binary, const struct binary *candidate);
+/* By build ID, or without one by the debug link. */
+bool debug_file_belongs_to(const struct binary *candidate, const struct binary *binary);
 
 bool supplement_link_read(const struct binary *binary, struct supplement_link *link);
 bool supplement_link_matches(const struct supplement_link *link, const struct binary *candidate);

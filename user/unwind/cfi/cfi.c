@@ -31,6 +31,7 @@ struct source {
 
 struct cfi {
     struct binary *binary;
+    struct binary *debug; /* a reference, or NULL */
     struct source eh_frame;
     struct source debug_frame;
     struct section *debug_frame_section;
@@ -120,13 +121,22 @@ void cfi_destroy(struct cfi *cfi)
     vector_deinit(&cfi->eh_frame.scanned);
     vector_deinit(&cfi->debug_frame.scanned);
     section_destroy(cfi->debug_frame_section);
+    binary_release(cfi->debug);
     free(cfi);
+}
+
+void cfi_add_debug_file(struct cfi *cfi, struct binary *debug)
+{
+    if (cfi->debug || cfi->debug_frame_section || !binary_find_section(debug, ".debug_frame"))
+        return;
+    cfi->debug = binary_retain(debug);
+    cfi->is_debug_frame_loaded = false;
 }
 
 static struct source *load_debug_frame(struct cfi *cfi)
 {
     if (!cfi->is_debug_frame_loaded &&
-        section_open(cfi->binary, ".debug_frame", &cfi->debug_frame_section) == 0) {
+        section_open(cfi->debug ?: cfi->binary, ".debug_frame", &cfi->debug_frame_section) == 0) {
         cfi->debug_frame.section = (struct cfi_section){
             .bytes = section_contents(cfi->debug_frame_section),
             .address_size = cfi->eh_frame.section.address_size,

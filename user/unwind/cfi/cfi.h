@@ -53,6 +53,8 @@ typedef void cfi_row_visitor(const struct cfi_row *row, void *context);
 /* Borrows the binary. One that has no unwind data gives a `cfi` that covers nothing. */
 int cfi_open(struct binary *binary, struct cfi **cfi);
 void cfi_destroy(struct cfi *cfi);
+/* Its .debug_frame is used if the binary has none. */
+void cfi_add_debug_file(struct cfi *cfi, struct binary *debug);
 
 bool cfi_function_at(struct cfi *cfi, uint64_t address, uint64_t *start, uint64_t *end);
 /* Where functions overlap, only a part of one is visible. */
