@@ -72,6 +72,8 @@ static void read_sections(struct binary *binary, Elf *elf)
         return;
     struct span names = section_bytes(binary, &header);
     for (size_t i = 0; i < count && gelf_getshdr(elf_getscn(elf, i), &header); i++) {
+        if (binary->type == ET_REL && header.sh_flags & SHF_ALLOC)
+            header.sh_addr = object_section_address(i);
         struct span name = span_from(names, header.sh_name);
         struct cursor cursor = cursor_at(span_slice(name, 0, MIN(name.size, 1024)), 0);
         vector_push(&binary->sections, {

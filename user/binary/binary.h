@@ -88,6 +88,12 @@ bool binary_is_intact(const struct binary *binary);
 const struct binary_section *binary_find_section(const struct binary *binary, const char *name);
 const struct binary_segment *binary_find_segment(const struct binary *binary, uint32_t type);
 
+/* The address that a loaded section of an object file is given. */
+static inline uint64_t object_section_address(uint32_t index)
+{
+    return (uint64_t)index << 28;
+}
+
 static inline const char *path_base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');

@@ -34,9 +34,10 @@ struct target_file *stored_file_find(struct naming_link *link, const char *build
     return find(link, false, build_id, path);
 }
 
-struct target_file *stored_file_find_kernel(struct naming_link *link, const char *build_id)
+struct target_file *stored_file_find_kernel(struct naming_link *link, const char *build_id,
+                                            const char *name)
 {
-    return find(link, true, build_id, "vmlinux");
+    return find(link, true, build_id, name);
 }
 
 int stored_file_examine(struct naming_link *link, struct target_file *file, const char *anchor,

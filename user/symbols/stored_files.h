@@ -10,7 +10,8 @@ struct target_file *stored_file_open(struct naming_link *link, const char *path)
 /* The executable if it can be had, else its debug file. Without a build ID it goes by the name. */
 struct target_file *stored_file_find(struct naming_link *link, const char *build_id,
                                      const char *path);
-struct target_file *stored_file_find_kernel(struct naming_link *link, const char *build_id);
+struct target_file *stored_file_find_kernel(struct naming_link *link, const char *build_id,
+                                            const char *name);
 
 /*
  * Reads the file's build ID, and fills in a fit for each mapping. With an `anchor`, each starts at

@@ -254,13 +254,16 @@ int debug_file_for_build_id(struct debug_finder *finder, const char *build_id, c
 static enum verdict judge_kernel(const struct search *search, struct binary *candidate)
 {
     if (strcmp(candidate->build_id, search->build_id) != 0)
-        return strstr(candidate->path, "/vmlinux-") ? USELESS : MISMATCHED;
+        return strstr(candidate->path, "/vmlinux-") || strcmp(search->path, "vmlinux") != 0
+                   ? USELESS
+                   : MISMATCHED;
     return binary_has_dwarf(candidate) ? ACCEPTED : USELESS;
 }
 
-int debug_file_for_kernel(struct debug_finder *finder, const char *build_id, struct binary **found)
+int debug_file_for_kernel(struct debug_finder *finder, const char *build_id, const char *name,
+                          struct binary **found)
 {
-    struct search search = {finder, judge_kernel, "vmlinux", .build_id = build_id};
+    struct search search = {finder, judge_kernel, name, .build_id = build_id};
     struct utsname system;
     if (!build_id[0] || uname(&system) < 0)
         return -ENOENT;

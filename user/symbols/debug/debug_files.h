@@ -29,7 +29,9 @@ int debug_file_for_build_id(struct debug_finder *finder, const char *build_id, c
                             struct binary **found);
 
 /* A vmlinux with DWARF. */
-int debug_file_for_kernel(struct debug_finder *finder, const char *build_id, struct binary **found);
+/* `name` is "vmlinux", or a module's. */
+int debug_file_for_kernel(struct debug_finder *finder, const char *build_id, const char *name,
+                          struct binary **found);
 
 /* What dwz moved out of `debug`. */
 int debug_file_for_supplement(struct debug_finder *finder, struct binary *debug,

@@ -52,6 +52,8 @@ static struct elf_symbol read_entry(const struct elf_symbol_table *table, uint64
         entry = (Elf64_Sym){narrow.st_name,  narrow.st_info,  narrow.st_other,
                             narrow.st_shndx, narrow.st_value, narrow.st_size};
     }
+    if (table->binary->type == ET_REL)
+        entry.st_value += object_section_address(entry.st_shndx);
     *name_offset = entry.st_name;
     return (struct elf_symbol){.name = "",
                                .address = entry.st_value,
@@ -93,10 +95,11 @@ static struct elf_symbol_table table_called(const struct binary *binary, const c
 static bool scan(struct elf_symbol_table table, const char *name, uint64_t *address)
 {
     struct span wanted = {(const uint8_t *)name, strlen(name)};
-    for (size_t i = entry_count(&table); i-- > 0;)
-        if (defines(&table, i, wanted, address))
-            return true;
-    return false;
+    size_t found = 0;
+    /* In an object file, a name has to tell by itself which function was sampled. */
+    for (size_t i = entry_count(&table); i-- > 0 && (!found || table.binary->type == ET_REL);)
+        found += defines(&table, i, wanted, address);
+    return found == 1;
 }
 
 /* The loader's own index. Each runtime asks this of every file. */

@@ -202,6 +202,6 @@ bool kallsyms_find(struct kallsyms *symbols, uint64_t address, struct kallsyms_f
     uint16_t owner = best->value >> 8;
     *function = (struct kallsyms_function){alias_of(symbols, best).name,
                                            interner_data(&symbols->owners, owner),
-                                           symbols->owner_extents.items[owner]};
+                                           symbols->owner_extents.items[owner], best->start};
     return true;
 }

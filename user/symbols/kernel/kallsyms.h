@@ -28,6 +28,7 @@ struct kallsyms_function {
     const char *name;
     const char *owner;
     struct kallsyms_extent owner_extent;
+    uint64_t start;
 };
 
 /* Reads only as far as `text_start`. */

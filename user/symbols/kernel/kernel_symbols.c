@@ -8,6 +8,7 @@
 #include "symbols/kernel/kallsyms.h"
 #include "symbols/kernel/kernel_facts.h"
 #include "symbols/kernel/kernel_lookup.h"
+#include "symbols/kernel/module_lines.h"
 #include "symbols/stored_files.h"
 
 #define LOWEST_KERNEL_ADDRESS 0xff00000000000000ULL
@@ -41,6 +42,7 @@ struct kernel_symbols {
 
     struct target_file *vmlinux;
     uint64_t vmlinux_bias;
+    struct module_lines modules;
 };
 
 /* What one call of kernel_symbols_locate works with. */
@@ -75,6 +77,7 @@ void kernel_symbols_destroy(struct kernel_symbols *kernel)
     kallsyms_deinit(&kernel->list);
     forget_announcements(kernel);
     target_file_release(kernel->vmlinux);
+    module_lines_deinit(&kernel->modules);
     free(kernel);
 }
 
@@ -97,6 +100,7 @@ static uint64_t read_modules(struct range_index *extents)
 static void read_list(struct kernel_symbols *kernel)
 {
     kallsyms_deinit(&kernel->list);
+    module_lines_deinit(&kernel->modules);
     kernel->read_time = clock_read(CLOCK_MONOTONIC);
     AUTO_CLOSE int descriptor = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
     if (kernel->level == NAMING_NONE) {
@@ -115,7 +119,8 @@ static void find_vmlinux(struct kernel_symbols *kernel, struct symbolizer *symbo
     struct naming_link *link = symbolizer_link(symbolizer);
     build_id_text build_id;
     kernel_build_id("", build_id);
-    AUTO_TARGET_FILE struct target_file *vmlinux = stored_file_find_kernel(link, build_id);
+    AUTO_TARGET_FILE struct target_file *vmlinux =
+        stored_file_find_kernel(link, build_id, "vmlinux");
     struct profile_mapping text = {.start = kernel->text_start};
     struct mapping_fit fit;
     if (!vmlinux || stored_file_examine(link, vmlinux, "_stext", &text, 1, &fit) < 0 ||
@@ -197,6 +202,12 @@ static bool is_stale(const struct pass *pass, const u64_vector *addresses)
                            read_modules(&extents) != kernel->modules_hash);
 }
 
+static bool has_module_lines(struct pass *pass, const char *owner)
+{
+    return pass->kernel->level == NAMING_FULL && owner[0] &&
+           module_lines_file(&pass->kernel->modules, pass->symbolizer, owner);
+}
+
 static uint32_t add_mapping(struct pass *pass, const char *owner, struct kallsyms_extent extent)
 {
     struct table_entry *known = table_insert(&pass->mappings, (uintptr_t)owner);
@@ -213,6 +224,9 @@ static uint32_t add_mapping(struct pass *pass, const char *owner, struct kallsym
     } else {
         kernel_build_id(owner, build_id);
     }
+    if (has_module_lines(pass, owner))
+        mapping.flags |=
+            MAPPING_HAS_FILENAMES | MAPPING_HAS_LINE_NUMBERS | MAPPING_HAS_INLINE_FRAMES;
     if (!owner[0]) {
         file = MAPPING_KERNEL;
         mapping.flags = pass->flags;
@@ -264,9 +278,14 @@ static struct frame_location locate_address(struct pass *pass, uint64_t address)
     if (announced)
         return locate_symbol(pass, add_mapping(pass, BPF_OWNER, anywhere), address, announced);
     struct kallsyms_function function;
-    if (kallsyms_find(&kernel->list, address, &function))
-        return locate_symbol(pass, add_mapping(pass, function.owner, function.owner_extent),
-                             address, function.name);
+    if (kallsyms_find(&kernel->list, address, &function)) {
+        uint32_t mapping = add_mapping(pass, function.owner, function.owner_extent);
+        return has_module_lines(pass, function.owner) &&
+                       module_lines_find(&kernel->modules, pass->symbolizer, &function, address,
+                                         &pass->frames)
+                   ? location_of_frames(pass->profile, mapping, address, &pass->frames, true)
+                   : locate_symbol(pass, mapping, address, function.name);
+    }
     AUTO_FREE char *name = must_format("[kernel] 0x%" PRIx64, address);
     return location_of_name(pass->profile, add_mapping(pass, "unknown", anywhere), address, name,
                             false);

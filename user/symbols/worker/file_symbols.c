@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "binary/relocation.h"
 #include "profile/profile.h"
 #include "runtimes/runtime.h"
 #include "symbols/debug/debug_links.h"
@@ -42,6 +43,11 @@ static void open_debug_data(struct file_symbols *symbols, struct debug_finder *f
 {
     struct binary *binary = symbols->binary;
     bool wants_dwarf = symbols->level == NAMING_FULL;
+    if (binary->type == ET_REL) {
+        if (wants_dwarf && binary_relocate(binary, &symbols->debug) == 0)
+            dwarf_symbols_open(finder, binary, symbols->debug, &symbols->dwarf);
+        return;
+    }
     if (wants_dwarf && binary_has_dwarf(binary))
         dwarf_symbols_open(finder, binary, binary, &symbols->dwarf);
     bool has_enough = wants_dwarf ? symbols->dwarf != NULL : binary_has_symbol_table(binary);
@@ -280,7 +286,9 @@ void file_symbols_trim(struct file_symbols *symbols, bool is_thorough)
 
 size_t file_symbols_memory(const struct file_symbols *symbols)
 {
+    bool is_relocated = symbols->debug && symbols->debug->type == ET_REL;
     return elf_symbols_memory(&symbols->elf) +
+           (is_relocated ? symbols->debug->image.bytes.size : 0) +
            (symbols->mini_debug ? symbols->mini_debug->image.bytes.size : 0) +
            (symbols->dwarf ? dwarf_symbols_memory(symbols->dwarf) : 0);
 }

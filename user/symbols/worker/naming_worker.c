@@ -170,7 +170,7 @@ static void find_file(struct naming_worker *worker, struct received *request)
     AUTO_FREE char *path = must_strdup(cursor_string(&request->body));
     AUTO_BINARY struct binary *found = NULL;
     if (is_kernel)
-        debug_file_for_kernel(worker->finder, build_id, &found);
+        debug_file_for_kernel(worker->finder, build_id, path, &found);
     else
         debug_file_for_build_id(worker->finder, build_id, path, &found);
     message_put_text(&worker->reply, found ? found->path : "");
