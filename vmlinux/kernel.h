@@ -112,6 +112,7 @@ struct return_instance {
 };
 
 struct uprobe_task {
+    unsigned long vaddr;
     struct return_instance *return_instances;
 };
 

@@ -14,20 +14,12 @@ struct uprobe_dispatch_data {
     struct trace_uprobe *tu;
 } __attribute__((preserve_access_index));
 
-struct uprobe_task {
-    unsigned long vaddr;
-} __attribute__((preserve_access_index));
-
-struct task_struct___probed {
-    struct uprobe_task *utask;
-} __attribute__((preserve_access_index));
-
 HASH(probe_sites, struct probe_site_key, __u64);
 
 /* While a probe's program runs, the kernel keeps a pointer to the probe in the task. */
 INLINE __u64 look_up_cookie(void)
 {
-    struct task_struct___probed *task = (void *)bpf_get_current_task();
+    struct task_struct *task = (void *)bpf_get_current_task();
     struct uprobe_dispatch_data *dispatch = (void *)BPF_CORE_READ(task, utask, vaddr);
     struct trace_uprobe *probe = BPF_CORE_READ(dispatch, tu);
     struct probe_site_key key = {BPF_CORE_READ(probe, offset), {}};

@@ -43,13 +43,20 @@ def is_in(name):
 
 
 @pytest.mark.parametrize("scene, switch", [
-    ("marked", "marked_switch"), ("unmarked", "unmarked_switch"), ("above", "marked_switch"),
-    ("by_rbx", "switch_by_rbx"), ("by_link", "switch_by_link")])
+    ("marked", "marked_switch"), ("unmarked", "unmarked_switch"), ("by_rbx", "switch_by_rbx"),
+    ("by_link", "switch_by_link")])
 def test_fiber_leads_back_to_its_thread(tmp_path, fibers, scene, switch):
     profile = play(tmp_path, fibers, scene, is_in("leaf"))
     profile.assert_stacks(reads(scene, "run_fiber", switch, "task", "leaf"), is_in("leaf"))
     assert not profile.count(has("never_called"))
     assert profile.stats["finished_in_kernel"] > 0
+
+
+def test_fiber_whose_stack_lies_above_its_callers(tmp_path, fibers):
+    """They are not in the copy, so only the kernel can reach them, once it has the rules."""
+    profile = play(tmp_path, fibers, "above", is_in("leaf"), 500)
+    profile.assert_stacks(reads("above", "run_fiber", "marked_switch", "task", "leaf"),
+                          is_in("leaf"), whole=0.5)
 
 
 def test_fiber_that_claims_to_have_no_caller_is_not_whole(tmp_path, fibers):

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "capture/files/file_limits.h"
 #include "capture/stacks/sleeper_memory.h"
+#include "symbols/naming_options.h"
 
 /* A file that no sample has touched for this long is closed, and its disk space can be freed. */
 #define FILE_IDLE_TIME (120 * SECOND)

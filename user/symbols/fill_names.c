@@ -145,9 +145,10 @@ static struct target_file *find_file(struct filling *filling, const struct file_
     bool is_vouched = false;
     vector_for_each(vouched, filling->vouched_files)
         is_vouched |= strcmp(*vouched, path) == 0;
-    AUTO_TARGET_FILE struct target_file *found = is_vouched  ? stored_file_open(link, path)
-                                                 : is_kernel ? stored_file_find_kernel(link, id)
-                                                             : stored_file_find(link, id, path);
+    AUTO_TARGET_FILE struct target_file *found = is_vouched ? stored_file_open(link, path)
+                                                 : is_kernel
+                                                     ? stored_file_find_kernel(link, id, "vmlinux")
+                                                     : stored_file_find(link, id, path);
     /* The rest of the kernel's name is the symbol at which its mapping starts. */
     const char *anchor = !is_kernel                    ? ""
                          : path[strlen(KERNEL_PREFIX)] ? path + strlen(KERNEL_PREFIX)

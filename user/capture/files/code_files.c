@@ -270,7 +270,7 @@ static enum stack_end ask_opener(struct code_files *files, const struct file_use
     *asked = (struct open_job){{awaited->key, awaited->key, subject, OPENER_LIMITS},
                                user->process,
                                {user->pid, .ancestors = user->ancestors},
-                               mapped};
+                               .mapped = mapped};
     if (mapped) {
         mapped->references++;
         asked->query = (struct mapped_file_query){
