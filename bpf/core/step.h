@@ -139,6 +139,9 @@ GLOBAL int step_by_frame_pointer(__u32 slot)
     __u64 code = 0;
     if (at->is_exact || settings.runtimes & ALL_INTERPRETERS)
         bpf_probe_read_user(&code, sizeof(code), (void *)at->address);
+    /* The page is being faulted in, most likely for a function's first instruction. */
+    if (at->is_exact && !code)
+        return WALK_MISSED;
     enum frame_progress progress = at->is_exact ? frame_progress(code) : caller_progress(code);
     __u64 fp = at->registers[REGISTER_FP];
     if (progress == FRAME_IS_SET && (at->known & BIT(REGISTER_FP)) &&

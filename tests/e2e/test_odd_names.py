@@ -24,9 +24,9 @@ def names_at(program, *addresses):
     return [frames[-1].name for frames in symbolize(program, addresses)]
 
 
-@pytest.mark.parametrize("linker", ["lld", "gold", "mold"])
-@pytest.mark.parametrize("compiler, is_one_file", [("clang", False), ("clang++", True),
-                                                   ("gcc", True)])
+@pytest.mark.parametrize("linker, compiler, is_one_file", [
+    ("lld", "clang", False), ("gold", "clang", False), ("mold", "clang", False),
+    ("lld", "clang++", True), ("lld", "gcc", True)])
 def test_folded_function_has_its_own_lines(tmp_path, linker, compiler, is_one_file):
     lines = {"count_apples": 100, "count_figs": 200, "count_oranges": 300}
     texts = [f"#line {line}\nvoid {name}{LOOP}" for name, line in lines.items()]

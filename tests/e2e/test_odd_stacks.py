@@ -102,7 +102,8 @@ def test_code_that_is_not_mapped_from_its_own_file(tmp_path, tmp_path_factory, s
     loaders = build(tmp_path_factory, "loaders")
 
     def once():
-        with waiting(loaders, scene, 400, env={"LIBRARY": library, "OFFSET": str(offset)}) as target:
+        place = {"LIBRARY": library, "OFFSET": str(offset)}
+        with waiting(loaders, scene, 400, env=place) as target:
             return record_waiting(tmp_path, target)
 
     profile = record_enough(once, 100)

@@ -1,5 +1,4 @@
-/* The general walker's step in generated code: by what its instructions show, or its frame pointer.
- */
+/* The general walker's step in generated code: by its instructions, or its frame pointer. */
 #include "unwind/code/arch.h"
 #include "unwind/stepper.h"
 
@@ -158,15 +157,21 @@ enum stack_end stepper_guess_in_generated_code(struct stepper *stepper,
     const struct walk_request *request = stepper->request;
     bool is_leaf = position->is_exact && position->address == request->miss->position.address;
     struct reading read = read_code(stepper, position);
-    if (is_leaf && read.approval != CODE_APPROVAL(position->address, request->miss->leaf_code))
+    if (is_leaf && request->miss->leaf_code &&
+        read.approval != CODE_APPROVAL(position->address, request->miss->leaf_code))
         read = (struct reading){0};
+    /* Its page was being faulted in, so the frame pointer may well be the caller's. */
+    bool is_unseen = is_leaf && !request->miss->leaf_code;
+    if (is_unseen && !read.rule.kind)
+        return STACK_NO_FRAME_POINTER;
     enum frame_progress progress = find_progress(stepper, position, read.rule.kind);
 
     /* Of two true callers, the nearer is the one: the other is further out. */
     struct walk_position other = *position;
     uint64_t sp = read.caller.registers[REGISTER_SP];
     bool has_other = stepper_follow_frame_pointer(stepper, progress, &other) == STACK_GOES_ON;
-    bool is_nearer = read.rule.kind && (!has_other || sp < other.registers[REGISTER_SP]);
+    bool is_nearer =
+        read.rule.kind && (is_unseen || !has_other || sp < other.registers[REGISTER_SP]);
     bool by_frame_pointer =
         !is_nearer && stepper_try_frame_pointer(stepper, progress, true, position, frame);
     if (stepper->obstacle)

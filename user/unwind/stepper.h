@@ -26,8 +26,7 @@ enum stack_end stepper_follow_rule(const struct stepper *stepper, const struct r
  */
 bool stepper_is_likely_caller(struct stepper *stepper, uint64_t address, bool may_be_stale);
 
-/* The same for a step that has less behind it: a caller in generated code must show its call too.
- */
+/* The same for a weaker guess: a caller in generated code must show its call too. */
 bool stepper_follows_call(struct stepper *stepper, uint64_t address);
 
 /* Fails if no code is there, or if it is not yet known what is. */

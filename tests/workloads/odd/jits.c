@@ -43,8 +43,7 @@ static void announce(const char *name, const void *start, size_t size)
 
 static int code_file = -1;
 
-/* With a file, each block has a view to write and one to run, and each page moves the file's time.
- */
+/* With a file, a block has a view to write and one to run, and each page moves the file's time. */
 static code *emit(const char *name, const char *bytes, size_t size)
 {
     static char *writable;

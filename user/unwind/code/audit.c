@@ -3,8 +3,7 @@
 #include "unwind/code/arch.h"
 #include "unwind/code/inference.h"
 
-/* What `seen` holds for each byte. Any other value is an instruction's first, and gives its frame.
- */
+/* What `seen` holds for each byte. Any other value gives the frame of an instruction there. */
 enum {
     UNSEEN,
     FRAME_UNKNOWN,
