@@ -44,10 +44,11 @@ def is_in(name):
 
 @pytest.mark.parametrize("scene, switch", [
     ("marked", "marked_switch"), ("unmarked", "unmarked_switch"), ("by_rbx", "switch_by_rbx"),
-    ("by_link", "switch_by_link")])
+    ("by_link", "after_switch switch_by_link")])
 def test_fiber_leads_back_to_its_thread(tmp_path, fibers, scene, switch):
     profile = play(tmp_path, fibers, scene, is_in("leaf"))
-    profile.assert_stacks(reads(scene, "run_fiber", switch, "task", "leaf"), is_in("leaf"))
+    profile.assert_stacks(reads(scene, "run_fiber", *switch.split(), "task", "leaf"),
+                          is_in("leaf"))
     assert not profile.count(has("never_called"))
     assert profile.stats["finished_in_kernel"] > 0
 

@@ -6,7 +6,8 @@ enum {
 };
 
 typedef void switcher(void (*function)(void), void *stack_top);
-switcher marked_switch, unmarked_switch, switch_by_rbx, switch_by_link, switch_for_good;
+switcher marked_switch, unmarked_switch, switch_by_rbx, switch_by_link, switch_for_good,
+    after_switch;
 
 #define SWITCH_BY(reg)                                                                            \
     "push %" reg "\n.cfi_def_cfa_offset 16\n.cfi_offset %" reg ", -16\nmov %rsp, %" reg           \
@@ -18,10 +19,16 @@ ASSEMBLY(marked_switch, ".cfi_signal_frame\n" SWITCH_BY("rbp"));
 ASSEMBLY(unmarked_switch, SWITCH_BY("rbp"));
 ASSEMBLY(switch_by_rbx, SWITCH_BY("rbx"));
 /* The new stack has a pointer to a pointer to the old one: CFA = **(rsp + 8) + 8. */
-ASSEMBLY(switch_by_link, ".cfi_signal_frame\nmov %rsp, -16(%rsi)\nlea -16(%rsi), %rax\n"
-                         "mov %rax, -8(%rsi)\nmov %rax, %rsp\n"
-                         ".cfi_escape 0x0f, 8, 0x77, 8, 0x06, 0x23, 0, 0x06, 0x23, 8\n"
-                         "call *%rdi\nmov (%rsp), %rsp\n.cfi_def_cfa %rsp, 8\nret");
+ASSEMBLY(switch_by_link,
+         ".cfi_signal_frame\nmov %rsp, %rbp\nmov %rsp, -16(%rsi)\nlea -16(%rsi), %rax\n"
+         "mov %rax, -8(%rsi)\nmov %rax, %rsp\n"
+         ".cfi_escape 0x0f, 8, 0x77, 8, 0x06, 0x23, 0, 0x06, 0x23, 8\n"
+         "call *%rdi\nmov (%rsp), %rsp\n.cfi_def_cfa %rsp, 8\nret");
+/* As OCaml's functions are after a call of C. The frame pointer is not to be had from the fiber. */
+ASSEMBLY(after_switch, "push %rbp\n.cfi_def_cfa_offset 16\nmov %rsp, %rbp\nmov %rsp, %rax\n"
+                       ".cfi_def_cfa_register %rax\nmov %rsi, %rsp\nmov %rax, %rsp\n"
+                       ".cfi_def_cfa_register %rsp\ncall switch_by_link\npop %rbp\n"
+                       ".cfi_def_cfa_offset 8\nret");
 /* It says that it has no caller, as many coroutine libraries do. */
 ASSEMBLY(switch_for_good, ".fill 256, 1, 0x90\npush %rbp\n.cfi_undefined %rip\nmov %rsp, %rbp\n"
                           "mov %rsi, %rsp\ncall *%rdi\nleave\nret");
@@ -69,7 +76,7 @@ FRAME static void run_fiber(switcher *how, struct fiber *fiber)
 SCENE(marked, marked_switch)
 SCENE(unmarked, unmarked_switch)
 SCENE(by_rbx, switch_by_rbx)
-SCENE(by_link, switch_by_link)
+SCENE(by_link, after_switch)
 SCENE(for_good, switch_for_good)
 
 /* The fiber's stack is at a higher address than the frames that it leads back to. */

@@ -159,8 +159,8 @@ static void note_moved_code(struct process *process, struct cursor *list)
         if (!file)
             return;
         file->image_address = code.image_address;
-        mappings_reveal(&process->mappings,
-                        (struct mapping){code.start, code.end, code.offset, 0, FOREVER, file});
+        mappings_reveal(&process->mappings, (struct mapping){code.start, code.end, code.offset,
+                                                             .until = FOREVER, .file = file});
     }
 }
 

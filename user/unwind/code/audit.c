@@ -16,6 +16,7 @@ struct audit {
     uint64_t size;
     struct span code; /* it goes on past the function */
     bool is_void;
+    bool switches_stacks; /* so the stack pointer may come back from where it was not followed */
     struct emulation at_computed_jump; /* the last that had a frame */
     const struct rule *stated_at_computed_jump;
 };
@@ -172,7 +173,8 @@ static void follow_path(struct audit *audit, struct emulation state)
             stated = find_stated(audit, state.address);
         uint32_t seen = audit->auditor->seen.items[offset];
         uint32_t frame = describe_frame(&state, &stated->rule);
-        bool is_wrong = contradicts(&state, &stated->rule);
+        bool is_wrong = contradicts(&state, &stated->rule) &&
+                        (is_on_stack(state.sp) || !audit->switches_stacks);
         /* What follows a call that never returns belongs to another path. */
         if (stated_at_call && (seen || (is_wrong && stated != stated_at_call)))
             return;
@@ -241,6 +243,8 @@ void audit_function(struct auditor *auditor, const struct binary *binary,
     if (audit.code.size < size || size > AUDIT_LARGEST_FUNCTION || !is_plain(first) ||
         contradicts(&entry, first))
         return;
+    vector_for_each(other, stated)
+        audit.switches_stacks |= !is_plain(&other->rule);
     vector_resize(&auditor->seen, size);
     follow_all_paths(&audit, entry);
     follow_jump_tables(&audit);
