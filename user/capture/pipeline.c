@@ -16,7 +16,9 @@
 #define STAMP_DELAY (250 * MILLISECOND)
 
 enum {
-    SAMPLES_BETWEEN_CATCH_UPS = 64
+    SAMPLES_BETWEEN_CATCH_UPS = 64,
+    /* A thousand deep stacks, for when the workers get no CPU for a second. */
+    LEAST_WAITING_BYTES = 40 << 20,
 };
 
 static void catch_up(void *pipeline)
@@ -39,7 +41,7 @@ void pipeline_init(struct pipeline *pipeline, const struct capture_options *opti
                      &pipeline->writer,
                      .generated = {&pipeline->files, &pipeline->spaces, &pipeline->rows,
                                    .reader = options->target_reader ?: &live_targets}},
-        .waiting.byte_limit = 4ULL * maps->sizes.ring,
+        .waiting.byte_limit = MAX(4ULL * maps->sizes.ring, LEAST_WAITING_BYTES),
         .time = {FOREVER, FOREVER, options->targets.launched_pid, FOREVER},
         .source = {options, &pipeline->time, &pipeline->writer, must_calloc(1, source->state_size),
                    &pipeline->stats},

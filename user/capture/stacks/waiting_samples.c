@@ -2,6 +2,9 @@
 
 #include <sys/param.h>
 
+/* However many answers it gets: the mappings of its moment are kept meanwhile. */
+#define LONGEST_STAY (60 * SECOND)
+
 static void destroy(struct waiting_sample *waiter)
 {
     raw_sample_deinit(&waiter->sample);
@@ -23,7 +26,7 @@ void waiting_samples_add(struct waiting_samples *waiting, const struct raw_sampl
     struct waiting_sample *waiter = must_calloc(1, sizeof(*waiter));
     raw_sample_detach(sample, &waiter->sample);
     waiter->progress = TAKE(*progress, (struct stack_progress){0});
-    waiter->since = clock_read(CLOCK_MONOTONIC);
+    waiter->since = waiter->asked_at = clock_read(CLOCK_MONOTONIC);
     waiter->bytes = sizeof(*waiter) + waiter->sample.copied_bytes;
     waiting->bytes += waiter->bytes;
     vector_push(&waiting->queue, waiter);
@@ -33,12 +36,15 @@ void waiting_samples_retry(struct waiting_samples *waiting, int64_t end_those_be
                            waiting_sample_retry *retry, void *context)
 {
     size_t kept = 0;
+    int64_t now = clock_read(CLOCK_MONOTONIC);
     vector_for_each(place, &waiting->queue) {
         struct waiting_sample *waiter = *place;
         struct awaited_job awaited = waiter->progress.awaited;
-        bool may_wait = waiter->since >= end_those_before && waiting->bytes <= waiting->byte_limit;
-        if ((may_wait && worker_pool_has(awaited.pool, awaited.key)) ||
-            !retry(context, &waiter->sample, &waiter->progress, may_wait)) {
+        bool may_wait = waiter->asked_at >= end_those_before &&
+                        now - waiter->since < LONGEST_STAY && waiting->bytes <= waiting->byte_limit;
+        bool still_waits = may_wait && worker_pool_has(awaited.pool, awaited.key);
+        if (still_waits || !retry(context, &waiter->sample, &waiter->progress, may_wait)) {
+            waiter->asked_at = still_waits ? waiter->asked_at : now;
             waiting->queue.items[kept++] = waiter;
             continue;
         }

@@ -1,6 +1,7 @@
 /*
- * Samples that wait for a worker, oldest first. The queue is bounded in time and in bytes: past
- * either, the oldest is kept as far as it has got. All zeroes is an empty one.
+ * Samples that wait for a worker, oldest first. The queue is bounded in bytes, and each wait for
+ * an answer in time: past either, a sample is kept as far as it has got. All zeroes is an empty
+ * one.
  */
 #pragma once
 
@@ -10,6 +11,7 @@ struct waiting_sample {
     struct raw_sample sample;
     struct stack_progress progress;
     int64_t since;
+    int64_t asked_at; /* when it began to wait for its present job */
     size_t bytes;
 };
 
