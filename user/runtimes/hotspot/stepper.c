@@ -117,9 +117,10 @@ static bool step_in_stub(struct blob_step *step)
     if (is_adapter) {
         step->lacks_register = !hotspot_register(at, step->jvm->vm.sender_sp_register);
         step->result->rule_key = 0;
-        return try_rule(
-            step, (struct rule){RULE_OFFSETS, 0, step->jvm->vm.sender_sp_register, 0, 8, 0, -8},
-            A_DESCRIBED_CALL);
+        return try_rule(step,
+                        (struct rule){RULE_OFFSETS, 0, step->jvm->vm.sender_sp_register, 0, 8, 0,
+                                      -8, BASE_IS_LOST},
+                        A_DESCRIBED_CALL);
     }
 #endif
     struct rule whole = hotspot_frame_rule(HOTSPOT_FRAME_WHOLE, blob->frame_size);
@@ -134,7 +135,8 @@ static bool step_in_stub(struct blob_step *step)
     if (is_interpreted_frame(&step->walker, hotspot_register(at, REGISTER_FP)))
         return false;
     /* The barrier at a method's entry pushes one word before it does. */
-    struct rule past_a_word = {RULE_OFFSETS, RULE_FP_AT_CFA, REGISTER_FP, 0, 24, -24, -8};
+    struct rule past_a_word = {RULE_OFFSETS, RULE_FP_AT_CFA, REGISTER_FP, 0, 24, -24,
+                               -8,           BASE_IS_LOST};
     return try_rule(step, by_frame_pointer, A_CALL) || try_rule(step, past_a_word, A_CALL);
 }
 
