@@ -66,8 +66,8 @@ def measure_whole_machine(folder, rounds):
     in_bpf = stats["cost"]["bpf_seconds"] / stats["duration_seconds"]
     shares = [100 * (in_bpf + seconds) / os.cpu_count() for seconds in used]
     print_row("Whole machine at 99 Hz, mixed load, warm", spread(shares, "% of all CPUs"), "",
-              f"{100 * in_bpf / os.cpu_count():.3f}% is BPF", "at most 0.3%",
-              statistics.median(shares) <= 0.3)
+              f"{100 * in_bpf / os.cpu_count():.3f}% is BPF", "at most 0.15%",
+              statistics.median(shares) <= 0.15)
 
 
 def compare_waits(what, folder, rounds, target):

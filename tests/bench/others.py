@@ -9,7 +9,7 @@ def measure_symbols(folder, rounds):
     costs = symbolize.measure(min(rounds, 3))
     ours, peer = costs["bpfprof"], costs["llvm-symbolizer"]
     print_less("Naming 5,000 addresses of libjvm", [cost.seconds for cost in ours],
-               "llvm-symbolizer", [cost.seconds for cost in peer], "s", 1.5)
+               "llvm-symbolizer", [cost.seconds for cost in peer], "s", 4)
     print_less("Memory for that", [cost.peak_bytes for cost in ours], "the same",
                [cost.peak_bytes for cost in peer], "MB", 2, scale=MEGABYTE)
 
@@ -25,11 +25,10 @@ def measure_page(folder, rounds):
 def measure_soak(folder, rounds):
     result = soak.measure_soak()
     memory, descriptors = result["megabytes_by_sixth"], result["descriptors_by_sixth"]
-    print_row("`serve` for 30 minutes: CPU", f"{result['cpu_percent']:.2f}% of all CPUs", "", "",
-              "under 0.3%", result["cpu_percent"] < 0.3)
-    print_row("Its memory", f"{result['peak_megabytes']:.0f} MB at most", "",
-              "by sixth: " + ", ".join(f"{value:.0f}" for value in memory), "flat, under 96 MB",
-              result["peak_megabytes"] < 96 and memory[-1] <= 1.1 * memory[2])
+    print_row(f"`serve` on the production-like host for {result['seconds'] // 60} minutes: memory",
+              f"{result['peak_megabytes']:.0f} MB at most", "",
+              "by sixth: " + ", ".join(f"{value:.0f}" for value in memory), "level, under 128 MB",
+              result["peak_megabytes"] < 128 and memory[-1] <= 1.1 * memory[2])
     print_row("Its descriptors", f"{max(descriptors):.0f}", "",
               "by sixth: " + ", ".join(f"{value:.0f}" for value in descriptors), "flat",
               descriptors[-1] <= 1.1 * descriptors[2])

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Runs `bpfprof serve` at its defaults for a long time, with process churn and a scraper.
+"""Runs `bpfprof serve` at its defaults on the production-like host, with deployments and a scraper.
 
 usage: soak.py [SECONDS]
 
@@ -20,11 +20,11 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
-from support.recording import NEW_PID_NAMESPACE  # noqa: E402
+from production_host import NAMESPACES, production_host  # noqa: E402
 from support.server import PROFILE, children_of, serving, status_of  # noqa: E402
 from support.tools import BPFPROF, WORKLOADS, compile_workload, run  # noqa: E402
 
-DEFAULT_SECONDS = 1800
+DEFAULT_SECONDS = 75 * 60  # the caches of names are emptied after an hour
 SCRAPE_SECONDS = 10
 READINGS = 120
 MEGABYTE = 1 << 20
@@ -97,9 +97,9 @@ def soak_here(seconds, folder):
     program = shutil.copy(BPFPROF, folder)
     counts = {"commands": 0, "scrapes": 0, "failed_scrapes": 0, "latest_answer_ms": 0}
     is_over = threading.Event()
-    start = time.monotonic()
-    with serving(folder, "--dir", folder / "history", "--retain", max(seconds // 5, 10),
-                 program=program) as server:
+    with production_host(folder), serving(folder, "--dir", folder / "history", "--retain",
+                                          max(seconds // 5, 10), program=program) as server:
+        start = time.monotonic()
         threads = [threading.Thread(target=work, args=(subject, is_over, counts), daemon=True)
                    for work, subject in ((churn, folder), (scrape, server))]
         for thread in threads:
@@ -121,7 +121,7 @@ def soak_here(seconds, folder):
 
 def measure_soak(seconds=DEFAULT_SECONDS):
     """CPU is a share of the whole machine's, start-up included. Each sixth gives its median."""
-    command = (*NEW_PID_NAMESPACE, sys.executable, __file__, str(seconds))
+    command = (*NAMESPACES, sys.executable, __file__, str(seconds))
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
 

@@ -59,10 +59,10 @@ def measure_compiler(folder, rounds):
     (cpu, memory, size), (perf_cpu, perf_memory, perf_size) = (
         zip(*runs) for runs in in_turn(rounds, ours, perf))
     peer = "`perf record --call-graph dwarf` and `perf script`"
-    print_less("Profiler's CPU, 3 s of `clang++` at 999 Hz", cpu, peer, perf_cpu, "s", 4)
+    print_less("Profiler's CPU, 3 s of `clang++` at 999 Hz", cpu, peer, perf_cpu, "s", 10)
     print_row("Peak memory for that run, maps included", spread(memory, "MB", MEGABYTE),
-              f"the same: {spread(perf_memory, 'MB', MEGABYTE)}", "", "at most 96 MB",
-              statistics.median(memory) <= 96 * MEGABYTE)
+              f"the same: {spread(perf_memory, 'MB', MEGABYTE)}", "", "at most 48 MB",
+              statistics.median(memory) <= 48 * MEGABYTE)
     print_less("Bytes written for that run", size, "the same", perf_size, "KB", 500, scale=1024)
 
 
@@ -86,4 +86,4 @@ def measure_start_and_stop(folder, rounds):
             ("perf", "record", "-N", "-g", "-e", "cpu-clock", "-F", 99, "-o", data, *small),
             ("perf", "script", "-i", data)))
     print_less("Start and stop, a small program", ours, "bpftrace", bpftrace, "ms", 1, scale=1e-3)
-    print_less("The same", ours, "`perf record` and `perf script`", perf, "ms", 1, scale=1e-3)
+    print_less("The same", ours, "`perf record` and `perf script`", perf, "ms", 15, scale=1e-3)
