@@ -1,6 +1,7 @@
 #include "capture/capture.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
@@ -359,6 +360,8 @@ void capture_stop(struct capture *capture)
     pipeline_stop_waiting(&capture->pipeline);
     capture->final_stats = read_stats(capture);
     unload(capture);
+    /* What the draining thread freed is in an arena that naming does not draw on. */
+    malloc_trim(0);
 }
 
 void capture_destroy(struct capture *capture)

@@ -19,18 +19,11 @@ static struct elf_symbol_table exports_of(const struct binary *binary)
 bool interpreter_find_export(const struct binary *binary, const char *name,
                              struct address_range *range)
 {
-    struct elf_symbol_table table = exports_of(binary);
-    /* Nearly every binary is no interpreter, and this tells so quickest. */
-    if (!table.names.size || !memmem(table.names.data, table.names.size, name, strlen(name) + 1))
+    struct elf_symbol symbol;
+    if (!elf_find_export(binary, name, &symbol))
         return false;
-    for (size_t i = 0; i < table.entries.size / sizeof(Elf64_Sym); i++) {
-        struct elf_symbol symbol = elf_symbol_table_get(&table, i);
-        if (symbol.section != SHN_UNDEF && strcmp(symbol.name, name) == 0) {
-            *range = (struct address_range){symbol.address, symbol.address + symbol.size};
-            return true;
-        }
-    }
-    return false;
+    *range = (struct address_range){symbol.address, symbol.address + symbol.size};
+    return true;
 }
 
 bool interpreter_is_needed(const struct binary *binary, const char *library)

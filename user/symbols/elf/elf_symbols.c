@@ -74,15 +74,15 @@ struct elf_symbol elf_symbol_table_get(const struct elf_symbol_table *table, uin
 }
 
 static bool defines(const struct elf_symbol_table *table, uint64_t index, struct span name,
-                    uint64_t *address)
+                    struct elf_symbol *symbol)
 {
     uint32_t name_offset;
-    struct elf_symbol symbol = read_entry(table, index, &name_offset);
+    struct elf_symbol entry = read_entry(table, index, &name_offset);
     struct span found = span_slice(table->names, name_offset, name.size + 1);
-    if (symbol.section == SHN_UNDEF || !found.data ||
+    if (entry.section == SHN_UNDEF || !found.data ||
         memcmp(found.data, name.data, name.size + 1) != 0)
         return false;
-    *address = symbol.address;
+    *symbol = entry;
     return true;
 }
 
@@ -92,19 +92,19 @@ static struct elf_symbol_table table_called(const struct binary *binary, const c
     return elf_symbol_table_at(binary, header ? header - binary->sections.items : UINT32_MAX);
 }
 
-static bool scan(struct elf_symbol_table table, const char *name, uint64_t *address)
+static bool scan(struct elf_symbol_table table, const char *name, struct elf_symbol *symbol)
 {
     struct span wanted = {(const uint8_t *)name, strlen(name)};
     size_t found = 0;
     /* In an object file, a name has to tell by itself which function was sampled. */
     for (size_t i = entry_count(&table); i-- > 0 && (!found || table.binary->type == ET_REL);)
-        found += defines(&table, i, wanted, address);
+        found += defines(&table, i, wanted, symbol);
     return found == 1;
 }
 
 /* The loader's own index. Each runtime asks this of every file. */
 static bool look_up(struct elf_symbol_table table, struct span gnu_hash, const char *name,
-                    uint64_t *address)
+                    struct elf_symbol *symbol)
 {
     struct span wanted = {(const uint8_t *)name, strlen(name)};
     uint32_t hash = elf_gnu_hash(name);
@@ -121,7 +121,7 @@ static bool look_up(struct elf_symbol_table table, struct span gnu_hash, const c
     cursor = cursor_at(gnu_hash, buckets + (bucket_count + index - first_hashed) * 4);
     for (uint32_t link = 0; !(link & 1) && !cursor.failed && index < entry_count(&table); index++)
         if (((link = cursor_u32(&cursor)) | 1) == (hash | 1) &&
-            defines(&table, index, wanted, address))
+            defines(&table, index, wanted, symbol))
             return true;
     return false;
 }
@@ -142,14 +142,27 @@ bool elf_variable_at(const struct binary *binary, uint64_t address, struct elf_s
 
 bool elf_symbol_address(const struct binary *binary, const char *name, uint64_t *address)
 {
-    return scan(table_called(binary, ".symtab"), name, address);
+    struct elf_symbol symbol;
+    if (!scan(table_called(binary, ".symtab"), name, &symbol))
+        return false;
+    *address = symbol.address;
+    return true;
+}
+
+bool elf_find_export(const struct binary *binary, const char *name, struct elf_symbol *symbol)
+{
+    struct elf_symbol_table table = table_called(binary, ".dynsym");
+    const struct binary_section *index = binary_find_section(binary, ".gnu.hash");
+    return index ? look_up(table, index->bytes, name, symbol) : scan(table, name, symbol);
 }
 
 bool elf_export_address(const struct binary *binary, const char *name, uint64_t *address)
 {
-    struct elf_symbol_table table = table_called(binary, ".dynsym");
-    const struct binary_section *index = binary_find_section(binary, ".gnu.hash");
-    return index ? look_up(table, index->bytes, name, address) : scan(table, name, address);
+    struct elf_symbol symbol;
+    if (!elf_find_export(binary, name, &symbol))
+        return false;
+    *address = symbol.address;
+    return true;
 }
 
 static bool is_code(const struct binary *binary, const struct elf_symbol *symbol)

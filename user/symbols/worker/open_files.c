@@ -57,9 +57,10 @@ static void evict_one(struct open_files *set)
 
 void open_files_put(struct open_files *set, struct open_file *file, int64_t cost)
 {
+    /* Most runs name a file only once, and then its inflated DWARF would only add to their peak. */
+    file_symbols_trim(file->symbols, !file->cost);
     file->cost = MAX(file->cost, cost);
     file->credit = set->last_evicted_credit + file->cost;
-    file_symbols_trim(file->symbols, false);
     vector_for_each(other, &set->files)
         if (total_memory(set) > OPEN_FILES_MAX_MEMORY)
             file_symbols_trim(other->symbols, true);
