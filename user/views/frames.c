@@ -28,10 +28,12 @@ static uint32_t add_function(struct frames *frames, const char *name, uint32_t n
                              struct shown_function seen)
 {
     /* What follows its NUL makes a name another key that reads the same. */
-    AUTO_FREE char *key = must_format("%s %u %d", name, number, seen.is_kernel);
-    size_t size = strlen(key);
-    key[strlen(name)] = '\0';
-    uint32_t id = interner_add(&frames->names, key, size);
+    byte_vector *key = &frames->key;
+    key->count = 0;
+    vector_append(key, name, strlen(name) + 1);
+    vector_append(key, (const uint8_t *)&number, sizeof(number));
+    vector_push(key, seen.is_kernel);
+    uint32_t id = interner_add(&frames->names, key->items, key->count);
     if (id == frames->functions.count)
         vector_push(&frames->functions, seen);
     struct shown_function *known = &frames->functions.items[id];
@@ -70,8 +72,8 @@ static uint32_t add_named(struct frames *frames, const struct shown_frame *frame
     seen.plain_length = strlen(name);
     seen.needs_binary = homonym.number && !*homonym.suffix;
     if (frames->grain != BY_LINE || !frame->line) {
-        AUTO_FREE char *whole = must_format("%s%s", name, homonym.suffix);
-        return add_function(frames, whole, homonym.number, seen);
+        AUTO_FREE char *whole = *homonym.suffix ? must_format("%s%s", name, homonym.suffix) : NULL;
+        return add_function(frames, whole ?: name, homonym.number, seen);
     }
     seen.line = frame->line;
     AUTO_FREE char *whole = must_format(
@@ -135,6 +137,7 @@ void frames_init(struct frames *frames, const struct profile *profile)
 void frames_deinit(struct frames *frames)
 {
     interner_deinit(&frames->names);
+    vector_deinit(&frames->key);
     vector_deinit(&frames->functions);
     vector_deinit(&frames->of_locations);
     vector_deinit(&frames->location_starts);

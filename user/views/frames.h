@@ -37,6 +37,7 @@ struct frames {
     bool hides_kernel; /* a stack then ends in the user code that entered the kernel, if any did */
     enum view_grain grain;
     struct interner names;
+    byte_vector key; /* for looking one of those up */
     VECTOR(struct shown_function) functions;
     shown_stack of_locations;
     VECTOR(size_t) location_starts;
