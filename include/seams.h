@@ -31,6 +31,7 @@
     USE(waits)            \
     USE(wakers)           \
     USE(events)           \
+    USE(refills)          \
     USE(malloc)           \
     /* keeps the last line like the others */
 

@@ -375,6 +375,7 @@ struct capture_stats pipeline_stats(const struct pipeline *pipeline)
     stats.lost_to_full_ring = totals.lost;
     stats.untracked_threads = totals.untracked;
     stats.lost_thread_totals = totals.lost_totals;
+    stats.runtimes_seen = pipeline->reader.runtimes_seen;
     stats.bpf_time = totals.run_time;
     stats.throttles = pipeline->events.throttles;
     stats.lost_task_events = pipeline->events.lost;

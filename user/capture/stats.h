@@ -25,6 +25,7 @@ struct capture_stats {
     uint64_t samples;
     uint64_t by_end[STACK_END_COUNT];
     uint64_t finished_in_user_space;
+    uint64_t runtimes_seen; /* a bit for each */
 
     uint64_t lost_to_full_ring;
     uint64_t lost_to_unknown_stack;

@@ -76,6 +76,7 @@ static int check(struct record *record)
         log_error("%s", error.message);
         return EXIT_FAILED;
     }
+    record->session.observes_runtimes = true;
     record->session.capture.is_timed = outputs_need_time(&record->files.outputs);
     vector_for_each(path, &record->files.outputs.paths)
         record->session.launch.keeps_off_stdout |= output_file_is_stdout(*path);

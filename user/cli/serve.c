@@ -12,6 +12,7 @@
 #include "host/invoking_user.h"
 #include "serve/address.h"
 #include "serve/history_files.h"
+#include "serve/inspector.h"
 #include "serve/web/web.h"
 #include "session/feed.h"
 #include "sinks/history/history_sink.h"
@@ -243,8 +244,12 @@ static int sample(struct serve *serve, const struct link *link, struct error *er
     if (serve->directory && serve->push.url_text && result == 0)
         result =
             start_file_server(&for_pusher, &serve->pushing.link, serve->store.directory, error);
+    struct inspector *inspector = NULL;
+    if (!serve->has_no_listener && result == 0)
+        result = inspector_start(&serve->session, link->inspector_socket, &inspector, error);
     if (result == 0)
         result = feed_sinks(serve, session, link, error);
+    inspector_stop(inspector);
     history_file_server_stop(&for_web);
     history_file_server_stop(&for_pusher);
     session_finish(session);

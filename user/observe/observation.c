@@ -1,5 +1,6 @@
 #include "observe/observation.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <sys/resource.h>
 
@@ -19,7 +20,8 @@ struct observation {
     pthread_cond_t has_changed;
     bool is_asked;
     bool is_last;
-    bool has_failed;
+    int result;
+    struct error failure;
     struct recording *recording; /* the answer */
     struct capture_stats stats;
 };
@@ -33,13 +35,12 @@ static void wait_until(struct observation *observation, int64_t time)
 /* Called and returns with the lock, which it does not hold meanwhile. */
 static void answer(struct observation *observation, bool is_last)
 {
-    struct error error;
+    struct error error = {""};
     pthread_mutex_unlock(&observation->lock);
     int result = observation->observer->settle(&observation->run, is_last, &error);
-    if (result < 0)
-        log_error("%s", error.message);
     pthread_mutex_lock(&observation->lock);
-    observation->has_failed = result < 0;
+    observation->result = result;
+    observation->failure = error;
     observation->recording = recording_writer_take(&observation->run.writer, 0);
     observation->stats = observation->run.stats;
     observation->is_asked = false;
@@ -106,23 +107,26 @@ int observation_start(const struct observer *observer, const struct capture_opti
 
 static void ask(struct observation *observation, bool is_last)
 {
+    pthread_mutex_lock(&observation->lock);
+    observation->is_asked = true;
+    observation->is_last = is_last || observation->is_given_up;
+    pthread_cond_broadcast(&observation->has_changed);
+    pthread_mutex_unlock(&observation->lock);
+}
+
+static void await_answer(struct observation *observation)
+{
     if (observation->is_given_up)
         return;
     int64_t deadline = clock_read(CLOCK_MONOTONIC) + observation->observer->patience;
     pthread_mutex_lock(&observation->lock);
-    observation->is_asked = true;
-    observation->is_last = is_last;
-    pthread_cond_broadcast(&observation->has_changed);
     while (observation->is_asked && clock_read(CLOCK_MONOTONIC) < deadline)
         wait_until(observation, deadline);
     observation->is_given_up = observation->is_asked;
-    observation->is_last |= observation->is_given_up;
     pthread_mutex_unlock(&observation->lock);
-    if (observation->is_given_up)
-        log_warning("reading a target's memory does not end; what it would have told is left out");
 }
 
-void observation_stop(struct observation *observation)
+void observation_ask_to_stop(struct observation *observation)
 {
     if (observation->stopped_at)
         return;
@@ -130,19 +134,27 @@ void observation_stop(struct observation *observation)
     ask(observation, true);
 }
 
-bool observation_finish(struct observation *observation)
+void observation_stop(struct observation *observation)
+{
+    observation_ask_to_stop(observation);
+    await_answer(observation);
+}
+
+int observation_finish(struct observation *observation, struct error *error)
 {
     if (!observation)
-        return false;
+        return 0;
     observation_stop(observation);
     if (observation->is_given_up) {
         pthread_detach(observation->thread);
-        return true;
+        return error_set(
+            error, -ETIMEDOUT,
+            "reading a target's memory does not end; what it would have told is left out");
     }
     pthread_join(observation->thread, NULL);
-    bool has_failed = observation->has_failed;
+    int result = error_set(error, observation->result, "%s", observation->failure.message);
     destroy(observation);
-    return has_failed;
+    return result;
 }
 
 struct recording *observation_take(struct observation *observation)
@@ -150,6 +162,7 @@ struct recording *observation_take(struct observation *observation)
     int64_t end = observation->stopped_at ?: clock_read(CLOCK_MONOTONIC);
     if (!observation->stopped_at)
         ask(observation, false);
+    await_answer(observation);
     struct recording *recording =
         observation->is_given_up ? NULL : TAKE(observation->recording, NULL);
     recording = recording ?: recording_create(observation->value_count);

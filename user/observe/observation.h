@@ -13,10 +13,11 @@ struct observation;
 /* The options must outlive it. */
 int observation_start(const struct observer *observer, const struct capture_options *options,
                       struct observation **observation, struct error *error);
-/* Takes the last look. What it found can still be taken. May be repeated. */
+/* The first starts the last look, and the second also waits for it. Both may be repeated. */
+void observation_ask_to_stop(struct observation *observation);
 void observation_stop(struct observation *observation);
-/* Returns whether the run failed, which has been said. Accepts NULL. */
-bool observation_finish(struct observation *observation);
+/* Fails if the whole run did. Accepts NULL. */
+int observation_finish(struct observation *observation, struct error *error);
 
 /* Everything since the last call. The caller destroys it. */
 struct recording *observation_take(struct observation *observation);

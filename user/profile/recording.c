@@ -23,6 +23,7 @@ void recording_destroy(struct recording *recording)
     vector_deinit(&recording->mappings);
     vector_deinit(&recording->kernel_symbols);
     vector_deinit(&recording->values);
+    vector_deinit(&recording->comments);
     interner_deinit(&recording->strings);
     interner_deinit(&recording->frames);
     interner_deinit(&recording->stacks);

@@ -77,7 +77,7 @@ struct recorded_sample {
     uint32_t kernel_stack;
     uint32_t user_stack; /* below the kernel stack; it carries the note if the stack is not whole */
     uint32_t labels;     /* an array of profile_label, whose strings are the recording's */
-    uint32_t padding;
+    uint32_t hidden_prefix; /* a string, or 0; leaf functions whose names start so are left out */
     /* CLOCK_MONOTONIC, or 0. Set if `is_timed`, and for stacks in a process with a jitdump. */
     int64_t time;
 };
@@ -104,6 +104,7 @@ struct recording {
     struct interner
         calls; /* arrays of recorded_call, innermost first; all but the last are inlined */
     struct interner variables;
+    u32_vector comments; /* strings */
     struct interner label_sets;
     struct interner samples;
     size_t value_count;     /* one for each of the source's sample types; the first is a count */

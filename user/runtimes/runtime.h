@@ -65,7 +65,8 @@ struct runtime {
                            struct walk_position *position);
     /*
      * BPF never runs on a thread that stays asleep, so these fetch what it would have read. The
-     * first comes before each step in the binary. Labels are NUL-terminated keys and values.
+     * first comes before each step in the binary. Labels are NUL-terminated keys and values. The
+     * second is asked about any miss that came without labels, as a process's first ones do.
      */
     void (*read_sleeper)(struct loaded_binary binary, const struct miss_record *miss,
                          struct snapshot *snapshot, struct walk_position *position);

@@ -20,6 +20,7 @@ static int create_pair(int *left, int *right)
 int link_create(struct link *sampler, struct link *web)
 {
     int result = create_pair(&sampler->socket, &web->socket);
+    result = create_pair(&sampler->inspector_socket, &web->inspector_socket) ?: result;
     for (size_t i = 0; i < WORKER_COUNT; i++)
         result = create_pair(&sampler->file_sockets[i], &web->file_sockets[i]) ?: result;
     return result;
@@ -28,6 +29,7 @@ int link_create(struct link *sampler, struct link *web)
 void link_close(struct link *link)
 {
     close_descriptor(&link->socket);
+    close_descriptor(&link->inspector_socket);
     for (size_t i = 0; i < WORKER_COUNT; i++)
         close_descriptor(&link->file_sockets[i]);
 }

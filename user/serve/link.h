@@ -18,6 +18,7 @@ enum {
 /* One side's ends. */
 struct link {
     int socket;
+    int inspector_socket; /* for the messages of inspector.h */
     int file_sockets[WORKER_COUNT];
 };
 

@@ -28,6 +28,8 @@ struct session {
     struct session_options *options;
     struct capture *capture;         /* NULL if the source has no triggers */
     struct observation *observation; /* NULL if it has no observer */
+    struct observation *of_runtimes[RUNTIME_COUNT];
+    bool awaits_runtimes;
     bool has_started;
     struct namer *namer;
     struct owners *owners;
@@ -65,6 +67,27 @@ static int prepare_source(struct session_options *options, struct error *error)
     return capture->source->prepare ? capture->source->prepare(capture, error) : 0;
 }
 
+/*
+ * Starts the observers of the runtimes that have been seen. Returns whether to ask again: without a
+ * timeline, only the runtimes that were known at the start are worth it.
+ */
+static bool observe_runtimes(struct session *session)
+{
+    const struct capture_options *options = &session->options->capture;
+    if (!session->options->observes_runtimes || !session->capture)
+        return false;
+    bool may_start_later = false;
+    for (enum runtime_id id = 0; id < RUNTIME_COUNT; id++) {
+        if (!runtime_observers[id] || session->of_runtimes[id])
+            continue;
+        if (capture_read_stats(session->capture).runtimes_seen >> id & 1)
+            observation_start(runtime_observers[id], options, &session->of_runtimes[id], NULL);
+        else
+            may_start_later = options->is_timed;
+    }
+    return may_start_later;
+}
+
 static int start_source(struct session *session, struct error *error)
 {
     struct session_options *options = session->options;
@@ -80,6 +103,7 @@ static int start_source(struct session *session, struct error *error)
     if (result == 0 && source->observer)
         result = observation_start(source->observer, capture, &session->observation, error);
     session->has_started = result == 0;
+    session->awaits_runtimes = result == 0 && observe_runtimes(session);
     session->is_over = source_is_instant(source, capture);
     return result;
 }
@@ -183,7 +207,9 @@ enum session_event session_wait(struct session *session, int64_t until, int desc
             return SESSION_OVER;
         }
         const struct capture_targets *targets = &session->options->capture.targets;
-        bool must_look = session->target_exit < 0 && (targets->pids.count || targets->tids.count);
+        session->awaits_runtimes = session->awaits_runtimes && observe_runtimes(session);
+        bool must_look = session->awaits_runtimes ||
+                         (session->target_exit < 0 && (targets->pids.count || targets->tids.count));
         int64_t wait = MAX(
             MIN(MIN(until, session->deadline) - now, must_look ? LIVENESS_INTERVAL : 3600 * SECOND),
             0);
@@ -210,18 +236,7 @@ enum session_event session_wait(struct session *session, int64_t until, int desc
 
 void session_init_profile(const struct session *session, struct profile *profile)
 {
-    profile_init(profile);
-    const struct source *source = session->options->capture.source;
-    for (const struct sample_type *type = source->sample_types; type->name; type++)
-        profile_add_sample_type(profile, type->name, type->unit);
-    profile->default_sample_type = profile_add_string(profile, source->default_sample_type ?: "");
-    profile->period_type = profile->sample_types.items[profile->sample_types.count - 1];
-    profile->period = SECOND / session->options->capture.rate;
-    if (source->period_type.name) {
-        profile->period_type.type = profile_add_string(profile, source->period_type.name);
-        profile->period_type.unit = profile_add_string(profile, source->period_type.unit);
-        profile->period = source->period;
-    }
+    source_init_profile(&session->options->capture, profile);
 }
 
 /* Recordings of the same time lengthen the profile once. */
@@ -236,7 +251,11 @@ static void add_recording(struct session *session, struct recording *recording, 
         profile->time = recording->start + recording->unix_offset;
     if (lengthens)
         profile->duration += recording->end - recording->start;
-    namer_add(session->namer, recording, profile);
+    if (lengthens || interner_count(&recording->samples))
+        namer_add(session->namer, recording, profile);
+    vector_for_each(comment, &recording->comments)
+        vector_push(&profile->comments,
+                    profile_add_string(profile, interner_data(&recording->strings, *comment)));
     recording_destroy(recording);
 }
 
@@ -251,12 +270,20 @@ void session_collect(struct session *session, struct profile *profile)
     if (observed)
         add_recording(session, observed, !sampled && !source_is_instant(options->source, options),
                       profile);
+    for (enum runtime_id id = 0; id < RUNTIME_COUNT; id++)
+        if (session->of_runtimes[id])
+            add_recording(session, observation_take(session->of_runtimes[id]), false, profile);
 }
 
 void session_stop(struct session *session)
 {
     bool is_running = session->launch.pid && !has_exited(session, session->launch.pid, true);
     session->is_over = true;
+    for (enum runtime_id id = 0; id < RUNTIME_COUNT; id++)
+        if (session->of_runtimes[id])
+            observation_ask_to_stop(session->of_runtimes[id]);
+    if (session->observation)
+        observation_ask_to_stop(session->observation);
     if (session->capture)
         capture_stop(session->capture);
     if (session->observation)
@@ -307,7 +334,13 @@ int session_finish(struct session *session)
             wait_for_command(session);
     }
     capture_destroy(session->capture);
-    bool has_failed = observation_finish(session->observation);
+    struct error error;
+    for (enum runtime_id id = 0; id < RUNTIME_COUNT; id++)
+        if (observation_finish(session->of_runtimes[id], &error) < 0)
+            log_warning("%s", error.message);
+    bool has_failed = observation_finish(session->observation, &error) < 0;
+    if (has_failed)
+        log_error("%s", error.message);
     int status = launch_wait(&session->launch) ?: has_failed;
     namer_destroy(session->namer);
     owners_destroy(session->owners);

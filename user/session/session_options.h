@@ -12,7 +12,8 @@ struct session_options {
     struct launch_options launch; /* the command sets it from its operands, if it takes any */
     bool is_whole_machine;
     bool force;
-    bool has_mode; /* these two tell whether the option was given */
+    bool observes_runtimes; /* as for Go's collector */
+    bool has_mode;          /* these two tell whether the option was given */
     bool has_rate;
 };
 

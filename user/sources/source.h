@@ -131,6 +131,9 @@ struct source {
 /* Ends with NULL. The first is the default. */
 extern const struct source *const sources[];
 
+/* By runtime_id, or NULL: what a recording learns of a runtime besides its samples. */
+extern const struct observer *const runtime_observers[RUNTIME_COUNT];
+
 /* Whether a run is over as soon as it has started. */
 static inline bool source_is_instant(const struct source *source,
                                      const struct capture_options *options)
@@ -139,6 +142,8 @@ static inline bool source_is_instant(const struct source *source,
 }
 
 size_t source_value_count(const struct source *source);
+/* An empty profile, with the sample types and the period of the options' source. */
+void source_init_profile(const struct capture_options *options, struct profile *profile);
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `each` is a name being declared */
 #define trigger_for_each(each, source) \

@@ -111,6 +111,26 @@ static uint32_t add_labels(struct pass *pass, uint32_t id)
     return pass->label_sets[id] - 1;
 }
 
+/* A stack that would be hidden altogether is shown whole. */
+static struct profile_stack shown_user_stack(const struct pass *pass,
+                                             const struct recorded_sample *sample)
+{
+    const struct profile *profile = pass->profile;
+    const char *prefix = interner_data(&pass->recording->strings, sample->hidden_prefix);
+    struct profile_stack whole = recording_stack(pass->recording, sample->user_stack);
+    for (size_t i = 0; *prefix && i < whole.count; i++) {
+        uint32_t id = pass->frame_locations[whole.locations[i]].location;
+        if (id == NO_LOCATION)
+            continue;
+        const struct profile_location *location = profile_location(profile, id);
+        uint32_t name =
+            location->line_count ? profile_function(profile, location->lines[0].function)->name : 0;
+        if (strncmp(profile_string(profile, name), prefix, strlen(prefix)) != 0)
+            return (struct profile_stack){whole.locations + i, whole.count - i};
+    }
+    return whole;
+}
+
 static struct built_stack build_stack(struct pass *pass, const struct recorded_sample *sample)
 {
     struct profile_stack kernel = recording_stack(pass->recording, sample->kernel_stack);
@@ -119,7 +139,7 @@ static struct built_stack build_stack(struct pass *pass, const struct recorded_s
     for (size_t i = 0; i < kernel.count; i++)
         location_stack_add(&pass->stack_in_progress, pass->frame_locations[kernel.locations[i]]);
 
-    struct profile_stack user = recording_stack(pass->recording, sample->user_stack);
+    struct profile_stack user = shown_user_stack(pass, sample);
     bool has_generated_code = pass->processes[sample->user_stack] != NO_PROCESS;
     uint32_t blamed = NOBODY_TO_BLAME;
     pass->is_named.count = 0;

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "profile/collector_log.h"
 #include "profile/labels.h"
 #include "profile/values.h"
 #include "views/amount.h"
@@ -18,6 +19,7 @@ enum {
     FEWEST_GRID_LINES = 100,
     /* Perfetto drops what is nested deeper. One level is for the state. */
     MOST_FRAMES = 511,
+    FIRST_UNUSED_TID = 1 << 22,
     OUTER_FRAMES = 110, /* of those that a deeper stack keeps */
 };
 
@@ -298,6 +300,61 @@ static void write_process(struct tracer *tracer, const struct timed_sample *firs
     }
 }
 
+static void write_collector_slice(struct tracer *tracer, const struct collector_log *log,
+                                  const char *name, int64_t end, int64_t length)
+{
+    end += log->totals.start - tracer->origin;
+    if (end < length)
+        return;
+    begin_event(tracer, 'X', name, log->totals.pid);
+    fprintf(tracer->stream, ",\"tid\":%" PRId64 ",\"cat\":\"collector\"",
+            FIRST_UNUSED_TID + log->totals.pid);
+    write_time(tracer, "ts", end - length);
+    write_time(tracer, "dur", length);
+    fputc('}', tracer->stream);
+}
+
+static void write_cycle(struct tracer *tracer, const struct collector_log *log,
+                        const struct collector_cycle *cycle)
+{
+    AUTO_FREE char *name = must_format("GC %" PRId64, cycle->number);
+    write_collector_slice(tracer, log, name, cycle->end, cycle->length ?: cycle->pause);
+    if (cycle->length)
+        write_collector_slice(tracer, log, "pause", cycle->end - cycle->length + cycle->first_pause,
+                              cycle->first_pause);
+    write_collector_slice(tracer, log, cycle->length ? "pause" : "both pauses", cycle->end,
+                          cycle->length ? cycle->last_pause : cycle->pause);
+}
+
+static void write_point(struct tracer *tracer, const struct collector_log *log,
+                        const struct collector_point *point)
+{
+    int64_t time = MAX(log->totals.start + point->time - tracer->origin, 0);
+    begin_event(tracer, 'C', "Go heap", log->totals.pid);
+    write_time(tracer, "ts", time);
+    fprintf(tracer->stream,
+            ",\"args\":{\"in use\":%" PRId64 ",\"live\":%" PRId64 ",\"goal\":%" PRId64 "}}",
+            point->heap_in_use, point->live_heap, point->heap_goal);
+    begin_event(tracer, 'C', "Goroutines", log->totals.pid);
+    write_time(tracer, "ts", time);
+    fprintf(tracer->stream, ",\"args\":{\"count\":%" PRId64 "}}", point->goroutines);
+}
+
+/* Go's collector is shown as one more thread of its process. */
+static void write_collectors(struct tracer *tracer)
+{
+    CLEANUP(collector_log_deinit) struct collector_log log = {0};
+    for (size_t comment = 0; collector_log_next(tracer->profile, &comment, &log);) {
+        begin_event(tracer, 'M', "thread_name", log.totals.pid);
+        fprintf(tracer->stream, ",\"tid\":%" PRId64 ",\"args\":{\"name\":\"Go collector\"}}",
+                FIRST_UNUSED_TID + log.totals.pid);
+        vector_for_each(cycle, &log.cycles)
+            write_cycle(tracer, &log, cycle);
+        vector_for_each(point, &log.points)
+            write_point(tracer, &log, point);
+    }
+}
+
 static bool has_too_many_slices(struct tracer *tracer)
 {
     tracer->only_counts = true;
@@ -335,6 +392,8 @@ int trace_write(const struct view *view, FILE *stream)
             end++;
         write_process(&tracer, samples + first, samples + end);
     }
+    if (tracer.samples.count)
+        write_collectors(&tracer);
     fputs("\n]}\n", stream);
     return 0;
 }

@@ -12,6 +12,15 @@
 #define GO_MAX_BUCKETS 16
 #define GO_MAX_CHAINED_BUCKETS 2
 
+/*
+ * Until user space has read a binary, BPF reads labels from each place where a release has them, in
+ * both forms. It sends each guess as memory at an address that no process has.
+ */
+#define GO_FIRST_LABELS_GUESS 336
+#define GO_LAST_LABELS_GUESS 376
+#define GO_GUESSED_LABELS(offset, format) \
+    (1ULL << 63 | (__u64)(offset) << 32 | (__u64)(format) << 16)
+
 /* Where a binary's runtime keeps things. The layout is all zeroes if that is not known. */
 struct go_binary {
     __s64 tls_offset;

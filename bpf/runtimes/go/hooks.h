@@ -76,6 +76,8 @@ INLINE __u64 go_copy_stacks(__u32 slot, struct walk *walk, __u64 sp)
     if (!state->is_known)
         return 0;
     walk->miss.position.runtimes.go = *state;
+    if (walk->runtimes.go.process.layout.label_format == GO_LABELS_NONE)
+        go_guess_labels(slot);
     if (sp - state->stack_low < state->stack_high - state->stack_low) {
         __u64 system_sp = state->system_sp;
         if (system_sp)

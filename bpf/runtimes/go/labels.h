@@ -92,6 +92,19 @@ GLOBAL int go_append_slice(__u32 slot, __u64 address)
 }
 
 /* A set of labels never changes once a goroutine points to it, so it cannot be read half made. */
+INLINE int go_gather_labels(__u32 slot, struct go_scratch *go, __u64 offset, __u64 format)
+{
+    __u64 labels = go_read(go->goroutine, offset);
+    go->label_count = go->label_bytes = 0;
+    if (!labels)
+        return 0;
+    if (format == GO_LABELS_MAP)
+        go_append_map(slot, go_read(labels, 0));
+    else
+        go_append_slice(slot, labels);
+    return go->label_count != 0;
+}
+
 GLOBAL int go_send_labels(__u32 slot)
 {
     ONLY_IF_LOADED(go);
@@ -100,12 +113,24 @@ GLOBAL int go_send_labels(__u32 slot)
         return 0;
     go_find_thread(slot);
     struct go_scratch *go = &walk->runtimes.go;
-    __u64 labels = go_read(go->goroutine, go->process.layout.g_labels);
-    if (!labels)
-        return 0;
-    if (go->process.layout.label_format == GO_LABELS_MAP)
-        go_append_map(slot, go_read(labels, 0));
-    else
-        go_append_slice(slot, labels);
-    return go->label_count && send_attachment(walk, RECORD_LABELS, RUNTIME_go, go->label_bytes);
+    return go_gather_labels(slot, go, go->process.layout.g_labels,
+                            go->process.layout.label_format) &&
+           send_attachment(walk, RECORD_LABELS, RUNTIME_go, go->label_bytes);
+}
+
+GLOBAL int go_send_guessed_labels(__u32 slot, __u64 offset, __u64 format)
+{
+    ONLY_IF_LOADED(go);
+    struct walk *walk = walk_of(slot);
+    return walk && go_gather_labels(slot, &walk->runtimes.go, offset, format) &&
+           send_attachment(walk, RECORD_MEMORY, GO_GUESSED_LABELS(offset, format),
+                           walk->runtimes.go.label_bytes);
+}
+
+INLINE void go_guess_labels(__u32 slot)
+{
+    for (__u64 offset = GO_FIRST_LABELS_GUESS; offset <= GO_LAST_LABELS_GUESS; offset += 8) {
+        go_send_guessed_labels(slot, offset, GO_LABELS_MAP);
+        go_send_guessed_labels(slot, offset, GO_LABELS_SLICE);
+    }
 }

@@ -42,6 +42,9 @@ class MadeProfile:
         self.fields += [_field(9, start), _field(10, duration)]
         self.fields += [_field(13, self._string(comment)) for comment in comments]
 
+    def set_period(self, nanoseconds):
+        self.fields += [_field(11, _message(*map(self._string, CPU[1]))), _field(12, nanoseconds)]
+
     def _string(self, text):
         return self.strings.setdefault(text, len(self.strings))
 

@@ -65,7 +65,7 @@ def sampling_process(pid):
     """The bpfprof among a process and its descendants, once it has started to sample."""
     with contextlib.suppress(FileNotFoundError, ProcessLookupError):
         for candidate in descendants(pid):
-            if any(name.read_text() == "bpfprof-drain\n"
+            if any(name.read_text() in ("bpfprof-drain\n", "bpfprof-observe\n")
                    for name in Path(f"/proc/{candidate}/task").glob("*/comm")):
                 return candidate
     return None

@@ -281,7 +281,7 @@ static enum stack_end add_walked(struct attempt *attempt)
         feed_kernel(attempt, code, frame,
                     frame > first && (is_guess(frame[-1].inferred.kind) ||
                                       frame[-1].inferred.flags & RULE_NEEDS_APPROVAL));
-        if (code->file && sample->snapshot.fetch) {
+        if (code->file && !sample->labels.size) {
             read_sleeper_labels(sample, code, asked_for_labels);
             asked_for_labels |= code->file->layout.runtimes.present;
         }

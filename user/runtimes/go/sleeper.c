@@ -57,10 +57,13 @@ void go_sleeper_read(struct loaded_binary binary, const struct miss_record *miss
 void go_sleeper_labels(struct loaded_binary binary, const struct miss_record *miss,
                        struct snapshot *snapshot, byte_vector *labels)
 {
+    const struct go_layout *layout = &binary.facts->go.layout;
+    vector_for_each(piece, &snapshot->pieces)
+        if (piece->address == GO_GUESSED_LABELS(layout->g_labels, layout->label_format))
+            vector_append(labels, piece->bytes.data, piece->bytes.size);
     struct sleeper sleeper = {.snapshot = snapshot};
-    if (!find_thread(&sleeper, binary, miss))
+    if (!snapshot->fetch || !find_thread(&sleeper, binary, miss))
         return;
-    const struct go_layout *layout = &sleeper.process.layout;
     uint64_t set = word_at(&sleeper, sleeper.goroutine, layout->g_labels);
     go_labels_read(snapshot, layout->label_format, set, labels);
 }

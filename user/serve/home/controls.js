@@ -1,5 +1,5 @@
 /** What the page's buttons have in common. */
-import { button, find, refill } from "views/page/dom.js";
+import { button, element, find, refill } from "views/page/dom.js";
 
 /** @type {Map<string, string>} */
 const drawn = new Map();
@@ -25,6 +25,15 @@ export function refillOnChange(id, content, makeChildren) {
  */
 export function toggle(isPressed, action, ...children) {
     return Object.assign(button("", action, ...children), { ariaPressed: String(isPressed) });
+}
+
+/**
+ * @param {string} text
+ * @param {string} href
+ * @param {string} className
+ */
+export function link(text, href, className = "") {
+    return Object.assign(element("a", `button ${className}`, text), { href, target: "_blank" });
 }
 
 /** Buttons make way for others as they act, and a second click or a held key would hit those. */

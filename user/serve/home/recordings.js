@@ -1,20 +1,11 @@
 /** The list of named recordings, and its buttons. */
 import { address, rangeParameters } from "serve/home/api.js";
-import { refillOnChange } from "serve/home/controls.js";
+import { link, refillOnChange } from "serve/home/controls.js";
 import { SECOND, formatLength, formatMoment } from "serve/home/times.js";
 import { button, element, find, findAs } from "views/page/dom.js";
 import { printable } from "views/page/format.js";
 
 /** @typedef {import("serve/home/api.js").Recording} Recording */
-
-/**
- * @param {string} text
- * @param {string} href
- * @param {string} className
- */
-function link(text, href, className = "") {
-    return Object.assign(element("a", `button ${className}`, text), { href, target: "_blank" });
-}
 
 export class Recordings {
     /** @type {Recording[]} */

@@ -14,6 +14,7 @@
 
 enum {
     HTTP_CONFLICT = 409,
+    HTTP_UNPROCESSABLE = 422,
     HTTP_LARGEST_BODY = 16 << 20,
 };
 

@@ -9,7 +9,8 @@
 #include "profile/moment.h"
 
 enum {
-    MOST_SECONDS = 300
+    DEFAULT_SECONDS = 30,
+    MOST_SECONDS = 300,
 };
 
 struct moment_range {

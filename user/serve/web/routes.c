@@ -16,10 +16,6 @@
 /* The sampler reports every 10 s, but may spend long over a large binary's debug data. */
 #define LONGEST_SILENCE (120 * SECOND)
 
-enum {
-    DEFAULT_SECONDS = 30
-};
-
 static uint64_t identify_client(struct evhttp_request *request)
 {
     char *address = "";
@@ -66,8 +62,22 @@ static void get_symbols(__attribute__((unused)) struct web *web, struct exchange
 static void get_profile_list(__attribute__((unused)) struct web *web, struct exchange *exchange)
 {
     exchange_reply_line(exchange, HTTP_OK,
-                        "The one profile is " PPROF_FOLDER "profile. It takes seconds, or from and "
-                        "to, and pid, comm, process, service and cgroup.");
+                        PPROF_FOLDER
+                        "profile takes seconds, or from and "
+                        "to, and pid, comm, process, service and cgroup. For a Go process there "
+                        "are also heap, allocs, goroutine, block and mutex, which take its pid.");
+}
+
+static const char *path_of(struct exchange *exchange)
+{
+    return evhttp_uri_get_path(evhttp_request_get_evhttp_uri(exchange_request(exchange))) ?: "";
+}
+
+static void get_go_profile(struct web *web, struct exchange *exchange)
+{
+    if (!go_profiles_get(web, exchange, path_of(exchange) + strlen(PPROF_FOLDER)))
+        exchange_reply_line(exchange, HTTP_NOTFOUND,
+                            "Unknown profile: " PPROF_FOLDER " lists those that there are");
 }
 
 static void get_health(struct web *web, struct exchange *exchange)
@@ -197,6 +207,10 @@ static const struct route {
     {"/api/activity", GET, NULL, &activity_task},
     {"/api/state", GET, get_state, NULL},
     {"/api/recordings", POST, post_recordings, NULL},
+    {"/api/go/processes", GET, go_profiles_list, NULL},
+    {"/api/go/profiles", POST, go_profiles_take, NULL},
+    {"/go/view", GET, go_profiles_view, NULL},
+    {"/go/download", GET, go_profiles_download, NULL},
 };
 
 static const struct route *find_route(const char *path)
@@ -225,7 +239,7 @@ void routes_handle(void *context, struct exchange *exchange)
 {
     struct web *web = context;
     struct evhttp_request *request = exchange_request(exchange);
-    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request)) ?: "";
+    const char *path = path_of(exchange);
     const struct route *route = find_route(path);
     /* An orchestrator's probe has no way to read a secret. */
     bool needs_token = !route || route->handle != get_health;
@@ -238,8 +252,7 @@ void routes_handle(void *context, struct exchange *exchange)
     else if (route)
         follow(route, web, exchange);
     else if (strncmp(path, PPROF_FOLDER, strlen(PPROF_FOLDER)) == 0)
-        exchange_reply_line(exchange, HTTP_NOTFOUND,
-                            "Unknown profile: bpfprof has only " PPROF_FOLDER "profile");
+        follow(&(struct route){path, GET, get_go_profile, NULL}, web, exchange);
     else
         exchange_reply_line(exchange, HTTP_NOTFOUND, "there is no such page; start at /");
 }

@@ -15,12 +15,8 @@
 #include "views/amount.h"
 #include "views/html/html.h"
 
-#define PPROF_TYPE "application/octet-stream"
-#define HTML_TYPE "text/html; charset=utf-8"
-
 enum {
     SUM_MEMORY = 10 << 20,
-    HTTP_UNPROCESSABLE = 422,
 };
 
 static int load(const struct job *job, const struct history *history, struct moment_range range,

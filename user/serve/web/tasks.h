@@ -3,6 +3,9 @@
 
 #include "serve/web/jobs.h"
 
+#define PPROF_TYPE "application/octet-stream"
+#define HTML_TYPE "text/html; charset=utf-8"
+
 /* pprof files: of the job's window, and of the query's range. */
 extern const struct task scrape_task, range_task;
 

@@ -104,6 +104,14 @@ static void hear_sampler(__attribute__((unused)) int socket, __attribute__((unus
         jobs_advance(web);
 }
 
+static void hear_inspector(__attribute__((unused)) int socket, __attribute__((unused)) short events,
+                           void *context)
+{
+    struct web *web = context;
+    if (go_profiles_hear(web) == -EPIPE)
+        event_base_loopbreak(web->base);
+}
+
 static void hear_worker_exit(__attribute__((unused)) int signal,
                              __attribute__((unused)) short events, void *context)
 {
@@ -119,13 +127,17 @@ static int run(struct web *web)
         return EXIT_FAILURE;
     struct event *sampler =
         event_new(web->base, web->link.socket, EV_READ | EV_PERSIST, hear_sampler, web);
+    struct event *inspector =
+        event_new(web->base, web->link.inspector_socket, EV_READ | EV_PERSIST, hear_inspector, web);
     struct event *worker_exit = evsignal_new(web->base, SIGCHLD, hear_worker_exit, web);
     web->http = http_create(web->base, web->listener, routes_handle, &web->options->access, web);
-    if (!sampler || !worker_exit || !web->http || event_add(sampler, NULL) < 0 ||
-        event_add(worker_exit, NULL) < 0 || event_base_dispatch(web->base) < 0)
+    if (!sampler || !inspector || !worker_exit || !web->http || event_add(sampler, NULL) < 0 ||
+        event_add(inspector, NULL) < 0 || event_add(worker_exit, NULL) < 0 ||
+        event_base_dispatch(web->base) < 0)
         return EXIT_FAILURE;
 
     event_free(sampler);
+    event_free(inspector);
     if (web->jobs.count) {
         jobs_refuse_all(web);
         event_base_loopexit(web->base, &(struct timeval){.tv_usec = FAREWELL_MICROSECONDS});
@@ -136,8 +148,8 @@ static int run(struct web *web)
 
 static int become_web(struct web *web, pid_t parent)
 {
-    int kept[WORKER_COUNT + 2] = {web->link.socket, web->listener};
-    memcpy(kept + 2, web->link.file_sockets, sizeof(web->link.file_sockets));
+    int kept[WORKER_COUNT + 3] = {web->link.socket, web->link.inspector_socket, web->listener};
+    memcpy(kept + 3, web->link.file_sockets, sizeof(web->link.file_sockets));
     confine_close_others(kept, ARRAY_COUNT(kept));
     /* A service manager signals every process. The sampler ends this one, after its last piece. */
     signal(SIGTERM, SIG_IGN);

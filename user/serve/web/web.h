@@ -6,6 +6,7 @@
 
 #include "serve/link.h"
 #include "serve/web/access.h"
+#include "serve/web/go_profiles.h"
 #include "serve/web/http.h"
 #include "serve/web/windows.h"
 #include "sinks/push/status.h"
@@ -38,6 +39,7 @@ struct web {
     size_t recent_size;
 
     struct recordings recordings;
+    struct go_profiles go_profiles;
     struct windows windows;
     VECTOR(struct job *) jobs; /* oldest first */
     pid_t workers[WORKER_COUNT];

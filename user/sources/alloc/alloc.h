@@ -17,3 +17,8 @@ enum {
 };
 
 extern const struct sample_type memory_sample_types[];
+
+/* The first members of a `struct source`. */
+#define MEMORY_SOURCE(mode, default_type)                                                       \
+    .name = (mode), .sample_types = memory_sample_types, .default_sample_type = (default_type), \
+    .period_type = {"space", "bytes"}, .period = MEMORY_PERIOD

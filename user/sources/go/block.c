@@ -35,6 +35,7 @@ struct totals {
 
 struct waits {
     struct go_program *process;
+    const char *only_kind; /* or NULL */
     int64_t earlier_look;
     int64_t last_look;
     goroutine_vector goroutines;
@@ -60,7 +61,8 @@ static void deinit(void *state)
 
 static void count_wait(struct waits *waits, struct wait *wait, int64_t until)
 {
-    if (!wait->kind || until <= wait->reported_until)
+    if (!wait->kind || until <= wait->reported_until ||
+        (waits->only_kind && strcmp(wait->kind, waits->only_kind) != 0))
         return;
     struct group group = {
         .kind = wait->kind,
@@ -184,27 +186,39 @@ static int64_t interval(const struct capture_options *options)
     return period / 2 + (int64_t)(hash_combine(1, clock_read(CLOCK_MONOTONIC)) % (period + 1));
 }
 
-static int start(struct observer_run *run, struct error *error)
+static int begin_with_locks(struct go_target *target, struct error *error)
 {
-    static const struct go_mode mode = {
-        .instead = "'--mode off-cpu' shows where its threads wait",
-        .state_size = sizeof(struct waits),
-        .interval = interval,
-        .rest = 20,
-        .begin = look,
-        .look = look,
-        .report = report,
-        .deinit = deinit,
-    };
+    ((struct waits *)target->state)->only_kind = "lock";
+    return look(target, error);
+}
+
+#define BLOCK_MODE                                                                      \
+    .instead = "'--mode off-cpu' shows where its threads wait",                         \
+    .state_size = sizeof(struct waits), .interval = interval, .rest = 20, .look = look, \
+    .report = report, .deinit = deinit
+
+static int start_block(struct observer_run *run, struct error *error)
+{
+    static const struct go_mode mode = {BLOCK_MODE, .begin = look};
     return go_targets_start(run, &mode, error);
 }
 
-const struct source block_source = {
-    .name = "block",
-    .sample_types =
-        (const struct sample_type[]){{"contentions", "count"}, {"delay", "nanoseconds"}, {0}},
-    .period_type = {"contentions", "count"},
-    .period = 1,
-    .observer =
-        &(const struct observer)GO_OBSERVER(start, .patience = GO_PATIENCE, .is_punctual = true),
-};
+static int start_mutex(struct observer_run *run, struct error *error)
+{
+    static const struct go_mode mode = {BLOCK_MODE, .begin = begin_with_locks};
+    return go_targets_start(run, &mode, error);
+}
+
+static const struct sample_type sample_types[] = {
+    {"contentions", "count"}, {"delay", "nanoseconds"}, {0}};
+
+#define BLOCK_SOURCE(start)                                                                     \
+    {                                                                                           \
+        .name = "block", .sample_types = sample_types, .period_type = {"contentions", "count"}, \
+        .period = 1,                                                                            \
+        .observer = &(const struct observer)GO_OBSERVER(start, .patience = GO_PATIENCE,         \
+                                                        .is_punctual = true)                    \
+    }
+
+const struct source block_source = BLOCK_SOURCE(start_block);
+const struct source go_mutex_source = BLOCK_SOURCE(start_mutex);

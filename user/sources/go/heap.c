@@ -109,16 +109,33 @@ static int start_alloc(struct observer_run *run, struct error *error)
     return go_targets_start(run, &mode, error);
 }
 
-const struct observer go_alloc_observer = GO_OBSERVER(start_alloc, .patience = GO_PATIENCE);
+static int start_alloc_quietly(struct observer_run *run, struct error *error)
+{
+    static const struct go_mode mode = {HEAP_MODE, .report = report_allocations};
+    return go_targets_start(run, &mode, error);
+}
+
+const struct observer go_quiet_alloc_observer =
+    GO_OBSERVER(start_alloc_quietly, .patience = GO_PATIENCE);
+
+static const struct observer heap_observer = GO_OBSERVER(start_heap, .patience = GO_PATIENCE);
 
 const struct source heap_source = {
-    .name = "heap",
-    .sample_types = memory_sample_types,
-    .default_sample_type = "inuse_space",
-    .period_type = {"space", "bytes"},
-    .period = MEMORY_PERIOD,
-    .observer = &(const struct observer)GO_OBSERVER(start_heap, .patience = GO_PATIENCE),
+    MEMORY_SOURCE("heap", "inuse_space"),
+    .observer = &heap_observer,
     .is_snapshot = true,
     .advice_if_empty = "Go's heap profile moves on only with a collection, and none told anything "
                        "new; '--mode alloc' does not wait for one.",
+};
+
+const struct source go_past_alloc_source = {
+    MEMORY_SOURCE("alloc", "alloc_space"),
+    .observer = &heap_observer,
+    .is_snapshot = true,
+};
+
+const struct source go_alloc_source = {
+    MEMORY_SOURCE("alloc", "alloc_space"),
+    .observer = &(const struct observer)GO_OBSERVER(start_alloc, .patience = GO_PATIENCE),
+    .advice_if_empty = "Go samples once in 512 KiB, and the targets allocated too little for that.",
 };

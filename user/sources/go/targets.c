@@ -158,6 +158,9 @@ int go_targets_start(struct observer_run *run, const struct go_mode *mode, struc
     const struct capture_targets *chosen = &options->targets;
     targets->mode = mode;
     go_files_init(&targets->files);
+    targets->has_searched = chosen->launched_pid;
+    if (!mode->instead && observed_processes_are_named(chosen))
+        search(run);
     if (!mode->instead)
         return 0;
     if (chosen->tids.count || chosen->has_cpus || options->kernel_only)
@@ -168,7 +171,6 @@ int go_targets_start(struct observer_run *run, const struct go_mode *mode, struc
     vector_for_each(path, &chosen->cgroups)
         if (cgroups_find_id(&run->writer.cgroups, *path, &(uint64_t){0}, error) < 0)
             return -ENOENT;
-    targets->has_searched = chosen->launched_pid;
     if (!chosen->launched_pid)
         search(run);
     if (!targets->all.count && (observed_processes_are_named(chosen) || is_instant(options)))

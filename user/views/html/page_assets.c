@@ -10,6 +10,8 @@
     USE(page_analysis, "analysis.js")         \
     USE(page_axis, "axis.js")                 \
     USE(page_canvas, "canvas.js")             \
+    USE(page_collector, "collector.js")       \
+    USE(page_gc_log, "collector_log.js")      \
     USE(page_controls, "controls.js")         \
     USE(page_details, "details.js")           \
     USE(page_dom, "dom.js")                   \
@@ -40,6 +42,8 @@
     USE(page_timeline, "timeline.js")         \
     USE(page_tooltip, "tooltip.js")           \
     USE(page_tree, "tree.js")                 \
+    USE(page_mutator, "utilization.js")       \
+    USE(page_curve, "utilization_chart.js")   \
     USE(page_waits, "waits.js")               \
     USE(page_main, "main.js")
 

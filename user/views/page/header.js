@@ -1,4 +1,5 @@
 /** What the profile is, in the header and in the About dialog. */
+import { COLLECTOR_PREFIX } from "views/page/collector_log.js";
 import { element, fill, find } from "views/page/dom.js";
 import { formatDate, formatDuration, formatShare, formatValue } from "views/page/format.js";
 
@@ -25,7 +26,7 @@ function about(recording, heading) {
         describeTime(recording),
         types.map(({ name, unit }) => `${name} (${unit})`).join(", "),
         period > 1 ? `One sample every ${formatValue(period, periodUnit)}` : "",
-        ...comments,
+        ...comments.filter((comment) => !comment.includes(COLLECTOR_PREFIX)),
     ];
     const items = lines.filter(Boolean).map((line) => element("li", "", line));
     return [element("h2", "", heading), element("ul", "", ...items)];

@@ -1,5 +1,6 @@
 /** Starts the page, and redraws its views whenever a choice changes. */
 import { forgetColours } from "views/page/canvas.js";
+import { Collector } from "views/page/collector.js";
 import { Controls } from "views/page/controls.js";
 import { Details } from "views/page/details.js";
 import { element, find } from "views/page/dom.js";
@@ -40,6 +41,7 @@ async function start() {
         ...findDividers(scene.store),
         new Filters(scene),
         new WaitHistogram(scene),
+        new Collector(scene),
         new Timeline(scene),
         new GroupTotals(scene),
         new FunctionTable(scene),

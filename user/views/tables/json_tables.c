@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "profile/collector_log.h"
 #include "profile/labels.h"
 #include "views/json.h"
 #include "views/tables/call_tree.h"
@@ -78,7 +79,8 @@ static void write_header(struct writer *writer)
     json_string(json, "by", view_grain_name(view->grain));
     json_begin_array(json, "comments");
     vector_for_each(comment, &profile->comments)
-        json_string(json, NULL, profile_string(profile, *comment));
+        if (!collector_log_is(profile_string(profile, *comment)))
+            json_string(json, NULL, profile_string(profile, *comment));
     json_end_array(json);
 }
 

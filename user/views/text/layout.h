@@ -60,6 +60,7 @@ typedef void section_writer(struct text_page *page, const struct total *function
 void page_each_match(struct text_page *page, const char *pattern, section_writer *write,
                      const void *context);
 
+void text_write_collector(struct text_page *page);
 void text_write_leaks(struct text_page *page);
 void text_write_labels(struct text_page *page);
 void text_write_growth(struct text_page *page);

@@ -249,6 +249,7 @@ int text_write(const struct view *view, const struct text_options *options, FILE
     write_total(&page);
     write_other_types(&page);
     write_notes(&page);
+    text_write_collector(&page);
     if (!totals.functions.count) {
         page_paragraph(&page, STYLE_PLAIN, "There are no samples to show.");
         return 0;

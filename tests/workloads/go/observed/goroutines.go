@@ -110,3 +110,9 @@ func crowdScene(count int) func() {
 	started.Wait()
 	return work
 }
+
+func labelledScene(int) func() {
+	pprof.Do(context.Background(), pprof.Labels("tenant", "blue"),
+		func(context.Context) { go spinner() })
+	return runtime.GC
+}

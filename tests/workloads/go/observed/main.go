@@ -23,6 +23,7 @@ var scenes = map[string]func(number int) (secondAct func()){
 	"leaks":      leakScene,
 	"healthy":    healthyScene,
 	"collector":  collectorScene,
+	"labelled":   labelledScene,
 	"large":      largeScene,
 }
 

@@ -34,10 +34,13 @@ func large() { sink = make([]byte, 204800) }
 func main() {
 	rounds, _ := strconv.Atoi(os.Args[1])
 	fmt.Println("ready")
-	bufio.NewReader(os.Stdin).ReadString('\n')
+	input := bufio.NewScanner(os.Stdin)
+	input.Scan()
 	for i := 0; i < rounds; i++ {
 		small()
 		medium()
 		large()
 	}
+	fmt.Println("done")
+	input.Scan()
 }

@@ -235,7 +235,7 @@ static void read_wait_reasons(struct go_table *table, struct go_internals *inter
     }
 }
 
-static bool can_read_heap_profile(struct go_table *table)
+bool go_can_read_heap_profile(struct go_table *table)
 {
     struct go_function function;
     return go_table_find_in_runtime(table, "runtime.MemProfile", &function) ||
@@ -250,7 +250,7 @@ void go_internals_read(struct go_table *table, struct go_internals *internals)
     struct go_runtime runtime;
     if (!go_runtime_read(table, &runtime))
         return;
-    internals->can_read_heap_profile = can_read_heap_profile(table);
+    internals->can_read_heap_profile = go_can_read_heap_profile(table);
     internals->layout = runtime.layout;
     internals->g = read_g_fields(&table->data, runtime.g_type);
     internals->heap = read_heap_fields(table, runtime.g_type);

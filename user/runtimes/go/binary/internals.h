@@ -57,3 +57,4 @@ struct go_internals {
 };
 
 void go_internals_read(struct go_table *table, struct go_internals *internals);
+bool go_can_read_heap_profile(struct go_table *table);
