@@ -12,6 +12,7 @@ TESTS = Path(__file__).resolve().parents[1]
 sys.path[1:1] = [str(TESTS / "e2e"), str(TESTS / "vm")]
 
 import events  # noqa: E402
+import go_runtime  # noqa: E402
 import growth  # noqa: E402
 import history  # noqa: E402
 import hotspot  # noqa: E402
@@ -37,6 +38,7 @@ GROUPS = {
     "alloc": events.measure_allocations,
     "java": hotspot.measure,
     "java-peer": hotspot.measure_agreement,
+    "go": go_runtime.measure,
     "growth": growth.measure,
     "cpus": growth.measure_many_cpus,
     "page": others.measure_page,

@@ -16,6 +16,7 @@
 #include "serve/web/query.h"
 #include "sources/go/served.h"
 #include "sources/go/survey.h"
+#include "sources/source.h"
 #include "symbols/namer.h"
 #include "views/json.h"
 
