@@ -90,8 +90,8 @@ def test_a_position_independent_program_that_links_c(build, tmp_path):
                     cgo=True)
     with scene(program, tmp_path, "heap") as target:
         go_outside.check_heap(target.read("heap"), target.own("heap"))
-    with scene(program, tmp_path, "leaks", 10) as target:
-        go_outside.check_leaks(target.read("goroutine"), 100)
+    with scene(program, tmp_path, "leaks", 100) as target:
+        go_outside.check_leaks(target.read("goroutine"), 1000)
 
 
 def test_leaks_are_found_and_open_the_report(observed, tmp_path):

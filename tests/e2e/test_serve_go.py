@@ -23,7 +23,7 @@ def host(tmp_path_factory):
     for name in "observed", "unprepared":
         build_go(SYSTEM, name, folder / name, STRIPPED)
     with scene(folder / "observed", folder, "heap") as heap, \
-            scene(folder / "observed", folder, "leaks", 10) as leaks, \
+            scene(folder / "observed", folder, "leaks", 100) as leaks, \
             scene(folder / "observed", folder, "leaks", 1) as outsider, \
             waiting(folder / "unprepared", 1) as unprepared, \
             waiting("sh", "-c", "echo; read line") as shell, \
@@ -43,12 +43,12 @@ def test_each_of_gos_routes(host):
     go_outside.check_heap(heap, own)
     go_outside.check_heap(allocs, own)
     assert "Type: alloc_space" in go_pprof("-top", allocs.path)
-    go_outside.check_leaks(fetch(host, f"/debug/pprof/goroutine?pid={host.leaks.pid}"), 100)
+    go_outside.check_leaks(fetch(host, f"/debug/pprof/goroutine?pid={host.leaks.pid}"), 1000)
     block, mutex = (fetch(host, f"/debug/pprof/{name}?pid={host.leaks.pid}&seconds=1")
                     for name in ("block", "mutex"))
     assert {sample.labels["wait"] for sample in block.samples} >= {"channel", "select", "lock"}
     assert {sample.labels["wait"] for sample in mutex.samples} == {"lock"}
-    assert mutex.count(lambda sample: "main.leakLocker.func1" in sample.names) == 10
+    assert mutex.count(lambda sample: "main.leakLocker.func1" in sample.names) == 100
 
 
 def test_what_cannot_be_given_is_refused_with_the_cause(host):
@@ -93,6 +93,6 @@ def test_the_home_page_takes_a_profile_and_keeps_it(host, browser, tabs):
         assert browser.texts("#go-profile-rows td")[:2] == [f"observed {host.leaks.pid}",
                                                             "Goroutines"]
         download = browser.all("#go-profile-rows a")[1].get_attribute("href")
-        go_outside.check_leaks(fetch(host, download.removeprefix(host.server.url)), 100)
+        go_outside.check_leaks(fetch(host, download.removeprefix(host.server.url)), 1000)
         browser.click("#go-profile-rows a", "Open")
-        assert tabs().total == "102"
+        assert tabs().total == "1,002"

@@ -24,7 +24,7 @@ PROBED = {"probed": "GOGC=400 $RECORD -F 9999 --mode alloc -- unprepared 40"}
 ON_ARM64 = {
     "heap": COMPARE.format(scene="heap", mode="heap"),
     "goroutines": COMPARE.format(scene="goroutines", mode="goroutine"),
-    "leaks": START.format(scene="leaks 10") + "$RECORD --mode goroutine -p $target",
+    "leaks": START.format(scene="leaks 100") + "$RECORD --mode goroutine -p $target",
     "labelled": START.format(scene="labelled") + "$RECORD -p $target -d 200ms",
 }
 
@@ -48,6 +48,6 @@ def test_go_from_outside(kernel, tmp_path):
         return
     for name, check in ("heap", go_outside.check_heap), ("goroutines", go_outside.check_goroutines):
         check(cases[name].profile(), Profile(cases[name].folder / "own.pb.gz"))
-    go_outside.check_leaks(cases["leaks"].profile(), 100)
+    go_outside.check_leaks(cases["leaks"].profile(), 1000)
     cases["labelled"].profile(samples=5, among=has("main.spin")).assert_share(
         1, lambda sample: sample.labels.get("tenant") == "blue", has("main.spin"))

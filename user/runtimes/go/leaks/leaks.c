@@ -132,6 +132,7 @@ int go_leaks_find(struct go_program *process, const goroutine_vector *goroutines
     leak_graph_deinit(&search.graph);
     table_deinit(&search.records);
     table_deinit(&search.pages);
+    table_deinit(&search.barrier_buffers);
     remote_batch_deinit(&search.batch);
     return result;
 }

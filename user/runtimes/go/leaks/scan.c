@@ -16,6 +16,9 @@ enum {
     BUCKET_TYPE = 16,
     BUCKET_TYPE_MEMORY = 1,
     MOST_QUEUE_BLOCKS = 1 << 17,
+    BARRIER_BUFFER_SIZE = 4096,
+    SMALLEST_PROCESSOR = 8 << 10,
+    LARGEST_PROCESSOR = 32 << 10,
 };
 
 static uint32_t find_holder(struct leak_search *search, uint64_t address)
@@ -25,12 +28,43 @@ static uint32_t find_holder(struct leak_search *search, uint64_t address)
     return record ? record->value : leak_graph_add_object(&search->graph, object);
 }
 
+/* The buffer follows two words that point into it and at its end. Returns 0 if there is none. */
+static uint64_t find_barrier_buffer(struct leak_search *search, struct go_range object)
+{
+    uint64_t words[LARGEST_PROCESSOR / sizeof(uint64_t)];
+    size_t size = object.end - object.start;
+    if (!remote_read(&search->process->memory, object.start, words, size))
+        return 0;
+    for (size_t i = 2; i * sizeof(*words) + BARRIER_BUFFER_SIZE <= size; i++) {
+        uint64_t start = object.start + i * sizeof(*words);
+        if (words[i - 1] == start + BARRIER_BUFFER_SIZE &&
+            words[i - 2] - start <= BARRIER_BUFFER_SIZE)
+            return start;
+    }
+    return 0;
+}
+
+/* Each of Go's processors logs pointers for the collector, and never clears that log. */
+static bool is_in_barrier_buffer(struct leak_search *search, uint64_t address)
+{
+    struct go_range object = go_spans_object_at(&search->spans, address);
+    if (object.end - object.start < SMALLEST_PROCESSOR ||
+        object.end - object.start > LARGEST_PROCESSOR)
+        return false;
+    if (!table_find(&search->barrier_buffers, object.start))
+        table_insert(&search->barrier_buffers, object.start)->value =
+            find_barrier_buffer(search, object);
+    return address - table_find(&search->barrier_buffers, object.start)->value <
+           BARRIER_BUFFER_SIZE;
+}
+
 static void note_pointer(struct leak_search *search, uint64_t pointer, uint32_t holder,
                          uint64_t address)
 {
     struct leak_graph *graph = &search->graph;
     uint32_t held = leak_graph_find_object(graph, go_spans_object_at(&search->spans, pointer));
-    if (!graph->nodes.items[held].is_reachable)
+    if (!graph->nodes.items[held].is_reachable &&
+        !(holder == HELD_BY_HEAP && is_in_barrier_buffer(search, address)))
         leak_graph_add_edge(graph, holder == HELD_BY_HEAP ? find_holder(search, address) : holder,
                             held);
 }

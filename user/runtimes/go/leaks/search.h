@@ -17,6 +17,7 @@ struct leak_search {
      */
     struct table records;
     struct table pages; /* by address, to a hash of its contents, or to a mark that they change */
+    struct table barrier_buffers; /* an object, to the one in it or to 0 */
     struct remote_batch batch;
 };
 
