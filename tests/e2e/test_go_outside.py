@@ -203,11 +203,11 @@ def collected(build, version, tmp_path_factory):
         wait_until(lambda: "bpfprof-observe" in run("ps", "-Lo", "comm", recorder.pid).stdout)
         target.tell("go")
         profile = recorder.finish(signal.SIGINT)
-    logged = re.findall(r"gc (\d+) @.*: ([\d.]+)\+[\d.]+\+([\d.]+) ms clock.*->(\d+) MB, (\d+) MB g",
+    logged = re.findall(r"gc (\d+) @.*: ([\d.]+)\+[\d.]+\+([\d.]+) ms clock.*->(\d+) MB",
                         (folder / "log").read_text())
     return SimpleNamespace(profile=profile, cycles={
-        int(number): SimpleNamespace(pause=float(first) + float(last), live=int(live), goal=int(goal))
-        for number, first, last, live, goal in logged})
+        int(number): SimpleNamespace(pause=float(first) + float(last), live=int(live))
+        for number, first, last, live in logged})
 
 
 def test_collections_in_the_trace_are_those_of_gctrace(collected, tmp_path):

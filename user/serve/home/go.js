@@ -17,10 +17,34 @@ const NO_HEAP = "Heap sampling is off in this program; 'bpfprof --mode alloc' sh
 /** @type {Kind[]} */
 const KINDS = [
     { profile: "heap", title: "Heap", hint: "Memory in use", seconds: 0, needsHeap: true },
-    { profile: "allocs", title: "Allocations", hint: "Since the program started", seconds: 0, needsHeap: true },
-    { profile: "goroutine", title: "Goroutines", hint: "Where each is, and which have leaked", seconds: 0, needsHeap: false },
-    { profile: "block", title: "Block", hint: "All waits in the next 10 s", seconds: 10, needsHeap: false },
-    { profile: "mutex", title: "Mutex", hint: "Waits for locks in the next 10 s", seconds: 10, needsHeap: false },
+    {
+        profile: "allocs",
+        title: "Allocations",
+        hint: "Since the program started",
+        seconds: 0,
+        needsHeap: true,
+    },
+    {
+        profile: "goroutine",
+        title: "Goroutines",
+        hint: "Where each is, and which have leaked",
+        seconds: 0,
+        needsHeap: false,
+    },
+    {
+        profile: "block",
+        title: "Block",
+        hint: "All waits in the next 10 s",
+        seconds: 10,
+        needsHeap: false,
+    },
+    {
+        profile: "mutex",
+        title: "Mutex",
+        hint: "Waits for locks in the next 10 s",
+        seconds: 10,
+        needsHeap: false,
+    },
 ];
 
 /** @param {{name: string, pid: number}} process */

@@ -37,18 +37,19 @@ static void weigh(const struct source_run *run, const struct raw_sample *sample,
         return;
     }
     /* That trigger has said so before the start. */
-    if (!TAKE(state->has_told_of_probe, true) && run->options->source->triggers[0] != &forced_refills_trigger)
+    if (!TAKE(state->has_told_of_probe, true) &&
+        run->options->source->triggers[0] != &forced_refills_trigger)
         refills_announce();
     refills_weigh(run, sample, recorded);
 }
 
-#define PROBING_SOURCE(default_type)                                                             \
-    MEMORY_SOURCE("alloc", default_type),                                                        \
-        .is_thinned = true, .state_size = sizeof(struct alloc_state), .advice_if_empty = "The targets allocated nothing.", .weigh = weigh, \
-        .counts = counts
-#define FOLLOWS_BLOCKS                                                    \
-    .needs_whole_window = true,  \
-    .take_record = malloc_take_record, .settle = malloc_settle, .deinit = malloc_deinit
+#define PROBING_SOURCE(default_type)                                  \
+    MEMORY_SOURCE("alloc", default_type),                             \
+        .is_thinned = true, .state_size = sizeof(struct alloc_state), \
+        .advice_if_empty = "The targets allocated nothing.", .weigh = weigh, .counts = counts
+#define FOLLOWS_BLOCKS                                                                      \
+    .needs_whole_window = true, .take_record = malloc_take_record, .settle = malloc_settle, \
+    .deinit = malloc_deinit
 
 static const struct source unsampled_go_source = {
     PROBING_SOURCE("alloc_space"),

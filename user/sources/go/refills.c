@@ -85,8 +85,8 @@ void refills_announce(void)
              "tells who allocates, but not what is in use");
 }
 
-static int check(__attribute__((unused)) const struct capture_options *options, uint64_t found, __attribute__((unused)) bool is_final,
-                 struct error *error)
+static int check(__attribute__((unused)) const struct capture_options *options, uint64_t found,
+                 __attribute__((unused)) bool is_final, struct error *error)
 {
     if (!found)
         return error_set(
@@ -100,8 +100,7 @@ static int check(__attribute__((unused)) const struct capture_options *options, 
 static bool plan(__attribute__((unused)) const struct capture_options *options,
                  struct probe_plan *planned)
 {
-    *planned =
-        (struct probe_plan){"refills_on_probe", .find = find_if_unsampled};
+    *planned = (struct probe_plan){"refills_on_probe", .find = find_if_unsampled};
     return true;
 }
 

@@ -47,7 +47,9 @@ export class Collector {
         return scene.memo.get("collector", [scene.selection], () => {
             const chosen = scene.store.filterOn("pid");
             return [...scene.selection.weightsByLabel("pid").values]
-                .filter(([label]) => logs.has(label.number) && (chosen ?? label.value) === label.value)
+                .filter(
+                    ([label]) => logs.has(label.number) && (chosen ?? label.value) === label.value,
+                )
                 .sort((left, right) => right[1].weight - left[1].weight)
                 .map(([label]) => logs.get(label.number))
                 .at(0);
@@ -161,18 +163,25 @@ export class Collector {
         const time = from + (x - GUTTER) * perPixel;
         const lines = [`Go's collector at ${formatOffset(time, perPixel)}`];
         const cycle = log.cycles.find(
-            ({ time: [start, end] }) => x > this.place(start) - REACH && x < this.place(end) + REACH,
+            ({ time: [start, end] }) =>
+                x > this.place(start) - REACH && x < this.place(end) + REACH,
         );
         if (cycle) {
             const took = `took ${formatDuration(cycle.time[1] - cycle.time[0])} and `;
             const paused = `paused the program for ${formatDuration(cycle.pause)}`;
-            lines.push(`Collection ${cycle.number} ${cycle.pauses.length > 1 ? took : ""}${paused}`);
+            lines.push(
+                `Collection ${cycle.number} ${cycle.pauses.length > 1 ? took : ""}${paused}`,
+            );
         }
         const reading = log.readings.filter((each) => each.time <= time).at(-1);
         if (!reading) return lines;
         const heap = HEAP_CURVES.filter(([measure]) => reading[measure]).map(
             ([measure, title]) => `${formatValue(reading[measure], "bytes")} ${title}`,
         );
-        return [...lines, heap.join(", "), `${formatValue(reading.goroutines, "count")} goroutines`];
+        return [
+            ...lines,
+            heap.join(", "),
+            `${formatValue(reading.goroutines, "count")} goroutines`,
+        ];
     }
 }

@@ -45,9 +45,16 @@ export class UtilizationChart {
         const longest = range[1] - range[0];
         const shortest = Math.min(SHORTEST_WINDOW, longest / 10);
         return Array.from({ length: POINTS + 1 }, (_, index) => {
-            const length = Math.min(longest, Math.round(shortest * (longest / shortest) ** (index / POINTS)) || 1);
+            const length = Math.min(
+                longest,
+                Math.round(shortest * (longest / shortest) ** (index / POINTS)) || 1,
+            );
             const isResolved = length >= this.resolution;
-            return { length, paused: paused.worst(length), all: isResolved ? all.worst(length) : NaN };
+            return {
+                length,
+                paused: paused.worst(length),
+                all: isResolved ? all.worst(length) : NaN,
+            };
         });
     }
 
