@@ -34,6 +34,7 @@ LANGUAGES = {"C, in containers": "tenant", "Java": "java|Orders", "JavaScript": 
 
 
 def peer_command(folder, url):
+    run("mount", "-t", "tracefs", "none", "/sys/kernel/tracing")  # only in our mount namespace
     settings = folder / "otel.yaml"
     settings.write_text(json.dumps({
         "receivers": {"profiling": {"samples_per_second": RATE, "send_error_frames": True,

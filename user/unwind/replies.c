@@ -94,12 +94,13 @@ static bool is_valid_rule(const struct rule *rule)
 struct chunk_writer {
     struct interner rules;
     u32_vector rows;
-    uint32_t recent[64]; /* most rows have one of a few rules, which differ in the CFA */
+    uint32_t recent[512]; /* most rows have one of a few rules, which differ in the CFA */
 };
 
 static uint32_t index_of(struct chunk_writer *writer, const struct rule *rule)
 {
-    uint32_t hash = (uint32_t)rule->cfa_offset / 8 * 5 + rule->cfa_register + rule->fp_offset / 4;
+    uint32_t hash = (uint32_t)rule->cfa_offset / 8 * 17 + (uint32_t)rule->fp_offset / 8 * 2 +
+                    rule->cfa_register * 61U + rule->flags * 131U;
     uint32_t *recent = &writer->recent[hash % ARRAY_COUNT(writer->recent)];
     if (*recent >= interner_count(&writer->rules) ||
         memcmp(interner_data(&writer->rules, *recent), rule, sizeof(*rule)) != 0)
@@ -120,6 +121,7 @@ void chunk_write(struct unwind_file *file, uint64_t address, struct message *rep
 {
     struct chunk_writer writer = {0};
     uint64_t start = address - address % CHUNK_SIZE;
+    file->checked.sampled = address;
     unwind_file_visit(file, start, start + CHUNK_SIZE, add_row, &writer);
     if (!writer.rows.count)
         add_row(0, 0, &(struct rule){.kind = RULE_GENERAL}, &writer);

@@ -2,9 +2,14 @@
 
 #include "unwind/stepper.h"
 
+enum {
+    USUAL_FRAMES = 48
+};
+
 void walker_begin(struct walk_progress *progress, const struct miss_record *miss)
 {
     progress->frames.count = 0;
+    vector_reserve(&progress->frames, USUAL_FRAMES);
     progress->position = miss->position;
     progress->careful_frames = 0;
     progress->end = STACK_GOES_ON;

@@ -33,7 +33,8 @@ static uint64_t key_of(const struct code_file *file, enum rules_request_type typ
 {
     /* Rules serve every opening of the same contents, but each opening needs its layout. */
     uint64_t subject = type == ASK_FOR_LAYOUT ? file->target->id : file->identity;
-    return hash_combine(hash_combine(hash_combine(1, subject), request.address),
+    uint64_t place = type == ASK_FOR_CHUNK ? request.address / CHUNK_SIZE : request.address;
+    return hash_combine(hash_combine(hash_combine(1, subject), place),
                         type << 2 | (file->debug != NULL) << 1 | request.is_exact);
 }
 
@@ -183,8 +184,7 @@ enum stack_end rule_reader_find_rule(struct rule_reader *reader, struct code_fil
 {
     if (row_pool_find(reader->rows, file->identity, address, rule))
         return STACK_GOES_ON;
-    struct rules_request request = {.address = address - address % CHUNK_SIZE};
-    return ask(reader, file, ASK_FOR_CHUNK, request, awaited);
+    return ask(reader, file, ASK_FOR_CHUNK, (struct rules_request){.address = address}, awaited);
 }
 
 enum stack_end rule_reader_find_facts(struct rule_reader *reader, struct code_file *file,

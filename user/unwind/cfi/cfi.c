@@ -27,6 +27,7 @@ struct source {
     VECTOR(struct index_entry) scanned;
     size_t count;
     struct cfi_function function; /* the last one read */
+    size_t last_count;            /* its index plus one, or 0 */
 };
 
 struct cfi {
@@ -148,10 +149,18 @@ static struct source *load_debug_frame(struct cfi *cfi)
     return &cfi->debug_frame;
 }
 
-/* Also lowers `next_start` to where the source's next function begins. */
-static const struct cfi_function *find_in(struct source *source, uint64_t address,
-                                          uint64_t *next_start)
+static bool has_count_up_to(const struct source *source, uint64_t address, size_t count)
 {
+    return count && count < source->count && entry_at(source, count - 1).start <= address &&
+           address < entry_at(source, count).start;
+}
+
+/* Of functions that start at or before the address. Most often it is in the last, or the next. */
+static size_t count_up_to(const struct source *source, uint64_t address)
+{
+    for (size_t count = source->last_count; count <= source->last_count + 1; count++)
+        if (has_count_up_to(source, address, count))
+            return count;
     size_t low = 0;
     for (size_t high = source->count; low < high;) {
         size_t middle = low + (high - low) / 2;
@@ -160,11 +169,21 @@ static const struct cfi_function *find_in(struct source *source, uint64_t addres
         else
             high = middle;
     }
-    if (low < source->count)
-        *next_start = MIN(*next_start, MAX(entry_at(source, low).start, address + 1));
+    return low;
+}
+
+/* Also lowers `next_start` to where the source's next function begins. */
+static const struct cfi_function *find_in(struct source *source, uint64_t address,
+                                          uint64_t *next_start)
+{
+    size_t count = count_up_to(source, address);
+    if (count < source->count)
+        *next_start = MIN(*next_start, MAX(entry_at(source, count).start, address + 1));
     struct cfi_function *function = &source->function;
-    bool is_found =
-        low > 0 && cfi_read_function(&source->section, entry_at(source, low - 1).offset, function);
+    bool is_found = count && (count == source->last_count ||
+                              cfi_read_function(&source->section,
+                                                entry_at(source, count - 1).offset, function));
+    source->last_count = is_found ? count : 0;
     return is_found && function->start <= address && address < function->end ? function : NULL;
 }
 

@@ -9,9 +9,10 @@ enum {
     /* What starts a thread is this close to the ELF entry point, or to a system call. */
     THREAD_START_SIZE = 128,
     /* Checking costs ten times as much as converting, and most files have no fault to find. */
-    BYTES_CHECKED_AT_ONCE = 1 << 20,
+    BYTES_CHECKED_AT_ONCE = 256 << 10,
     BYTES_CHECKED_PER_MILLISECOND = 64,
     BYTES_CHECKED_FOR_EACH_FAULT = 16 << 10,
+    SMALL_FUNCTION = 2048,
 };
 
 struct visit {
@@ -51,9 +52,13 @@ static void pass_on(uint64_t start, uint64_t end, const struct rule *rule, void 
 static void convert_row(const struct cfi_row *row, void *context)
 {
     const struct visit *visit = context;
-    struct cfi_row corrected = *row;
-    errata_correct(visit->rules->binary, &corrected);
-    rules_from_row(&corrected, pass_on, context);
+    struct cfi_row corrected;
+    if (errata_may_apply(row)) {
+        corrected = *row;
+        errata_correct(visit->rules->binary, &corrected);
+        row = &corrected;
+    }
+    rules_from_row(row, pass_on, context);
 }
 
 static void keep_stated(uint64_t start, uint64_t end, const struct rule *rule, void *stated)
@@ -73,12 +78,18 @@ static bool looks_careless(const struct checked_rules *rules)
                          &target) == EFFECT_RETURN);
 }
 
+static bool is_small_and_sampled(const struct checked_rules *rules)
+{
+    uint64_t size = rules->end - rules->start;
+    return size <= SMALL_FUNCTION && rules->sampled - rules->start < size;
+}
+
 static void check_function(struct checked_rules *rules)
 {
     struct allowance *allowance = &rules->bytes_to_check;
     if (allowance_remains(allowance, BYTES_CHECKED_AT_ONCE, BYTES_CHECKED_PER_MILLISECOND))
         allowance->left -= rules->end - rules->start;
-    else if (!looks_careless(rules))
+    else if (!is_small_and_sampled(rules) && !looks_careless(rules))
         return;
     audit_function(&rules->auditor, rules->binary, &rules->stated);
     if (rules->auditor.corrections.count)
@@ -113,8 +124,13 @@ static const struct ranged_rule *first_ending_after(const ranged_rules *rules, u
 static void visit_loaded(const struct checked_rules *rules, uint64_t start, uint64_t end,
                          rule_visitor *visit, void *context)
 {
-    for (const struct ranged_rule *rule;
-         start < end && (rule = first_ending_after(&rules->stated, start));) {
+    const struct ranged_rule *stated = rules->stated.items;
+    for (const struct ranged_rule *limit = stated + rules->stated.count; start < end;) {
+        while (stated < limit && stated->end <= start)
+            stated++;
+        if (stated == limit)
+            return;
+        const struct ranged_rule *rule = stated;
         const struct ranged_rule *correction =
             first_ending_after(&rules->auditor.corrections, start);
         if (correction && correction->start <= start)

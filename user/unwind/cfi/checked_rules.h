@@ -14,6 +14,7 @@ struct checked_rules {
     ranged_rules stated;
     struct auditor auditor;
     struct allowance bytes_to_check;
+    uint64_t sampled; /* an address whose function deserves a check most; the caller sets it */
 };
 
 void checked_rules_deinit(struct checked_rules *rules);

@@ -68,6 +68,11 @@ static void unmark_stack_switch(const struct binary *binary, struct cfi_row *row
         row->is_signal_frame = false;
 }
 
+bool errata_may_apply(const struct cfi_row *row)
+{
+    return row->is_signal_frame || !CALL_PUSHES;
+}
+
 void errata_correct(const struct binary *binary, struct cfi_row *row)
 {
     unmark_stack_switch(binary, row);

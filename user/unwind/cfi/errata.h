@@ -3,4 +3,6 @@
 
 #include "unwind/cfi/cfi.h"
 
+/* Spares most rows a copy. */
+bool errata_may_apply(const struct cfi_row *row);
 void errata_correct(const struct binary *binary, struct cfi_row *row);
