@@ -13,6 +13,12 @@ struct address_range {
     __u64 end;
 };
 
+static inline __attribute__((always_inline)) int is_in_range(struct address_range range,
+                                                             __u64 address)
+{
+    return range.start <= address && address < range.end;
+}
+
 /* The frame of the loop once it is set up. Offsets are from its CFA. */
 struct loop_frame {
     __u16 size;        /* from the stack pointer up to the CFA... */
@@ -28,11 +34,15 @@ struct interpreter_binary {
     char release[32]; /* for advice, if it is not supported */
     /* The function that runs the frames, and the pieces that the compiler split off it. */
     struct address_range loop[MAX_LOOP_PARTS];
+    /* A function that calls the loop again, to go on with the same frames. */
+    struct address_range reentry;
     struct loop_frame frameless_jit; /* zeroes, unless its JIT's code runs in that frame */
     /* By these BPF knows the file in a process that user space has not seen yet. */
     __u64 dynamic_address;
     __u64 signature_address;
     __u64 signature;
+    /* All of its code, if it calls code of its JIT's that may have no frame pointer. */
+    struct address_range jit_callers;
     union {
         EACH_INTERPRETER(BINARY_MEMBER)
     };
@@ -41,7 +51,7 @@ struct interpreter_binary {
 static inline int is_in_loop(const struct interpreter_binary *binary, __u64 address)
 {
     for (int i = 0; i < MAX_LOOP_PARTS; i++)
-        if (binary->loop[i].start <= address && address < binary->loop[i].end)
+        if (is_in_range(binary->loop[i], address))
             return 1;
     return 0;
 }
@@ -57,7 +67,8 @@ struct loaded_interpreter {
     struct interpreter_binary binary;
 };
 
-/* A run is the frames that one native call of the loop is running. Its outermost has an anchor. */
+/* A run is the frames that one native call of the loop is running. Its outermost has an anchor.
+ * Frames past the last anchor of a whole chain are outside every loop. */
 #define ANCHOR_NONE 0
 #define ANCHOR_NEXT_LOOP 1 /* any other is an address in that call's native frame */
 

@@ -22,6 +22,8 @@
 #define EACH_INTERPRETER(USE) \
     USE(python)               \
     USE(php)                  \
+    USE(ruby)                 \
+    USE(perl)                 \
     /* keeps the last line like the others */
 
 #define EACH_RUNTIME(USE) EACH_STACK_RUNTIME(USE) EACH_INTERPRETER(USE)

@@ -103,6 +103,14 @@ frame_pointer_rule(enum frame_progress progress)
     return rule;
 }
 
+/* For a frame of saved registers that leaves the frame pointer alone. */
+#define MAX_BARE_FRAME_WORDS 16
+
+static inline __attribute__((always_inline)) struct rule bare_frame_rule(int size)
+{
+    return (struct rule){RULE_OFFSETS, 0, REGISTER_SP, .cfa_offset = size, .return_offset = -8};
+}
+
 /* Each kind below RULE_OFFSETS is also the index of the rule of that kind. */
 #define MAX_RULES 16384
 

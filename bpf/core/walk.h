@@ -8,6 +8,7 @@
 #include "bpf/core/probed_returns.h"
 #include "bpf/core/signal_window.h"
 #include "bpf/core/step.h"
+#include "bpf/runtimes/bare_frames.h"
 #include "bpf/runtimes/chain_walk.h"
 #include "bpf/runtimes/generators.h"
 
@@ -46,7 +47,9 @@ GLOBAL int walk_one_frame(__u32 slot)
         outcome =
             step_through_context(slot, walk->at.registers[REGISTER_SP] + SIGNAL_CONTEXT_OFFSET);
     } else if (kind == RULE_FRAME_POINTER) {
-        outcome = step_in_generated_code(slot, walk);
+        outcome = may_have_bare_frames() ? step_over_bare_frame(slot) : WALK_NO_FRAME_POINTER;
+        if (outcome == WALK_NO_FRAME_POINTER)
+            outcome = step_in_generated_code(slot, walk);
     } else if (kind == RULE_FRAME_POINTER_IN_FILE) {
         outcome = step_by_frame_pointer(slot);
     } else if (kind >= RULE_RUNTIME) {

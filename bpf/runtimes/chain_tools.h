@@ -29,6 +29,13 @@ PORTABLE int chain_read(struct chain *chain, __u64 address, void *bytes, __u32 s
     return bpf_probe_read_user(bytes, size, (void *)address) == 0;
 }
 
+/* Up to a NUL, and cut to fit. Returns the size with that NUL, or 0. */
+PORTABLE __u32 chain_read_text(struct chain *chain, __u64 address, char *text, __u32 size)
+{
+    long read = bpf_probe_read_user_str(text, size, (void *)address);
+    return read > 0 ? read : 0;
+}
+
 /* True the first time that a process shows a function. Then copy all that naming it reads. */
 PORTABLE int chain_is_new(struct chain *chain, __u64 identity)
 {
@@ -58,6 +65,19 @@ PORTABLE int chain_read(struct chain *chain, __u64 address, void *bytes, __u32 s
     return target_memory_read(chain->memory, address, bytes, size);
 }
 
+/* A byte at a time, since what BPF copied ends with the text. */
+PORTABLE __u32 chain_read_text(struct chain *chain, __u64 address, char *text, __u32 size)
+{
+    for (__u32 length = 0; length < size - 1; length++) {
+        if (!chain_read(chain, address + length, &text[length], 1))
+            return 0;
+        if (!text[length])
+            return length + 1;
+    }
+    text[size - 1] = '\0';
+    return size;
+}
+
 PORTABLE int chain_is_new(struct chain *chain, __u64 identity)
 {
     (void)chain, (void)identity;
@@ -84,9 +104,10 @@ PORTABLE struct chain_frame *chain_frame_at(struct chain *chain, __u64 index)
 {
     __u64 word = chain->summary.native_count + index * CHAIN_FRAME_WORDS;
     OPAQUE(word);
-    return index < MAX_CHAIN_FRAMES && word <= MAX_CHAIN_WORDS - CHAIN_FRAME_WORDS
-               ? (struct chain_frame *)&chain->words[word]
-               : 0;
+    if (index >= MAX_CHAIN_FRAMES || word > MAX_CHAIN_WORDS - CHAIN_FRAME_WORDS)
+        return 0;
+    OPAQUE(word); /* or the address is worked out before the check, which the verifier refuses */
+    return (struct chain_frame *)&chain->words[word];
 }
 
 PORTABLE enum chain_outcome chain_add_frame(struct chain *chain, struct chain_frame frame)

@@ -60,6 +60,17 @@ def python_lines(scratch):
                 for minor in (9, 10))
 
 
+def ruby_lines(scratch):
+    """One entry alone, and sequences that end in the ranks, in the first block and past it."""
+    entries = b"".join(struct.pack("<III", line, 0, 0) for line in range(1, 100))
+    ranks = b"".join(struct.pack("<Q", sum(word + 1 << 7 * at for at in range(9)))
+                     for word in range(6))
+    yield struct.pack("<IH", 9, 12) + entries[:12]
+    for positions in 20, 300, 1000:
+        yield (struct.pack("<IH", positions, len(entries)) + entries + ranks
+               + (bytes(16) + b"\x01\x00" * 32) * 2)
+
+
 def go_profile(scratch):
     """What Go's own profiler writes."""
     run("go", "build", f"-gcflags=-cpuprofile={scratch}/go.pb.gz", "go/parser", cwd=scratch)
@@ -137,8 +148,7 @@ def times(scratch):
 
 SEEDS = {generate.__name__: generate for generate in (
     cfi, expression, maps, pclntab, pprof, folded, legacy, perf_script, times, machine_code,
-    command_line, replies, probes, python_lines,
-    hotspot,
+    command_line, replies, probes, python_lines, ruby_lines, hotspot,
     *symbol_seeds.SEEDS)}
 
 

@@ -6,7 +6,8 @@ import pytest
 
 from cases import each_kernel, run_cases
 from guest import is_arm64
-from support import php
+from support import perl, php
+from support.perl import PERL
 from support.php import PHP
 from support.tools import run
 
@@ -25,7 +26,12 @@ SCRIPTS = {
     "php_jit": f"{QUICK} -- php -n -d zend_extension=/opcache.so "
                f"{' '.join(php.compiled('function'))} /php/scenes.php 200 split",
     "php_asleep": sleeping("php -n /php/scenes.php"),
+    "perl": f"{QUICK} -- perl -I/modules /perl/scenes.pl 200 split callback",
+    "perl_asleep": sleeping("perl -I/modules /perl/scenes.pl"),
 }
+PERL_MODULES = ("strict.pm", "warnings.pm", "warnings/register.pm", "feature.pm", "utf8.pm",
+                "overload.pm", "overloading.pm", "Exporter.pm", "XSLoader.pm", "List/Util.pm",
+                "auto/List/Util/Util.so")
 
 
 def libraries_in(home, program):
@@ -36,7 +42,7 @@ def libraries_in(home, program):
     return found
 
 
-def interpreters(kernel):
+def php_files(kernel):
     if not is_arm64(kernel):
         return {"/bin/php": Path("/usr/bin/php"),
                 "/opcache.so": next(Path("/usr/lib/php").glob("*/opcache.so"))}
@@ -46,9 +52,17 @@ def interpreters(kernel):
             **libraries_in(home, program)}
 
 
+def perl_files(kernel):
+    home = PERL.home("arm64") if is_arm64(kernel) else Path("/")
+    program, modules = home / "usr/bin/perl", next(home.glob("usr/lib/*/perl-base"))
+    return {"/bin/perl": program, **{f"/modules/{name}": modules / name for name in PERL_MODULES},
+            **(libraries_in(home, program) if is_arm64(kernel) else {})}
+
+
 @pytest.fixture(scope="module", params=each_kernel("5.10", "6.1-arm64"))
 def cases(request, tmp_path_factory):
-    files = {"/php/scenes.php": PHP.scenes, **interpreters(request.param)}
+    files = {"/php/scenes.php": PHP.scenes, **php_files(request.param),
+             "/perl/scenes.pl": PERL.scenes, **perl_files(request.param)}
     return run_cases(request.param, SCRIPTS, tmp_path_factory.mktemp("scripts"), files)
 
 
@@ -68,3 +82,14 @@ def test_php_under_its_jit(cases):
 
 def test_php_asleep(cases):
     php.check_sleeper(cases["php_asleep"].profile(samples=1, among=PHP.under("doze")))
+
+
+def test_perl(cases):
+    profile = cases["perl"].profile(samples=50, among=PERL.under("split"))
+    PERL.check_split(profile)
+    perl.check_lines(profile)
+    perl.check_callbacks(profile, "/perl/scenes.pl")
+
+
+def test_perl_asleep(cases):
+    perl.check_sleeper(cases["perl_asleep"].profile(samples=1, among=PERL.under("doze")))

@@ -84,6 +84,7 @@ static bool read_bytes(struct target_memory *memory, uint64_t address, void *byt
         }
         size_t part = MIN(found.size, size - done);
         memcpy((uint8_t *)bytes + done, found.data, part);
+        memory->bytes_read += part;
         done += part;
     }
     return true;

@@ -27,6 +27,7 @@ struct target_memory {
     struct allowance *time;
     int64_t charged_until;
     uint32_t read_count;
+    size_t bytes_read; /* the same ones may count many times */
     bool is_overdue;
 };
 

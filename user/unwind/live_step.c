@@ -140,6 +140,28 @@ static bool is_padded_trampoline(const struct stepper *stepper,
            region.file && is_in_loop(&region.runtimes->interpreter, stepper->callee - region.bias);
 }
 
+/* YJIT's code has only saved registers below its return address, which is into the interpreter. */
+static bool step_over_bare_frame(struct stepper *stepper, struct walk_position *position)
+{
+    uint64_t sp = position->registers[REGISTER_SP];
+    uint64_t fp = 0;
+    position_get(position, REGISTER_FP, &fp);
+    for (unsigned size = 8; size <= 8 * MAX_BARE_FRAME_WORDS && fp - sp >= size; size += 8) {
+        struct rule rule = bare_frame_rule((int)size);
+        struct walk_position caller = *position;
+        struct code_region region;
+        if (position_step_by_rule(&caller, &rule, stepper->request->snapshot) != STACK_GOES_ON)
+            break;
+        if (stepper_find_code(stepper, caller.address, &region) && region.file &&
+            is_in_range(region.runtimes->interpreter.jit_callers, caller.address - region.bias) &&
+            stepper_is_likely_caller(stepper, caller.address, true)) {
+            *position = caller;
+            return true;
+        }
+    }
+    return false;
+}
+
 static enum frame_progress find_progress(const struct stepper *stepper,
                                          const struct walk_position *position, bool was_read)
 {
@@ -183,6 +205,11 @@ enum stack_end stepper_guess_in_generated_code(struct stepper *stepper,
     frame->inferred = (struct rule){.kind = RULE_FRAME_POINTER};
     if (by_frame_pointer)
         return STACK_GOES_ON;
+    /* The kernel takes the same step at any address, once it is told that it may lead there. */
+    if (CALL_PUSHES && step_over_bare_frame(stepper, position)) {
+        frame->code_approval = 0;
+        return STACK_GOES_ON;
+    }
     if (read.rule.kind) {
         frame->inferred = read.rule;
         frame->inferred.kind = RULE_READ_OFF_CODE;

@@ -169,13 +169,14 @@ enum stack_end stepper_guess_in_file(struct stepper *stepper, const struct code_
                : STACK_NO_UNWIND_DATA;
 }
 
-/* The JIT's code calls a few stubs of its own, which push a return address and a word of padding.
- */
+/* PHP's code calls stubs that pad the stack, and saves every register to leave a trace. */
 enum stack_end stepper_leave_loop(struct stepper *stepper, struct rule rule,
                                   struct walk_position *position, struct walked_frame *frame)
 {
-    int most_words = rule.cfa_register == REGISTER_SP ? 2 : 0;
-    for (int words = 0; words <= most_words; words++, rule.cfa_offset += sizeof(uint64_t)) {
+    static const int pushed[] = {0, 8, 16, 256, 272};
+    int32_t frame_size = rule.cfa_offset;
+    for (size_t i = 0; i < (rule.cfa_register == REGISTER_SP ? ARRAY_COUNT(pushed) : 1); i++) {
+        rule.cfa_offset = frame_size + pushed[i];
         struct walk_position caller = *position;
         struct code_region region;
         if (position_step_by_rule(&caller, &rule, stepper->request->snapshot) == STACK_GOES_ON &&

@@ -124,12 +124,26 @@ static enum stack_end drop_false_callers(struct stepper *stepper, struct walk_pr
     return STACK_NOT_CODE;
 }
 
+/* An interpreter starts a fiber with a null return address. */
+static bool is_start_of_fiber(const struct walk_request *request,
+                              const struct walk_progress *progress)
+{
+    size_t count = progress->frames.count;
+    struct code_region region;
+    return count && progress->position.address + 1 == 0 &&
+           request->reader->find_code(request->context, progress->frames.items[count - 1].address,
+                                      &region) == STACK_GOES_ON &&
+           region.file && region.runtimes->interpreter.is_supported;
+}
+
 /* An entry point written in C has an ordinary rule, which takes argc for a return address. */
 static enum stack_end end_at_non_code(struct stepper *stepper, struct walk_progress *progress)
 {
     if (is_newborn(stepper->request, progress))
         return STACK_WHOLE;
-    if (progress->position.registers[REGISTER_SP] != stepper->request->miss->first_sp + CALL_PUSHES)
+    if (progress->position.registers[REGISTER_SP] !=
+            stepper->request->miss->first_sp + CALL_PUSHES &&
+        !is_start_of_fiber(stepper->request, progress))
         return drop_false_callers(stepper, progress);
     if (progress->frames.count)
         progress->frames.items[progress->frames.count - 1].inferred =

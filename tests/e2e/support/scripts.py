@@ -1,4 +1,4 @@
-"""What the tests of PHP and of Perl share. Each has a file of scenes, with like stacks."""
+"""What the tests of Ruby, PHP and Perl share. Each has a file of scenes, with like stacks."""
 import os
 import re
 from dataclasses import dataclass
@@ -29,9 +29,15 @@ class Language:
     package: str  # what the names in the scenes start with
     plumbing: str  # matches native functions that must not show
 
+    @property
+    def start(self):
+        """The frames above a scene."""
+        return self.scenes.name, "repeat"
+
     def releases(self, *usual):
-        """scripts/test-phps and scripts/test-perls ask for all of them."""
-        return os.environ.get(f"BPFPROF_TEST_{self.name.upper()}S", "").split() or list(usual)
+        """scripts/test-rubies, test-phps and test-perls ask for all of them."""
+        plural = re.sub("Y$", "IE", self.name.upper()) + "S"
+        return os.environ.get(f"BPFPROF_TEST_{plural}", "").split() or list(usual)
 
     def home(self, release):
         if not (home := CACHE / f"{self.name}-{release}").exists():
@@ -68,7 +74,7 @@ class Language:
 
     def is_one_of(self, *paths, start=None):
         """Its own frames are those of one of the paths, as far as they go."""
-        start = (self.scenes.name, "repeat") if start is None else start
+        start = self.start if start is None else start
 
         def check(sample):
             names = self.names(sample)
@@ -76,11 +82,11 @@ class Language:
                     and not any(re.search(self.plumbing, name) for name in sample.user_names))
         return check
 
-    def check_scene(self, profile, scene, *paths, samples=50):
-        """Every stack is one of these, and each of them is seen."""
+    def check_scene(self, profile, scene, *paths, samples=50, or_in=()):
+        """Every stack is one of these, and each of them is seen. Those `or_in` are too brief."""
         for path in paths:
             profile.gather(1, self.ends_with(scene, *path))
-        profile.assert_stacks(self.is_one_of(*((scene, *path) for path in paths)),
+        profile.assert_stacks(self.is_one_of(*((scene, *path) for path in (*paths, *or_in))),
                               among=self.under(scene), samples=samples)
 
     def check_split(self, profile, samples=50):

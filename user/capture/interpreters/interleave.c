@@ -59,6 +59,16 @@ static size_t skip_idle_run(const native_frames *native, const anchored_frames *
     return surplus == 1 ? first_run : 0;
 }
 
+/* Where frames that no loop runs belong: under the interpreter's outermost, short of the root. */
+static size_t outermost_of_interpreter(const native_frames *native, size_t from)
+{
+    size_t outermost = from;
+    for (size_t i = from; i + 1 < native->count; i++)
+        if (native->items[i].role)
+            outermost = i;
+    return outermost;
+}
+
 static size_t add_native(const native_frames *native, size_t from, size_t end, u32_vector *merged)
 {
     for (; from < end; from++)
@@ -90,6 +100,11 @@ enum stack_end interleave(const native_frames *native, enum stack_end native_end
             last++;
         uint64_t anchor = interpreted->items[last].anchor;
         size_t loop = next_loop(native, at);
+        if (!anchor && are_both_whole && loop == native->count) {
+            at = add_native(native, at, outermost_of_interpreter(native, at), merged);
+            add_interpreted(interpreted, first, last + 1, merged);
+            break;
+        }
         size_t owner = anchor > ANCHOR_NEXT_LOOP ? frame_holding(native, at, anchor) : loop;
         if (owner == native->count && native_end != STACK_WHOLE && loop + 1 >= native->count) {
             add_native(native, at, native->count, merged);

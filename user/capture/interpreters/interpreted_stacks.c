@@ -17,6 +17,11 @@ enum {
     MOST_ENTRIES = 16384,
 };
 
+struct process_allowances {
+    struct allowance bytes;
+    struct allowance time;
+};
+
 struct named_thread {
     int64_t read_at;
     char name[128];
@@ -58,9 +63,15 @@ void interpreted_stacks_begin(struct interpreted_stacks *stacks, struct process 
     stacks->has_unread_function = stacks->has_loop = stacks->has_walked = false;
 }
 
+static struct process_allowances *allowances_of(struct interpreted_stacks *stacks)
+{
+    return entry_of(&stacks->allowances, stacks->process->serial,
+                    sizeof(struct process_allowances));
+}
+
 static struct allowance *allowance_of(struct interpreted_stacks *stacks)
 {
-    return entry_of(&stacks->allowances, stacks->process->serial, sizeof(struct allowance));
+    return &allowances_of(stacks)->bytes;
 }
 
 static bool remains(struct allowance *allowance)
@@ -87,15 +98,24 @@ static uint32_t note(struct interpreted_stacks *stacks, const char *text)
         (struct recorded_frame){RECORDED_NOTE, .id = interner_add_text(&recording->strings, text)});
 }
 
+/* Many functions may share one huge table, which is fetched once and decoded for each. */
+static size_t cost_of_reading(const struct target_memory *memory)
+{
+    return MAX(memory->pages.count * TARGET_PAGE_SIZE, memory->bytes_read);
+}
+
 static void name_frames(struct interpreted_stacks *stacks, const struct chain_frame *frames)
 {
-    const struct table *pages = &stacks->chain->memory->pages;
-    struct allowance *allowance = allowance_of(stacks);
+    struct target_memory *memory = stacks->chain->memory;
+    struct process_allowances *allowances = allowances_of(stacks);
+    struct allowance *allowance = &allowances->bytes;
+    /* A name may be a constant of the interpreter's, on a page that a child has not touched. */
+    memory->time = &allowances->time;
     stacks->leaf = stacks->summary.frame_count ? *frames : (struct chain_frame){0};
     for (size_t i = 0; i < stacks->summary.frame_count; i++) {
         struct function_source source = {stacks->interpreter, stacks->chain,
                                          stacks->process->serial, remains(allowance), 0};
-        size_t pages_before = pages->count;
+        size_t read_before = cost_of_reading(memory);
         uint32_t id = NO_FRAME;
         if (frames[i].object &&
             !function_cache_frame(&stacks->functions, &source, &frames[i], stacks->writer, &id)) {
@@ -103,7 +123,7 @@ static void name_frames(struct interpreted_stacks *stacks, const struct chain_fr
             stacks->has_unread_function = true;
             source.bytes_kept += source.may_read ? COST_OF_AN_ATTEMPT : 0;
         }
-        allowance->left -= source.bytes_kept + (pages->count - pages_before) * TARGET_PAGE_SIZE;
+        allowance->left -= source.bytes_kept + cost_of_reading(memory) - read_before;
         vector_push(&stacks->interpreted, {id, frames[i].anchor});
     }
 }
@@ -208,6 +228,17 @@ static enum native_role role_of(const struct code *code, uint64_t address)
     return is_in_loop(binary, address - code->bias) ? NATIVE_IN_LOOP : NATIVE_IN_INTERPRETER;
 }
 
+/* The frames of a loop that only goes on with another's belong to that other. */
+static void note_reentry(struct interpreted_stacks *stacks, const struct code *code,
+                         uint64_t address)
+{
+    struct address_range reentry = code->file->layout.runtimes.interpreter.reentry;
+    struct native_frame *callee =
+        stacks->native.count ? &stacks->native.items[stacks->native.count - 1] : NULL;
+    if (callee && callee->role == NATIVE_IN_LOOP && is_in_range(reentry, address - code->bias))
+        callee->role = NATIVE_IN_INTERPRETER;
+}
+
 void interpreted_stacks_note_native(struct interpreted_stacks *stacks, const struct code *code,
                                     uint64_t address, uint64_t sp)
 {
@@ -215,6 +246,8 @@ void interpreted_stacks_note_native(struct interpreted_stacks *stacks, const str
     enum native_role role = interpreter ? role_of(code, address) : NATIVE_ELSEWHERE;
     if (!interpreter && code && code_has_file(code))
         advise(stacks, code);
+    if (interpreter)
+        note_reentry(stacks, code, address);
     stacks->has_loop |= role == NATIVE_IN_LOOP;
     if (role == NATIVE_IN_LOOP && stacks->sample->snapshot.fetch && !TAKE(stacks->has_walked, true))
         walk_sleeper(stacks, interpreter, code);
@@ -222,6 +255,16 @@ void interpreted_stacks_note_native(struct interpreted_stacks *stacks, const str
     if (stacks->interpreter && stacks->interpreter != interpreter)
         role = NATIVE_ELSEWHERE;
     vector_push(&stacks->native, {stacks->writer->frames.items[stacks->native.count], role, sp});
+}
+
+/* To a position that has no line: a JIT's code saves its place only when it calls a function. */
+static void move_leaf_to(struct interpreted_stacks *stacks, uint64_t position)
+{
+    struct function_source source = {stacks->interpreter, .process = stacks->process->serial};
+    stacks->leaf.position = position;
+    if (stacks->leaf.object)
+        function_cache_frame(&stacks->functions, &source, &stacks->leaf, stacks->writer,
+                             &stacks->interpreted.items->id);
 }
 
 void interpreted_stacks_note_frameless_jit(struct interpreted_stacks *stacks,
@@ -234,12 +277,31 @@ void interpreted_stacks_note_frameless_jit(struct interpreted_stacks *stacks,
     if (!stacks->interpreter || noted->role != NATIVE_IN_LOOP)
         return;
     noted->id = NO_FRAME;
-    /* That code saves its place only when it calls a function. */
-    struct function_source source = {stacks->interpreter, .process = stacks->process->serial};
-    stacks->leaf.position = 0;
-    if (is_innermost && stacks->leaf.object)
-        function_cache_frame(&stacks->functions, &source, &stacks->leaf, stacks->writer,
-                             &stacks->interpreted.items->id);
+    if (is_innermost)
+        move_leaf_to(stacks, 0);
+}
+
+/* What a JIT has made of the interpreted frames says nothing more than they do. */
+static void drop_jit_frames(struct interpreted_stacks *stacks)
+{
+    if (!stacks->chain->interpreter.binary.jit_callers.end)
+        return;
+    bool is_called_by_interpreter = false;
+    bool is_leaf_compiled = false;
+    for (size_t i = stacks->native.count; i-- > 0;) {
+        struct native_frame *native = &stacks->native.items[i];
+        const struct recorded_mapping *mapping =
+            native->id == NO_FRAME ? NULL
+                                   : recording_mapping_of(stacks->writer->recording, native->id);
+        bool is_generated = mapping && mapping->is_generated;
+        is_leaf_compiled = is_generated || (is_leaf_compiled && native->role != NATIVE_IN_LOOP);
+        if (is_called_by_interpreter && is_generated)
+            native->id = NO_FRAME;
+        else
+            is_called_by_interpreter = native->role;
+    }
+    if (is_leaf_compiled)
+        move_leaf_to(stacks, UINT32_MAX);
 }
 
 /* Generated code that calls the loop is a trampoline, made for the sake of other profilers. */
@@ -269,6 +331,7 @@ enum stack_end interpreted_stacks_finish(struct interpreted_stacks *stacks, enum
     if (!stacks->interpreter)
         return stacks->sample->snapshot.is_outdated ? STACK_THREAD_WOKE : STACK_CHAIN_NOT_READ;
     mark_plumbing(stacks);
+    drop_jit_frames(stacks);
     stacks->writer->frames.count = 0;
     end = interleave(&stacks->native, end, &stacks->interpreted, stacks->summary.outcome,
                      end == STACK_WHOLE ? NO_FRAME : note(stacks, NATIVE_GAP),

@@ -5,7 +5,8 @@
 #include "symbols/elf/elf_symbols.h"
 
 enum {
-    LARGEST_LOOP = 1 << 20
+    LARGEST_LOOP = 1 << 20,
+    LARGEST_TAIL_CALLER = 4096,
 };
 
 static struct elf_symbol_table exports_of(const struct binary *binary)
@@ -98,6 +99,27 @@ static void find_pieces(struct binary *binary, struct address_range loop[MAX_LOO
     }
     table_deinit(&tried);
     cfi_destroy(cfi);
+}
+
+struct address_range interpreter_find_tail_call(struct binary *binary, uint64_t address)
+{
+    struct cfi *cfi;
+    uint64_t first = 0;
+    uint64_t last = 0;
+    struct address_range largest = {0};
+    cfi_open(binary, &cfi);
+    cfi_function_at(cfi, address, &first, &last);
+    struct span code = span_slice(binary_bytes_at(binary, first), 0, last - first);
+    for (size_t offset = 0; offset < code.size && offset < LARGEST_TAIL_CALLER; offset++) {
+        uint64_t target = jump_target(code, offset, first + offset);
+        uint64_t start;
+        uint64_t end;
+        if (target - first >= code.size && cfi_function_at(cfi, target, &start, &end) &&
+            start == target && end - start > largest.end - largest.start)
+            largest = (struct address_range){start, end};
+    }
+    cfi_destroy(cfi);
+    return largest;
 }
 
 void interpreter_describe(struct binary *binary, enum runtime_id runtime, struct address_range loop,

@@ -76,7 +76,10 @@ bool interpreter_is_needed(const struct binary *binary, const char *library);
 void interpreter_describe(struct binary *binary, enum runtime_id runtime, struct address_range loop,
                           struct interpreter_binary *facts);
 
-/* After that, for one whose JIT is as capture/interpreters/frameless_jit.h says. */
+/* The largest function that the one at an address jumps to the start of. Empty if there is none. */
+struct address_range interpreter_find_tail_call(struct binary *binary, uint64_t address);
+
+/* After interpreter_describe, for one whose JIT is as capture/interpreters/frameless_jit.h says. */
 void interpreter_describe_frameless_jit(struct binary *binary, struct interpreter_binary *facts);
 
 bool interpreter_attach(struct loaded_binary binary, struct runtime_processes *process);

@@ -1,0 +1,2 @@
+BEGIN { main::spin(2000) }
+main::spin(2000);
