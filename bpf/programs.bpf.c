@@ -31,6 +31,9 @@ SEC("raw_tp/cpuhp_exit")
 int on_hotplug(void *context)
 {
     struct record_header record = {RECORD_CPUS_CHANGED, 0, clock_now()};
-    bpf_ringbuf_output(&records, &record, sizeof(record), BPF_RB_FORCE_WAKEUP);
+    int result = bpf_ringbuf_output(&records, &record, sizeof(record), BPF_RB_FORCE_WAKEUP);
+    struct counters *counted = element(&counters, 0);
+    if (result < 0 && counted)
+        counted->lost_cpu_changes++;
     return 0;
 }

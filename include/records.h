@@ -44,6 +44,7 @@ struct settings {
     __u32 cache_mask;
     __u32 sent_mask;
     __u32 ring_size;
+    __u32 page_size;
     __u32 wants_idle;
     __u32 has_probe_links; /* see capture/kernel/uprobes.h */
     __u32 runtimes;        /* a bit for each that is loaded */
@@ -67,7 +68,12 @@ struct counters {
     __u64 emulated_hits; /* of probes */
     __u64 stepped_hits;
     __u64 unfollowed_blocks; /* sampled allocations whose block or end was missed */
-    __u64 padding[6];
+    __u64 lost_cpu_changes;  /* in the first slot: notices of hotplug that found no room */
+    __u64 skipped_ticks;
+    __u64 tick_period; /* from user space, which keeps changing it */
+    __u64 last_tick_at;
+    __u64 last_tick_turn; /* tells one thread's turn on the CPU, at one period, from any other */
+    __u64 padding[1];
 };
 
 enum record_type {

@@ -204,6 +204,8 @@ struct task_struct {
     struct pid *thread_pid;
     __u64 start_time;
     __u64 self_exec_id;
+    unsigned long nvcsw;
+    unsigned long nivcsw;
     char comm[16];
     unsigned long sas_ss_sp;
     unsigned long sas_ss_size;

@@ -152,14 +152,20 @@ INLINE int is_returning_from_clone(const struct saved_registers *saved)
 
 #endif
 
+/* A stack with guard pages is of whole pages, and sanitizers enlarge it. */
+INLINE __u64 kernel_stack_size(struct task_struct *task)
+{
+    if (!bpf_core_field_exists(task->stack_vm_area))
+        return THREAD_SIZE;
+    __u64 size = (__u64)BPF_CORE_READ(task, stack_vm_area, nr_pages) * settings.page_size;
+    /* The first CPU's idle task has no such area. */
+    return size ?: settings.page_size > THREAD_SIZE ? settings.page_size : THREAD_SIZE;
+}
+
 /* Where the task's registers went when it entered the kernel: the top of its kernel stack. */
 INLINE const void *user_registers_by_layout(struct task_struct *task)
 {
-    __u64 size = THREAD_SIZE;
-#ifdef MACHINE_X86_64
-    if (bpf_core_field_exists(task->stack_vm_area))
-        size = BPF_CORE_READ(task, stack_vm_area, nr_pages) * 4096ULL;
-#endif
+    __u64 size = kernel_stack_size(task);
     return (char *)BPF_CORE_READ(task, stack) + size - bpf_core_type_size(struct pt_regs);
 }
 
@@ -167,7 +173,7 @@ INLINE const void *user_registers_by_layout(struct task_struct *task)
 INLINE int is_on_task_stack(struct task_struct *task, __u64 sp)
 {
     __u64 stack = (__u64)BPF_CORE_READ(task, stack);
-    return sp - stack < THREAD_SIZE;
+    return sp - stack < kernel_stack_size(task);
 }
 
 INLINE int has_task_pt_regs(void)

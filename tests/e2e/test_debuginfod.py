@@ -1,5 +1,6 @@
 """Debug files from a real debuginfod server on loopback, and servers that are down or slow."""
 import os
+import signal
 import socket
 import subprocess
 import time
@@ -7,6 +8,7 @@ import time
 import pytest
 
 from support import chain
+from support.profiles import read_profile
 from support.recording import record
 from support.symbols import build_id, symbolize, symbolize_file, write_unnamed_profile
 from support.tools import BPFPROF, ROOT, run, running
@@ -87,6 +89,24 @@ def test_slow_server_does_not_cost_the_profile(built, listener, tmp_path):
                      chain.ROUNDS, env=environment(tmp_path, listener.getsockname()[1]), timeout=60)
     profile.assert_share(0.7, lambda sample: sample.names[0].startswith("chain+0x"))
     assert profile.stderr.count("debuginfod used up its 0.3 s") == 1
+
+
+@pytest.mark.parametrize("is_interrupted", [False, True])
+def test_cancelled_download_is_tried_next_time(built, with_server, listener, tmp_path,
+                                               is_interrupted):
+    limit = "600s" if is_interrupted else "300ms"
+    listener.settimeout(120)
+    with (running(BPFPROF, "-F", 999, "--debuginfod", "--debuginfod-timeout", limit, "--", built,
+                  chain.ROUNDS, env=environment(tmp_path, listener.getsockname()[1]), cwd=tmp_path,
+                  stderr=subprocess.PIPE, text=True) as process, listener.accept()[0]):
+        # On a slow host, the first only ends the recording.
+        while is_interrupted and process.poll() is None:
+            process.send_signal(signal.SIGINT)
+            time.sleep(0.2)
+        assert ("naming was interrupted" in process.stderr.read()) == is_interrupted
+    assert read_profile(tmp_path / "cpu.pb.gz").count()
+    chain.assert_full_frames(record(tmp_path, "--debuginfod", "--", built, chain.ROUNDS,
+                                    under=with_server, env=environment(tmp_path, 8002)))
 
 
 def test_progress_shows_on_a_terminal(built, listener, tmp_path):

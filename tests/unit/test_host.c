@@ -95,6 +95,20 @@ TEST(refuses_a_freezing_kernel_unless_told_otherwise)
                      VERDICT_FINE);
 }
 
+TEST(refuses_a_realtime_kernel_before_6_12_even_without_user_stacks)
+{
+    assert_true(kernel_build_is_realtime("#1 SMP PREEMPT_RT Debian 6.1.176-1 (2026-07-02)"));
+    assert_false(kernel_build_is_realtime("#1 SMP PREEMPT_DYNAMIC Debian 6.1.176-1"));
+    assert_int_equal(JUDGE(facts.is_realtime = true).verdict, VERDICT_FINE);
+    struct host_facts facts = good_host();
+    facts.kernel = (struct kernel_version){6, 1, 176};
+    facts.is_realtime = true;
+    assert_finding(worst(&facts, &(struct host_request){.kernel_only = true}), VERDICT_REFUSED,
+                   "PREEMPT_RT can freeze", "--force");
+    assert_finding(worst(&facts, &(struct host_request){.force = true}), VERDICT_LOSS, "freeze",
+                   "upgrade");
+}
+
 TEST(names_the_missing_privilege)
 {
     assert_int_equal(JUDGE().verdict, VERDICT_FINE);

@@ -10,6 +10,7 @@
 #include "capture/runtime_loader.h"
 #include "capture/targets.h"
 #include "host/host.h"
+#include "host/urgency.h"
 
 #define DRAIN_INTERVAL (250 * MILLISECOND)
 #define TIDY_INTERVAL SECOND
@@ -39,6 +40,7 @@ struct capture {
     pthread_cond_t has_drained;
     bool should_stop;
     int64_t next_tidy;
+    int64_t next_look_at_load;
     int64_t reopen_at; /* FOREVER unless CPUs have come or gone */
 };
 
@@ -154,10 +156,14 @@ static int64_t do_rounds(struct capture *capture)
     follow_hotplug(capture);
     follow_runtimes(capture);
     if (is_sampling(capture))
-        cpu_events_tune(&capture->cpus, capture->programs);
+        cpu_events_tune(&capture->cpus, capture->programs, &capture->maps);
     if (TAKE(pipeline->must_read_targets_anew, false))
         targets_read(pipeline);
     int64_t now = clock_read(CLOCK_MONOTONIC);
+    if (now >= capture->next_look_at_load) {
+        urgency_follow_load(URGENT_NICENESS);
+        capture->next_look_at_load = now + DRAIN_INTERVAL;
+    }
     if (now >= capture->next_tidy) {
         pipeline_tidy(pipeline);
         capture->next_tidy = now + TIDY_INTERVAL;
@@ -393,6 +399,16 @@ struct recording *capture_take(struct capture *capture)
     eventfd_read(capture->heavy_signal, &ignored);
     pthread_mutex_unlock(&capture->lock);
     return recording;
+}
+
+struct recording *capture_draft(struct capture *capture, struct drafted_values *drafted)
+{
+    pthread_mutex_lock(&capture->lock);
+    struct recording *draft = recording_draft(capture->pipeline.writer.recording, drafted);
+    draft->end = MIN(capture->pipeline.drained_until, capture->pipeline.time.stopped_at);
+    draft->end = MAX(draft->end, draft->start);
+    pthread_mutex_unlock(&capture->lock);
+    return draft;
 }
 
 int capture_heavy_descriptor(const struct capture *capture)

@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "capture/options.h"
 #include "capture/stats.h"
-#include "profile/recording.h"
+#include "profile/recording_draft.h"
 
 struct capture;
 
@@ -20,6 +20,8 @@ void capture_destroy(struct capture *capture);
 
 /* Everything sampled since the last call. The caller destroys it. */
 struct recording *capture_take(struct capture *capture);
+/* A copy of what the next recording has gained since `drafted`. The caller destroys it. */
+struct recording *capture_draft(struct capture *capture, struct drafted_values *drafted);
 
 /* Readable once the recording holds so many files or so much memory that it should be taken. */
 int capture_heavy_descriptor(const struct capture *capture);

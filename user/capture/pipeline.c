@@ -244,6 +244,14 @@ static void add_sample(struct pipeline *pipeline, struct raw_sample *sample)
         pipeline_serve_workers(pipeline);
 }
 
+/* Tasks run unwatched on a new CPU until it has its events. */
+static void note_cpus_changed(struct pipeline *pipeline, int64_t time)
+{
+    if (pipeline->processes.known_since != FOREVER)
+        pipeline_note_gap(pipeline, time, FOREVER);
+    pipeline->cpus_changed_at = time;
+}
+
 static void take_record(struct pipeline *pipeline, struct span record)
 {
     const struct record_header *header = (const struct record_header *)record.data;
@@ -252,10 +260,7 @@ static void take_record(struct pipeline *pipeline, struct span record)
     } else if (header->type == RECORD_ARGUMENTS) {
         identities_note_arguments(&pipeline->identities, record);
     } else if (header->type == RECORD_CPUS_CHANGED) {
-        /* Tasks run unwatched on a new CPU until it has its events. */
-        if (pipeline->processes.known_since != FOREVER)
-            pipeline_note_gap(pipeline, header->time, FOREVER);
-        pipeline->cpus_changed_at = header->time;
+        note_cpus_changed(pipeline, (int64_t)header->time);
     }
 }
 
@@ -264,6 +269,9 @@ void pipeline_drain(struct pipeline *pipeline, struct ring *ring)
     /* In this order, every event that comes before a sample is applied before it. */
     int64_t start = clock_read(CLOCK_MONOTONIC);
     uint64_t end = ring_end(ring);
+    uint64_t lost_cpu_changes = pipeline->maps->counters[0].lost_cpu_changes;
+    if (TAKE(pipeline->lost_cpu_changes, lost_cpu_changes) != lost_cpu_changes)
+        note_cpus_changed(pipeline, pipeline->drained_until ?: start);
     pipeline_catch_up(pipeline);
     for (struct ring_item item; ring_next(ring, end, &item);) {
         if (!item.sample) {
@@ -376,6 +384,7 @@ struct capture_stats pipeline_stats(const struct pipeline *pipeline)
     stats.untracked_threads = totals.untracked;
     stats.lost_thread_totals = totals.lost_totals;
     stats.runtimes_seen = pipeline->reader.runtimes_seen;
+    stats.skipped_ticks = totals.skipped_ticks;
     stats.bpf_time = totals.run_time;
     stats.throttles = pipeline->events.throttles;
     stats.lost_task_events = pipeline->events.lost;

@@ -46,6 +46,7 @@ struct pipeline {
     long kernel_frame_limit;
     int64_t drained_until;
     int64_t tidied_at;
+    uint64_t lost_cpu_changes;   /* those that have been acted on */
     int64_t cpus_changed_at;     /* or 0; for the caller to take */
     bool must_read_targets_anew; /* likewise */
 };

@@ -32,6 +32,7 @@ struct capture_stats {
     uint64_t untracked_threads; /* times that a thread's wait went untimed, for lack of room */
     uint64_t failed_sweeps; /* times that the threads in the middle of a wait could not be listed */
     uint64_t lost_thread_totals;
+    uint64_t skipped_ticks; /* that a running target should have had, so they were never taken */
     uint64_t unplaced_time; /* nanoseconds that were measured, and that no sample stands for */
     uint64_t throttles;     /* times that the kernel paused a clock, which then took no samples */
     uint64_t lost_task_events; /* those that the kernel has counted so far */

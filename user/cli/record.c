@@ -106,6 +106,7 @@ int record_command(int argc, char **argv)
         log_error("%s", error.message);
         return EXIT_FAILED;
     }
+    record.files.shares_profile = push.pid;
     struct sink *sinks[] = {file_sink_start(&record.files, session, &record.session.capture),
                             push.pid ? &push.sink : NULL, NULL};
     session_feed(session, sinks);

@@ -109,6 +109,7 @@ void host_facts_read(const char *btf_path, struct host_facts *facts)
 {
     *facts = (struct host_facts){
         .kernel = kernel_version_running(),
+        .is_realtime = kernel_running_is_realtime(),
         .capabilities = read_capabilities(),
         .in_user_namespace = is_other_namespace("/proc/self/ns/user", FIRST_USER_NAMESPACE),
         .in_pid_namespace = is_other_namespace("/proc/self/ns/pid", FIRST_PID_NAMESPACE),

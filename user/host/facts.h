@@ -19,6 +19,7 @@ enum lockdown {
 
 struct host_facts {
     struct kernel_version kernel;
+    bool is_realtime;
     uint64_t capabilities; /* the effective set, a bit each */
     bool in_user_namespace;
     bool in_pid_namespace;

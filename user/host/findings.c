@@ -70,6 +70,14 @@ static struct finding judge_kernel(const struct host_facts *facts,
                                    const struct host_request *request)
 {
     struct kernel_version kernel = facts->kernel;
+    /* CVE-2024-50138: the ring buffer takes a lock that sleeps, with or without user stacks. */
+    if (facts->is_realtime && kernel_version_before(kernel, 6, 12))
+        return found(request->force ? VERDICT_LOSS : VERDICT_REFUSED,
+                     request->force ? "upgrade to 6.12 or later"
+                                    : "upgrade to 6.12 or later, or pass --force if this kernel "
+                                      "has the fix for CVE-2024-50138",
+                     "Linux %u.%u.%u with PREEMPT_RT can freeze when BPF sends a sample",
+                     kernel.major, kernel.minor, kernel.patch);
     if (!kernel_version_can_freeze(kernel) || request->kernel_only)
         return fine("Linux %u.%u.%u", kernel.major, kernel.minor, kernel.patch);
     return found(request->force ? VERDICT_LOSS : VERDICT_REFUSED,

@@ -59,6 +59,18 @@ struct kernel_version kernel_version_running(void)
     return kernel_version_parse(release, names.version, signature);
 }
 
+bool kernel_build_is_realtime(const char *build)
+{
+    return strstr(build, " PREEMPT_RT") || strstr(build, " PREEMPT RT");
+}
+
+bool kernel_running_is_realtime(void)
+{
+    struct utsname names = {0};
+    uname(&names);
+    return kernel_build_is_realtime(names.version);
+}
+
 bool kernel_version_before(struct kernel_version version, unsigned major, unsigned minor)
 {
     return version.major < major || (version.major == major && version.minor < minor);

@@ -18,6 +18,10 @@ struct kernel_version kernel_version_parse(const char *release, const char *buil
                                            const char *signature);
 struct kernel_version kernel_version_running(void);
 
+/* Whether it was built with PREEMPT_RT. */
+bool kernel_build_is_realtime(const char *build);
+bool kernel_running_is_realtime(void);
+
 bool kernel_version_before(struct kernel_version version, unsigned major, unsigned minor);
 
 /* Whether reading user memory from an interrupt can deadlock in the hardened copy check. */

@@ -13,6 +13,7 @@ void profile_deinit(struct profile *profile)
     vector_deinit(&profile->sample_types);
     vector_deinit(&profile->comments);
     vector_deinit(&profile->values);
+    vector_deinit(&profile->times.bytes);
     interner_deinit(&profile->strings);
     interner_deinit(&profile->mappings);
     interner_deinit(&profile->functions);

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/interner.h"
+#include "profile/sample_times.h"
 
 #define PROFILE_NO_MAPPING UINT32_MAX
 
@@ -140,7 +141,8 @@ struct profile {
     struct interner stacks;
     struct interner label_sets;
     struct interner samples;
-    VECTOR(int64_t) values; /* one for each sample type, sample after sample */
+    VECTOR(int64_t) values;    /* one for each sample type, sample after sample */
+    struct sample_times times; /* empty, but in a long recording: see packed_times.h */
 };
 
 void profile_init(struct profile *profile);

@@ -93,6 +93,7 @@ struct recording {
     int64_t start; /* CLOCK_MONOTONIC */
     int64_t end;
     int64_t unix_offset; /* added to a monotonic time, gives Unix time */
+    bool is_draft;       /* its samples will come again: see recording_draft.h */
     bool is_timed;       /* whether the profile's samples should keep their times */
 
     struct interner strings; /* string 0 is "" */

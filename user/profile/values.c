@@ -94,5 +94,5 @@ bool values_have_time(const struct profile *profile)
     for (uint32_t id = 0; id < profile_sample_count(profile); id++)
         if (profile_sample(profile, id)->time)
             return true;
-    return false;
+    return profile->times.count;
 }

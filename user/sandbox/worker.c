@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "base/log.h"
@@ -62,9 +63,21 @@ int worker_reject(struct worker *worker)
     return -EPROTO;
 }
 
+/* On an overloaded host, a worker is as urgent as the thread that waits for it. */
+static void share_urgency(const struct worker *worker)
+{
+    int own = getpriority(PRIO_PROCESS, gettid());
+    bool was_raised = getpriority(PRIO_PROCESS, worker->pid) == OVERLOAD_NICENESS;
+    if (was_raised != (own == OVERLOAD_NICENESS))
+        setpriority(PRIO_PROCESS, worker->pid,
+                    own == 0 && worker->kind->is_urgent ? URGENT_NICENESS : own);
+}
+
 static int try_to_send(struct worker *worker, const struct message *request, int patience)
 {
     int result = worker_start(worker);
+    if (result == 0)
+        share_urgency(worker);
     if (result == 0 && (result = channel_send(&worker->channel, request, patience)) < 0)
         return fail(worker, result);
     return result;
@@ -141,12 +154,20 @@ int worker_poll(struct worker *worker, struct received *reply)
     }
 }
 
+int worker_wait_a_tick(struct worker *worker, struct received *reply)
+{
+    int result = worker_poll(worker, reply);
+    if (result == -EAGAIN)
+        poll(&(struct pollfd){.fd = worker->channel.socket, .events = POLLIN}, 1,
+             WORKER_TICK / MILLISECOND);
+    return result;
+}
+
 int worker_wait(struct worker *worker, struct received *reply)
 {
     int result;
-    while ((result = worker_poll(worker, reply)) == -EAGAIN)
-        poll(&(struct pollfd){.fd = worker->channel.socket, .events = POLLIN}, 1,
-             WORKER_TICK / MILLISECOND);
+    while ((result = worker_wait_a_tick(worker, reply)) == -EAGAIN)
+        continue;
     return result;
 }
 

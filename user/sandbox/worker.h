@@ -52,6 +52,8 @@ int worker_send(struct worker *worker, const struct message *request, struct wor
 int worker_poll(struct worker *worker, struct received *reply);
 /* The same, but it waits. */
 int worker_wait(struct worker *worker, struct received *reply);
+/* One turn of that, which gives -EAGAIN if the caller should go on. */
+int worker_wait_a_tick(struct worker *worker, struct received *reply);
 
 /* Sends a request and waits for the first message in reply. */
 int worker_ask(struct worker *worker, const struct message *request, struct worker_limits limits,

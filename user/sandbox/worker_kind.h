@@ -30,5 +30,6 @@ struct worker_kind {
 };
 
 enum {
-    URGENT_NICENESS = -10
+    URGENT_NICENESS = -10,
+    OVERLOAD_NICENESS = -20, /* see host/urgency.h */
 };

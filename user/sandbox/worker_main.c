@@ -66,7 +66,7 @@ void worker_main(const struct worker_kind *kind, int socket, pid_t parent)
     log_channel = &channel;
     log_divert(send_to_log);
     prctl(PR_SET_NAME, kind->name, 0, 0, 0);
-    if (!kind->is_urgent)
+    if (!kind->is_urgent && getpriority(PRIO_PROCESS, 0) != OVERLOAD_NICENESS)
         setpriority(PRIO_PROCESS, 0, usual_niceness);
     if (kind->keeps_privileges)
         confine_die_with(parent);

@@ -56,6 +56,9 @@ static bool feed_piece(struct session *session, struct sink *const *sinks)
                       (event == SESSION_HEAVY && wants_small_pieces(sinks));
         if (is_complete || event == SESSION_HEAVY)
             session_collect(session, &profile);
+        for (struct sink *const *sink = sinks; *sink && !is_complete; sink++)
+            if ((*sink)->operations->meanwhile)
+                (*sink)->operations->meanwhile(*sink, &profile);
     }
     for (; *sinks; sinks++)
         (*sinks)->operations->take(*sinks, &piece);

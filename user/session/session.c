@@ -10,9 +10,11 @@
 #include "capture/capture.h"
 #include "host/facts.h"
 #include "host/host.h"
+#include "host/urgency.h"
 #include "observe/observation.h"
 #include "process/identity/owners.h"
 #include "sandbox/spawner.h"
+#include "session/signals.h"
 #include "session/survivors.h"
 #include "session/target_hints.h"
 #include "sources/source.h"
@@ -20,6 +22,9 @@
 
 /* For targets that no descriptor can watch. */
 #define LIVENESS_INTERVAL (50 * MILLISECOND)
+
+/* After Ctrl-C, naming that is nearly done may still finish. */
+#define NAMING_GRACE SECOND
 
 /* Events come in bursts, so they take more samples than time does to be placed as well. */
 #define THINNED_RATE_FACTOR 10
@@ -39,23 +44,28 @@ struct session {
     int64_t deadline;
     int64_t unix_offset;
     bool is_over;
+    bool has_stopped;
     bool was_signalled;
+    struct drafted_values drafted;
+    bool is_drafting;
+    int64_t naming_ends_at;
+    bool has_cut_naming;
     size_t exited_targets; /* they are waited for one after another */
     int target_exit;       /* a pidfd of the next, or -1 */
 };
 
-static int block_signals(sigset_t *original)
+static bool should_stop_naming(void *context)
 {
-    sigset_t ending;
-    sigemptyset(&ending);
-    sigaddset(&ending, SIGINT);
-    sigaddset(&ending, SIGTERM);
-    /* Under nohup it stays ignored. */
-    struct sigaction hangup;
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-        sigaddset(&ending, SIGHUP);
-    sigprocmask(SIG_BLOCK, &ending, original);
-    return signalfd(-1, &ending, SFD_CLOEXEC | SFD_NONBLOCK);
+    struct session *session = context;
+    if (session->is_drafting)
+        return signals_have_come(session->signals);
+    if (session->has_stopped && session->naming_ends_at == FOREVER && signals_have_interrupt())
+        session->naming_ends_at = clock_read(CLOCK_MONOTONIC) + NAMING_GRACE;
+    bool is_too_late = clock_read(CLOCK_MONOTONIC) > session->naming_ends_at;
+    if (is_too_late && !TAKE(session->has_cut_naming, true))
+        log_warning(
+            "naming was interrupted; 'bpfprof symbolize' can add the names that are missing");
+    return is_too_late;
 }
 
 static int prepare_source(struct session_options *options, struct error *error)
@@ -113,7 +123,7 @@ static int start(struct session *session, struct error *error)
     struct session_options *options = session->options;
     struct capture_options *capture = &options->capture;
     sigset_t original_signals;
-    if ((session->signals = block_signals(&original_signals)) < 0)
+    if ((session->signals = signals_block(&original_signals)) < 0)
         return error_set(error, -errno, "cannot watch for signals: %m");
     int result;
     if (options->launch.command) {
@@ -125,6 +135,9 @@ static int start(struct session *session, struct error *error)
         capture->targets.launched_program = session->launch.program;
         capture->targets.follows_children = true;
     }
+    /* Only now, or the command would inherit it. A reader that leaves must not end the run. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     if ((result = spawner_start()) < 0)
         return error_set(error, result, "cannot start the processes that read files: %s",
                          strerror(-result));
@@ -138,15 +151,21 @@ static int start(struct session *session, struct error *error)
     AUTO_FREE char *hint = hint_of_absent_targets(&capture->targets);
     if ((capture->targets.were_absent = hint))
         log_info("%s; waiting for one to start", hint);
-    session->namer = namer_create(&options->naming);
+    struct naming_options naming = options->naming;
+    naming.should_stop = should_stop_naming;
+    naming.stop_context = session;
+    session->namer = namer_create(&naming);
     return options->launch.command ? launch_release(&session->launch, &options->launch, error) : 0;
 }
 
 int session_start(struct session_options *options, struct session **session, struct error *error)
 {
     struct session *created = must_calloc(1, sizeof(*created));
-    *created = (struct session){
-        .options = options, .signals = -1, .target_exit = -1, .unix_offset = clock_unix_offset()};
+    *created = (struct session){.options = options,
+                                .signals = -1,
+                                .target_exit = -1,
+                                .naming_ends_at = FOREVER,
+                                .unix_offset = clock_unix_offset()};
     int result = start(created, error);
     if (result < 0)
         session_finish(created);
@@ -162,7 +181,9 @@ static bool has_exited(struct session *session, pid_t id, bool is_process)
     if (session->target_exit >= 0)
         return poll(&(struct pollfd){.fd = session->target_exit, .events = POLLIN}, 1, 0) > 0;
     struct task_status status;
-    return procfs_read_status(id, &status) < 0 || status.state == 'Z';
+    /* Reading also fails when descriptors have run out. */
+    return procfs_read_status(id, &status) < 0 ? kill(id, 0) < 0 && errno == ESRCH
+                                               : status.state == 'Z';
 }
 
 static bool have_targets_exited(struct session *session)
@@ -193,13 +214,14 @@ static bool take_signal(struct session *session)
     if (info.ssi_code == SI_KERNEL && info.ssi_signo == SIGINT)
         session->launch.ending_signal = SIGINT;
     else
-        launch_end(&session->launch, info.ssi_signo == SIGINT ? SIGTERM : (int)info.ssi_signo);
+        launch_end(&session->launch, info.ssi_signo == SIGHUP ? SIGHUP : SIGTERM);
     return true;
 }
 
 enum session_event session_wait(struct session *session, int64_t until, int descriptor)
 {
     for (;;) {
+        urgency_follow_load(0);
         int64_t now = clock_read(CLOCK_MONOTONIC);
         if (session->is_over || take_signal(session) || now >= session->deadline ||
             have_targets_exited(session)) {
@@ -265,6 +287,7 @@ void session_collect(struct session *session, struct profile *profile)
     struct recording *sampled = session->capture ? capture_take(session->capture) : NULL;
     struct recording *observed =
         session->observation ? observation_take(session->observation) : NULL;
+    vector_deinit(&session->drafted.values);
     if (sampled)
         add_recording(session, sampled, true, profile);
     if (observed)
@@ -273,6 +296,18 @@ void session_collect(struct session *session, struct profile *profile)
     for (enum runtime_id id = 0; id < RUNTIME_COUNT; id++)
         if (session->of_runtimes[id])
             add_recording(session, observation_take(session->of_runtimes[id]), false, profile);
+}
+
+bool session_draft(struct session *session, bool starts_afresh, struct profile *profile)
+{
+    if (!session->capture)
+        return false;
+    if (starts_afresh)
+        vector_deinit(&session->drafted.values);
+    session->is_drafting = true;
+    add_recording(session, capture_draft(session->capture, &session->drafted), true, profile);
+    session->is_drafting = false;
+    return true;
 }
 
 void session_stop(struct session *session)
@@ -289,6 +324,10 @@ void session_stop(struct session *session)
     if (session->observation)
         observation_stop(session->observation);
     survivors_tell(&session->survivors, session->options->capture.duration);
+    /* A signal that was sent twice, as `timeout` does, is not meant for the naming. */
+    while (!session->has_stopped && take_signal(session))
+        continue;
+    session->has_stopped = true;
     if (is_running && !session->launch.ending_signal)
         launch_end(&session->launch, SIGTERM);
 }
@@ -342,6 +381,7 @@ int session_finish(struct session *session)
     if (has_failed)
         log_error("%s", error.message);
     int status = launch_wait(&session->launch) ?: has_failed;
+    vector_deinit(&session->drafted.values);
     namer_destroy(session->namer);
     owners_destroy(session->owners);
     close_descriptor(&session->signals);

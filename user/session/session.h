@@ -5,7 +5,7 @@
  *     session_feed(session, sinks);
  *     status = session_finish(session);
  *
- * It blocks SIGINT, SIGTERM and SIGHUP for good, and hears of them in session_wait, so start it
+ * It blocks the signals of signals.h for good, and hears of them in session_wait, so start it
  * before any thread. A process forked earlier is not affected. Use it from one thread.
  */
 #pragma once
@@ -37,6 +37,12 @@ void session_init_profile(const struct session *session, struct profile *profile
  * grow to cover it. Successive calls meet exactly. Sampling goes on meanwhile.
  */
 void session_collect(struct session *session, struct profile *profile);
+
+/*
+ * Names a copy of what session_collect would, less what earlier drafts of it had. The duration is
+ * that of them all. Fails if the source takes no samples as time goes by.
+ */
+bool session_draft(struct session *session, bool starts_afresh, struct profile *profile);
 
 /* Ends sampling, and asks a launched command that is still running to exit. */
 void session_stop(struct session *session);

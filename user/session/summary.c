@@ -18,6 +18,7 @@
 #include "views/totals.h"
 
 enum {
+    FEW_TICKS = 20,
     TOP_FUNCTIONS = 5,
     TOP_WAITS = 4,
     NAME_WIDTH = 76,
@@ -46,6 +47,12 @@ static void describe_losses(const struct capture_stats *stats, line_vector *line
         vector_push(lines,
                     must_format("%" PRIu64 " samples were lost: their stacks had been forgotten",
                                 stats->lost_to_unknown_stack));
+    /* Any virtual machine stands still for a tick now and then. */
+    if (stats->skipped_ticks > MAX(stats->samples / 20, FEW_TICKS))
+        vector_push(lines, must_format("%" PRIu64 " samples were lost before they were taken: the "
+                                       "kernel skips ticks while another BPF program or map is in "
+                                       "use, or the CPU stands still",
+                                       stats->skipped_ticks));
     if (stats->untracked_threads)
         vector_push(
             lines,
@@ -286,6 +293,7 @@ int summary_write_json(FILE *stream, const void *context)
             "  \"throttles\": %" PRIu64 ",\n  \"mapping_events\": {\"gaps\": %" PRIu64
             ", \"lost\": %" PRIu64 "},\n",
             stats->throttles, stats->task_event_gaps, stats->lost_task_events);
+    fprintf(stream, "  \"skipped_ticks\": %" PRIu64 ",\n", stats->skipped_ticks);
     fprintf(stream, "  \"untimed_waits\": %" PRIu64 ",\n", stats->untracked_threads);
     fprintf(stream,
             "  \"failed_sweeps\": %" PRIu64 ",\n  \"lost_thread_totals\": %" PRIu64

@@ -44,6 +44,8 @@ struct sink_operations {
     struct sink_wait (*before_wait)(struct sink *sink);
     /* Returns false to end the session. */
     bool (*after_wait)(struct sink *sink, enum session_event event);
+    /* After each wait that does not end the piece. It may collect into what that has so far. */
+    void (*meanwhile)(struct sink *sink, struct profile *so_far);
     /* Whether a piece ends whenever samples must be named early, which keeps pieces small. */
     bool wants_small_pieces;
 };

@@ -53,7 +53,8 @@ struct trigger {
     int (*open_on_cpu)(const struct programs *programs, const struct capture_options *options,
                        struct cpu_event *cpu);
     /* For each online CPU, several times a second while sampling goes on. */
-    void (*tune_cpu)(const struct programs *programs, struct cpu_event *cpu);
+    void (*tune_cpu)(const struct programs *programs, struct kernel_maps *maps,
+                     struct cpu_event *cpu);
     /* Just before time begins to count. */
     int (*start)(struct sample_intake *intake);
     /* Hands over what is in progress, before a recording is taken and at the end. */

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/log.h"
 #include "base/memory.h"
@@ -30,17 +31,16 @@ struct downloader {
     int64_t time_left;
     int64_t deadline;
     const char *activity;
-    download_progress *progress;
-    void *context;
+    bool was_cancelled;
+    const struct naming_options *options;
 };
 
-struct downloader *downloader_create(int64_t time_limit, download_progress *progress, void *context)
+struct downloader *downloader_create(const struct naming_options *options)
 {
     struct downloader *downloader = must_calloc(1, sizeof(*downloader));
-    downloader->time_limit = time_limit ? time_limit : DOWNLOAD_DEFAULT_TIME_LIMIT;
+    downloader->time_limit = options->debuginfod_time_limit ?: DOWNLOAD_DEFAULT_TIME_LIMIT;
     downloader->time_left = downloader->time_limit;
-    downloader->progress = progress;
-    downloader->context = context;
+    downloader->options = options;
     return downloader;
 }
 
@@ -70,12 +70,15 @@ static int watch_download(void *client, long done, long total)
 {
     void *library = dlopen(LIBRARY_NAME, RTLD_NOW | RTLD_NOLOAD);
     void *(*get_user_data)(void *) = dlsym(library, "debuginfod_get_user_data");
-    const struct downloader *downloader = get_user_data(client);
+    struct downloader *downloader = get_user_data(client);
     dlclose(library);
-    if (downloader->progress)
-        downloader->progress(downloader->context, downloader->activity, done > 0 ? done : 0,
-                             total > 0 ? total : 0);
-    return clock_read(CLOCK_MONOTONIC) > downloader->deadline;
+    const struct naming_options *options = downloader->options;
+    if (options->progress)
+        options->progress(options->progress_context, downloader->activity, done > 0 ? done : 0,
+                          total > 0 ? total : 0);
+    downloader->was_cancelled |=
+        clock_read(CLOCK_MONOTONIC) > downloader->deadline || naming_should_stop(options);
+    return downloader->was_cancelled;
 }
 
 static int connect_client(struct downloader *downloader, struct error *error)
@@ -113,10 +116,32 @@ static void explain_failure(struct downloader *downloader, const char *name, int
                     "--debuginfod-timeout, or run 'bpfprof symbolize --debuginfod' later",
                     (double)downloader->time_limit / SECOND, name);
         downloader->has_given_up = true;
-    } else if (code != -ENOENT && !downloader->has_warned) {
+    } else if (code != -ENOENT && !downloader->was_cancelled && !downloader->has_warned) {
         log_warning("debuginfod gave nothing for %s: %s; check DEBUGINFOD_URLS", name,
                     strerror(-code));
         downloader->has_warned = true;
+    }
+}
+
+/* The library takes a cancelled download for a missing file, and marks that with an empty one. */
+static void remove_mark_of_missing_file(enum download_kind kind, const char *build_id)
+{
+    static const struct {
+        const char *variable;
+        const char *folder;
+    } caches[] = {
+        {"DEBUGINFOD_CACHE_PATH", "."},
+        {"HOME", ".debuginfod_client_cache"},
+        {"XDG_CACHE_HOME", "debuginfod_client"},
+        {"HOME", ".cache/debuginfod_client"},
+    };
+    for (size_t i = 0; i < ARRAY_COUNT(caches); i++) {
+        AUTO_FREE char *mark =
+            must_format("%s/%s/%s/%s", getenv(caches[i].variable) ?: "", caches[i].folder, build_id,
+                        kind == DOWNLOAD_EXECUTABLE ? "executable" : "debuginfo");
+        struct stat status;
+        if (lstat(mark, &status) == 0 && S_ISREG(status.st_mode) && !status.st_size)
+            unlink(mark);
     }
 }
 
@@ -134,10 +159,13 @@ int downloader_fetch(struct downloader *downloader, enum download_kind kind, con
     AUTO_FREE char *activity =
         text_make_printable(must_format("downloading debug data for %s", name));
     downloader->activity = activity;
+    downloader->was_cancelled = false;
     downloader->deadline = clock_read(CLOCK_MONOTONIC) + downloader->time_left;
     int result = downloader->library.find[kind](downloader->client, build_id, 0, path);
     downloader->time_left = downloader->deadline - clock_read(CLOCK_MONOTONIC);
     downloader->activity = NULL;
+    if (result < 0 && downloader->was_cancelled)
+        remove_mark_of_missing_file(kind, build_id);
     if (result < 0)
         explain_failure(downloader, name, result);
     return result;

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "base/clock.h"
+#include "symbols/naming_options.h"
 
 #define DOWNLOAD_DEFAULT_TIME_LIMIT (60 * SECOND)
 
@@ -15,13 +16,10 @@ enum download_kind {
     DOWNLOAD_EXECUTABLE,
 };
 
-typedef void download_progress(void *context, const char *activity, uint64_t done, uint64_t total);
-
 struct downloader;
 
-/* `progress` may be NULL. */
-struct downloader *downloader_create(int64_t time_limit, download_progress *progress,
-                                     void *context);
+/* The options must outlive it. */
+struct downloader *downloader_create(const struct naming_options *options);
 void downloader_destroy(struct downloader *downloader);
 
 /*

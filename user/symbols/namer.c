@@ -184,6 +184,8 @@ static void add_sample(struct pass *pass, uint32_t id)
                        (struct profile_sample){stack.id, add_labels(pass, sample->labels), time},
                        values);
 
+    if (recording->is_draft)
+        return;
     pass->namer->advice.sample_count += values[0];
     if (recording_stack(recording, sample->kernel_stack).count)
         pass->kernel_count += values[0];
@@ -249,7 +251,7 @@ static void add_samples(struct pass *pass)
 static void note_blame(const struct pass *pass)
 {
     struct namer *namer = pass->namer;
-    if (namer->level == NAMING_NONE)
+    if (namer->level == NAMING_NONE || pass->recording->is_draft)
         return;
     for (size_t i = 0; i < pass->recording->mappings.count; i++)
         if (pass->blames[i].count)

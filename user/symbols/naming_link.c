@@ -23,8 +23,7 @@ void naming_link_init(struct naming_link *link, const struct naming_options *opt
     *link = (struct naming_link){options, .worker.kind = &naming_worker_kind,
                                  .opener.kind = &opener_kind};
     if (options->use_debuginfod)
-        link->downloader = downloader_create(options->debuginfod_time_limit, options->progress,
-                                             options->progress_context);
+        link->downloader = downloader_create(options);
 }
 
 void naming_link_deinit(struct naming_link *link)
@@ -179,10 +178,22 @@ static int give_listing(struct naming_link *link)
     return send_answer(link);
 }
 
+/* Only the naming of addresses can be given up, since only that is asked for again. */
+static int wait_unless_stopped(struct naming_link *link, struct received *reply)
+{
+    while (link->request.type != NAME_ADDRESSES || !naming_should_stop(link->options)) {
+        int result = worker_wait_a_tick(&link->worker, reply);
+        if (result != -EAGAIN)
+            return result;
+    }
+    worker_stop(&link->worker);
+    return -EINTR;
+}
+
 int naming_link_next(struct naming_link *link, struct received *reply)
 {
     int result;
-    while ((result = worker_wait(&link->worker, reply)) == 0) {
+    while ((result = wait_unless_stopped(link, reply)) == 0) {
         if (reply->type == ASK_FOR_FILE)
             result = give_file(link, &reply->body);
         else if (reply->type == ASK_FOR_DOWNLOAD)

@@ -27,5 +27,13 @@ struct naming_options {
     int64_t debuginfod_time_limit; /* nanoseconds, for all downloads together; 0 for the default */
     naming_progress *progress;     /* may be NULL */
     void *progress_context;
+    /* Once it is true, the files that are left get no names, for now. May be NULL. */
+    bool (*should_stop)(void *context);
+    void *stop_context;
     struct owners *owners; /* completes the labels of recordings; may be NULL */
 };
+
+static inline bool naming_should_stop(const struct naming_options *options)
+{
+    return options->should_stop && options->should_stop(options->stop_context);
+}

@@ -241,6 +241,8 @@ static int name_in_closed_file(struct symbolizer *symbolizer, struct batch *batc
 static int name_batch(struct symbolizer *symbolizer, struct batch *batch)
 {
     const struct target_file *file = batch->file;
+    if (naming_should_stop(&symbolizer->options))
+        return -EINTR;
     int result;
     do
         result = file->is_closed ? name_in_closed_file(symbolizer, batch, file)

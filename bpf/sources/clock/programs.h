@@ -13,6 +13,25 @@ INLINE void copy_context_registers(const struct bpf_perf_event_data *context, st
         ((__u64 *)&walk->saved)[i] = words[i];
 }
 
+/*
+ * The kernel drops a tick without a word while a tracepoint's BPF program or a call on a map is
+ * active. That shows as a gap between two ticks of a thread that has kept the CPU.
+ */
+INLINE void count_skipped_ticks(__u32 slot, struct task_struct *task, __u64 now)
+{
+    struct counters *counted = element(&counters, slot);
+    __u64 period = counted ? READ_ONCE(counted->tick_period) : 0;
+    if (!period)
+        return;
+    __u64 switches = BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
+    __u64 turn = mix(mix((__u64)task, switches), period);
+    __u64 ticks = (now - counted->last_tick_at + period / 2) / period;
+    if (turn == counted->last_tick_turn && ticks > 1)
+        counted->skipped_ticks += ticks - 1;
+    counted->last_tick_at = now;
+    counted->last_tick_turn = turn;
+}
+
 SEC("perf_event")
 int clock_on_tick(struct bpf_perf_event_data *context)
 {
@@ -24,6 +43,8 @@ int clock_on_tick(struct bpf_perf_event_data *context)
     struct walk *walk = walk_of(slot);
     if (!walk || !identify_target(task, &walk->sample))
         return 0;
+    if (walk->sample.pid)
+        count_skipped_ticks(slot, task, now);
     copy_context_registers(context, walk);
     int is_in_kernel = !is_user_mode(&walk->saved);
     if (!is_in_kernel && !settings.wants_user_stack)

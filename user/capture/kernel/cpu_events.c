@@ -170,11 +170,12 @@ void cpu_events_run_samplers(const struct cpu_events *events, bool should_run)
         run_samplers(cpu, should_run);
 }
 
-void cpu_events_tune(struct cpu_events *events, const struct programs *programs)
+void cpu_events_tune(struct cpu_events *events, const struct programs *programs,
+                     struct kernel_maps *maps)
 {
     trigger_for_each(trigger, programs_options(programs)->source)
         for (size_t i = 0; (*trigger)->tune_cpu && i < events->cpus.count; i++)
-            (*trigger)->tune_cpu(programs, &events->cpus.items[i]);
+            (*trigger)->tune_cpu(programs, maps, &events->cpus.items[i]);
 }
 
 int cpu_events_go_over(struct cpu_events *events, const struct programs *programs,

@@ -3,6 +3,7 @@
 
 #include <linux/perf_event.h>
 
+#include "capture/kernel/pace.h"
 #include "capture/kernel/programs.h"
 
 struct trigger_event {
@@ -13,6 +14,7 @@ struct trigger_event {
     uint64_t period;
     uint64_t count;
     int64_t counted_at;
+    struct pace pace;
 };
 
 struct cpu_event {
@@ -43,7 +45,8 @@ int cpu_events_go_over(struct cpu_events *events, const struct programs *program
 
 void cpu_events_run_samplers(const struct cpu_events *events, bool should_run);
 
-void cpu_events_tune(struct cpu_events *events, const struct programs *programs);
+void cpu_events_tune(struct cpu_events *events, const struct programs *programs,
+                     struct kernel_maps *maps);
 
 /* For triggers: an event that runs a program each time that it fires. */
 int cpu_event_add_sampler(struct cpu_event *cpu, struct perf_event_attr attributes, int program);

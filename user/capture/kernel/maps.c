@@ -59,6 +59,7 @@ struct counters kernel_maps_totals(const struct kernel_maps *maps)
         totals.taken += maps->counters[slot].taken;
         totals.untracked += maps->counters[slot].untracked;
         totals.lost_totals += maps->counters[slot].lost_totals;
+        totals.skipped_ticks += maps->counters[slot].skipped_ticks;
         totals.lost += maps->counters[slot].lost;
         totals.emulated_hits += maps->counters[slot].emulated_hits;
         totals.stepped_hits += maps->counters[slot].stepped_hits;

@@ -17,12 +17,25 @@ static inline size_t profile_inflation_limit(size_t compressed_size)
     return limit < PROFILE_SIZE_LIMIT ? limit : PROFILE_SIZE_LIMIT;
 }
 
+/*
+ * Profiles of the same sample types that are written one after another read as one, if each goes on
+ * counting where the last one ended. The last one's duration counts. All zeroes is before the
+ * first.
+ */
+struct pprof_parts {
+    uint32_t strings;
+    uint32_t mappings;
+    uint32_t locations;
+    uint32_t functions;
+};
+
 struct pprof_write_options {
     /* Keep each sample's time as a label. Otherwise samples that differ only in time are merged. */
     bool timestamps;
     bool gzip;
     /* Order the samples by their stacks, from the root, so that neighbours share the most. */
     bool sorted;
+    struct pprof_parts *parts; /* or NULL; it is moved on */
 };
 
 /* IDs are 1..n in table order, and every string is valid UTF-8, as profile stores require. */

@@ -4,6 +4,7 @@
 #include "profile/formats/gzip.h"
 #include "profile/formats/pprof.h"
 #include "profile/formats/pprof_fields.h"
+#include "profile/packed_times.h"
 #include "profile/values.h"
 
 enum {
@@ -12,6 +13,7 @@ enum {
     LARGE_PROFILE = 1 << 20,
     THOROUGH_LEVEL = 6,
     QUICK_LEVEL = 2,
+    UNPACKED_AT_ONCE = 32768,
 };
 
 struct encoder {
@@ -19,6 +21,7 @@ struct encoder {
     byte_vector bytes;
     FILE *stream;
     bool sorts;
+    struct pprof_parts earlier;
     struct gzip_writer *gzip; /* or NULL */
 };
 
@@ -51,6 +54,11 @@ static void put_string(struct encoder *encoder, const char *text)
     flush_if_full(encoder);
 }
 
+static void put_string_id(struct encoder *encoder, unsigned field, uint32_t id)
+{
+    protobuf_number(&encoder->bytes, field, id ? encoder->earlier.strings + id : 0);
+}
+
 static void put_value_type(struct encoder *encoder, unsigned field, struct profile_value_type type)
 {
     size_t start = protobuf_begin(&encoder->bytes, field);
@@ -62,10 +70,10 @@ static void put_value_type(struct encoder *encoder, unsigned field, struct profi
 static void put_label(struct encoder *encoder, const struct profile_label *label)
 {
     size_t start = protobuf_begin(&encoder->bytes, SAMPLE_LABEL);
-    protobuf_number(&encoder->bytes, LABEL_KEY, label->key);
-    protobuf_number(&encoder->bytes, LABEL_TEXT, label->text);
+    put_string_id(encoder, LABEL_KEY, label->key);
+    put_string_id(encoder, LABEL_TEXT, label->text);
     protobuf_number(&encoder->bytes, LABEL_NUMBER, label->number);
-    protobuf_number(&encoder->bytes, LABEL_UNIT, label->unit);
+    put_string_id(encoder, LABEL_UNIT, label->unit);
     protobuf_end(&encoder->bytes, start);
 }
 
@@ -77,7 +85,7 @@ static void put_sample(struct encoder *encoder, struct profile_sample sample, co
     struct profile_stack stack = profile_stack(profile, sample.stack);
     size_t packed = protobuf_begin(&encoder->bytes, SAMPLE_LOCATIONS);
     for (size_t i = 0; i < stack.count; i++)
-        protobuf_varint(&encoder->bytes, stack.locations[i] + 1);
+        protobuf_varint(&encoder->bytes, encoder->earlier.locations + stack.locations[i] + 1);
     protobuf_end(&encoder->bytes, packed);
 
     packed = protobuf_begin(&encoder->bytes, SAMPLE_VALUES);
@@ -129,6 +137,14 @@ static void put_samples(struct encoder *encoder, const struct profile *holder)
     }
 }
 
+static void put_unpacked_samples(struct encoder *encoder)
+{
+    CLEANUP(time_unpacker_deinit) struct time_unpacker unpacker;
+    time_unpacker_init(&unpacker, encoder->profile);
+    while (time_unpacker_next(&unpacker, UNPACKED_AT_ONCE))
+        put_samples(encoder, &unpacker.part);
+}
+
 static void put_samples_without_time(struct encoder *encoder)
 {
     const struct profile *profile = encoder->profile;
@@ -147,12 +163,12 @@ static void put_mapping(struct encoder *encoder, uint32_t id)
 {
     const struct profile_mapping *mapping = profile_mapping(encoder->profile, id);
     size_t start = protobuf_begin(&encoder->bytes, PROFILE_MAPPING);
-    protobuf_number(&encoder->bytes, MAPPING_ID, id + 1);
+    protobuf_number(&encoder->bytes, MAPPING_ID, encoder->earlier.mappings + id + 1);
     protobuf_number(&encoder->bytes, MAPPING_START, mapping->start);
     protobuf_number(&encoder->bytes, MAPPING_LIMIT, mapping->limit);
     protobuf_number(&encoder->bytes, MAPPING_FILE_OFFSET, mapping->file_offset);
-    protobuf_number(&encoder->bytes, MAPPING_FILE, mapping->file);
-    protobuf_number(&encoder->bytes, MAPPING_BUILD_ID, mapping->build_id);
+    put_string_id(encoder, MAPPING_FILE, mapping->file);
+    put_string_id(encoder, MAPPING_BUILD_ID, mapping->build_id);
     for (unsigned flag = 0; flag < MAPPING_FLAG_COUNT; flag++)
         protobuf_number(&encoder->bytes, MAPPING_FIRST_FLAG + flag, mapping->flags >> flag & 1);
     end_entry(encoder, start);
@@ -162,13 +178,15 @@ static void put_location(struct encoder *encoder, uint32_t id)
 {
     const struct profile_location *location = profile_location(encoder->profile, id);
     size_t start = protobuf_begin(&encoder->bytes, PROFILE_LOCATION);
-    protobuf_number(&encoder->bytes, LOCATION_ID, id + 1);
+    protobuf_number(&encoder->bytes, LOCATION_ID, encoder->earlier.locations + id + 1);
     if (location->mapping != PROFILE_NO_MAPPING)
-        protobuf_number(&encoder->bytes, LOCATION_MAPPING, location->mapping + 1);
+        protobuf_number(&encoder->bytes, LOCATION_MAPPING,
+                        encoder->earlier.mappings + location->mapping + 1);
     protobuf_number(&encoder->bytes, LOCATION_ADDRESS, location->address);
     for (uint32_t i = 0; i < location->line_count; i++) {
         size_t line = protobuf_begin(&encoder->bytes, LOCATION_LINE);
-        protobuf_number(&encoder->bytes, LINE_FUNCTION, location->lines[i].function + 1);
+        protobuf_number(&encoder->bytes, LINE_FUNCTION,
+                        encoder->earlier.functions + location->lines[i].function + 1);
         protobuf_number(&encoder->bytes, LINE_NUMBER, location->lines[i].line);
         protobuf_number(&encoder->bytes, LINE_COLUMN, location->lines[i].column);
         protobuf_end(&encoder->bytes, line);
@@ -180,10 +198,10 @@ static void put_function(struct encoder *encoder, uint32_t id)
 {
     const struct profile_function *function = profile_function(encoder->profile, id);
     size_t start = protobuf_begin(&encoder->bytes, PROFILE_FUNCTION);
-    protobuf_number(&encoder->bytes, FUNCTION_ID, id + 1);
-    protobuf_number(&encoder->bytes, FUNCTION_NAME, function->name);
-    protobuf_number(&encoder->bytes, FUNCTION_SYSTEM_NAME, function->system_name);
-    protobuf_number(&encoder->bytes, FUNCTION_FILE, function->file);
+    protobuf_number(&encoder->bytes, FUNCTION_ID, encoder->earlier.functions + id + 1);
+    put_string_id(encoder, FUNCTION_NAME, function->name);
+    put_string_id(encoder, FUNCTION_SYSTEM_NAME, function->system_name);
+    put_string_id(encoder, FUNCTION_FILE, function->file);
     protobuf_number(&encoder->bytes, FUNCTION_START_LINE, function->start_line);
     end_entry(encoder, start);
 }
@@ -210,9 +228,14 @@ static void put_profile(struct encoder *encoder, bool timestamps)
 {
     const struct profile *profile = encoder->profile;
     bool has_time = values_have_time(profile);
-    put_header(encoder);
+    if (encoder->earlier.strings)
+        protobuf_number(&encoder->bytes, PROFILE_DURATION, profile->duration);
+    else
+        put_header(encoder);
     if (has_time && !timestamps)
         put_samples_without_time(encoder);
+    else if (profile->times.count)
+        put_unpacked_samples(encoder);
     else
         put_samples(encoder, profile);
     for (uint32_t id = 0; id < interner_count(&profile->mappings); id++)
@@ -236,14 +259,23 @@ int pprof_write(const struct profile *profile, const struct pprof_write_options 
     CLEANUP(gzip_writer_deinit) struct gzip_writer gzip = {0};
     struct encoder encoder = {.profile = profile, .stream = stream, .sorts = options->sorted};
     if (options->gzip) {
-        bool is_large =
-            profile->stacks.stored_bytes + profile->samples.stored_bytes > LARGE_PROFILE;
+        bool is_large = profile->stacks.stored_bytes + profile->samples.stored_bytes +
+                            profile->times.bytes.count >
+                        LARGE_PROFILE;
         int result = gzip_writer_init(&gzip, stream, is_large ? QUICK_LEVEL : THOROUGH_LEVEL);
         if (result < 0)
             return result;
         encoder.gzip = &gzip;
     }
-    put_profile(&encoder, options->timestamps);
+    struct pprof_parts *parts = options->parts;
+    if (parts) {
+        encoder.earlier = *parts;
+        parts->strings += interner_count(&profile->strings);
+        parts->mappings += interner_count(&profile->mappings);
+        parts->locations += interner_count(&profile->locations);
+        parts->functions += interner_count(&profile->functions);
+    }
+    put_profile(&encoder, options->timestamps && !parts);
     vector_deinit(&encoder.bytes);
     return ferror(stream) ? -EIO : 0;
 }

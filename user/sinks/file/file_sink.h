@@ -4,6 +4,7 @@
 #include "cli/progress.h"
 #include "cli/selection.h"
 #include "sinks/file/outputs.h"
+#include "sinks/file/partial_file.h"
 #include "sinks/sink.h"
 
 struct file_sink {
@@ -12,11 +13,14 @@ struct file_sink {
     struct selection selection;
     const char *stats_path;
     bool is_quiet;
+    bool shares_profile; /* with a sink that comes after it */
     struct progress progress;
 
     struct session *session;
     const struct capture_options *capture;
-    int status; /* to exit with */
+    struct partial_file partial;
+    uint64_t packed_samples; /* how many there were when their times were last packed */
+    int status;              /* to exit with */
 };
 
 /* It writes one piece, so no sink beside it may ask for one before the end. */

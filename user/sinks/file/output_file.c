@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "host/invoking_user.h"
@@ -163,6 +164,14 @@ static int write_path(const char *path, output_writer *writer, const void *conte
     return result;
 }
 
+static int check_room(int descriptor)
+{
+    struct rlimit size;
+    if (getrlimit(RLIMIT_FSIZE, &size) == 0 && !size.rlim_cur)
+        return -EFBIG;
+    return write(descriptor, "", 1) < 0 ? -errno : 0;
+}
+
 static int check_path(const char *path)
 {
     struct stat existing;
@@ -170,7 +179,7 @@ static int check_path(const char *path)
     if (result < 0 || is_stream(&existing))
         return result;
     CLEANUP(draft_deinit) struct draft draft = DRAFT_EMPTY;
-    result = draft_create(&draft, path);
+    result = draft_create(&draft, path) ?: check_room(draft.descriptor);
     struct stat directory;
     if (result < 0 || !existing.st_mode || fstat(draft.directory, &directory) < 0)
         return result;
@@ -227,6 +236,12 @@ static int inherited_descriptor(const char *path)
 bool output_file_is_stdout(const char *path)
 {
     return inherited_descriptor(path) == STDOUT_FILENO;
+}
+
+bool output_file_is_ordinary(const char *path)
+{
+    struct stat status;
+    return inherited_descriptor(path) < 0 && (stat(path, &status) < 0 || S_ISREG(status.st_mode));
 }
 
 bool output_file_is_terminal(const char *path)

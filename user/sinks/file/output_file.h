@@ -15,7 +15,7 @@
 /* Returns 0 or a negative errno. It need not check the stream for errors. */
 typedef int output_writer(FILE *stream, const void *context);
 
-/* Whether a write would be allowed now. Creates and changes nothing. */
+/* Whether a write would be allowed now, and find room. Creates and changes nothing. */
 int output_file_check(const char *path, struct error *error);
 
 /* The writer runs with the invoking user's rights too. From here on SIGPIPE is ignored. */
@@ -23,4 +23,5 @@ int output_file_write(const char *path, output_writer *writer, const void *conte
                       struct error *error);
 
 bool output_file_is_stdout(const char *path);
+bool output_file_is_ordinary(const char *path);
 bool output_file_is_terminal(const char *path);

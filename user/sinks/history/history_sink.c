@@ -115,6 +115,7 @@ static void note_losses(struct history_sink *history, struct profile *profile)
         .lost_to_full_ring = now.lost_to_full_ring - before->lost_to_full_ring,
         .lost_to_unknown_stack = now.lost_to_unknown_stack - before->lost_to_unknown_stack,
         .untracked_threads = now.untracked_threads - before->untracked_threads,
+        .skipped_ticks = now.skipped_ticks - before->skipped_ticks,
         .failed_sweeps = now.failed_sweeps - before->failed_sweeps,
         .lost_thread_totals = now.lost_thread_totals - before->lost_thread_totals,
         .unplaced_time = now.unplaced_time - before->unplaced_time,

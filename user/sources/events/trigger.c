@@ -115,8 +115,10 @@ static void set_divider(struct trigger_event *opened, uint64_t divider)
 }
 
 /* The kernel skips a software event for much less than it costs to have BPF do so. */
-static void tune_cpu(const struct programs *programs, struct cpu_event *cpu)
+static void tune_cpu(const struct programs *programs, struct kernel_maps *maps,
+                     struct cpu_event *cpu)
 {
+    (void)maps;
     const struct capture_options *options = programs_options(programs);
     const struct chosen_events *events = chosen_events_of(options);
     int64_t now = clock_read(CLOCK_MONOTONIC);

@@ -9,7 +9,7 @@ enum {
 
 #define NO_GROUP UINT32_MAX
 
-struct cursor {
+struct tree_place {
     struct frame_walk walk;
     uint32_t stack;
     uint32_t group;
@@ -29,7 +29,7 @@ struct builder {
     const struct frames *frames;
     const struct weight *weights;
     struct call_tree_limits limits;
-    VECTOR(struct cursor) cursors;
+    VECTOR(struct tree_place) cursors;
     candidate_vector heap; /* the heaviest is first */
     candidate_vector children;
     uint32_t *child_numbers; /* for each function, its place in `children` plus one */
@@ -76,7 +76,7 @@ static struct candidate heap_pop(candidate_vector *heap)
 }
 
 /* Moves a stack's cursor one call deeper, and counts it for that child or for the parent itself. */
-static void advance(struct builder *builder, struct cursor *cursor, uint32_t parent_id)
+static void advance(struct builder *builder, struct tree_place *cursor, uint32_t parent_id)
 {
     struct call_node *parent = &builder->nodes.items[parent_id];
     struct weight weight = builder->weights[cursor->stack];
@@ -105,15 +105,15 @@ static void advance(struct builder *builder, struct cursor *cursor, uint32_t par
 /* Puts each child's cursors together, and drops those of the stacks that have ended. */
 static void regroup(struct builder *builder, const struct candidate *parent)
 {
-    struct cursor *cursors = builder->cursors.items;
-    AUTO_FREE struct cursor *copy = must_calloc(parent->count, sizeof(*copy));
+    struct tree_place *cursors = builder->cursors.items;
+    AUTO_FREE struct tree_place *copy = must_calloc(parent->count, sizeof(*copy));
     memcpy(copy, cursors + parent->first, parent->count * sizeof(*copy));
     uint32_t next = parent->first;
     vector_for_each(child, &builder->children) {
         child->first = next;
         next += TAKE(child->count, 0);
     }
-    for (const struct cursor *cursor = copy; cursor < copy + parent->count; cursor++) {
+    for (const struct tree_place *cursor = copy; cursor < copy + parent->count; cursor++) {
         if (cursor->group == NO_GROUP)
             continue;
         struct candidate *child = &builder->children.items[cursor->group];
@@ -172,7 +172,8 @@ void call_tree_build(const struct frames *frames, const struct weight *weights,
     for (uint32_t id = 0; id < interner_count(&frames->profile->stacks); id++) {
         if (weight_is_zero(weights[id]))
             continue;
-        vector_push(&builder.cursors, (struct cursor){frames_begin_walk(frames, id), .stack = id});
+        vector_push(&builder.cursors,
+                    (struct tree_place){frames_begin_walk(frames, id), .stack = id});
         weight_add(&root.node.total, weights[id]);
     }
     root.count = builder.cursors.count;

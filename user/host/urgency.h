@@ -1,0 +1,13 @@
+/*
+ * Gets bpfprof a share of the CPU on a host where hundreds of threads want it.
+ *
+ * Its work is no more for that. But with an equal share it would take minutes over a second's work,
+ * while samples pile up and a user waits.
+ */
+#pragma once
+
+/*
+ * Gives the calling thread the highest priority while many times more threads can run than there
+ * are CPUs, and otherwise its usual one. A priority that the user chose is left alone.
+ */
+void urgency_follow_load(int usual_niceness);
