@@ -11,6 +11,7 @@ from pathlib import Path
 TESTS = Path(__file__).resolve().parents[1]
 sys.path[1:1] = [str(TESTS / "e2e"), str(TESTS / "vm")]
 
+import crowded  # noqa: E402
 import events  # noqa: E402
 import go_runtime  # noqa: E402
 import growth  # noqa: E402
@@ -40,6 +41,8 @@ GROUPS = {
     "java-peer": hotspot.measure_agreement,
     "go": go_runtime.measure,
     "growth": growth.measure,
+    "crowd": crowded.measure,
+    "timed": crowded.measure_timed,
     "cpus": growth.measure_many_cpus,
     "page": others.measure_page,
     "push": pushing.measure,

@@ -156,6 +156,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(finds_the_upstream_version_behind_a_distributions),
         cmocka_unit_test(refuses_a_freezing_kernel_unless_told_otherwise),
+        cmocka_unit_test(refuses_a_realtime_kernel_before_6_12_even_without_user_stacks),
         cmocka_unit_test(names_the_missing_privilege),
         cmocka_unit_test(tells_the_causes_of_a_denial_apart),
         cmocka_unit_test(accepts_an_old_version_whose_features_work),

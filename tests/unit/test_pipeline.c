@@ -143,6 +143,16 @@ static void a_gap_is_dated_from_when_the_ring_ran_short(void **state)
     assert_int_equal(stats.by_end[STACK_MAPPINGS_UNKNOWN], 1);
 }
 
+static void a_lost_notice_of_hotplug_is_acted_on(void **state)
+{
+    struct scene *scene = *state;
+    send_sample_at(scene, LIBRARY);
+    assert_int_equal(drain(scene).task_event_gaps, 0);
+    scene->kernel->maps.counters[0].lost_cpu_changes++;
+    assert_int_equal(drain(scene).task_event_gaps, 1);
+    assert_true(scene->kernel->pipeline.cpus_changed_at);
+}
+
 static void a_ring_with_room_has_no_gap(void **state)
 {
     struct scene *scene = *state;
@@ -217,6 +227,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCENE(a_gap_is_dated_from_when_the_ring_ran_short),
+        SCENE(a_lost_notice_of_hotplug_is_acted_on),
         SCENE(a_ring_with_room_has_no_gap),
         SCENE(a_sample_sees_the_mappings_of_its_own_moment),
         SCENE(attachments_of_two_cpus_may_be_mixed),
