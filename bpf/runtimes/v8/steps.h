@@ -116,6 +116,12 @@ V8_SHARED __u64 v8_departing_return_address(struct v8_walker *walker)
     }
     return 0;
 }
+
+/* Baseline code starts with mov ebx, n; mov r12, n; and a call of what builds its frame. */
+V8_SHARED int v8_is_in_first_call(struct v8_walker *walker, __u64 return_address)
+{
+    return (v8_word(walker, return_address & ~31ULL) & 0xffff00000000ff) == 0xbc4900000000bb;
+}
 #endif
 
 /* Of a leaf, supposing that it has no frame; or 0. */
@@ -123,6 +129,8 @@ V8_SHARED __u64 v8_loose_return_address(struct v8_walker *walker)
 {
 #ifdef MACHINE_X86_64
     __u64 candidate = v8_stack(walker, walker->at->registers[REGISTER_SP]);
+    if (v8_is_return_address(walker, candidate) && v8_is_in_first_call(walker, candidate))
+        candidate = v8_stack(walker, walker->at->registers[REGISTER_SP] + 8);
     if (v8_is_return_address(walker, candidate))
         return candidate;
     candidate = v8_departing_return_address(walker);

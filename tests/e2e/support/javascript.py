@@ -90,7 +90,7 @@ def source_line(frame):
     return _lines()[frame.line] if is_of_scenes(frame) else ""
 
 
-def _is_true_call(caller, callee):
+def _is_true_call(caller, callee, is_in_leaf):
     if not is_of_scenes(callee) and callee.file != "made":
         return True
     if caller.file == "made":
@@ -98,8 +98,8 @@ def _is_true_call(caller, callee):
     # Node.js runs a file, and the scenes run what they have made, as a function with no name.
     if callee.name == "(anonymous)" and callee.start_line == 1:
         return not is_of_scenes(caller) or "runInThisContext" in source_line(caller)
-    # Maglev records one line, that of the loop, for all that is in an innermost loop.
-    if tier(caller) == "Maglev" and "for (" in source_line(caller):
+    # Between its calls, Maglev records one line, that of the loop, for all of an innermost loop.
+    if is_in_leaf and tier(caller) == "Maglev" and "for (" in source_line(caller):
         caller = caller._replace(line=caller.line + 1)
     if caller.name == "play":
         return "any scene" in source_line(caller) and f"function {callee.name}()" in _lines()[
@@ -118,5 +118,6 @@ def _is_in_its_function(frame):
 def is_true(sample):
     """It starts where a thread does, and each call in a scene is on a line that makes it."""
     frames = functions(sample)
-    return (leads_to_a_root(sample) and all(map(_is_true_call, frames, frames[1:]))
+    is_in_leaf = (all(frame.inlined for frame in frames[at:]) for at in range(1, len(frames)))
+    return (leads_to_a_root(sample) and all(map(_is_true_call, frames, frames[1:], is_in_leaf))
             and all(map(_is_in_its_function, frames)))

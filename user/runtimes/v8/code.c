@@ -4,14 +4,16 @@
 
 #include "runtimes/v8/functions.h"
 #include "runtimes/v8/heap.h"
+#include "runtimes/v8/translations.h"
 
 enum {
     CODE_KIND_MASK = 15,
     STREAM_CODE = 8,
     CODE_START = 40,
     WRAPPER_SHARED = 8,
+    FIRST_TRANSLATION_AFTER_SHARED = 6,
+    EXIT_WORDS = 3,
     INLINING_SIZE = 16,
-    DEEPEST_INLINING = 64,
     LONGEST_SAFEPOINTS = 256 << 10,
 };
 
@@ -119,22 +121,46 @@ bool v8_add_baseline_call(struct v8_engine *engine, const struct v8_code *code, 
 }
 
 /* The safepoints come first among the tables that follow the instructions. */
-static uint64_t original_return_offset(const struct v8_engine *engine, const struct v8_code *code,
-                                       uint64_t offset)
+static struct v8_safepoint find_safepoint(const struct v8_engine *engine,
+                                          const struct v8_code *code, uint64_t offset)
 {
     const struct v8_release *release = engine->release;
     uint32_t exits = v8_element(engine, data_of(engine, code), release->shared_index + 2) >> 32;
-    if (offset < exits)
-        return offset;
+    bool is_maglev = code->kind == V8_MAGLEV_CODE;
+    if (offset < exits && !is_maglev)
+        return (struct v8_safepoint){offset, V8_NOWHERE};
     AUTO_VECTOR byte_vector tables = {0};
     uint32_t size = v8_field(engine, code->object, release->code_size + sizeof(uint32_t));
     vector_resize(&tables, MIN(size, LONGEST_SAFEPOINTS));
     target_memory_peek(engine->memory, code->start + code->size, tables.items, tables.count);
-    bool is_maglev = code->kind == V8_MAGLEV_CODE;
     struct v8_safepoint_format format = {
         release->safepoints_start,
         is_maglev ? release->maglev_safepoints_header : release->safepoints_start + 8U, is_maglev};
-    return v8_undo_deoptimization((struct span){tables.items, tables.count}, format, offset);
+    return v8_find_safepoint((struct span){tables.items, tables.count}, format, offset);
+}
+
+/*
+ * Maglev's table has the loop's position for all of an innermost loop, and in V8 13 it is empty.
+ * What a call keeps for deoptimizing is exact.
+ */
+static bool add_translated_calls(struct v8_engine *engine, uint64_t data, int64_t exit,
+                                 uint64_t shared, symbol_frames *calls)
+{
+    const struct v8_release *release = engine->release;
+    AUTO_VECTOR byte_vector copy = {0};
+    struct v8_translated_frame frames[V8_DEEPEST_INLINING];
+    uint64_t index = release->shared_index + FIRST_TRANSLATION_AFTER_SHARED + EXIT_WORDS * exit;
+    size_t count = v8_translate(v8_bytes(engine, v8_element(engine, data, 0), V8_ARRAY_DATA, &copy),
+                                v8_element(engine, data, index) >> 32, frames);
+    uint64_t literals = v8_element(engine, data, release->literals_index);
+    bool is_found = count && v8_element(engine, literals, frames[0].literal) == shared;
+    while (is_found && count--) {
+        uint64_t callee = v8_element(engine, literals, frames[count].literal);
+        int32_t position =
+            find_in_bytecodes(engine, v8_bytecodes_of(engine, callee), frames[count].bytecode);
+        is_found = v8_add_call(engine, callee, position, calls);
+    }
+    return is_found;
 }
 
 bool v8_add_optimized_calls(struct v8_engine *engine, const struct v8_code *code, uint64_t shared,
@@ -142,16 +168,18 @@ bool v8_add_optimized_calls(struct v8_engine *engine, const struct v8_code *code
 {
     const struct v8_release *release = engine->release;
     AUTO_VECTOR byte_vector copy = {0};
-    uint64_t offset = address - code->start;
+    struct v8_safepoint call = {address - code->start + 1, V8_NOWHERE};
     if (!is_leaf)
-        offset = original_return_offset(engine, code, offset + 1) - 1;
+        call = find_safepoint(engine, code, call.offset);
+    uint64_t data = data_of(engine, code);
+    if (code->kind == V8_MAGLEV_CODE && call.exit != V8_NOWHERE && release->has_known_translations)
+        return add_translated_calls(engine, data, call.exit, shared, calls);
     struct span table = read_positions(engine, code, &copy);
     if (!table.data)
         return false;
     struct v8_source_position position =
-        v8_find_position(table, release->positions_have_flags, (int64_t)offset);
+        v8_find_position(table, release->positions_have_flags, (int64_t)call.offset - 1);
 
-    uint64_t data = data_of(engine, code);
     uint64_t literals = v8_element(engine, data, release->literals_index);
     struct span inlinings =
         position.inlining == V8_NOWHERE
@@ -160,13 +188,13 @@ bool v8_add_optimized_calls(struct v8_engine *engine, const struct v8_code *code
                        &copy);
     while (position.inlining != V8_NOWHERE) {
         struct cursor inlining = cursor_at(inlinings, (uint64_t)position.inlining * INLINING_SIZE);
-        uint64_t call = cursor_u64(&inlining);
+        uint64_t site = cursor_u64(&inlining);
         int32_t literal = (int32_t)cursor_u32(&inlining);
         uint64_t callee = literal == V8_NOWHERE ? shared : v8_element(engine, literals, literal);
-        if (inlining.failed || calls->count == DEEPEST_INLINING ||
+        if (inlining.failed || calls->count == V8_DEEPEST_INLINING ||
             !v8_add_call(engine, callee, position.offset, calls))
             return false;
-        position = v8_unpack_position(call);
+        position = v8_unpack_position(site);
     }
     return v8_add_call(engine, shared, position.offset, calls);
 }

@@ -244,6 +244,8 @@ enum stack_end v8_name_frame(void *instance, const struct generated_frame *frame
     struct v8_engine *engine = instance;
     struct question question = {engine, frame, naming, .address = V8_ADDRESS(frame->place)};
     uint64_t shown = V8_ADDRESS(frame->position);
+    if (engine->memory->is_overdue)
+        return STACK_CODE_GONE;
     v8_limit_functions(engine);
     question.is_function = shown & 1;
     if (!question.is_function)
@@ -256,6 +258,11 @@ enum stack_end v8_name_frame(void *instance, const struct generated_frame *frame
     if (end == STACK_CODE_GONE && has(&question, V8_IS_TWIN)) {
         naming->calls.count = 0;
         end = name_unplaced_twin(&question);
+    }
+    /* Reads that were refused gave zeroes, which may have passed for a function with no name. */
+    if (engine->memory->is_overdue) {
+        v8_forget_functions(engine);
+        return STACK_CODE_GONE;
     }
     if (end != STACK_GOES_ON)
         log_debug("no name for V8's frame %llx %llx %llx, of tier %s", frame->place,

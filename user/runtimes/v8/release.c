@@ -6,7 +6,8 @@
     .closure_shared = 32, .shared_scope = 24, .shared_script = 40, .bytecode_positions = 24,   \
     .code_data = 8, .code_flags = 52, .code_size = 56, .literals_index = 3, .shared_index = 7, \
     .builtin_entry_size = 12, .safepoints_start = 4, .maglev_safepoints_header = 16,           \
-    .scope_has_positions_first = true, .scope_counts_module_variables_first = true
+    .has_known_translations = true, .scope_has_positions_first = true,                         \
+    .scope_counts_module_variables_first = true
 
 static const struct v8_release releases[] = {
     /* Node.js 18 */

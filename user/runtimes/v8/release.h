@@ -31,6 +31,7 @@ struct v8_release {
     bool scope_has_positions_first;
     bool scope_counts_module_variables_first;
     bool positions_have_flags;
+    bool has_known_translations;
 };
 
 /* NULL for one that is not known. */

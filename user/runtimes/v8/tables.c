@@ -61,8 +61,8 @@ bool v8_find_bytecode(struct span table, struct span bytecodes,
     return !lengths.failed && !code.failed;
 }
 
-uint64_t v8_undo_deoptimization(struct span safepoints, struct v8_safepoint_format format,
-                                uint64_t offset)
+struct v8_safepoint v8_find_safepoint(struct span safepoints, struct v8_safepoint_format format,
+                                      uint64_t offset)
 {
     struct cursor cursor = cursor_at(safepoints, format.start);
     uint32_t count = cursor_u32(&cursor);
@@ -71,14 +71,14 @@ uint64_t v8_undo_deoptimization(struct span safepoints, struct v8_safepoint_form
     size_t offset_size = sizes >> 4 & 7;
     size_t index_size = sizes >> 7 & 7;
     if (!(sizes & 1) || !offset_size)
-        return offset;
+        return (struct v8_safepoint){offset, V8_NOWHERE};
     cursor = cursor_at(safepoints, format.header_size);
     for (uint32_t i = 0; i < count && !cursor.failed; i++) {
         uint64_t original = cursor_unsigned(&cursor, offset_size);
-        cursor_bytes(&cursor, index_size);
-        if (cursor_unsigned(&cursor, offset_size) == offset + 1)
-            return original;
+        int64_t exit = (uint32_t)cursor_unsigned(&cursor, index_size) - 1LL;
+        if (cursor_unsigned(&cursor, offset_size) == offset + 1 || original == offset)
+            return (struct v8_safepoint){original, exit};
         cursor_bytes(&cursor, format.extra_entry_size + registers_size);
     }
-    return offset;
+    return (struct v8_safepoint){offset, V8_NOWHERE};
 }

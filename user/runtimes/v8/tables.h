@@ -33,9 +33,14 @@ struct v8_safepoint_format {
     size_t extra_entry_size;
 };
 
+struct v8_safepoint {
+    uint64_t offset; /* that the call returns to */
+    int64_t exit;    /* its index in the deoptimization data, or V8_NOWHERE */
+};
+
 /*
- * When optimized code is given up, its frames are made to return to exits at its end. Gives the
- * offset that such a frame would have returned to, or `offset` if that is no exit.
+ * Of the call that returns to `offset`. When optimized code is given up, its frames are made to
+ * return to exits at its end, which count too.
  */
-uint64_t v8_undo_deoptimization(struct span safepoints, struct v8_safepoint_format format,
-                                uint64_t offset);
+struct v8_safepoint v8_find_safepoint(struct span safepoints, struct v8_safepoint_format format,
+                                      uint64_t offset);
