@@ -4,6 +4,7 @@
 
 #include "runtimes/v8/functions.h"
 #include "runtimes/v8/heap.h"
+#include "runtimes/v8/leaves.h"
 #include "runtimes/v8/translations.h"
 
 enum {
@@ -11,10 +12,17 @@ enum {
     STREAM_CODE = 8,
     CODE_START = 40,
     WRAPPER_SHARED = 8,
-    FIRST_TRANSLATION_AFTER_SHARED = 6,
-    EXIT_WORDS = 3,
+    MOST_EXITS = 16384,
     INLINING_SIZE = 16,
     LONGEST_SAFEPOINTS = 256 << 10,
+};
+
+/* In deoptimization data, a row for each exit follows the shared record at some distance. */
+enum {
+    EXITS_AFTER_SHARED = 5,
+    EXIT_TRANSLATION = 1,
+    EXIT_OFFSET = 2,
+    EXIT_WORDS = 3,
 };
 
 /* V8 10 keeps the instructions in the code object, and later releases in a stream of their own. */
@@ -120,14 +128,24 @@ bool v8_add_baseline_call(struct v8_engine *engine, const struct v8_code *code, 
                        calls);
 }
 
+static uint32_t exits_start(const struct v8_engine *engine, const struct v8_code *code)
+{
+    return v8_element(engine, data_of(engine, code), engine->release->shared_index + 2) >> 32;
+}
+
+static uint32_t exit_field(const struct v8_engine *engine, uint64_t data, int64_t exit, int field)
+{
+    uint64_t row = engine->release->shared_index + EXITS_AFTER_SHARED + EXIT_WORDS * exit;
+    return v8_element(engine, data, row + field) >> 32;
+}
+
 /* The safepoints come first among the tables that follow the instructions. */
 static struct v8_safepoint find_safepoint(const struct v8_engine *engine,
                                           const struct v8_code *code, uint64_t offset)
 {
     const struct v8_release *release = engine->release;
-    uint32_t exits = v8_element(engine, data_of(engine, code), release->shared_index + 2) >> 32;
     bool is_maglev = code->kind == V8_MAGLEV_CODE;
-    if (offset < exits && !is_maglev)
+    if (offset < exits_start(engine, code) && !is_maglev)
         return (struct v8_safepoint){offset, V8_NOWHERE};
     AUTO_VECTOR byte_vector tables = {0};
     uint32_t size = v8_field(engine, code->object, release->code_size + sizeof(uint32_t));
@@ -137,6 +155,30 @@ static struct v8_safepoint find_safepoint(const struct v8_engine *engine,
         release->safepoints_start,
         is_maglev ? release->maglev_safepoints_header : release->safepoints_start + 8U, is_maglev};
     return v8_find_safepoint((struct span){tables.items, tables.count}, format, offset);
+}
+
+/* The exit of the first call or check that a leaf is coming to, or V8_NOWHERE. */
+static int64_t find_next_exit(const struct v8_engine *engine, const struct v8_code *code,
+                              uint64_t address)
+{
+    AUTO_VECTOR u64_vector stops = {0};
+    uint64_t data = data_of(engine, code);
+    uint32_t exits = exits_start(engine, code);
+    v8_list_stops(engine, address, code->start, exits, &stops);
+    vector_for_each(stop, &stops) {
+        uint64_t offset = *stop - code->start;
+        if (offset >= exits) {
+            int64_t exit = 0;
+            while (exit < MOST_EXITS &&
+                   exit_field(engine, data, exit, EXIT_OFFSET) - 1 < offset - 1)
+                exit++;
+            return exit_field(engine, data, exit, EXIT_OFFSET) == offset ? exit : V8_NOWHERE;
+        }
+        struct v8_safepoint call = find_safepoint(engine, code, offset);
+        if (call.exit != V8_NOWHERE)
+            return call.exit;
+    }
+    return V8_NOWHERE;
 }
 
 /*
@@ -149,9 +191,8 @@ static bool add_translated_calls(struct v8_engine *engine, uint64_t data, int64_
     const struct v8_release *release = engine->release;
     AUTO_VECTOR byte_vector copy = {0};
     struct v8_translated_frame frames[V8_DEEPEST_INLINING];
-    uint64_t index = release->shared_index + FIRST_TRANSLATION_AFTER_SHARED + EXIT_WORDS * exit;
     size_t count = v8_translate(v8_bytes(engine, v8_element(engine, data, 0), V8_ARRAY_DATA, &copy),
-                                v8_element(engine, data, index) >> 32, frames);
+                                exit_field(engine, data, exit, EXIT_TRANSLATION), frames);
     uint64_t literals = v8_element(engine, data, release->literals_index);
     bool is_found = count && v8_element(engine, literals, frames[0].literal) == shared;
     while (is_found && count--) {
@@ -172,9 +213,13 @@ bool v8_add_optimized_calls(struct v8_engine *engine, const struct v8_code *code
     if (!is_leaf)
         call = find_safepoint(engine, code, call.offset);
     uint64_t data = data_of(engine, code);
-    if (code->kind == V8_MAGLEV_CODE && call.exit != V8_NOWHERE && release->has_known_translations)
-        return add_translated_calls(engine, data, call.exit, shared, calls);
     struct span table = read_positions(engine, code, &copy);
+    if (code->kind == V8_MAGLEV_CODE && release->has_known_translations) {
+        if (call.exit == V8_NOWHERE && !table.size)
+            call.exit = find_next_exit(engine, code, address + !is_leaf);
+        if (call.exit != V8_NOWHERE)
+            return add_translated_calls(engine, data, call.exit, shared, calls);
+    }
     if (!table.data)
         return false;
     struct v8_source_position position =

@@ -1,4 +1,4 @@
-/* Tells whether interrupted code has a frame, from what it goes on to do with the frame pointer. */
+/* Learns about interrupted code from what it goes on to do, above all whether it has a frame. */
 #pragma once
 
 #include "runtimes/v8/engine.h"
@@ -16,3 +16,10 @@ enum v8_leaf_state {
 /* Follows the instructions from an address, within the code that starts at `start`. */
 enum v8_leaf_state v8_examine_leaf(const struct v8_engine *engine, uint64_t address, uint64_t start,
                                    uint64_t size);
+
+/*
+ * Goes on from an address, taking no branch. Appends, in order, where each call returns to, and
+ * where each branch leads that would leave the code.
+ */
+void v8_list_stops(const struct v8_engine *engine, uint64_t address, uint64_t start, uint64_t size,
+                   u64_vector *stops);
