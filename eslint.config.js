@@ -8,7 +8,7 @@ const parsesMarkup = ["innerHTML", "outerHTML", "insertAdjacentHTML", "setHTMLUn
 export default [
     { ignores: ["build/"] },
     {
-        files: ["**/*.js"],
+        files: ["**/*.{js,cjs}"],
         languageOptions: { globals: globals.browser },
         rules: {
             ...js.configs.recommended.rules,
@@ -27,7 +27,7 @@ export default [
             "prefer-const": ["error", { destructuring: "all" }],
         },
     },
-    { files: ["tests/**/*.js"], languageOptions: { globals: globals.node } },
+    { files: ["tests/**/*.{js,cjs}"], languageOptions: { globals: globals.node } },
     {
         files: ["**/*.css"],
         language: "css/css",

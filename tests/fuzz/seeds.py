@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import symbol_seeds
+import v8_seeds
 from support.tools import BPFPROF, WORKLOADS, compile_workload, run
 
 
@@ -149,6 +150,7 @@ def times(scratch):
 SEEDS = {generate.__name__: generate for generate in (
     cfi, expression, maps, pclntab, pprof, folded, legacy, perf_script, times, machine_code,
     command_line, replies, probes, python_lines, ruby_lines, hotspot,
+    v8_seeds.v8_heap, v8_seeds.v8_tables,
     *symbol_seeds.SEEDS)}
 
 
