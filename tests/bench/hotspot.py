@@ -4,9 +4,10 @@ import re
 import statistics
 import time
 import zipfile
-from collections import Counter
 
-from measuring import BENCH, MEGABYTE, in_turn, memory_of, print_at_most, print_row, spread
+from agreement import print_agreement
+from measuring import (BENCH, MEGABYTE, bpf_time, in_turn, memory_of, print_at_most, print_row,
+                       spread)
 from support.java import NEWEST, OLDEST, build_scenes, java_command, java_of, method_names
 from support.recording import record, record_waiting, waiting
 from support.tools import CACHE, compile_workload, run
@@ -20,10 +21,6 @@ SERVER_SECONDS = 30
 ASYNC_PROFILER = "tools.profiler:async-profiler:4.1"
 TOMCAT = ("org.apache.tomcat.embed:tomcat-embed-core:9.0.98",
           "org.apache.tomcat:tomcat-annotations-api:9.0.98")
-
-
-def bpf_time(profile):
-    return profile.stats["cost"]["bpf_seconds"] * 1e9 / profile.stats["samples"]
 
 
 def measure_sample(folder, rounds):
@@ -114,16 +111,6 @@ def fetch_jar(folder, artifact):
     return folder / "{1}-{2}.jar".format(*artifact.split(":"))
 
 
-def shares(stacks):
-    """Takes each stack's methods, outermost first, with its count. Gives total and self shares."""
-    total, own = Counter(), Counter()
-    everything = sum(count for _, count in stacks)
-    for names, count in stacks:
-        total.update(dict.fromkeys(names, count / everything))
-        own.update(dict.fromkeys(names[-1:], count / everything))
-    return total, own
-
-
 def read_collapsed(path):
     """Java's methods are marked, and a hidden class has its address."""
     for line in path.read_text().splitlines():
@@ -137,15 +124,9 @@ def compare(folder, what, agent, *arguments, under=()):
     options = f"start,event=cpu,interval={10**9 // PEER_RATE},ann,collapsed,file={folder}/peer"
     profile = record(folder, "--", *under, java_of(RELEASE), f"-agentpath:{agent}={options}",
                      *arguments, rate=PEER_RATE, cwd=folder)
-    ours, _ = shares([(method_names(sample), sample.count) for sample in profile.samples])
-    total, own = shares(list(read_collapsed(folder / "peer")))
-    hottest = {name for order in (total, own) for name, _ in order.most_common(20)}
-    worst = max(hottest, key=lambda name: abs(ours[name] - total[name]))
-    points = 100 * abs(ours[worst] - total[worst])
-    print_row(f"Of {what}'s hottest methods, the least alike: `{worst}`",
-              f"{ours[worst]:.1%}; {profile.stats['whole_share']:.1%} of stacks whole",
-              f"async-profiler: {total[worst]:.1%}", f"{points:.1f} points apart", "within 3",
-              points <= 3)
+    print_agreement(what, profile, [(method_names(sample), sample.count)
+                                    for sample in profile.samples],
+                    "async-profiler", list(read_collapsed(folder / "peer")))
 
 
 def measure_agreement(folder, rounds):

@@ -69,6 +69,11 @@ def require_whole(stats):
     assert stats["whole_share"] >= 0.99 and not stats["lost"], stats
 
 
+def bpf_time(profile):
+    """Of a sample, in nanoseconds."""
+    return profile.stats["cost"]["bpf_seconds"] * 1e9 / profile.stats["samples"]
+
+
 def memory_of(stats):
     """The maps that the profiler looks into are in both terms, so this errs on the high side."""
     return stats["cost"]["peak_resident_bytes"] + stats["cost"]["map_bytes"]

@@ -23,12 +23,15 @@ import per_sample  # noqa: E402
 import production  # noqa: E402
 import pushing  # noqa: E402
 import python_cost  # noqa: E402
+import v8  # noqa: E402
 import views  # noqa: E402
 import whole_run  # noqa: E402
 
 GROUPS = {
     "sample": per_sample.measure,
     "python": python_cost.measure,
+    "javascript": v8.measure,
+    "javascript-peer": v8.measure_agreement,
     "compiler": whole_run.measure_compiler,
     "symbols": others.measure_symbols,
     "start": whole_run.measure_start_and_stop,
