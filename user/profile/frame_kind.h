@@ -4,7 +4,7 @@
  *
  * A language runtime's frames are in a mapping that is named for their kind, "[python]", or for
  * their kind and tier, "[java:compiled]". A new language needs a value here, a row in frame_kind.c
- * and one in views/page/kinds.js.
+ * and one in views/page/data/kinds.js.
  */
 #pragma once
 

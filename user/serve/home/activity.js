@@ -1,6 +1,6 @@
 /** What follows from the server's account of a stretch of history, and from the user's choices. */
 import { MINUTE, SECOND } from "serve/home/times.js";
-import { clamp } from "views/page/format.js";
+import { clamp } from "views/page/common/format.js";
 
 /** @typedef {import("serve/home/api.js").Activity} Activity */
 /** @typedef {import("serve/home/api.js").Range} Range */

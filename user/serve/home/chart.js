@@ -4,10 +4,10 @@ import { refillOnChange, toggle } from "serve/home/controls.js";
 import { LEFT, paint } from "serve/home/paint.js";
 import { SECOND, formatRange } from "serve/home/times.js";
 import { readView } from "serve/home/view.js";
-import { forgetColours, pointerIn } from "views/page/canvas.js";
-import { element, find, findAs } from "views/page/dom.js";
-import { clamp, printable } from "views/page/format.js";
-import { hideTooltip, showTooltip } from "views/page/tooltip.js";
+import { forgetColours, pointerIn } from "views/page/common/canvas.js";
+import { element, find, findAs } from "views/page/common/dom.js";
+import { clamp, printable } from "views/page/common/format.js";
+import { hideTooltip, showTooltip } from "views/page/common/tooltip.js";
 
 /** @typedef {import("serve/home/api.js").Range} Range */
 /** @typedef {import("serve/home/view.js").View} View */

@@ -2,8 +2,8 @@
 import { missingTime, shownRange, withinHistory } from "serve/home/activity.js";
 import { address, rangeParameters } from "serve/home/api.js";
 import { SECOND, formatLength, formatRange } from "serve/home/times.js";
-import { element, fill, find, findAs } from "views/page/dom.js";
-import { printable } from "views/page/format.js";
+import { element, fill, find, findAs } from "views/page/common/dom.js";
+import { printable } from "views/page/common/format.js";
 
 /** @typedef {import("serve/home/api.js").Activity} Activity */
 /** @typedef {import("serve/home/api.js").Range} Range */

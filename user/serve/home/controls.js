@@ -1,5 +1,5 @@
 /** What the page's buttons have in common. */
-import { button, element, find, refill } from "views/page/dom.js";
+import { button, element, find, refill } from "views/page/common/dom.js";
 
 /** @type {Map<string, string>} */
 const drawn = new Map();
@@ -9,7 +9,7 @@ const drawn = new Map();
  * alone until what it shows has changed.
  * @param {string} id
  * @param {unknown} content
- * @param {() => import("views/page/dom.js").Child[]} makeChildren
+ * @param {() => import("views/page/common/dom.js").Child[]} makeChildren
  */
 export function refillOnChange(id, content, makeChildren) {
     const text = JSON.stringify(content);
@@ -21,7 +21,7 @@ export function refillOnChange(id, content, makeChildren) {
 /**
  * @param {boolean} isPressed
  * @param {() => void} action
- * @param {import("views/page/dom.js").Child[]} children
+ * @param {import("views/page/common/dom.js").Child[]} children
  */
 export function toggle(isPressed, action, ...children) {
     return Object.assign(button("", action, ...children), { ariaPressed: String(isPressed) });

@@ -2,8 +2,8 @@
 import { Poller, address, ask } from "serve/home/api.js";
 import { link, refillOnChange } from "serve/home/controls.js";
 import { SECOND, formatMoment } from "serve/home/times.js";
-import { button, element, find } from "views/page/dom.js";
-import { printable } from "views/page/format.js";
+import { button, element, find } from "views/page/common/dom.js";
+import { printable } from "views/page/common/format.js";
 
 /**
  * @typedef {{pid: number, name: string, release: number, samplesHeap: boolean}} GoProcess

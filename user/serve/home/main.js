@@ -10,8 +10,8 @@ import { showStatus } from "serve/home/status.js";
 import { DAY, HOUR, MINUTE, SECOND } from "serve/home/times.js";
 import { acceptFiles, handleDownloads } from "serve/home/transfers.js";
 import { NO_RANGE, readView, writeView } from "serve/home/view.js";
-import { find } from "views/page/dom.js";
-import { clamp, printable } from "views/page/format.js";
+import { find } from "views/page/common/dom.js";
+import { clamp, printable } from "views/page/common/format.js";
 
 /** @typedef {import("serve/home/view.js").View} View */
 

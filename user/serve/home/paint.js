@@ -1,6 +1,6 @@
 /** Draws the chart: stacked steps, their axes, and the chosen ranges. */
 import { DAY, HOUR, MINUTE, SECOND, formatClock, formatDay } from "serve/home/times.js";
-import { colour, prepareCanvas } from "views/page/canvas.js";
+import { colour, prepareCanvas } from "views/page/common/canvas.js";
 
 /** @typedef {import("serve/home/api.js").Range} Range */
 /** @typedef {{ name: string, colour: string, values: import("serve/home/api.js").Values }} Layer */

@@ -2,8 +2,8 @@
 import { address, rangeParameters } from "serve/home/api.js";
 import { link, refillOnChange } from "serve/home/controls.js";
 import { SECOND, formatLength, formatMoment } from "serve/home/times.js";
-import { button, element, find, findAs } from "views/page/dom.js";
-import { printable } from "views/page/format.js";
+import { button, element, find, findAs } from "views/page/common/dom.js";
+import { printable } from "views/page/common/format.js";
 
 /** @typedef {import("serve/home/api.js").Recording} Recording */
 

@@ -1,7 +1,7 @@
 /** The header and the notices. They are drawn from what is true now, so none can go stale. */
 import { SECOND, formatLength } from "serve/home/times.js";
-import { find } from "views/page/dom.js";
-import { printable } from "views/page/format.js";
+import { find } from "views/page/common/dom.js";
+import { printable } from "views/page/common/format.js";
 
 /** @typedef {import("serve/home/api.js").State} State */
 

@@ -1,7 +1,7 @@
 /** Files that go to the server and come from it. Neither a failure nor a wait leaves the page. */
 import { ask } from "serve/home/api.js";
-import { element, find, findAs } from "views/page/dom.js";
-import { formatValue } from "views/page/format.js";
+import { element, find, findAs } from "views/page/common/dom.js";
+import { formatValue } from "views/page/common/format.js";
 
 /** @typedef {(what: string, work: () => Promise<void>) => Promise<boolean>} Attempt */
 

@@ -12,7 +12,7 @@
 #include "views/view.h"
 
 enum {
-    CONTEXT_LINES = 3, /* as in page/details.js */
+    CONTEXT_LINES = 3, /* as in page/tables/details.js */
     LONGEST_SOURCE_LINE = 400,
 };
 
@@ -89,7 +89,7 @@ static void write_sources(const struct frames *frames, struct sources *sources, 
     }
 }
 
-/* The Naming of page/pprof.js. */
+/* The Naming of page/data/pprof.js. */
 static void write_naming(const struct page_functions *functions, const struct profile *profile,
                          struct sources *sources, FILE *json)
 {
@@ -110,7 +110,7 @@ static void write_naming(const struct page_functions *functions, const struct pr
     fputs("]}", json);
 }
 
-/* The Contents of page/load.js. */
+/* The Contents of page/data/load.js. */
 static void write_contents(const struct profile *profile, const struct profile *base,
                            const struct html_options *options, FILE *json)
 {

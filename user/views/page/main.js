@@ -1,22 +1,22 @@
 /** Starts the page, and redraws its views whenever a choice changes. */
-import { forgetColours } from "views/page/canvas.js";
-import { Collector } from "views/page/collector.js";
-import { Controls } from "views/page/controls.js";
-import { Details } from "views/page/details.js";
-import { element, find } from "views/page/dom.js";
-import { Filters } from "views/page/filters.js";
-import { FlameGraph } from "views/page/flame.js";
-import { GroupTotals } from "views/page/groups.js";
-import { showHeader, showTotals } from "views/page/header.js";
-import { defineKindColours } from "views/page/kinds.js";
-import { firstSplit } from "views/page/labels.js";
-import { load, readData } from "views/page/load.js";
-import { findDividers } from "views/page/panes.js";
-import { PREFERS_DARK, Scene } from "views/page/scene.js";
-import { Store } from "views/page/state.js";
-import { FunctionTable } from "views/page/table.js";
-import { Timeline } from "views/page/timeline.js";
-import { WaitHistogram } from "views/page/waits.js";
+import { forgetColours } from "views/page/common/canvas.js";
+import { Collector } from "views/page/time/collector.js";
+import { Controls } from "views/page/controls/controls.js";
+import { Details } from "views/page/tables/details.js";
+import { element, find } from "views/page/common/dom.js";
+import { Filters } from "views/page/controls/filters.js";
+import { FlameGraph } from "views/page/graph/flame.js";
+import { GroupTotals } from "views/page/tables/groups.js";
+import { showHeader, showTotals } from "views/page/controls/header.js";
+import { defineKindColours } from "views/page/data/kinds.js";
+import { firstSplit } from "views/page/data/labels.js";
+import { load, readData } from "views/page/data/load.js";
+import { findDividers } from "views/page/controls/panes.js";
+import { PREFERS_DARK, Scene } from "views/page/scene/scene.js";
+import { Store } from "views/page/scene/state.js";
+import { FunctionTable } from "views/page/tables/table.js";
+import { Timeline } from "views/page/time/timeline.js";
+import { WaitHistogram } from "views/page/time/waits.js";
 
 function makeSaver() {
     const link = element("a");

@@ -1,0 +1,175 @@
+/** What follows from the model and the user's choices. Each part is redone only when it must be. */
+import { Activity } from "views/page/scene/activity.js";
+import { tallyFunctions } from "views/page/scene/analysis.js";
+import { clamp } from "views/page/common/format.js";
+import { groupsBy } from "views/page/data/labels.js";
+import { Matches } from "views/page/scene/search.js";
+import { Selection } from "views/page/scene/selection.js";
+import { Tree } from "views/page/scene/tree.js";
+
+const NARROWEST_WINDOW = 1000;
+export const PREFERS_DARK = matchMedia("(prefers-color-scheme: dark)");
+
+/** Keeps a result for as long as its inputs stay the same. */
+class Memo {
+    constructor() {
+        /** @type {Map<string, {inputs: unknown[], result: unknown}>} */
+        this.kept = new Map();
+    }
+
+    /**
+     * @template Result
+     * @param {string} name
+     * @param {unknown[]} inputs
+     * @param {() => Result} compute
+     */
+    get(name, inputs, compute) {
+        let kept = this.kept.get(name);
+        if (!kept || kept.inputs.some((input, index) => input !== inputs[index])) {
+            this.kept.set(name, (kept = { inputs, result: compute() }));
+        }
+        return /** @type {Result} */ (kept.result);
+    }
+}
+
+export class Scene {
+    /**
+     * @param {import("views/page/data/model.js").Model} model
+     * @param {import("views/page/scene/state.js").Store} store
+     */
+    constructor(model, store) {
+        this.model = model;
+        this.store = store;
+        this.memo = new Memo();
+    }
+
+    get state() {
+        return this.store.state;
+    }
+
+    /** The function that Focus is on, or -1 if the profile has none of that name. */
+    get focus() {
+        const { focus } = this.state;
+        return focus ? (this.model.findFunction(focus) ?? -1) : undefined;
+    }
+
+    /** Which stacks pass the focus, or null without one. */
+    get focusedStacks() {
+        const { model, focus } = this;
+        const { noKernel } = this.state;
+        if (focus === undefined) return null;
+        return this.memo.get("focused stacks", [focus, noKernel], () =>
+            model.stacksWith(
+                model.homes.map((_, id) => id === focus),
+                noKernel,
+            ),
+        );
+    }
+
+    get groups() {
+        const { split } = this.state;
+        return this.memo.get("groups", [split], () => groupsBy(this.model, split));
+    }
+
+    get selection() {
+        const { model, state, groups, focusedStacks } = this;
+        const { type, labels, range, scaled, noKernel } = state;
+        const inputs = [
+            type,
+            String(labels),
+            String(range),
+            scaled,
+            noKernel,
+            groups,
+            focusedStacks,
+        ];
+        return this.memo.get(
+            "selection",
+            inputs,
+            () => new Selection(model, state, groups, focusedStacks),
+        );
+    }
+
+    get tree() {
+        const { selection, focus } = this;
+        const { inverted } = this.state;
+        const build = () => new Tree(selection, inverted, focus);
+        return this.memo.get("tree", [selection, inverted, focus], build);
+    }
+
+    get zoomed() {
+        const { tree, state } = this;
+        return this.memo.get("zoomed", [tree, state.zoom], () => tree.follow(state.zoom));
+    }
+
+    get matches() {
+        const { search, noKernel } = this.state;
+        const { model, groups } = this;
+        const find = () => (search ? new Matches(model, search, noKernel, groups) : null);
+        return this.memo.get("matches", [search, noKernel, groups], find);
+    }
+
+    get activity() {
+        const { labels } = this.state;
+        const { model, focusedStacks } = this;
+        return this.memo.get(
+            "activity",
+            [String(labels), focusedStacks],
+            () => new Activity(model, labels, focusedStacks),
+        );
+    }
+
+    /** The nanoseconds that the timeline shows, from and to. */
+    get window() {
+        const { span } = this.model;
+        const [from, to] = this.state.window.map((seconds) => clamp(seconds * 1e9, 0, span));
+        return to - from >= NARROWEST_WINDOW ? [from, to] : [0, span];
+    }
+
+    get theme() {
+        const { theme } = this.state;
+        if (theme === "light" || theme === "dark") return theme;
+        return PREFERS_DARK.matches ? "dark" : "light";
+    }
+
+    /** The rows of the function table, in order. */
+    get functions() {
+        const { selection, matches } = this;
+        const { sort, ascending } = this.state;
+        const all = this.memo.get("tallies", [selection], () => tallyFunctions(selection));
+        return this.memo.get("functions", [all, matches, sort, ascending], () => {
+            const rows = all.filter(({ id }) => !matches || matches.functions[id]);
+            rows.sort(comparison(this.model.keys, sort));
+            return ascending ? rows.reverse() : rows;
+        });
+    }
+
+    /** The function whose details are shown: until the user picks one, the table's first. */
+    get picked() {
+        return this.model.findFunction(this.state.pick) ?? this.functions.at(0)?.id;
+    }
+}
+
+/** @typedef {ReturnType<typeof tallyFunctions>[number]} FunctionRow */
+
+/** @type {Map<string, (row: FunctionRow) => number>} */
+const SORT_KEYS = new Map([
+    ["total", (row) => Math.abs(row.total.change)],
+    ["base", (row) => row.total.base],
+    ["now", (row) => row.total.value],
+    ["name", () => 0],
+]);
+
+/**
+ * Greatest first, and in a diff the greatest change either way.
+ * @param {string[]} names
+ * @param {string} sort
+ * @returns {(left: FunctionRow, right: FunctionRow) => number}
+ */
+function comparison(names, sort) {
+    const key = SORT_KEYS.get(sort) ?? ((row) => Math.abs(row.own.change));
+    return (left, right) =>
+        key(right) - key(left) ||
+        (sort === "name" ? 0 : right.total.size - left.total.size) ||
+        (names[left.id] < names[right.id] ? -1 : 1);
+}
