@@ -16,7 +16,7 @@ def measure_symbols(folder, rounds):
 
 def measure_page(folder, rounds):
     times = page.measure_page()
-    for what, key, most in ("opens", "open_ms", 2000), ("zooms", "zoom_ms", 100):
+    for what, key, most in ("opens", "open_ms", 1000), ("zooms", "zoom_ms", 100):
         print_row(f"A page of {times['stacks']:,} stacks {what}",
                   f"{times[key]:,.0f} ms (at worst {times['worst_' + key]:,.0f})", "", "",
                   f"within {most:,} ms", times[key] <= most)

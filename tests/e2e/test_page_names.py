@@ -77,6 +77,11 @@ def test_narrow_frames_keep_the_telling_part_of_a_name(show, browser):
     assert list(SHORTER_NAMES.values()) == browser.wait(lambda: browser.script(
         "return window.names && arguments[0].map((name) => window.names.shorterNames(name))",
         [*SHORTER_NAMES]))
+    assert browser.script("return arguments[0].map((it) => window.names.shorterNames(...it))", [
+        ["{closure:/srv/app.php:3}", "php"], ["/srv/index.php", "php"],
+        ["render.<locals>.row", "python"]]) == [
+            ["{closure:app.php:3}", "{closure}"], ["index.php", "index.php"],
+            ["render.row", "render.row", "row"]]
 
 
 def test_a_narrow_frame_without_a_name_shows_its_library(show, browser):

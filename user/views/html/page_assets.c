@@ -13,8 +13,10 @@
     USE(page_controls, "controls/controls.js")       \
     USE(page_filters, "controls/filters.js")         \
     USE(page_header, "controls/header.js")           \
+    USE(page_leaks, "controls/leaks.js")             \
     USE(page_panes, "controls/panes.js")             \
     USE(page_gc_log, "data/collector_log.js")        \
+    USE(page_glossary, "data/glossary.js")           \
     USE(page_interner, "data/interner.js")           \
     USE(page_kinds, "data/kinds.js")                 \
     USE(page_labels, "data/labels.js")               \
@@ -28,6 +30,7 @@
     USE(page_legend, "graph/legend.js")              \
     USE(page_activity, "scene/activity.js")          \
     USE(page_analysis, "scene/analysis.js")          \
+    USE(page_cut, "scene/cut.js")                    \
     USE(page_scene, "scene/scene.js")                \
     USE(page_search, "scene/search.js")              \
     USE(page_selection, "scene/selection.js")        \

@@ -10,6 +10,7 @@ import { GroupTotals } from "views/page/tables/groups.js";
 import { showHeader, showTotals } from "views/page/controls/header.js";
 import { defineKindColours } from "views/page/data/kinds.js";
 import { firstSplit } from "views/page/data/labels.js";
+import { LeakNotice } from "views/page/controls/leaks.js";
 import { load, readData } from "views/page/data/load.js";
 import { findDividers } from "views/page/controls/panes.js";
 import { PREFERS_DARK, Scene } from "views/page/scene/scene.js";
@@ -27,10 +28,22 @@ function makeSaver() {
     };
 }
 
+/**
+ * Wakers' stacks all end in the scheduler, and goroutines' in `runtime.gopark`, which says nothing.
+ * @param {import("views/page/data/model.js").Model} model
+ */
+function firstChoices(model) {
+    return {
+        split: firstSplit(model),
+        noKernel: model.kinds.has("waker"),
+        noRuntime: model.defaultType.name === "goroutine",
+    };
+}
+
 async function start() {
     const model = await load();
     if (!model.types.length) throw new Error("there is no sample type to show");
-    const scene = new Scene(model, new Store({ split: firstSplit(model) }));
+    const scene = new Scene(model, new Store(firstChoices(model)));
     const root = document.documentElement;
     defineKindColours();
     showHeader(model);
@@ -39,6 +52,7 @@ async function start() {
     const views = [
         new Controls(scene, makeSaver()),
         ...findDividers(scene.store),
+        new LeakNotice(scene),
         new Filters(scene),
         new WaitHistogram(scene),
         new Collector(scene),

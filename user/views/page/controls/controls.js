@@ -1,5 +1,7 @@
 /** The buttons and menus. A button's `data-action` and a key of the page name the same actions. */
 import { fill, find, findAs } from "views/page/common/dom.js";
+import { explainType } from "views/page/data/glossary.js";
+import { isRuntime, KINDS } from "views/page/data/kinds.js";
 import { tellingKeys } from "views/page/data/labels.js";
 import { flameLegend } from "views/page/graph/legend.js";
 
@@ -19,6 +21,11 @@ function listActions(scene, save) {
         run: change({ [name]: value }),
         pressed: state[name] === value,
         key,
+    });
+    /** @type {(value: string) => Action} */
+    const side = (value) => ({
+        run: change({ side: value, zoom: "" }),
+        pressed: state.side === value,
     });
     const name = picked === undefined ? "" : model.keys[picked];
     const isFocused = scene.focus === picked;
@@ -46,6 +53,14 @@ function listActions(scene, save) {
             pressed: isFocused,
         },
         kernel: { key: "k", run: change({ noKernel: !state.noKernel }), pressed: state.noKernel },
+        runtime: {
+            key: "r",
+            run: change({ noRuntime: !state.noRuntime, zoom: "" }),
+            pressed: state.noRuntime,
+        },
+        waiter: side("waiter"),
+        joined: side("joined"),
+        waker: side("waker"),
         scale: { run: change({ scaled: !state.scaled }), pressed: state.scaled },
         window: {
             key: "z",
@@ -100,7 +115,7 @@ export class Controls {
         this.search.addEventListener("input", () => store.adjust({ search: this.search.value }));
         this.search.addEventListener("blur", () => store.endStep());
         this.types = findAs("type", HTMLSelectElement);
-        fill(this.types, ...model.types.map(({ name }) => new Option(name, name)));
+        fill(this.types, ...model.types.map(({ name }) => new Option(explainType(name), name)));
         this.types.addEventListener("change", () => store.go({ type: this.types.value }));
         this.split = findAs("split", HTMLSelectElement);
         this.split.append(...tellingKeys(model).map((key) => new Option(key, key)));
@@ -109,7 +124,14 @@ export class Controls {
         );
 
         find("split-choice").hidden = this.split.length < 2;
-        find("kernel").hidden = !model.frames.some(({ kind }) => kind === "kernel");
+        const { kinds } = model;
+        find("kernel").hidden = !kinds.has("kernel");
+        const languages = [...kinds].filter((kind) => kind === "go" || isRuntime(kind));
+        find("runtime").hidden = !languages.length;
+        if (languages.length === 1 && !kinds.has("go")) {
+            find("runtime").textContent = `Only ${KINDS.get(languages[0])?.title}`;
+        }
+        find("sides").hidden = !kinds.has("waker");
         find("scale").hidden = !model.isDiff;
         fill(find("legend"), ...flameLegend(model));
     }

@@ -1,6 +1,7 @@
 /** A menu for each label, and a chip for everything that narrows the views. */
 import { button, element, find, refill } from "views/page/common/dom.js";
 import { formatOffset, formatShare, printable } from "views/page/common/format.js";
+import { LABEL_MEANINGS } from "views/page/data/glossary.js";
 import { heaviestLabel, PROGRAM_KEYS, tellingKeys } from "views/page/data/labels.js";
 import { WAIT_LENGTH } from "views/page/data/model.js";
 import { shorterNames } from "views/page/data/names.js";
@@ -62,7 +63,9 @@ export class Filters {
         menu.addEventListener("change", () => {
             store.setFilter(key, values[menu.selectedIndex - 1]?.value);
         });
-        return element("label", chosen === undefined ? "" : "active", key, menu);
+        const label = element("label", chosen === undefined ? "" : "active", key, menu);
+        label.title = LABEL_MEANINGS.get(key) ?? "";
+        return label;
     }
 
     chips() {

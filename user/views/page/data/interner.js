@@ -33,12 +33,15 @@ export class Lists {
         this.items[this.used++] = item;
     }
 
-    /** @param {number} count how many of the last list's items start the next one too */
-    repeat(count) {
-        const start = this.starts[this.count - 1];
-        this.reserve(count);
-        if (count) this.items.copyWithin(this.used, start, start + count);
-        this.used += count;
+    /**
+     * Pushes items that are there already.
+     * @param {number} start
+     * @param {number} end
+     */
+    copy(start, end) {
+        this.reserve(end - start);
+        this.items.copyWithin(this.used, start, end);
+        this.used += end - start;
     }
 
     finish() {

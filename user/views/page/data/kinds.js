@@ -1,6 +1,15 @@
 /** The kinds of frame, as profile/frame_kind.c names them, in the legend's order. */
 
-/** @type {Map<string, {title: string, light: string, dark: string, isRuntime?: boolean}>} */
+/**
+ * @typedef {object} Kind
+ * @property {string} title
+ * @property {string} light
+ * @property {string} dark
+ * @property {boolean} [isRuntime]
+ * @property {string} [notePrefix] for a kind that is no code: how its frames' names start
+ */
+
+/** @type {Map<string, Kind>} */
 export const KINDS = new Map([
     ["native", { title: "native", light: "#f7b253", dark: "#a8621b" }],
     ["go", { title: "Go", light: "#5ccbe3", dark: "#14788f" }],
@@ -12,12 +21,34 @@ export const KINDS = new Map([
     ["javascript", { title: "JavaScript", light: "#e0df4a", dark: "#7a770a", isRuntime: true }],
     ["jit", { title: "JIT", light: "#8fd36f", dark: "#3f7f2b" }],
     ["kernel", { title: "kernel", light: "#b3a4f5", dark: "#6553bd" }],
-    ["incomplete", { title: "incomplete", light: "#f28b82", dark: "#b03a34" }],
+    ["waker", { title: "woken by", light: "#6fdc8c", dark: "#1c7c3a", notePrefix: "[woken by " }],
+    [
+        "incomplete",
+        { title: "incomplete", light: "#f28b82", dark: "#b03a34", notePrefix: "[incomplete: " },
+    ],
 ]);
 
 /** @param {string} kind */
 export function isRuntime(kind) {
     return !!KINDS.get(kind)?.isRuntime;
+}
+
+/**
+ * A frame's kind, unless its name marks it as a note of a kind of its own.
+ * @param {string} name
+ * @param {string} kind
+ */
+export function kindOf(name, kind) {
+    if (name[0] !== "[") return kind;
+    return (
+        [...KINDS].find(([, { notePrefix }]) => notePrefix && name.startsWith(notePrefix))?.[0] ??
+        kind
+    );
+}
+
+/** @param {string} name a Go function's */
+export function isGoRuntime(name) {
+    return /^(runtime\.|internal\/|\w+\.runtime_)/.test(name);
 }
 
 /** Adds `--frame-KIND` to the variables of theme.css. */

@@ -85,6 +85,8 @@ export class Model {
         this.routines = [];
         /** Nanoseconds that the timeline covers, or 0 when there is none. */
         this.span = 0;
+        /** @type {Set<string>} those of its frames */
+        this.kinds = new Set();
     }
 
     get isDiff() {
@@ -106,6 +108,7 @@ export class Model {
         if (home.kind === "note" || distanceFromStart(frame) < distanceFromStart(home)) {
             this.homes[frame.function] = { ...frame, name: home.name };
         }
+        this.kinds.add(frame.kind);
         this.frames.push(frame);
     }
 
@@ -172,37 +175,6 @@ export class Model {
     /** @param {number} at an index of `stacks.items` */
     functionAt(at) {
         return this.frameFunctions[this.stacks.items[at]];
-    }
-
-    /**
-     * Which stacks have any of some functions.
-     * @param {boolean[]} wanted by function
-     * @param {boolean} noKernel
-     */
-    stacksWith(wanted, noKernel) {
-        const { items, starts, count } = this.stacks;
-        const frames = Uint8Array.from(this.frameFunctions, (id) => Number(wanted[id]));
-        const found = new Uint8Array(count);
-        for (let stack = 0; stack < count; stack++) {
-            const end = this.endOf(stack, noKernel);
-            let at = starts[stack];
-            while (at < end && !frames[items[at]]) at++;
-            if (at < end) found[stack] = 1;
-        }
-        return found;
-    }
-
-    /**
-     * Where a stack ends in `stacks.items`. One that is all kernel keeps its frames regardless.
-     * @param {number} stack
-     * @param {boolean} noKernel
-     */
-    endOf(stack, noKernel) {
-        const { items, starts } = this.stacks;
-        let end = starts[stack + 1];
-        while (noKernel && end > starts[stack] && this.frames[items[end - 1]].kind === "kernel")
-            end--;
-        return end > starts[stack] ? end : starts[stack + 1];
     }
 
     /** @param {Recording[]} recordings */

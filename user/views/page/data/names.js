@@ -86,9 +86,19 @@ export function shorterNames(name, kind = "native") {
     if (kind === "go") {
         return [short, withoutImportPath(short).replace(/^[\w%]+\.(\(.*?\)\.)?/, "")];
     }
+    if (kind === "waker")
+        return [short, short.replace(/^\[woken (by )(.*, thread )?(.*)]$/, "$1$3")];
     if (kind === "note") return [short, short.replace(/^\w+: /, "")];
     if (isRuntime(kind)) {
-        const parts = short.replace(/(?<=[\w>])\(.*/, "").split(/(?<=\w(?:[.\\#]|::))/);
+        // PHP names a script, and a closure, by a path.
+        if (/^{closure:|\.php$/.test(short)) {
+            const withFile = short.replace(/[^:]*\//, "");
+            return [withFile, withFile.replace(/:.*/, "}")];
+        }
+        const parts = short
+            .replace(/(?<=[\w>])\(.*/, "")
+            .replaceAll("<locals>.", "")
+            .split(/(?<=\w(?:[.\\#]|::))/);
         return [0, -2, -1].map((first) => parts.slice(first).join(""));
     }
     const scopes = /::|\w\(.*\)$/.test(short) ? scopesOf(short) : [];

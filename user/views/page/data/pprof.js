@@ -1,6 +1,6 @@
 /** Adds the samples of a pprof file to the model. */
 import { printable } from "views/page/common/format.js";
-import { isRuntime } from "views/page/data/kinds.js";
+import { isRuntime, kindOf } from "views/page/data/kinds.js";
 import { Message } from "views/page/data/protobuf.js";
 
 /** @import { Model, Recording } from "views/page/data/model.js" */
@@ -28,7 +28,6 @@ const PROFILE = {
     defaultSampleType: 14,
 };
 const SAMPLE = { location: 1, value: 2, label: 3 };
-const INCOMPLETE_PREFIX = "[incomplete: ";
 const TIMESTAMP_LABEL = "timestamp";
 
 /** @param {string} line */
@@ -110,8 +109,7 @@ class Reader {
         for (const [physical, tier, mapping, ...lines] of locations) {
             const binary = isRuntime(physical) ? "" : printable(mapping);
             lines.forEach(([id, path, line, startLine], index) => {
-                const isIncomplete = model.homes[id].name.startsWith(INCOMPLETE_PREFIX);
-                const kind = isIncomplete ? "incomplete" : physical;
+                const kind = kindOf(model.homes[id].name, physical);
                 const inlined = index < lines.length - 1;
                 const file = this.string(path);
                 model.addFrame({
@@ -201,7 +199,8 @@ class Reader {
         while (shared < most && locations[shared] === stack[depth - 1 - shared]) shared++;
         if (shared === depth && depth === previous.depth) return stacks.count - 1;
         const start = stacks.used;
-        stacks.repeat(offsets[shared]);
+        const last = stacks.starts[stacks.count - 1];
+        if (shared) stacks.copy(last, last + offsets[shared]);
         for (let index = shared; index < depth; index++) {
             const id = (locations[index] = stack[depth - 1 - index]);
             for (let frame = firstFrames[id] - 1; frame >= firstFrames[id - 1]; frame--) {

@@ -1,7 +1,13 @@
 /** The flame graph, root at the top: its pointer, its keys and its scrolling. */
 import { pointerIn, prepareCanvas } from "views/page/common/canvas.js";
 import { find, findAs } from "views/page/common/dom.js";
-import { backdropOf, layOut, outlineBox, paintBox, ROW_HEIGHT } from "views/page/graph/flame_paint.js";
+import {
+    backdropOf,
+    layOut,
+    outlineBox,
+    paintBox,
+    ROW_HEIGHT,
+} from "views/page/graph/flame_paint.js";
 import { baseName, clamp, formatShare } from "views/page/common/format.js";
 import { describePlace, describeTiers } from "views/page/graph/legend.js";
 import { Cost } from "views/page/scene/selection.js";

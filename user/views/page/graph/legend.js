@@ -40,9 +40,8 @@ export function legendItem(colourName, text) {
 }
 
 /** @param {Model} model */
-export function flameLegend({ frames, isDiff }) {
+export function flameLegend({ frames, kinds, isDiff }) {
     if (isDiff) return [legendItem("less", "less than the base"), legendItem("more", "more")];
-    const kinds = new Set(frames.map(({ kind }) => kind));
     const items = [...KINDS]
         .filter(([kind]) => kinds.has(kind))
         .map(([kind, { title }]) => legendItem(`frame-${kind}`, title));

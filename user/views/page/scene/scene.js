@@ -3,6 +3,7 @@ import { Activity } from "views/page/scene/activity.js";
 import { tallyFunctions } from "views/page/scene/analysis.js";
 import { clamp } from "views/page/common/format.js";
 import { groupsBy } from "views/page/data/labels.js";
+import { Cut } from "views/page/scene/cut.js";
 import { Matches } from "views/page/scene/search.js";
 import { Selection } from "views/page/scene/selection.js";
 import { Tree } from "views/page/scene/tree.js";
@@ -47,6 +48,13 @@ export class Scene {
         return this.store.state;
     }
 
+    get cut() {
+        const { noKernel, noRuntime, side } = this.state;
+        // Each is kept, since making one can add to the model's stacks.
+        const make = () => new Cut(this.model, this.state);
+        return this.memo.get(`cut ${noKernel} ${noRuntime} ${side}`, [], make);
+    }
+
     /** The function that Focus is on, or -1 if the profile has none of that name. */
     get focus() {
         const { focus } = this.state;
@@ -55,14 +63,10 @@ export class Scene {
 
     /** Which stacks pass the focus, or null without one. */
     get focusedStacks() {
-        const { model, focus } = this;
-        const { noKernel } = this.state;
+        const { model, focus, cut } = this;
         if (focus === undefined) return null;
-        return this.memo.get("focused stacks", [focus, noKernel], () =>
-            model.stacksWith(
-                model.homes.map((_, id) => id === focus),
-                noKernel,
-            ),
+        return this.memo.get("focused stacks", [focus, cut], () =>
+            cut.stacksWith(model.homes.map((_, id) => id === focus)),
         );
     }
 
@@ -72,22 +76,11 @@ export class Scene {
     }
 
     get selection() {
-        const { model, state, groups, focusedStacks } = this;
-        const { type, labels, range, scaled, noKernel } = state;
-        const inputs = [
-            type,
-            String(labels),
-            String(range),
-            scaled,
-            noKernel,
-            groups,
-            focusedStacks,
-        ];
-        return this.memo.get(
-            "selection",
-            inputs,
-            () => new Selection(model, state, groups, focusedStacks),
-        );
+        const { cut, state, groups, focusedStacks } = this;
+        const { type, labels, range, scaled } = state;
+        const inputs = [type, String(labels), String(range), scaled, cut, groups, focusedStacks];
+        const select = () => new Selection(cut, state, groups, focusedStacks);
+        return this.memo.get("selection", inputs, select);
     }
 
     get tree() {
@@ -103,10 +96,10 @@ export class Scene {
     }
 
     get matches() {
-        const { search, noKernel } = this.state;
-        const { model, groups } = this;
-        const find = () => (search ? new Matches(model, search, noKernel, groups) : null);
-        return this.memo.get("matches", [search, noKernel, groups], find);
+        const { search } = this.state;
+        const { cut, groups } = this;
+        const find = () => (search ? new Matches(cut, search, groups) : null);
+        return this.memo.get("matches", [search, cut, groups], find);
     }
 
     get activity() {

@@ -5,12 +5,12 @@ export class Matches {
     /**
      * The text matches as it is and as a regular expression, so that a pasted `(*T).f` is found.
      * Case matters only when it has a capital.
-     * @param {import("views/page/data/model.js").Model} model
+     * @param {import("views/page/scene/cut.js").Cut} cut
      * @param {string} text
-     * @param {boolean} noKernel
      * @param {number[]} groups by label set, as the flame graph is split
      */
-    constructor(model, text, noKernel, groups) {
+    constructor(cut, text, groups) {
+        const { model } = cut;
         const anyCase = text === text.toLowerCase();
         const pattern = compile(text, anyCase ? "i" : "");
         const test = (/** @type {string} */ name) =>
@@ -27,7 +27,7 @@ export class Matches {
             this.functions[id] = isKeyed || test(label.text);
         }
         this.hasGroups = groups.some((frame) => this.hasFrame(frame));
-        this.stacks = model.stacksWith(this.functions, noKernel);
+        this.stacks = cut.stacksWith(this.functions);
     }
 
     /** @param {number} frame or -1 */

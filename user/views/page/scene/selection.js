@@ -2,6 +2,7 @@
 import { formatShare, formatValue, isTime, unitSize, withSign } from "views/page/common/format.js";
 
 /** @import { Label, Model, Recording, ValueType } from "views/page/data/model.js" */
+/** @import { Cut } from "views/page/scene/cut.js" */
 /** @import { State } from "views/page/scene/state.js" */
 
 /** A weight in the profile, and the same thing's weight in the base. */
@@ -30,16 +31,15 @@ export class Cost {
 /** One stack's cost. It is `stacks.items` from `start` up to `end`. */
 export class Entry extends Cost {
     /**
-     * @param {Model} model
+     * @param {Cut} cut
      * @param {number} stack
      * @param {number} group the frame of its label when the graph is split, or -1
-     * @param {boolean} noKernel
      */
-    constructor(model, stack, group, noKernel) {
+    constructor(cut, stack, group) {
         super();
         this.stack = stack;
-        this.start = model.stacks.starts[stack];
-        this.end = model.endOf(stack, noKernel);
+        this.start = cut.starts[stack];
+        this.end = cut.ends[stack];
         this.group = group;
     }
 }
@@ -80,12 +80,14 @@ function weigh({ types, values, times, lengths }, type, range) {
 
 export class Selection {
     /**
-     * @param {Model} model
+     * @param {Cut} cut
      * @param {State} state
      * @param {number[]} groups by label set
      * @param {Uint8Array | null} focused by stack
      */
-    constructor(model, state, groups, focused) {
+    constructor(cut, state, groups, focused) {
+        const { model } = cut;
+        this.cut = cut;
         this.model = model;
         this.filters = state.labels;
         this.type = model.findType(state.type) ?? model.defaultType;
@@ -114,8 +116,8 @@ export class Selection {
      * @param {Uint8Array | null} focused
      * @returns {Cost} the total that there would be without the focus
      */
-    gather({ range, labels, noKernel }, groups, focused) {
-        const { model } = this;
+    gather({ range, labels }, groups, focused) {
+        const { model, cut } = this;
         const passing = passingSets(model, labels);
         const unfocused = new Cost();
         /** @type {(Entry | undefined)[]} by stack, for the first group that has it */
@@ -123,7 +125,7 @@ export class Selection {
         /** @type {Map<number, Entry>} */
         const others = new Map();
         const add = (/** @type {number} */ stack, /** @type {number} */ group) =>
-            this.entries[this.entries.push(new Entry(model, stack, group, noKernel)) - 1];
+            this.entries[this.entries.push(new Entry(cut, stack, group)) - 1];
         model.recordings.forEach((recording, isBase) => {
             const side = isBase ? "base" : "value";
             weigh(recording, this.type, model.span ? range : []).forEach((weight, sample) => {

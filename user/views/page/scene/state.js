@@ -19,6 +19,9 @@ const DEFAULTS = {
     ascending: false,
     scaled: false,
     noKernel: false,
+    noRuntime: false,
+    /** Whose frames a wait shows: "waiter", "waker" or "joined". */
+    side: "joined",
     layout: "both",
     timeline: "lanes",
     theme: "",
@@ -75,7 +78,7 @@ function formatUrl({ labels, ...rest }, defaults) {
     for (const [name, value] of Object.entries(rest)) {
         if (String(value) === String(usual.get(name))) continue;
         if (Array.isArray(value)) parameters.set(name, value.join("_"));
-        else parameters.set(name, value === true ? "1" : String(value));
+        else parameters.set(name, String(typeof value === "boolean" ? Number(value) : value));
     }
     return `#${parameters}`;
 }

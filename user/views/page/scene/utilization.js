@@ -1,4 +1,5 @@
 /** Minimum mutator utilization: the least share of its processors that Go left to the program. */
+import { Cut } from "views/page/scene/cut.js";
 
 /** @import { CollectorLog, Stretch } from "views/page/data/collector_log.js" */
 /** @import { Model } from "views/page/data/model.js" */
@@ -14,11 +15,9 @@ const IDLING = ["runtime.gcDrainMarkWorkerIdle"];
  * @returns {Stretch[]}
  */
 export function collectingStretches(model, pid) {
+    const own = new Cut(model, { side: "waiter" });
     const [collects, idles] = [COLLECTING, IDLING].map((names) =>
-        model.stacksWith(
-            model.homes.map(({ name }) => names.includes(name)),
-            false,
-        ),
+        own.stacksWith(model.homes.map(({ name }) => names.includes(name))),
     );
     const { stacks, labelSets, times, lengths } = model.recordings[0];
     return stacks.flatMap((stack, sample) => {

@@ -21,6 +21,10 @@ const HEAP_CURVES = [
     ["live", "live", "state-running"],
     ["goal", "goal", "heat"],
 ];
+const KEY = [
+    "Yellow: a collection. Red: its pauses, when the program stood still.",
+    "A collection starts as the heap in use nears its goal, and leaves what is live.",
+];
 /** How near the pointer must be to a cycle, in pixels. */
 const REACH = 3;
 
@@ -109,7 +113,7 @@ export class Collector {
      */
     paintCaptions(context, { pid, cycles }, heapPeak, goroutinePeak) {
         const captions = new Map([
-            [CYCLES, `${cycles.length} collections in ${pid}`],
+            [CYCLES, `${cycles.length} Go collections${this.logs?.size === 1 ? "" : ` in ${pid}`}`],
             [HEAP, `heap (up to ${formatValue(heapPeak, "bytes")})`],
             [GOROUTINES, `goroutines (peak ${formatValue(goroutinePeak, "count")})`],
         ]);
@@ -157,7 +161,8 @@ export class Collector {
     /** @param {number} x */
     describe(x) {
         const { log } = this;
-        if (!log || x < GUTTER) return [];
+        if (!log) return [];
+        if (x < GUTTER) return [`Go's garbage collector in process ${log.pid}`, ...KEY];
         const [from, to] = this.scene.window;
         const perPixel = (to - from) / this.width;
         const time = from + (x - GUTTER) * perPixel;

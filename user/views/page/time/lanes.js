@@ -169,14 +169,11 @@ export class Lanes {
         const set = recording.labelSets[sample];
         const wait = model.findLabel(set, "wait");
         const state = STATES[states[set]].title + (wait ? ` (${wait.text})` : "");
-        const frames = [...model.stacks.get(recording.stacks[sample])].map(
+        const frames = [...this.scene.cut.frames(recording.stacks[sample])].map(
             (id) => model.frames[id],
         );
         // Every wait ends in the same few frames of the scheduler.
-        const telling =
-            wait || this.scene.state.noKernel
-                ? frames.filter(({ kind }) => kind !== "kernel")
-                : frames;
+        const telling = wait ? frames.filter(({ kind }) => kind !== "kernel") : frames;
         const names = (telling.length ? telling : frames)
             .slice(-FRAMES_IN_TOOLTIP)
             .reverse()

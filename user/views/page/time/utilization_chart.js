@@ -24,10 +24,11 @@ export class UtilizationChart {
         const hasCpu = types.some(({ name }) => name === "cpu" || name === "wall");
         const isTimed = hasCpu && periodUnit === "nanoseconds";
         this.resolution = isTimed ? PERIODS_RESOLVED * period : Infinity;
-        find("utilization-note").textContent = isTimed
+        const limit = isTimed
             ? `Samples ${formatDuration(period)} apart resolve the collector's CPU time from ` +
-              `${formatDuration(this.resolution)} up. The dashed line is for pauses alone.`
+              `${formatDuration(this.resolution)} up. Dashed: pauses alone.`
             : "For pauses alone, as this profile has no samples of CPU time.";
+        find("utilization-note").textContent = `Minimum mutator utilization, by window. ${limit}`;
         this.canvas.addEventListener("pointermove", (event) =>
             showTooltip(event, this.describe(pointerIn(this.canvas, event).x)),
         );
