@@ -3,6 +3,7 @@ import { element } from "views/page/common/dom.js";
 
 /** @type {Map<string, string>} */
 const resolvedColours = new Map();
+const probe = element("meta");
 
 /**
  * A canvas cannot read CSS variables, so this has the browser work a colour out.
@@ -11,10 +12,10 @@ const resolvedColours = new Map();
 export function resolveColour(expression) {
     let resolved = resolvedColours.get(expression);
     if (!resolved) {
-        const probe = document.body.appendChild(element("span"));
+        // It stays, since adding an element has the browser match the page's styles again.
+        if (!probe.isConnected) document.head.append(probe);
         probe.style.color = expression;
         resolved = getComputedStyle(probe).color;
-        probe.remove();
         resolvedColours.set(expression, resolved);
     }
     return resolved;

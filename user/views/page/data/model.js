@@ -53,7 +53,7 @@ export class Model {
     /** @param {string[][]} functions each one's name, and its qualifier if it has one */
     constructor(functions) {
         /** @type {NamedPlace[]} each function's name, and where it is */
-        this.homes = functions.map(([name]) => ({ name, ...NOWHERE }));
+        this.homes = functions.map((texts) => homeAt(NOWHERE, texts[0]));
         /** @type {string[]} what tells each function from others of its name, if there are any */
         this.qualifiers = functions.map(([, qualifier = ""]) => qualifier);
         /** @type {string[]} each function's name, with no more of a Go import path than it needs */
@@ -106,7 +106,7 @@ export class Model {
     addFrame(frame) {
         const home = this.homes[frame.function];
         if (home.kind === "note" || distanceFromStart(frame) < distanceFromStart(home)) {
-            this.homes[frame.function] = { ...frame, name: home.name };
+            this.homes[frame.function] = homeAt(frame, home.name);
         }
         this.kinds.add(frame.kind);
         this.frames.push(frame);
@@ -117,7 +117,7 @@ export class Model {
      * @param {string} name
      */
     addNote(name) {
-        const id = this.homes.push({ name, ...NOWHERE }) - 1;
+        const id = this.homes.push(homeAt(NOWHERE, name)) - 1;
         this.qualifiers.push("");
         return this.frames.push({ function: id, ...NOWHERE }) - 1;
     }
@@ -205,6 +205,16 @@ export class Model {
             return key;
         });
     }
+}
+
+/**
+ * Spreading would be shorter, but is slow for tens of thousands of functions.
+ * @param {Place} place
+ * @param {string} name
+ * @returns {NamedPlace}
+ */
+function homeAt({ kind, tier, inlined, binary, file, line, startLine }, name) {
+    return { name, kind, tier, inlined, binary, file, line, startLine };
 }
 
 /**

@@ -84,7 +84,9 @@ function scopesOf(name, depth = 0) {
 export function shorterNames(name, kind = "native") {
     const short = name.slice(0, LONGEST_PARSED_NAME);
     if (kind === "go") {
-        return [short, withoutImportPath(short).replace(/^[\w%]+\.(\(.*?\)\.)?/, "")];
+        const local = withoutImportPath(short).replace(/^[\w%]+\./, "");
+        const [, type, method] = /^\(\*?(.*?)\)\.(.*)/.exec(local) ?? [];
+        return type ? [short, `${type}.${method}`, method] : [short, local];
     }
     if (kind === "waker")
         return [short, short.replace(/^\[woken (by )(.*, thread )?(.*)]$/, "$1$3")];

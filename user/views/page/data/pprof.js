@@ -1,7 +1,7 @@
 /** Adds the samples of a pprof file to the model. */
 import { printable } from "views/page/common/format.js";
 import { isRuntime, kindOf } from "views/page/data/kinds.js";
-import { Message } from "views/page/data/protobuf.js";
+import { Message, RECORD_SIZE, sizeOfNumber } from "views/page/data/protobuf.js";
 
 /** @import { Model, Recording } from "views/page/data/model.js" */
 
@@ -28,6 +28,7 @@ const PROFILE = {
     defaultSampleType: 14,
 };
 const SAMPLE = { location: 1, value: 2, label: 3 };
+const LABEL = { key: 1, text: 2, number: 3, unit: 4 };
 const TIMESTAMP_LABEL = "timestamp";
 
 /** @param {string} line */
@@ -43,20 +44,26 @@ class Reader {
      */
     constructor(model, bytes, naming) {
         this.model = model;
-        /** @type {Message[][]} */
-        this.messages = [];
+        this.bytes = bytes;
+        /** @type {number[][]} where each field's values start */
+        this.places = [];
         /** @type {number[][]} */
         this.numbers = [];
         this.split(new Message(bytes));
 
         this.decoder = new TextDecoder("utf-8", { ignoreBOM: true });
         /** @type {(string | undefined)[]} those that were needed */
-        this.strings = this.all(PROFILE.string).map(() => undefined);
+        this.strings = this.places[PROFILE.string].map(() => undefined);
         this.firstFrames = this.addLocations(naming);
-        /** @type {number[]} the locations of the sample that is being read */
-        this.stack = [];
-        /** The sample before it: its locations, root first, and how many frames lie before each. */
-        this.previous = { depth: -1, locations: [0], offsets: [0] };
+        this.view = new DataView(bytes.buffer, bytes.byteOffset);
+        /** @type {number[]} the locations that are being read */
+        this.fresh = [];
+        this.label = new Float64Array(RECORD_SIZE);
+        /**
+         * The last stack: where its bytes end and how many there are, and how many bytes and frames
+         * lie before each of its locations, counted from the root.
+         */
+        this.previous = { end: 0, size: -1, depth: 0, sizes: [0], offsets: [0] };
         /** @type {Map<number, number>[]} by key, then by value */
         this.labelIds = [];
     }
@@ -68,7 +75,8 @@ class Reader {
     split(profile) {
         for (let field; (field = profile.nextField());) {
             if (field <= PROFILE.string || field === PROFILE.periodType) {
-                (this.messages[field] ??= []).push(profile.message());
+                (this.places[field] ??= []).push(profile.at);
+                profile.skip();
             } else {
                 profile.appendNumbers((this.numbers[field] ??= []));
             }
@@ -76,8 +84,8 @@ class Reader {
     }
 
     /** @param {number} field */
-    all(field) {
-        return this.messages[field] ?? [];
+    records(field) {
+        return (this.places[field] ?? []).map((at) => new Message(this.bytes, at).record());
     }
 
     /** @param {number} field */
@@ -87,14 +95,18 @@ class Reader {
 
     /** @param {number} index */
     string(index) {
-        const { bytes, at, end } = this.messages[PROFILE.string][index];
-        return (this.strings[index] ??= printable(this.decoder.decode(bytes.subarray(at, end))));
+        return (this.strings[index] ??= this.decode(this.places[PROFILE.string][index]));
+    }
+
+    /** @param {number} place */
+    decode(place) {
+        const { at, end } = new Message(this.bytes, place).message();
+        return printable(this.decoder.decode(this.bytes.subarray(at, end)));
     }
 
     /** @param {number} field */
     valueTypes(field) {
-        return this.all(field).map((message) => {
-            const [, name, unit] = message.record();
+        return this.records(field).map(([, name, unit]) => {
             return { name: this.string(name), unit: this.string(unit), title: "" };
         });
     }
@@ -149,13 +161,16 @@ class Reader {
         }
     }
 
-    /** @param {number[]} record */
-    labelId([, key, text, number, unit]) {
+    /** @param {Float64Array} label */
+    labelId(label) {
+        const key = label[LABEL.key];
+        const text = label[LABEL.text];
+        const number = label[LABEL.number];
         const ids = (this.labelIds[2 * key + (text ? 1 : 0)] ??= new Map());
         let id = ids.get(text || number);
         if (id === undefined) {
             const value = text ? this.string(text) : number;
-            id = this.model.addLabel(this.string(key), value, this.string(unit));
+            id = this.model.addLabel(this.string(key), value, this.string(label[LABEL.unit]));
             ids.set(text || number, id);
         }
         return id;
@@ -168,46 +183,76 @@ class Reader {
     readSample(sample, recording) {
         const { labelSets } = this.model;
         let time = NaN;
-        let depth = 0;
+        let start = 0;
+        let end = 0;
         for (let field; (field = sample.nextField());) {
             if (field === SAMPLE.location) {
-                depth = sample.smallNumbers(this.stack, depth);
+                end = sample.numbersEnd();
+                start = sample.at;
+                sample.at = end;
             } else if (field === SAMPLE.value) {
                 sample.appendNumbers(recording.values);
             } else {
-                const label = sample.message().record();
-                const [, key, text, number] = label;
-                if (!text && this.string(key) === TIMESTAMP_LABEL) time = number;
+                const label = sample.record(this.label);
+                const isTime =
+                    !label[LABEL.text] && this.string(label[LABEL.key]) === TIMESTAMP_LABEL;
+                if (isTime) time = label[LABEL.number];
                 else labelSets.push(this.labelId(label));
             }
         }
-        recording.stacks.push(this.addStack(depth));
+        recording.stacks.push(this.addStack(start, end));
         recording.labelSets.push(labelSets.finish());
         recording.times.push(time);
     }
 
     /**
-     * html.c sorts the samples, so a stack starts as the one before it did, or is the same.
-     * @param {number} depth
+     * How many of a stack's last bytes are the previous one's.
+     * @param {number} end
+     * @param {number} most
      */
-    addStack(depth) {
-        const { stack, previous, firstFrames } = this;
-        const { locations, offsets } = previous;
+    sameBytes(end, most) {
+        const { view, bytes } = this;
+        const other = this.previous.end;
+        let same = 0;
+        while (
+            same + 4 <= most &&
+            view.getInt32(end - same - 4) === view.getInt32(other - same - 4)
+        )
+            same += 4;
+        while (same < most && bytes[end - same - 1] === bytes[other - same - 1]) same++;
+        return same;
+    }
+
+    /**
+     * html.c sorts the samples, so a stack has the root that the one before it had, or is the same.
+     * Only the rest is decoded. Its locations are the bytes from `start` up to `end`, leaf first.
+     * @param {number} start
+     * @param {number} end
+     */
+    addStack(start, end) {
+        const { fresh, previous, firstFrames } = this;
+        const { sizes, offsets } = previous;
         const { stacks } = this.model;
-        const most = Math.min(depth, previous.depth);
-        let shared = 0;
-        while (shared < most && locations[shared] === stack[depth - 1 - shared]) shared++;
-        if (shared === depth && depth === previous.depth) return stacks.count - 1;
-        const start = stacks.used;
+        const size = end - start;
+        const same = this.sameBytes(end, Math.min(size, previous.size));
+        if (same === size && size === previous.size) return stacks.count - 1;
+        // A location is shared only if the byte before it is too, since that says where it starts.
+        let depth = previous.depth;
+        while (depth && sizes[depth] >= same) depth--;
+        const first = stacks.used;
         const last = stacks.starts[stacks.count - 1];
-        if (shared) stacks.copy(last, last + offsets[shared]);
-        for (let index = shared; index < depth; index++) {
-            const id = (locations[index] = stack[depth - 1 - index]);
+        if (depth) stacks.copy(last, last + offsets[depth]);
+        let count = new Message(this.bytes, start, end - sizes[depth]).smallNumbers(fresh);
+        for (; count > 0; depth++) {
+            const id = fresh[--count];
             for (let frame = firstFrames[id] - 1; frame >= firstFrames[id - 1]; frame--) {
                 stacks.push(frame);
             }
-            offsets[index + 1] = stacks.used - start;
+            sizes[depth + 1] = sizes[depth] + sizeOfNumber(id);
+            offsets[depth + 1] = stacks.used - first;
         }
+        previous.end = end;
+        previous.size = size;
         previous.depth = depth;
         return stacks.finish();
     }
@@ -221,7 +266,7 @@ class Reader {
  */
 export function readPprof(model, bytes, naming) {
     const reader = new Reader(model, bytes, naming);
-    const [, , , , , mainBinary = 0] = reader.all(PROFILE.mapping)[0]?.record() ?? [];
+    const [, , , , , mainBinary = 0] = reader.records(PROFILE.mapping)[0] ?? [];
     reader.addSources(naming);
     reader.addRoutines(naming);
     // Growing copies millions of frames. Few take less than two bytes of the file.
@@ -241,6 +286,8 @@ export function readPprof(model, bytes, naming) {
         times: [],
         lengths: [],
     };
-    for (const sample of reader.all(PROFILE.sample)) reader.readSample(sample, recording);
+    for (const place of reader.places[PROFILE.sample] ?? []) {
+        reader.readSample(new Message(bytes, place).message(), recording);
+    }
     return recording;
 }

@@ -1,7 +1,13 @@
 /** Reads protocol buffers. The bytes come from bpfprof's own writer. */
 
 const WIRE_BYTES = 2;
+export const RECORD_SIZE = 7;
 const TWO_TO_THE_32 = 2 ** 32;
+
+/** @param {number} value below 2^31 */
+export function sizeOfNumber(value) {
+    return Math.ceil((32 - Math.clz32(value | 1)) / 7);
+}
 
 export class Message {
     /**
@@ -52,15 +58,14 @@ export class Message {
     }
 
     /**
-     * Reads a repeated field of numbers below 2^31. Most of a profile is such, so this is quick.
-     * @param {number[]} list overwritten from `count` on
-     * @param {number} count
-     * @returns {number} the new count
+     * Reads all that is left as numbers below 2^31. Most of a profile is such, so this is quick.
+     * @param {number[]} list overwritten from its start
+     * @returns {number} how many there were
      */
-    smallNumbers(list, count) {
-        const end = this.numbersEnd();
-        const { bytes } = this;
+    smallNumbers(list) {
+        const { bytes, end } = this;
         let { at } = this;
+        let count = 0;
         while (at < end) {
             let byte = bytes[at++];
             let value = byte & 0x7f;
@@ -90,10 +95,14 @@ export class Message {
         if (this.wireType === WIRE_BYTES) this.at += value;
     }
 
-    /** For a message of plain numbers: its first fields, by field number. */
-    record() {
-        const fields = [0, 0, 0, 0, 0, 0, 0];
-        for (let field; (field = this.nextField());) {
+    /**
+     * Reads a field that is a message of plain numbers.
+     * @param {Float64Array} fields gets its first ones, by field number
+     */
+    record(fields = new Float64Array(RECORD_SIZE)) {
+        for (let field = 0; field < RECORD_SIZE; field++) fields[field] = 0;
+        for (const end = this.number() + this.at; this.at < end;) {
+            const field = this.nextField();
             if (this.wireType === WIRE_BYTES) this.skip();
             else fields[field] = this.number();
         }

@@ -131,8 +131,8 @@ export class Scene {
         const { sort, ascending } = this.state;
         const all = this.memo.get("tallies", [selection], () => tallyFunctions(selection));
         return this.memo.get("functions", [all, matches, sort, ascending], () => {
-            const rows = all.filter(({ id }) => !matches || matches.functions[id]);
-            rows.sort(comparison(this.model.keys, sort));
+            const shown = all.filter(({ id }) => !matches || matches.functions[id]);
+            const rows = sortRows(shown, this.model.keys, sort);
             return ascending ? rows.reverse() : rows;
         });
     }
@@ -155,14 +155,21 @@ const SORT_KEYS = new Map([
 
 /**
  * Greatest first, and in a diff the greatest change either way.
+ * @param {FunctionRow[]} rows
  * @param {string[]} names
  * @param {string} sort
- * @returns {(left: FunctionRow, right: FunctionRow) => number}
  */
-function comparison(names, sort) {
+function sortRows(rows, names, sort) {
     const key = SORT_KEYS.get(sort) ?? ((row) => Math.abs(row.own.change));
-    return (left, right) =>
-        key(right) - key(left) ||
-        (sort === "name" ? 0 : right.total.size - left.total.size) ||
-        (names[left.id] < names[right.id] ? -1 : 1);
+    const firsts = new Float64Array(names.length);
+    const seconds = new Float64Array(names.length);
+    for (const row of rows) {
+        firsts[row.id] = key(row);
+        if (sort !== "name") seconds[row.id] = row.total.size;
+    }
+    return rows.sort(({ id: left }, { id: right }) => {
+        if (firsts[left] !== firsts[right]) return firsts[left] > firsts[right] ? -1 : 1;
+        if (seconds[left] !== seconds[right]) return seconds[left] > seconds[right] ? -1 : 1;
+        return names[left] < names[right] ? -1 : 1;
+    });
 }

@@ -96,10 +96,12 @@ export class Selection {
         /** The profile's weight by label set: under every filter but those by label. */
         this.setWeights = new Float64Array(model.labelSets.count);
         this.total = new Cost();
-        this.unfiltered = weigh(model.recordings[0], this.type, []).reduce(
-            (sum, it) => sum + it,
-            0,
-        );
+        const [profile] = model.recordings;
+        this.unfiltered = 0;
+        const column = profile.types.indexOf(this.type);
+        for (let at = column; at < profile.values.length; at += profile.types.length) {
+            this.unfiltered += profile.values[at];
+        }
 
         const unfocused = this.gather(state, groups, focused);
         // Were the focus scaled to its own total, it could never be seen to change.

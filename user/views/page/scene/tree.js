@@ -1,6 +1,7 @@
 /**
  * The flame graph's tree. A node holds the stacks that pass through it, and sorts them into
- * children only when asked, so the work follows what is on the screen.
+ * children only when asked, so the work follows what is on the screen. Stacks come sorted, so a
+ * node's lie in few runs, and a run is divided and weighed without a look at most of its stacks.
  */
 import { Cost } from "views/page/scene/selection.js";
 
@@ -27,9 +28,8 @@ export class TreeNode {
         this.depth = parent ? parent.depth + 1 : 0;
         this.frame = frame;
         this.next = next;
-        /** Its stacks are the tree's `members` from here, and there are so many. */
-        this.first = 0;
-        this.count = 0;
+        /** @type {number[]} its members, which are indexes of entries: where each run starts and ends */
+        this.runs = [];
         this.cost = new Cost();
         /** Its width. In a diff that is both sides together, so that what vanished still shows. */
         this.size = 0;
@@ -53,17 +53,21 @@ export class Tree {
         /** Where each entry's walk starts in `stacks.items`, and how many frames it has. */
         this.origins = new Int32Array(entries.length);
         this.lengths = new Int32Array(entries.length);
-        /** Each entry's value and base. Walks read these faster than they do objects. */
-        this.costs = new Float64Array(2 * entries.length);
-        /** Indexes of the entries. Each node's are together, and branching sorts them further. */
-        this.members = new Int32Array(entries.length);
-        /** Room for `branch` to work in: by member, by member again, and by function. */
-        this.places = new Int32Array(entries.length);
-        this.unsorted = new Int32Array(entries.length);
+        /** The sums of the entries before each. */
+        this.sums = {
+            value: new Float64Array(entries.length + 1),
+            base: new Float64Array(entries.length + 1),
+            size: new Float64Array(entries.length + 1),
+        };
+        /** How many frames each entry's walk has in common with that of the entry before. */
+        this.shared = new Int32Array(entries.length);
+        /** Room for `branch` to work in. */
         this.placeOfFunction = new Int32Array(model.homes.length).fill(-1);
+        const { value, base, size } = this.sums;
         entries.forEach((entry, member) => {
-            this.costs[2 * member] = entry.value;
-            this.costs[2 * member + 1] = entry.base;
+            value[member + 1] = value[member] + entry.value;
+            base[member + 1] = base[member] + entry.base;
+            size[member + 1] = size[member] + entry.size;
             let origin = inverted ? entry.end - 1 : entry.start;
             if (focus !== undefined) {
                 origin = entry.start;
@@ -71,33 +75,43 @@ export class Tree {
             }
             this.origins[member] = origin;
             this.lengths[member] = inverted ? origin - entry.start + 1 : entry.end - origin;
-            this.members[member] = member;
+            if (member) this.shared[member] = this.countShared(member);
         });
-        this.root.count = entries.length;
-        this.weigh(this.root);
+        this.addRun(this.root, 0, entries.length);
+    }
+
+    /** @param {number} member */
+    countShared(member) {
+        const { items } = this.model.stacks;
+        const [own, other] = [this.origins[member], this.origins[member - 1]];
+        const direction = this.inverted ? -1 : 1;
+        const most = Math.min(this.lengths[member], this.lengths[member - 1]);
+        let count = 0;
+        for (let step = 0; count < most && items[own + step] === items[other + step]; count++)
+            step += direction;
+        return count;
     }
 
     /** @param {TreeNode} node */
-    membersOf({ first, count }) {
-        return this.members.subarray(first, first + count);
-    }
-
-    /** @param {TreeNode} node */
-    weigh(node) {
-        const { costs, members } = this;
-        let value = 0;
-        let base = 0;
-        let size = 0;
-        for (let at = node.first, end = at + node.count; at < end; at++) {
-            const ownValue = costs[2 * members[at]];
-            const ownBase = costs[2 * members[at] + 1];
-            value += ownValue;
-            base += ownBase;
-            size += Math.abs(ownValue) + Math.abs(ownBase);
+    membersOf({ runs }) {
+        const members = [];
+        for (let run = 0; run < runs.length; run += 2) {
+            for (let member = runs[run]; member < runs[run + 1]; member++) members.push(member);
         }
-        node.cost.value = value;
-        node.cost.base = base;
-        node.size = size;
+        return members;
+    }
+
+    /**
+     * @param {TreeNode} node
+     * @param {number} start
+     * @param {number} end
+     */
+    addRun(node, start, end) {
+        const { value, base, size } = this.sums;
+        node.runs.push(start, end);
+        node.cost.value += value[end] - value[start];
+        node.cost.base += base[end] - base[start];
+        node.size += size[end] - size[start];
     }
 
     /**
@@ -120,39 +134,33 @@ export class Tree {
     }
 
     /**
-     * Makes a node's children, and sorts its members by child. Those that end at it come first.
+     * Makes a node's children, and divides its runs among them.
      * @param {TreeNode} node
      */
     branch(node) {
-        const { members, lengths, places, unsorted, placeOfFunction } = this;
+        const { entries, lengths, shared, placeOfFunction } = this;
         const { frameFunctions } = this.model;
-        const { first, count, next } = node;
-        const isGrouped = !node.parent && this.entries[0]?.group >= 0;
-        const ending = new TreeNode(node, -1, next);
-        const parts = [ending];
-        for (let at = first; at < first + count; at++) {
-            const member = members[at];
-            let place = 0;
-            if (isGrouped || next < lengths[member]) {
-                const frame = isGrouped ? this.entries[member].group : this.frameAt(member, next);
-                place = placeOfFunction[frameFunctions[frame]];
-                if (place < 0) {
-                    place = parts.push(new TreeNode(node, frame, isGrouped ? 0 : next + 1)) - 1;
-                    placeOfFunction[frameFunctions[frame]] = place;
+        const { runs, next } = node;
+        const isGrouped = !node.parent && entries[0]?.group >= 0;
+        /** @type {TreeNode[]} */
+        const children = [];
+        for (let run = 0; run < runs.length; run += 2) {
+            const last = runs[run + 1];
+            for (let start = runs[run], end; start < last; start = end) {
+                end = start + 1;
+                if (!isGrouped && next >= lengths[start]) continue;
+                const frame = isGrouped ? entries[start].group : this.frameAt(start, next);
+                if (isGrouped) while (end < last && entries[end].group === frame) end++;
+                else while (end < last && shared[end] > next) end++;
+                const id = frameFunctions[frame];
+                if (placeOfFunction[id] < 0) {
+                    const child = new TreeNode(node, frame, isGrouped ? 0 : next + 1);
+                    placeOfFunction[id] = children.push(child) - 1;
                 }
+                this.addRun(children[placeOfFunction[id]], start, end);
             }
-            parts[place].count++;
-            places[at] = place;
-            unsorted[at] = member;
         }
-        let end = first;
-        for (const part of parts) part.first = end += part.count;
-        for (let at = end - 1; at >= first; at--) members[--parts[places[at]].first] = unsorted[at];
-        const children = parts.slice(1);
-        for (const child of children) {
-            placeOfFunction[frameFunctions[child.frame]] = -1;
-            this.weigh(child);
-        }
+        for (const child of children) placeOfFunction[frameFunctions[child.frame]] = -1;
         return children;
     }
 

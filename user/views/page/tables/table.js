@@ -7,7 +7,8 @@ import { swatch } from "views/page/graph/legend.js";
 /** @import { FunctionRow, Scene } from "views/page/scene/scene.js" */
 /** @import { Cost, Selection } from "views/page/scene/selection.js" */
 
-const ROWS_AT_A_TIME = 80;
+const ROW_HEIGHT = 20;
+const ROWS_AHEAD = 20;
 const KEY_STEPS = new Map([
     ["ArrowDown", 1],
     ["ArrowUp", -1],
@@ -55,10 +56,8 @@ export class FunctionTable {
         /** @type {number | undefined} */
         this.lastPicked = undefined;
         this.widest = { own: 0, total: 0 };
-        this.scroller.addEventListener("scroll", () => {
-            const { scrollTop, scrollHeight, clientHeight } = this.scroller;
-            if (scrollTop + 2 * clientHeight > scrollHeight) this.grow(this.body.children.length);
-        });
+        this.scroller.addEventListener("scroll", () => this.fillView());
+        new ResizeObserver(() => this.fillView()).observe(this.scroller);
         this.scroller.addEventListener("keydown", (event) => this.press(event));
     }
 
@@ -71,8 +70,8 @@ export class FunctionTable {
             this.widest = { own: widest("own"), total: widest("total") };
             refill(find("function-headings"), ...this.headings());
             fill(this.body);
-            this.grow(0);
             this.scroller.scrollTop = 0;
+            this.fillView();
         }
         this.body.querySelector(".picked")?.classList.remove("picked");
         const row = this.body.children[functions.findIndex(({ id }) => id === picked)];
@@ -99,9 +98,14 @@ export class FunctionTable {
         return [...headings, element("th", "by-place", "Where")];
     }
 
+    fillView() {
+        const { scrollTop, clientHeight } = this.scroller;
+        this.grow(Math.ceil((scrollTop + clientHeight) / ROW_HEIGHT));
+    }
+
     /** @param {number} index a row that must exist afterwards */
     grow(index) {
-        const rows = this.scene.functions.slice(this.body.children.length, index + ROWS_AT_A_TIME);
+        const rows = this.scene.functions.slice(this.body.children.length, index + ROWS_AHEAD);
         for (const row of rows) this.body.append(this.row(row));
     }
 
