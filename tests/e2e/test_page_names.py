@@ -72,7 +72,7 @@ def test_narrow_frames_keep_the_telling_part_of_a_name(show, browser):
     # In Firefox, only the page's own scripts know its import map.
     browser.script("""
         const script = document.createElement("script");
-        script.text = 'import("views/page/data/names.js").then((module) => (window.names = module))';
+        script.text = 'import("views/page/data/names.js").then((it) => (window.names = it))';
         document.head.append(script);""")
     assert list(SHORTER_NAMES.values()) == browser.wait(lambda: browser.script(
         "return window.names && arguments[0].map((name) => window.names.shorterNames(name))",

@@ -87,7 +87,7 @@ def test_the_home_page_takes_a_profile_and_keeps_it(host, browser, tabs):
             f"unprepared {host.unprepared.pid}"]
         assert browser.texts("#go-rows button:disabled") == ["Heap", "Allocations"]
         browser.click("#go-rows tr:nth-child(2) button", "Goroutines")
-        browser.find("#go-profile-rows tr")
+        assert browser.find("#go-profile-rows a") == browser.driver.switch_to.active_element
         open_home(browser, host.server.url)
         browser.find("#go-profile-rows tr")
         assert browser.texts("#go-profile-rows td")[:2] == [f"observed {host.leaks.pid}",
@@ -96,3 +96,14 @@ def test_the_home_page_takes_a_profile_and_keeps_it(host, browser, tabs):
         go_outside.check_leaks(fetch(host, download.removeprefix(host.server.url)), 1000)
         browser.click("#go-profile-rows a", "Open")
         assert tabs().total == "1,002"
+
+
+def test_the_list_of_processes_fits_a_phone(host, browser):
+    browser.resize(360, 700)
+    try:
+        with leaving(browser):
+            open_home(browser, host.server.url)
+            browser.find("#go-rows tr")
+            assert browser.script("return document.documentElement.scrollWidth <= innerWidth")
+    finally:
+        browser.resize(1400, 900)

@@ -129,9 +129,12 @@ export class GoProcesses {
             this.#underWay.add(key);
             this.#draw();
             // The usual cause of a failure is that the process has gone.
-            if (!(await this.#attempt(`take the ${profile} profile`, take))) this.#poller.poll();
+            const isTaken = await this.#attempt(`take the ${profile} profile`, take);
+            if (!isTaken) this.#poller.poll();
             this.#underWay.delete(key);
             this.#draw();
+            // The list of profiles may be out of sight. The newest is its first.
+            if (isTaken) find("go-profile-rows").querySelector("a")?.focus();
         };
         const disabled = needsHeap && !samplesHeap;
         return Object.assign(button("", press, title), {

@@ -15,7 +15,7 @@ void page_functions_init(struct page_functions *functions, const struct profile 
                          const struct profile *base);
 void page_functions_deinit(struct page_functions *functions);
 
-/* These write the items of JSON arrays, as page/data/load.js and page/data/pprof.js describe them. */
+/* These write the items of JSON arrays, as load.js and pprof.js of page/data describe them. */
 void page_functions_write(const struct page_functions *functions, FILE *json);
 /* `side` is the profile or its base. */
 void page_functions_write_locations(const struct page_functions *functions,

@@ -1,4 +1,4 @@
-/* The instructions of a profile's hottest functions, as the Routines of page/tables/instructions.js. */
+/* The hottest functions' instructions, as the Routines of page/tables/instructions.js. */
 #pragma once
 
 #include <stdio.h>
