@@ -1,5 +1,4 @@
-"""Compares with rbspy, which samples by the wall clock and so needs a quiet machine.
-scripts/test-rubies runs it."""
+"""Compares with rbspy. scripts/test-rubies runs it."""
 import collections
 import re
 import signal
@@ -11,10 +10,11 @@ from support.rack import shop
 from support.recording import recording
 from support.ruby import RUBY
 from support.scripts import NAMES_ONLY
-from support.tools import running
+from support.tools import run, running
 
-PARTS = ("price", "render", "pack")
-PART_AND_COUNT = re.compile(rf";(?:Shop#)?({'|'.join(PARTS)}) - [^;]*shop\.ru.* (\d+)$", re.M)
+# rbspy follows the thread that last had the GVL, so it misses most of Shop#pack, which releases it.
+PARTS = ("price", "render")
+PART_AND_COUNT = re.compile(rf";call - [^;]*;({'|'.join(PARTS)}) - .* (\d+)$", re.M)
 
 
 def test_shares_agree_with_rbspy(tmp_path):
@@ -22,8 +22,10 @@ def test_shares_agree_with_rbspy(tmp_path):
     counts = collections.Counter()
     with (shop(tmp_path) as (_, worker, get_pages),
           recording(tmp_path, *NAMES_ONLY, "-p", worker) as recorder):
+        # rbspy samples by the wall clock, so neither it nor the worker may wait for a CPU.
+        run("chrt", "--all-tasks", "--rr", "--pid", 1, worker)
         while counts.total() < 3000:
-            with running(rbspy, "record", "--silent", "--pid", worker,
+            with running("chrt", "--rr", 2, rbspy, "record", "--silent", "--pid", worker,
                          "--rate", 499, "--duration", 5, "--format", "collapsed", "--file",
                          tmp_path / "spied", "--raw-file", tmp_path / "raw",
                          stdout=subprocess.DEVNULL) as spy:
@@ -34,8 +36,8 @@ def test_shares_agree_with_rbspy(tmp_path):
                 counts[part] += int(count)
             assert counts
         profile = recorder.finish(signal.SIGINT)
-    ours = {part: profile.share(RUBY.under(f"Shop#{part}"), among=RUBY.under("Shop#call"))
-            for part in PARTS}
+    seen = collections.Counter({part: profile.count(RUBY.under(f"Shop#{part}")) for part in PARTS})
+    ours = {part: seen[part] / seen.total() for part in PARTS}
     theirs = {part: counts[part] / counts.total() for part in PARTS}
     print(ours, theirs)
     assert ours == pytest.approx(theirs, abs=0.04)

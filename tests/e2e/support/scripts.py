@@ -1,12 +1,13 @@
 """What the tests of Ruby, PHP and Perl share. Each has a file of scenes, with like stacks."""
 import os
 import re
+import signal
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
-from support.recording import record, recording, waiting
+from support.recording import record, record_enough, recording, waiting
 from support.stacks import incomplete, line_of
 from support.tools import CACHE, compile_workload
 
@@ -55,6 +56,11 @@ class Language:
                 home / "usr", min((home / "usr/bin").glob(f"{self.name}{release}*")).name)
 
     def play(self, folder, command, milliseconds, *scenes, options=NAMES_ONLY, rate=2999):
+        # Behind a wrapper the first samples would come before the interpreter has been read.
+        if command[0] == "unshare":
+            script = f'"$@" {self.scenes} {milliseconds} {" ".join(scenes)}'
+            return record_enough(
+                lambda: self.record_once_seen(folder, command, script, options, rate), 1)
         return record(folder, *options, "--", *command, self.scenes, milliseconds, *scenes,
                       rate=rate, samples=1)
 
@@ -129,16 +135,20 @@ class Language:
             return record(folder, *NAMES_ONLY, "--mode", mode, "-p", target.pid, "-d", "100ms",
                           samples=1, among=self.under("doze"))
 
-    def check_brief_scripts(self, folder, command):
-        # The interpreter is seen in the one that sleeps, which is a target from the start.
-        script = f'echo; read line; for i in $(seq 12); do "$@" {self.scenes} 10 split; done'
+    def record_once_seen(self, folder, command, script, options=NAMES_ONLY, rate=2999):
+        """Runs a shell script, in which "$@" is an interpreter that bpfprof has seen asleep."""
         with (waiting(*command, self.scenes, 0, "asleep") as seen,
-              waiting("sh", "-c", f"{script}; echo; read line", "sh", *command) as shell,
-              recording(folder, *NAMES_ONLY, "-p", f"{seen.pid},{shell.pid}", "--children",
-                        rate=2999) as recorder):
+              waiting("sh", "-c", f"echo; read line; {script}; echo; read line", "sh",
+                      *command) as shell,
+              recording(folder, *options, "-p", f"{seen.pid},{shell.pid}", "--children",
+                        rate=rate) as recorder):
             shell.go()
             shell.next_line()
-            profile = recorder.finish(2)
+            return recorder.finish(signal.SIGINT)
+
+    def check_brief_scripts(self, folder, command):
+        profile = self.record_once_seen(folder, command,
+                                        f'for i in $(seq 12); do "$@" {self.scenes} 10 split; done')
         self.check_split(profile, samples=1)
         assert profile.share(incomplete("interpreted frames not read")) < 0.01, profile.describe()
 
