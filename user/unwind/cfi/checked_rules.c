@@ -91,6 +91,8 @@ static void check_function(struct checked_rules *rules)
         allowance->left -= rules->end - rules->start;
     else if (!is_small_and_sampled(rules) && !looks_careless(rules))
         return;
+    if (!cfi_spend(rules->cfi, rules->end - rules->start))
+        return;
     audit_function(&rules->auditor, rules->binary, &rules->stated);
     if (rules->auditor.corrections.count)
         allowance->left += BYTES_CHECKED_FOR_EACH_FAULT;
@@ -104,9 +106,11 @@ static void load_function(struct checked_rules *rules, uint64_t start, uint64_t 
     rules->start = start;
     rules->end = end;
     rules->stated.count = rules->auditor.corrections.count = 0;
-    if (end - start <= AUDIT_LARGEST_FUNCTION && cfi_spend(rules->cfi, end - start))
+    if (end - start <= AUDIT_LARGEST_FUNCTION)
         cfi_visit_rows(rules->cfi, start, end, convert_row,
                        &(struct visit){rules, keep_stated, &rules->stated});
+    /* One row can give many rules, as in a PLT. */
+    cfi_spend(rules->cfi, rules->stated.count);
     uint64_t reached = start;
     vector_for_each(stated, &rules->stated)
         if (TAKE(reached, stated->end) != stated->start)
