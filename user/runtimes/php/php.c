@@ -4,8 +4,17 @@
 
 /* A fiber's first function would return to the end of make_fcontext, which only calls _exit. */
 enum {
-    FIBER_EXIT_SIZE = 10
+    FIBER_EXIT_SIZE = 10,
+    ENDBR64_SIZE = 4,
 };
+
+/* A build with control-flow protection starts that part with an endbr64. */
+static uint64_t find_fiber_exit(const struct binary *binary, uint64_t end)
+{
+    uint64_t start = end - FIBER_EXIT_SIZE;
+    struct cursor before = cursor_at(binary_bytes_at(binary, start + 1 - ENDBR64_SIZE), 0);
+    return cursor_u32(&before) == 0xfa1e0ff3 ? start - ENDBR64_SIZE : start;
+}
 
 /* Gives the address range of that end. */
 static void *detect(struct binary *binary, struct runtime_binaries *facts)
@@ -14,7 +23,7 @@ static void *detect(struct binary *binary, struct runtime_binaries *facts)
         return NULL;
     struct address_range *fiber_exit = must_calloc(1, sizeof(*fiber_exit));
     if (interpreter_find_export(binary, "make_fcontext", fiber_exit))
-        fiber_exit->start = fiber_exit->end - FIBER_EXIT_SIZE;
+        fiber_exit->start = find_fiber_exit(binary, fiber_exit->end);
     return fiber_exit;
 }
 
