@@ -131,7 +131,7 @@ GLOBAL int walk_user_stack(__u32 slot)
     int outcome = space ? walk_all_frames(slot) : WALK_MISSED;
     if (space && READ_ONCE(space->version) != walk->sample.space_version)
         outcome = give_to_general_walker(walk);
-    runtimes_finish(slot, walk);
+    runtimes_finish(slot, walk, outcome == WALK_MISSED);
     walk_interpreters(slot, walk, space, outcome == WALK_MISSED);
     if (outcome == WALK_MISSED)
         send_miss(slot);

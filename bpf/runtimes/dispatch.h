@@ -4,7 +4,8 @@
  *
  *   void  NAME_begin(walk, process)    before a walk; `process` is NULL until it is attached
  *   int   NAME_step(slot, walk, rule)  over one of its own rules; returns a walk_outcome
- *   void  NAME_finish(slot, walk)      after the native walk, to send attachments
+ *   void  NAME_finish(slot, walk, is_missed)
+ *                                      after the native walk, to send attachments
  *   __u64 NAME_copy_stacks(slot, walk, sp)
  *                                      at a miss: copies any stack that `sp` is not in, and returns
  *                                      the top of the one that it is in, or 0 to leave that to libc
@@ -49,11 +50,11 @@ INLINE int runtimes_step(__u32 slot, struct walk *walk, const struct rule *rule)
     return give_to_general_walker(walk);
 }
 
-INLINE void runtimes_finish(__u32 slot, struct walk *walk)
+INLINE void runtimes_finish(__u32 slot, struct walk *walk, int is_missed)
 {
 #define FINISH(name)                       \
     if (is_runtime_loaded(RUNTIME_##name)) \
-        name##_finish(slot, walk);
+        name##_finish(slot, walk, is_missed);
     EACH_STACK_RUNTIME(FINISH)
 }
 

@@ -17,9 +17,15 @@ INLINE void go_begin(struct walk *walk, const struct go_process *process)
         walk->runtimes.go.process = *process;
 }
 
-INLINE void go_finish(__u32 slot, struct walk *walk)
+/* Labels take five nested calls, for which there is no room while a miss is being sent. */
+INLINE void go_finish(__u32 slot, struct walk *walk, int is_missed)
 {
     go_send_labels(slot);
+    if (!is_missed || walk->runtimes.go.process.layout.label_format != GO_LABELS_NONE)
+        return;
+    go_find_thread(slot);
+    if (walk->runtimes.go.goroutine)
+        go_guess_labels(slot);
 }
 
 INLINE int go_step(__u32 slot, struct walk *walk, const struct rule *rule)
@@ -76,8 +82,6 @@ INLINE __u64 go_copy_stacks(__u32 slot, struct walk *walk, __u64 sp)
     if (!state->is_known)
         return 0;
     walk->miss.position.runtimes.go = *state;
-    if (walk->runtimes.go.process.layout.label_format == GO_LABELS_NONE)
-        go_guess_labels(slot);
     if (sp - state->stack_low < state->stack_high - state->stack_low) {
         __u64 system_sp = state->system_sp;
         if (system_sp)

@@ -220,7 +220,7 @@ INLINE int hotspot_step(__u32 slot, struct walk *walk, const struct rule *rule)
     return give_to_general_walker(walk);
 }
 
-INLINE void hotspot_finish(__u32 slot, struct walk *walk)
+INLINE void hotspot_finish(__u32 slot, struct walk *walk, int is_missed)
 {
 }
 

@@ -99,7 +99,7 @@ INLINE int v8_step(__u32 slot, struct walk *walk, const struct rule *rule)
     return give_to_general_walker(walk);
 }
 
-INLINE void v8_finish(__u32 slot, struct walk *walk)
+INLINE void v8_finish(__u32 slot, struct walk *walk, int is_missed)
 {
 }
 
