@@ -6,8 +6,8 @@ import pytest
 
 from cases import each_kernel, require_kernel, run_cases
 from guest import is_arm64
-from support.javascript import SCENES, node_root
-from support.javascript_scenes import CHECKS, check_all_stacks
+from support.javascript import SCENES, is_of_scenes, is_true, node_root, source_line, tier
+from support.javascript_scenes import CHECKS, WHOLE
 from support.tools import run
 
 PLAYED = os.environ.get("BPFPROF_TEST_GUEST_SCENES", "calls callbacks patterns").split()
@@ -32,6 +32,18 @@ def node_files(kernel):
     return {"/bin/node": node, f"/{SCENES.name}": SCENES, **modules, **needed_libraries(root, node)}
 
 
+def is_of_a_helper(sample):
+    """The loader, or a thread that runs no JavaScript. A guest has no names for their roots."""
+    return (not any(map(tier, sample.frames))
+            and re.match(r"(libc\.so|ld-linux).*\+0x", sample.names[-1]))
+
+
+def is_setting_up(sample):
+    """The lines that define the scenes do not name what they call."""
+    outermost = next(filter(is_of_scenes, reversed(sample.frames)), None)
+    return outermost and outermost.start_line == 1 and "main(" not in source_line(outermost)
+
+
 @pytest.mark.parametrize("kernel", each_kernel("5.10", "6.1-arm64"))
 def test_scenes(kernel, tmp_path):
     require_kernel(kernel)
@@ -39,5 +51,6 @@ def test_scenes(kernel, tmp_path):
     profile = run_cases(kernel, {"node": script}, tmp_path, node_files(kernel))["node"].profile(1)
     for scene in PLAYED:
         CHECKS[scene](profile)
-    check_all_stacks(profile)
+    profile.assert_stacks(lambda sample: is_true(sample) or is_of_a_helper(sample),
+                          lambda sample: not is_setting_up(sample), WHOLE)
     assert profile.stats["finished_in_kernel"] > 500
