@@ -24,7 +24,7 @@ from support.store import Store, otlp_reader  # noqa: E402
 from support.tools import BPFPROF, run, running  # noqa: E402
 
 RATE = 19
-WARM_UP_SECONDS = 40
+WARM_UP_SECONDS = 120
 WINDOW_SECONDS = 20
 PEER = "the OpenTelemetry profiler"
 # By what either side calls the process.
@@ -52,11 +52,11 @@ def our_command(folder, url):
 
 
 def judge(frames):
-    """Whether the stack is whole, and whether all of it is named too."""
+    """Whether the stack is whole, and the share of its frames that have names."""
     is_whole = not any(frame["Name"].startswith("[incomplete") or "error" in frame["Kind"] or
                        frame["Kind"] == "abort-marker" for frame in frames)
-    return is_whole, is_whole and all(frame["Name"] and "+0x" not in frame["Name"]
-                                      for frame in frames)
+    named = sum(bool(frame["Name"]) and "+0x" not in frame["Name"] for frame in frames)
+    return is_whole, named / max(len(frames), 1)
 
 
 def count_stacks(requests):
@@ -69,9 +69,9 @@ def count_stacks(requests):
             language = next((key for key in LANGUAGES if re.search(LANGUAGES[key], name)), None)
             for sample in profile["Samples"]:
                 weight = sum(sample["Values"] or ()) or sample["Times"]
-                is_whole, is_named = judge(sample["Frames"])
-                counts[language].update(all=weight, whole=weight * is_whole,
-                                        named=weight * is_named)
+                is_whole, named = judge(sample["Frames"])
+                counts[language].update(all=weight, whole=weight * is_whole, frames=weight * named,
+                                        named=weight * (is_whole and named == 1))
     return counts
 
 
@@ -105,7 +105,8 @@ def observe(folder, rounds, commands):
 
 def describe(counts):
     total = max(counts["all"], 1)
-    return f"{counts['named'] / total:.1%} ({counts['whole'] / total:.1%} whole)"
+    return (f"{counts['named'] / total:.0%} ({counts['whole'] / total:.1%} whole, "
+            f"{counts['frames'] / total:.0%} of frames named)")
 
 
 def print_rows(ours, peer):
