@@ -75,6 +75,14 @@ def test_a_fiber_is_a_stack_of_its_own(played):
                          among=PHP.under("job"), samples=50)
 
 
+def test_a_stack_that_is_all_plumbing_keeps_its_leaf(tmp_path):
+    """A fiber's is, until its function starts."""
+    script = "for ($i = 0; $i < 20000; $i++) (new Fiber(fn() => 1))->start();"
+    profile = record(tmp_path, *NAMES_ONLY, "--user-only", "--", *php(SYSTEM), "-r", script,
+                     rate=7999, samples=20, among=lambda sample: len(sample.names) < 2)
+    assert all(sample.names for sample in profile.samples)
+
+
 def test_methods_of_every_kind_and_included_files(played):
     def is_spinning(sample):
         return PHP.under("kinds")(sample) and PHP.ends_with("spin")(sample)

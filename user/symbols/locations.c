@@ -50,11 +50,15 @@ void location_stack_add(struct location_stack *stack, struct frame_location loca
     uint32_t location = stack->reveals_next ? located.revealed_location : located.location;
     if (location != NO_LOCATION)
         vector_push(&stack->locations, location);
+    else if (located.revealed_location != NO_LOCATION && !TAKE(stack->has_spare, true))
+        stack->spare = located.revealed_location;
     stack->reveals_next = located.reveals_caller;
 }
 
 uint32_t location_stack_finish(struct location_stack *stack, struct profile *profile)
 {
     stack->reveals_next = false;
+    if (TAKE(stack->has_spare, false) && !stack->locations.count)
+        vector_push(&stack->locations, stack->spare);
     return profile_add_stack(profile, stack->locations.items, TAKE(stack->locations.count, 0));
 }

@@ -21,6 +21,8 @@ struct frame_location {
 struct location_stack {
     u32_vector locations;
     bool reveals_next;
+    bool has_spare;
+    uint32_t spare; /* the innermost hidden one, for a stack that has no others */
 };
 
 struct frame_location location_of_frames(struct profile *profile, uint32_t mapping,
