@@ -78,8 +78,11 @@ static void list_arm64(struct span code, uint64_t address, go_references *found)
         }
         bool is_used = holder == ARM64_TEMPORARY && (next >> 5) % ARM64_REGISTERS == holder &&
                        add_arm64_access(next, target, found);
+        /* An atomic load, ldar, has no offset, and is a plain move on x86-64. */
+        bool is_loaded =
+            (next & 0x3ffffc00) == 0x08dffc00 && (next >> 5) % ARM64_REGISTERS == holder;
         if (adds && !is_used)
-            vector_push(found, {target, GO_TAKES_ADDRESS});
+            vector_push(found, {target, GO_TAKES_ADDRESS | (is_loaded ? GO_READS : 0)});
     }
 }
 
