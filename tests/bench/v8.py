@@ -1,6 +1,7 @@
 """What JavaScript costs to profile, and whether real programs read as in `node --cpu-prof`."""
 import json
 import os
+import re
 from collections import Counter
 
 from agreement import print_agreement
@@ -48,10 +49,12 @@ def read_peer(path):
 
 
 def read_ours(profile, pid):
-    """The peer watches only the first thread, and gives the collector no callers."""
+    """The peer watches only the first thread, gives the collector no callers, and has stopped by
+    the time that it writes its profile."""
     for sample in profile.samples:
         stack = [describe(frame.name, frame.file, frame.start_line) for frame in functions(sample)]
-        if stack and sample.labels["tid"] == pid and "CollectGarbage" not in "".join(sample.names):
+        is_unseen = re.search("CollectGarbage|disableCPUProfiler", " ".join(sample.names))
+        if stack and sample.labels["tid"] == pid and not is_unseen:
             yield stack, sample.count
 
 
