@@ -183,7 +183,9 @@ static bool compiled_code_has_frame(const struct question *question, uint64_t st
 
 static enum stack_end name_in_code(struct question *question, const struct v8_code *code)
 {
-    bool has_frame = compiled_code_has_frame(question, code->start, code->size);
+    /* No regular expression calls another, so a frame with that marker is its own. */
+    bool has_frame = (code->kind == V8_REGEXP_CODE && is_marked(question, V8_REGEXP_FRAME)) ||
+                     compiled_code_has_frame(question, code->start, code->size);
     question->naming->wants_next = !has_frame;
     switch (code->kind) {
     case V8_SPARKPLUG_CODE:
