@@ -157,6 +157,9 @@ GLOBAL int hotspot_follow_rule(__u32 slot)
     if (walk->planned_rule.kind == HOTSPOT_RULE_ADAPTER) {
         if (!hotspot_step_adapter(&walker))
             return 0;
+    } else if (walk->planned_rule.kind == HOTSPOT_RULE_POPPED) {
+        if (!hotspot_step_popped(&walker))
+            return 0;
     } else if (walk->planned_rule.kind != RULE_OFFSETS ||
                step_by_offsets(slot, walk, &walk->planned_rule) != WALK_GOES_ON) {
         return 0;

@@ -199,6 +199,13 @@ HOTSPOT_SHARED int hotspot_step_adapter(struct hotspot_walker *walker)
     return hotspot_return_to(walker, caller, sender_sp, hotspot_register(at, REGISTER_FP));
 }
 
+HOTSPOT_SHARED int hotspot_step_popped(struct hotspot_walker *walker)
+{
+    __u64 sp = walker->at->registers[REGISTER_SP];
+    return CALL_PUSHES && hotspot_return_to(walker, hotspot_stack(walker, sp - CALL_PUSHES), sp,
+                                            hotspot_register(walker->at, REGISTER_FP));
+}
+
 HOTSPOT_SHARED struct rule hotspot_frame_rule(enum hotspot_progress progress, __u64 frame_size)
 {
     struct rule rule = {RULE_OFFSETS, RULE_FP_AT_CFA, REGISTER_SP, 0, frame_size, -16,

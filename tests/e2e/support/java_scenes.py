@@ -1,4 +1,6 @@
 """What a profile of each scene of tests/workloads/java must show, wherever it was recorded."""
+import re
+
 from support.java import is_true, method_names, methods, plays, source_line, tier
 
 WHOLE = 0.98
@@ -65,6 +67,16 @@ def check_native(profile):
         and sample.calls("call_stub", "Native.back"), in_method("Native.back"), WHOLE, 20)
 
 
+def check_exceptions(profile):
+    def passes_one_on(sample):
+        leaf = sample.user_frames[0]
+        return tier(leaf) == "stub" and re.search("ExceptionBlob|rethrow|unwind_exc", leaf.name)
+
+    profile.assert_stacks(
+        lambda sample: sample.user_names[1] in ("Exceptions.passApart", "Exceptions.catchApart"),
+        both(plays("Exceptions"), passes_one_on), WHOLE, 100)
+
+
 def check_lambdas(profile):
     profile.gather(20, in_method("Lambdas.lambda$round$0"))
     profile.gather(20, in_method("Lambdas.handled"))
@@ -91,8 +103,8 @@ def check_virtual(profile):
 
 CHECKS = {"Split": check_split, "Inlined": check_inlined, "Deep": check_deep, "Calls": check_calls,
           "Mixed": check_mixed, "Native": check_native, "Lambdas": check_lambdas,
-          "Unloading": check_unloading, "Virtual": check_virtual,
-          "Intrinsics": None, "Exceptions": None, "Garbage": None, "Deoptimized": None}
+          "Unloading": check_unloading, "Virtual": check_virtual, "Exceptions": check_exceptions,
+          "Intrinsics": None, "Garbage": None, "Deoptimized": None}
 
 
 def check_scene(profile, scene):

@@ -1,5 +1,7 @@
 #include "runtimes/hotspot/code_paths.h"
 
+#include "runtimes/hotspot/blobs.h"
+#include "runtimes/hotspot/walker.h"
 #include "unwind/code/arch.h"
 #include "unwind/code/inference.h"
 
@@ -13,22 +15,43 @@ enum {
 struct search {
     const struct jvm *jvm;
     const struct hotspot_blob *blob;
+    bool pops; /* the return address, before it jumps away */
     struct table visited;
     size_t path_count;
     struct emulation paths[MOST_PATHS];
     struct exit_rules found;
 };
 
-static void note_jump(struct exit_rules *found, struct emulation end)
+/* These jump to a handler in their caller, and so have left its frame as a return would. */
+static bool passes_exception_on(struct jvm *jvm, const struct hotspot_blob *blob)
 {
-    for (int popped = 0; popped <= CALL_PUSHES; popped += 8) {
+    static const char *const stubs[] = {"ExceptionBlob", "unwind_exception", "rethrow"};
+    const char *name = blob->is_method ? "" : jvm_stub_name(jvm, blob);
+    for (size_t i = 0; i < ARRAY_COUNT(stubs); i++)
+        if (strstr(name, stubs[i]))
+            return true;
+    return false;
+}
+
+static void add_jump(struct exit_rules *found, struct rule rule)
+{
+    for (size_t i = 0; i < found->jump_count; i++)
+        if (memcmp(&rule, &found->by_jump[i], sizeof(rule)) == 0)
+            return;
+    if (found->jump_count < MOST_EXIT_RULES)
+        found->by_jump[found->jump_count++] = rule;
+}
+
+static void note_jump(struct search *search, struct emulation end)
+{
+    if (search->pops && symbolic_equal(end.sp, (struct symbolic){.base = BASE_SP}))
+        return add_jump(&search->found, (struct rule){.kind = HOTSPOT_RULE_POPPED});
+    for (int popped = search->pops ? 8 : 0; popped <= CALL_PUSHES; popped += 8) {
         struct rule rule;
-        bool is_new = found->jump_count < MOST_EXIT_RULES && infer_rule_at_return(&end, &rule);
-        for (size_t i = 0; is_new && i < found->jump_count; i++)
-            is_new = memcmp(&rule, &found->by_jump[i], sizeof(rule)) != 0;
-        if (is_new)
-            found->by_jump[found->jump_count++] = rule;
-        end.sp = symbolic_add(end.sp, -8);
+        struct emulation before = end;
+        before.sp = symbolic_add(end.sp, -popped);
+        if (infer_rule_at_return(&before, &rule))
+            add_jump(&search->found, rule);
     }
 }
 
@@ -40,18 +63,23 @@ static void follow_path(struct search *search, struct emulation emulation)
         uint8_t code[LONGEST_INSTRUCTION];
         uint64_t target;
         if (emulation.address < blob->code || emulation.address >= blob->end)
-            return note_jump(&search->found, emulation);
+            return note_jump(search, emulation);
         size_t size = MIN(sizeof(code), blob->end - emulation.address);
         if (!target_memory_read(search->jvm->memory, emulation.address, code, size))
             return;
-        switch (arch_emulate(&emulation, (struct span){code, size}, &target)) {
+        struct symbolic sp = emulation.sp;
+        int effect = arch_emulate(&emulation, (struct span){code, size}, &target);
+        /* It aligns a stack that is aligned already. */
+        if (search->pops && emulation.sp.base == BASE_UNKNOWN)
+            emulation.sp = sp;
+        switch (effect) {
         case EFFECT_RETURN:
             if (!infer_rule_at_return(&emulation, &search->found.by_return))
                 search->found.by_return.kind = RULE_MISSING;
             return;
         case EFFECT_COMPUTED_JUMP:
         case EFFECT_DEAD_END:
-            return note_jump(&search->found, emulation);
+            return note_jump(search, emulation);
         case EFFECT_JUMP:
             emulation.address = target;
             break;
@@ -69,10 +97,11 @@ static void follow_path(struct search *search, struct emulation emulation)
     }
 }
 
-struct exit_rules jvm_find_exit_rules(const struct jvm *jvm, const struct hotspot_blob *blob,
-                                      uint64_t pc, bool is_after_call)
+struct exit_rules jvm_find_exit_rules(struct jvm *jvm, const struct hotspot_blob *blob, uint64_t pc,
+                                      bool is_after_call)
 {
-    struct search search = {jvm, blob, .path_count = 1};
+    struct search search = {jvm, blob, CALL_PUSHES && passes_exception_on(jvm, blob),
+                            .path_count = 1};
     search.paths[0] = (struct emulation){
         .address = pc,
         .sp = {.base = BASE_SP},

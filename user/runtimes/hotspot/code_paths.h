@@ -15,8 +15,8 @@ struct exit_rules {
 };
 
 /* `pc` is of the next instruction to run. */
-struct exit_rules jvm_find_exit_rules(const struct jvm *jvm, const struct hotspot_blob *blob,
-                                      uint64_t pc, bool is_after_call);
+struct exit_rules jvm_find_exit_rules(struct jvm *jvm, const struct hotspot_blob *blob, uint64_t pc,
+                                      bool is_after_call);
 
 /* The target of the first jump, or branch backwards, from `pc` up to `end`. 0 if there is none. */
 uint64_t jvm_find_turn(const struct jvm *jvm, const struct hotspot_blob *blob, uint64_t pc,

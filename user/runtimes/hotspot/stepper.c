@@ -39,6 +39,9 @@ static bool is_caller(struct blob_step *step, const struct walk_position *caller
         return fp > caller->registers[REGISTER_SP] && is_interpreted_frame(&step->walker, fp);
     if (!jvm_find_blob(jvm, caller->address, &blob))
         return false;
+    /* Old return addresses lie about. Java is called by a method, and with an aligned stack. */
+    if (evidence == A_DESCRIBED_CALL && (!blob.is_method || caller->registers[REGISTER_SP] % 16))
+        return false;
     if (pc == blob.deoptimizer || pc == blob.handle_deoptimizer ||
         (blob.level && jvm_find_place(jvm, &blob, pc, &place) && place.pc == pc))
         return true;
@@ -51,8 +54,9 @@ static bool try_rule(struct blob_step *step, struct rule rule, enum evidence evi
     struct walk_position caller = *walker.at;
     walker.at = &caller;
     bool has_stepped =
-        rule.kind == HOTSPOT_RULE_ADAPTER
-            ? hotspot_step_adapter(&walker)
+        rule.kind == HOTSPOT_RULE_ADAPTER ? hotspot_step_adapter(&walker)
+        : rule.kind == HOTSPOT_RULE_POPPED
+            ? hotspot_step_popped(&walker)
             : rule.kind == RULE_OFFSETS &&
                   position_step_by_rule(&caller, &rule, walker.snapshot) == STACK_GOES_ON;
     if (!has_stepped || !is_caller(step, &caller, evidence))
@@ -129,8 +133,11 @@ static bool step_in_stub(struct blob_step *step)
     struct exit_rules exits = find_exit_rules(step);
     /* Only the JVM's routines, which have no frame of a stated size, are called from C++. */
     if (try_rule(step, exits.by_return, blob->frame_size ? A_CALL : ANY_CALLER) ||
-        try_jumps(step, &exits) || (blob->frame_size && try_rule(step, whole, A_CALL)))
+        try_jumps(step, &exits))
         return true;
+    /* Its frame may be half built, and a guess would find the return address of an earlier call. */
+    if (blob->frame_size && at->is_exact)
+        return false;
     /* A stub that has not set the frame pointer leaves it at some interpreted caller's frame. */
     if (is_interpreted_frame(&step->walker, hotspot_register(at, REGISTER_FP)))
         return false;
