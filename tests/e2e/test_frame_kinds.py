@@ -21,7 +21,18 @@ def test_an_svg_has_a_colour_for_each_language_and_tells_tiers(tmp_path):
               if (box.tag, text.tag) == (SVG + "rect", SVG + "text") and text.get("y") == "38"}
     assert set(legend) == set(LANGUAGES) and len(set(legend.values())) == len(LANGUAGES)
     assert {title.text for title in svg.iter(SVG + "title")} >= {
-        "warm (30ms, 75.0%)", "hot (20ms, 50.0%; compiled)", "odd (20ms, 50.0%)"}
+        "warm (30ms, 75.0%; compiled+interpreted)", "hot (20ms, 50.0%; compiled)",
+        "odd (20ms, 50.0%)"}
+
+
+def test_the_table_of_functions_lists_tiers(tmp_path):
+    profile = MadeProfile()
+    for tier in "C2", "interpreted", "C1", "C2":
+        profile.add([in_java("warm", tier), in_java("wordy", 12 * tier)], 10)
+    text = report(profile.write(tmp_path / "made")).stdout
+    rows = [line.split()[-2:] for line in text.splitlines()]
+    assert ["warm", "[java:C1+C2+interpreted]"] in rows
+    assert ["wordy", "(several)"] in rows
 
 
 def test_a_trace_has_languages_as_categories_and_a_slice_for_each_tier(tmp_path):

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "profile/homonyms.h"
+#include "views/tiers.h"
 
 static const char *binary_name(const struct profile *profile,
                                const struct profile_location *location)
@@ -24,6 +25,19 @@ static char *name_by_address(const struct profile *profile, const struct profile
     return must_format("%s+0x%" PRIx64, binary, profile_file_offset(profile, location));
 }
 
+static const char *join_binaries(struct frames *frames, struct shown_function *known,
+                                 const char *binary)
+{
+    if (!*known->tiers.text)
+        known->tiers = frame_tier(known->binary);
+    int language_length = (int)strcspn(binary, ":");
+    if (strncmp(known->binary, binary, language_length + 1) != 0 ||
+        !tiers_add(&known->tiers, frame_tier(binary)))
+        return "(several)";
+    AUTO_FREE char *joined = must_format("%.*s:%s]", language_length, binary, known->tiers.text);
+    return interner_data(&frames->binaries, interner_add_text(&frames->binaries, joined));
+}
+
 static uint32_t add_function(struct frames *frames, const char *name, uint32_t number,
                              struct shown_function seen)
 {
@@ -40,7 +54,7 @@ static uint32_t add_function(struct frames *frames, const char *name, uint32_t n
     if (known->kind == FRAME_NOTE || (known->kind == FRAME_INLINED && seen.kind != FRAME_NOTE))
         known->kind = seen.kind;
     if (*seen.binary && strcmp(known->binary, seen.binary) != 0)
-        known->binary = *known->binary ? "(several)" : seen.binary;
+        known->binary = *known->binary ? join_binaries(frames, known, seen.binary) : seen.binary;
     if (!known->file) {
         known->file = seen.file;
         known->line = seen.line;
@@ -138,6 +152,7 @@ void frames_deinit(struct frames *frames)
 {
     interner_deinit(&frames->names);
     vector_deinit(&frames->key);
+    interner_deinit(&frames->binaries);
     vector_deinit(&frames->functions);
     vector_deinit(&frames->of_locations);
     vector_deinit(&frames->location_starts);

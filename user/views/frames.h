@@ -23,11 +23,12 @@ struct shown_frame {
 struct shown_function {
     enum frame_kind kind;  /* inlined only if it always is */
     bool is_kernel;        /* inlined or not */
-    const char *binary;    /* the mapped file's base name, "(several)" or "" */
+    const char *binary;    /* the mapped file's base name, "[java:C1+C2]", "(several)" or "" */
     bool needs_binary;     /* a function of another program has the very same name */
     uint32_t plain_length; /* of its name, without a homonym's suffix or a line's place */
     uint32_t file;         /* where it starts, or 0 */
     uint32_t line;
+    struct frame_tier tiers; /* if it has several */
 };
 
 typedef VECTOR(struct shown_frame) shown_stack;
@@ -37,7 +38,8 @@ struct frames {
     bool hides_kernel; /* a stack then ends in the user code that entered the kernel, if any did */
     enum view_grain grain;
     struct interner names;
-    byte_vector key; /* for looking one of those up */
+    byte_vector key;          /* for looking one of those up */
+    struct interner binaries; /* those that list tiers */
     VECTOR(struct shown_function) functions;
     shown_stack of_locations;
     VECTOR(size_t) location_starts;

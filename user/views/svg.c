@@ -131,9 +131,8 @@ static void write_node(const struct flame *flame, const struct call_node *node, 
     if (flame->view->has_base)
         fprintf(stream, "; %s against the base",
                 amount_of_change(unit, weight_change(node->total)).text);
-    struct frame_tier tier = frame_tier(node->binary);
-    if (*tier.text)
-        fprintf(stream, "; %s", tier.text);
+    if (*node->tiers.text)
+        fprintf(stream, "; %s", node->tiers.text);
     if (node->depth && frames_function(&flame->frames, node->function)->needs_binary) {
         fputs("; in ", stream);
         write_escaped(stream, fit_text(node->binary, LONGEST_TOOLTIP));

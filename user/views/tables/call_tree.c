@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "views/tiers.h"
+
 enum {
     REPORTED_SHARE = 200, /* one in so many */
     MOST_REPORTED_NODES = 2000,
@@ -88,8 +90,9 @@ static void advance(struct builder *builder, struct tree_place *cursor, uint32_t
     }
     uint32_t *number = &builder->child_numbers[frame->function];
     if (!*number) {
-        struct call_node node = {parent_id, parent->depth + 1, frame->function, frame->kind,
-                                 .binary = frame->binary};
+        struct call_node node = {
+            parent_id,   parent->depth + 1,       frame->function,
+            frame->kind, .binary = frame->binary, .tiers = frame_tier(frame->binary)};
         vector_push(&builder->children, (struct candidate){.node = node});
         *number = builder->children.count;
     }
@@ -98,8 +101,11 @@ static void advance(struct builder *builder, struct tree_place *cursor, uint32_t
     child->count++;
     value_add(&child->size, weight_size(weight));
     weight_add(&child->node.total, weight);
-    if (child->node.binary != frame->binary && strcmp(child->node.binary, frame->binary) != 0)
+    if (child->node.binary != frame->binary && strcmp(child->node.binary, frame->binary) != 0) {
         child->node.binary = "";
+        if (*child->node.tiers.text)
+            tiers_add(&child->node.tiers, frame_tier(frame->binary));
+    }
 }
 
 /* Puts each child's cursors together, and drops those of the stacks that have ended. */

@@ -14,6 +14,7 @@ struct call_node {
     uint32_t function;
     enum frame_kind kind;
     const char *binary; /* "" if its frames are in several, as a method's tiers are */
+    struct frame_tier tiers;
     struct weight own;
     struct weight total;
 };
