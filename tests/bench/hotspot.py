@@ -80,10 +80,10 @@ def measure_attaching(folder, rounds):
 
 
 def javac_arguments(folder):
-    """Compiles much of the oldest JDK's own library."""
+    """Compiles much of the oldest JDK's own library. The newest rejects java.time.chrono."""
     with zipfile.ZipFile(CACHE / f"jdk-{OLDEST}" / "src.zip") as archive:
         names = [name for name in archive.namelist()
-                 if re.fullmatch(r"(java|javax/swing)/.*\.java", name)]
+                 if re.fullmatch(r"java/(io|text|time|util)/(?!chrono/).*\.java", name)]
         archive.extractall(folder / "source", names)
     (folder / "files").write_text("".join(f"{folder}/source/{name}\n" for name in names))
     return ("-m", "jdk.compiler/com.sun.tools.javac.Main", "-source", OLDEST, "-target", OLDEST,
