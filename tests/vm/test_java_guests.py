@@ -28,6 +28,8 @@ def jdk_files(kernel, release):
         pytest.skip(f"{jdk} is missing: run scripts/fetch-jdks")
     files = {f"/jdk/{name}": jdk / name for name in JDK_FILES}
     files["/jdk/lib/jvm.cfg"] = jdk / "lib/jvm.cfg-default"
+    files["/jdk/conf/security/java.security"] = (
+        root / f"etc/java-{release}-openjdk/security/java.security")
     if is_arm64(kernel):
         files |= {f"/lib/{name}": path for name in LIBRARIES
                   for path in root.glob(f"**/lib/aarch64-linux-gnu/{name}")}

@@ -144,6 +144,19 @@ HOTSPOT_SHARED enum hotspot_progress hotspot_epilogue_progress(const struct hots
     return HOTSPOT_FRAME_WHOLE;
 }
 
+/* ldr x8, [x12, #n]; br x8 */
+HOTSPOT_SHARED int hotspot_is_entering_interpreter(__u64 code)
+{
+    return (code & 0xffffffffffc003ffULL) == 0xd61f0100f9400188ULL;
+}
+
+/* An adapter ends with moves to and from the stack, mov x20, sp, and those two. */
+HOTSPOT_SHARED int hotspot_is_moving_arguments(__u64 code)
+{
+    return (code & 0x3b0003e0) == 0x390003e0 || (__u32)code == 0x910003f4 ||
+           hotspot_is_entering_interpreter(code);
+}
+
 /* JDK 25 clears a flag of the thread's on the way out: strb wzr, [x28, #n]. */
 #define HOTSPOT_FLAG_STORE_SIZE 4
 

@@ -192,8 +192,9 @@ HOTSPOT_SHARED int hotspot_step_adapter(struct hotspot_walker *walker)
     else if ((code & 0xffffff) == HOTSPOT_COPY_SP_TO_SENDER)
         sender_sp = sp;
 #else
-    /* Room for the arguments is made just after the register is set, and is small. */
-    if (sender_sp - sp > 16)
+    /* Until room has been made for the arguments, the register may be from an earlier call. */
+    if (!hotspot_is_moving_arguments(hotspot_read(walker, at->address, 8)) &&
+        !hotspot_is_entering_interpreter(hotspot_read(walker, at->address - 4, 8)))
         sender_sp = sp;
 #endif
     return hotspot_return_to(walker, caller, sender_sp, hotspot_register(at, REGISTER_FP));

@@ -89,7 +89,10 @@ def is_true_call(caller, callee):
 
 def starts_a_thread(sample):
     """A guest has no names for the two functions with which libc does that."""
-    return leads_to_a_root(sample) or sample.user_names[-3:-2] == ["thread_native_entry"]
+    is_ending = all(frame.mapping and "libc.so" in frame.mapping.file
+                    for frame in sample.user_frames[-3:]) and not methods(sample)
+    return (leads_to_a_root(sample) or sample.user_names[-3:-2] == ["thread_native_entry"]
+            or is_ending)
 
 
 def is_true(sample):
