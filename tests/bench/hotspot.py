@@ -124,9 +124,14 @@ def compare(folder, what, agent, *arguments, under=()):
     options = f"start,event=cpu,interval={10**9 // PEER_RATE},ann,collapsed,file={folder}/peer"
     profile = record(folder, "--", *under, java_of(RELEASE), f"-agentpath:{agent}={options}",
                      *arguments, rate=PEER_RATE, cwd=folder)
-    print_agreement(what, profile, [(method_names(sample), sample.count)
-                                    for sample in profile.samples],
-                    "async-profiler", list(read_collapsed(folder / "peer")))
+    # The agent does not count the time of its own signal handler.
+    ours = [(method_names(sample), sample.count) for sample in profile.samples
+            if not any(frame.mapping and frame.mapping.file == agent for frame in sample.frames)]
+    theirs = list(read_collapsed(folder / "peer"))
+    print_agreement(what, profile, ours, "async-profiler", theirs)
+    # The agent cannot walk some stacks, and the compilers' threads have no methods.
+    ours, theirs = ([stack for stack in stacks if stack[0]] for stacks in (ours, theirs))
+    print_agreement(f"(among Java stacks alone) {what}", profile, ours, "async-profiler", theirs)
 
 
 def measure_agreement(folder, rounds):
