@@ -70,6 +70,12 @@ HOTSPOT_SHARED enum hotspot_progress hotspot_epilogue_progress(const struct hots
     return test == test_r10_and_return ? HOTSPOT_FRAME_ABSENT : HOTSPOT_FRAME_WHOLE;
 }
 
+/* How far the instruction jumps, if it may go to another blob; or 0. */
+HOTSPOT_SHARED __s64 hotspot_jump_distance(__u64 code)
+{
+    return (code & 0xff) == 0xe9 ? (__s64)(__s32)(code >> 8) + 5 : 0;
+}
+
 /* An adapter ends with moves to and from the stack, mov rcx, [rbx + n], and jmp rcx. */
 HOTSPOT_SHARED int hotspot_is_moving_arguments(__u64 code)
 {
@@ -109,6 +115,7 @@ HOTSPOT_SHARED enum hotspot_exit hotspot_exit_progress(__u64 code, int returns_t
 #define HOTSPOT_EXIT_SP_REGISTER 20
 
 #define HOTSPOT_RETURN 0xd65f03c0
+#define HOTSPOT_JUMP_TO_X8 0xd61f0100
 #define HOTSPOT_PUSH_PAIR 0xa9bf7bfd /* stp x29, x30, [sp, #-16]! */
 #define HOTSPOT_POP_PAIR 0xa8c17bfd  /* ldp x29, x30, [sp], #16 */
 
@@ -134,6 +141,11 @@ HOTSPOT_SHARED enum hotspot_progress hotspot_epilogue_progress(const struct hots
     const __u32 next[] = {code->first, code->first >> 32, code->second, code->second >> 32};
     if (next[0] == HOTSPOT_POP_PAIR)
         return HOTSPOT_FRAME_PUSHED;
+    /* To a far stub: adrp x8, n; add x8, x8, #n; br x8. */
+    if (next[0] == HOTSPOT_JUMP_TO_X8 ||
+        (next[1] == HOTSPOT_JUMP_TO_X8 && (next[0] & 0xffc003ff) == 0x91000108) ||
+        (next[2] == HOTSPOT_JUMP_TO_X8 && (next[0] & 0x9f00001f) == 0x90000008))
+        return HOTSPOT_FRAME_ABSENT;
     for (int i = 0; i < 4; i++) {
         /* add sp, sp, #n */
         if (next[i] == HOTSPOT_POP_PAIR || (next[i] & 0xff8003ff) == 0x910003ff)
@@ -142,6 +154,12 @@ HOTSPOT_SHARED enum hotspot_progress hotspot_epilogue_progress(const struct hots
             return HOTSPOT_FRAME_ABSENT;
     }
     return HOTSPOT_FRAME_WHOLE;
+}
+
+/* How far the instruction jumps, if it may go to another blob; or 0. */
+HOTSPOT_SHARED __s64 hotspot_jump_distance(__u64 code)
+{
+    return (code & 0xfc000000) == 0x14000000 ? (__s32)((__u32)code << 6) >> 4 : 0;
 }
 
 /* ldr x8, [x12, #n]; br x8 */

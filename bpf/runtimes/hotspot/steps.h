@@ -240,6 +240,11 @@ HOTSPOT_SHARED enum hotspot_progress hotspot_method_progress(struct hotspot_walk
         code.before = hotspot_read(walker, pc - 4, 4);
         return hotspot_prologue_progress(&code);
     }
+    /* A method that passes an exception on leaves its frame and jumps. A handler keeps it. */
+    if (blob->level && pc >= blob->handlers)
+        return HOTSPOT_FRAME_WHOLE;
+    if (pc + hotspot_jump_distance(code.first) - blob->start >= blob->end - blob->start)
+        return HOTSPOT_FRAME_ABSENT;
     code.second = hotspot_read(walker, pc + 8, 8);
     return hotspot_epilogue_progress(&code);
 }

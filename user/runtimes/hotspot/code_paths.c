@@ -44,9 +44,15 @@ static void add_jump(struct exit_rules *found, struct rule rule)
 
 static void note_jump(struct search *search, struct emulation end)
 {
-    if (search->pops && symbolic_equal(end.sp, (struct symbolic){.base = BASE_SP}))
+#ifndef MACHINE_X86_64
+    /* The return address goes from the frame into some other register than the link. */
+    if (search->pops && symbolic_equal(end.sp, (struct symbolic){BASE_SP, .offset = 16}) &&
+        end.link.base == BASE_UNKNOWN)
+        return add_jump(&search->found, hotspot_frame_rule(HOTSPOT_FRAME_PUSHED, 0));
+#endif
+    if (CALL_PUSHES && search->pops && symbolic_equal(end.sp, (struct symbolic){.base = BASE_SP}))
         return add_jump(&search->found, (struct rule){.kind = HOTSPOT_RULE_POPPED});
-    for (int popped = search->pops ? 8 : 0; popped <= CALL_PUSHES; popped += 8) {
+    for (int popped = search->pops ? CALL_PUSHES : 0; popped <= CALL_PUSHES; popped += 8) {
         struct rule rule;
         struct emulation before = end;
         before.sp = symbolic_add(end.sp, -popped);
@@ -70,7 +76,7 @@ static void follow_path(struct search *search, struct emulation emulation)
         struct symbolic sp = emulation.sp;
         int effect = arch_emulate(&emulation, (struct span){code, size}, &target);
         /* It aligns a stack that is aligned already. */
-        if (search->pops && emulation.sp.base == BASE_UNKNOWN)
+        if (CALL_PUSHES && search->pops && emulation.sp.base == BASE_UNKNOWN)
             emulation.sp = sp;
         switch (effect) {
         case EFFECT_RETURN:
@@ -100,8 +106,7 @@ static void follow_path(struct search *search, struct emulation emulation)
 struct exit_rules jvm_find_exit_rules(struct jvm *jvm, const struct hotspot_blob *blob, uint64_t pc,
                                       bool is_after_call)
 {
-    struct search search = {jvm, blob, CALL_PUSHES && passes_exception_on(jvm, blob),
-                            .path_count = 1};
+    struct search search = {jvm, blob, passes_exception_on(jvm, blob), .path_count = 1};
     search.paths[0] = (struct emulation){
         .address = pc,
         .sp = {.base = BASE_SP},
