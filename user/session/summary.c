@@ -115,7 +115,9 @@ static void print_counts(const struct capture_stats *stats, const struct capture
     const struct source *source = options->source;
     AUTO_FREE char *hint = hint_of_missed_targets(options, stats);
     fprintf(stderr, "%" PRIu64 " samples in %s, %" PRIu64 " lost", stats->samples,
-            amount_of_time(stats->duration).text, capture_stats_lost(stats));
+            source_is_instant(source, options) ? "a snapshot"
+                                               : amount_of_time(stats->duration).text,
+            capture_stats_lost(stats));
     if (stats->samples && !source->triggers[0])
         fprintf(stderr, "; %s whole stacks.\n",
                 amount_share(stats->by_end[STACK_WHOLE], stats->samples).text);
