@@ -61,7 +61,7 @@ static void unwind(struct unwind_file *file, uint64_t start, uint64_t size)
     unwind_file_visit(file, start, start + size, check_no_gap, &reached);
     if (reached != start + size)
         abort();
-    struct code_region region = {file, 0, file->binary->entry, &file->runtime_facts};
+    struct code_region region = {file, 0, file->binary->entry, .runtimes = &file->runtime_facts};
     walk_from_several_places(&reader, region, start, size);
     while (given_facts.count)
         free(given_facts.items[--given_facts.count]);

@@ -10,7 +10,7 @@ static void add_and_find(struct mappings *mappings, const struct mapping_report 
 {
     struct mapped_file *file = mapped_file_create(report, time);
     mappings_add(mappings, (struct mapping){report->start, report->end, report->offset, time,
-                                            INT64_MAX, file});
+                                            INT64_MAX, .file = file});
     const struct mapping *found = mappings_find(mappings, report->end - 1, time);
     if (!found || !found->file != !file ||
         (file && found->offset - found->start != report->offset - report->start))

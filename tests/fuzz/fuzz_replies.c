@@ -45,7 +45,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         accepted.chunk.rows.count = 0;
     reply = whole;
     accepted.facts = facts_read(&reply);
-    struct code_region region = {&accepted, 0, accepted.layout.entry, &accepted.layout.runtimes};
+    struct code_region region = {&accepted, 0, accepted.layout.entry,
+                                 .runtimes = &accepted.layout.runtimes};
     walk_from_several_places(&reader, region, 0x1000, 0x1000);
 
     reply = whole;

@@ -25,7 +25,7 @@ static inline void walk_from_several_places(const struct code_reader *reader,
     made_up_thread_init(&thread, start, size);
     struct miss_record miss = {.position = thread.position};
     struct walk_request request = {&miss, &thread.snapshot, MAX_USER_FRAMES - FRAMES_LEFT, reader,
-                                   &region};
+                                   .context = &region};
     struct walk_progress progress = {0};
     for (uint64_t i = 0; i < WALKS; i++) {
         miss.position.address = start + size * i / WALKS;

@@ -166,8 +166,8 @@ TEST(a_runtimes_frame_keeps_its_calls_and_a_sample_all_its_values)
     struct recording *recording = recording_create(3);
     uint32_t file = interner_add_text(&recording->strings, "Cart.java");
     const struct recorded_call calls[] = {
-        {interner_add_text(&recording->strings, "Cart.price"), file, 12, 10},
-        {interner_add_text(&recording->strings, "Cart.total"), file, 31, 30},
+        {interner_add_text(&recording->strings, "Cart.price"), file, 12, .start_line = 10},
+        {interner_add_text(&recording->strings, "Cart.total"), file, 31, .start_line = 30},
     };
     uint32_t frame =
         add_frame(recording, RECORDED_RUNTIME, interner_add_text(&recording->strings, "[java]"),

@@ -42,7 +42,7 @@ TEST(mappings_agree_with_a_model_at_every_moment)
         bool is_file = next_random(&seed) % 3;
         struct mapping_report report = {.inode = step, .path = is_file ? "/file" : "//anon"};
         mappings_add(&mappings, (struct mapping){first * PAGE, end * PAGE, 0, step, FOREVER,
-                                                 mapped_file_create(&report, step)});
+                                                 .file = mapped_file_create(&report, step)});
         memcpy(model[step], model[step - 1], sizeof(model[step]));
         for (uint64_t page = first; page < end; page++) {
             model[step][page].step = is_file ? step : -1;

@@ -10,7 +10,7 @@
 
 static void assert_kernel_name(struct kallsyms *symbols, uint64_t address, const char *expected)
 {
-    struct kallsyms_function function = {"", "", {0}};
+    struct kallsyms_function function = {.name = "", .owner = ""};
     kallsyms_find(symbols, address, &function);
     AUTO_FREE char *found = must_format("%s/%s", function.owner, function.name);
     assert_string_equal(found, expected);

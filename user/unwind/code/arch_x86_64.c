@@ -201,7 +201,7 @@ size_t arch_inert_length(struct span code)
         return (opcode & 0xf0) != 0x80 && opcode != 0x0b && opcode != 0x1f ? instruction.length : 0;
     bool names_frame = ((instruction.reg & ~1) == X86_RSP) |
                        (!instruction.is_memory & ((instruction.operand & ~1) == X86_RSP));
-    return computes[opcode / 64] >> opcode % 64 & !names_frame ? instruction.length : 0;
+    return (computes[opcode / 64] >> opcode % 64 & 1) && !names_frame ? instruction.length : 0;
 }
 
 enum instruction_effect arch_emulate(struct emulation *emulation, struct span code,
