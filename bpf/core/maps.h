@@ -66,6 +66,8 @@ const volatile struct settings settings = {};
 __u64 stack_epoch;
 /* User space changes it to go over to programs with more runtimes in one step, or to 0 to end. */
 __u32 current_generation;
+/* User space sets it while it looks at the ring every few milliseconds. */
+__u32 is_polled;
 
 /* User space sets the number of entries of each. */
 #define SHARED_ARRAY(name, value_type)     \

@@ -99,7 +99,7 @@ GLOBAL int send_sample(__u32 slot, __u32 outcome)
         (sample->outcome == WALK_MISSED && !walk->needs_leaf_registers) || is_ring_filling();
     /* So are new frames of generated code, which only the running process can name. */
     if (walk->has_generated_frames && (sample->user_frame_count || sample->outcome == WALK_MISSED))
-        is_urgent = 1;
+        is_urgent = !READ_ONCE(is_polled) || is_ring_filling();
     __u64 frame_count = sample->kernel_frame_count + sample->user_frame_count;
     OPAQUE(frame_count);
     int is_sent = 0;

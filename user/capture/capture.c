@@ -7,6 +7,7 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 
+#include "capture/polling.h"
 #include "capture/runtime_loader.h"
 #include "capture/targets.h"
 #include "host/host.h"
@@ -39,6 +40,7 @@ struct capture {
     pthread_mutex_t lock; /* over everything, while the thread runs */
     pthread_cond_t has_drained;
     bool should_stop;
+    struct polling polling;
     int64_t next_tidy;
     int64_t next_look_at_load;
     int64_t reopen_at; /* FOREVER unless CPUs have come or gone */
@@ -172,6 +174,9 @@ static int64_t do_rounds(struct capture *capture)
         recording_writer_is_heavy(&pipeline->writer))
         eventfd_write(capture->heavy_signal, 1);
     int64_t pause = pipeline_has_jobs(pipeline) ? WORKER_TICK : DRAIN_INTERVAL;
+    int64_t until_poll =
+        polling_pause(&capture->polling, &capture->maps, pipeline->new_stacks, now);
+    pause = MIN(pause, until_poll);
     return MIN(MIN(now + pause, deadline), capture->reopen_at);
 }
 

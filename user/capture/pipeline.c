@@ -278,6 +278,8 @@ void pipeline_drain(struct pipeline *pipeline, struct ring *ring)
             take_record(pipeline, item.record);
             continue;
         }
+        pipeline->new_stacks += item.sample->record->user_frame_count &&
+                                (pipeline->reader.runtimes_seen & ALL_GENERATORS);
         add_sample(pipeline, item.sample);
         if (++pipeline->ring_samples % SAMPLES_BETWEEN_CATCH_UPS == 0) {
             pipeline_catch_up(pipeline);

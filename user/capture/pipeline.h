@@ -42,6 +42,7 @@ struct pipeline {
 
     struct capture_stats stats; /* only what is counted here */
     uint64_t ring_samples;
+    uint64_t new_stacks; /* that came with their frames, once a target generates code */
     uint64_t sleeper_samples;
     long kernel_frame_limit;
     int64_t drained_until;

@@ -39,6 +39,7 @@ static void create_maps(struct kernel_maps *maps, const struct capture_options *
     FAKE_ARRAY(maps, rule_cache, maps->sizes.cache_entries);
     FAKE_ARRAY(maps, stack_epoch, 1);
     FAKE_ARRAY(maps, current_generation, 1);
+    FAKE_ARRAY(maps, is_polled, 1);
 }
 
 struct fake_kernel *fake_kernel_create(const struct capture_options *options,

@@ -21,6 +21,7 @@ struct kernel_maps {
     __u64 *rule_cache;
     __u64 *stack_epoch;
     __u32 *current_generation;
+    __u32 *is_polled;
     struct known_interpreters *known_interpreters;
     VECTOR(struct iovec) views;
 
