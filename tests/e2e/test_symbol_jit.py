@@ -1,4 +1,4 @@
-"""Names for generated code, from real runtimes and from a toy one whose code is known."""
+"""Names and unwind records for generated code, from real runtimes and from toy ones."""
 import os
 import shutil
 from pathlib import Path
@@ -54,6 +54,28 @@ def test_jitdump_follows_code_that_is_replaced_and_moved(root):
         "phase_one": {("first", "script.toy", 11)},
         "phase_two": {("second", "script.toy", 22)},
         "phase_three": {("second", "script.toy", 22)}}
+
+
+@pytest.fixture(scope="module")
+def described_jit(tmp_path_factory):
+    return compile_workload("symbols/described_jit.c", tmp_path_factory.mktemp("jit") / "described")
+
+
+@pytest.mark.parametrize("mode", ["true", "register", "late"])
+def test_jitdump_unwinds_code_that_nothing_else_can(mode, described_jit, tmp_path):
+    profile = record(tmp_path, "--", described_jit, mode, 150, cwd=tmp_path)
+    assert generated_callers(profile) == {"phase_one": {("first", "", 0)},
+                                          "phase_two": {("second", "", 0)},
+                                          "phase_three": {("second", "", 0)}}
+
+
+@pytest.mark.parametrize("mode", ["absent", "wrong"])
+def test_jitdump_without_true_unwind_records_invents_no_caller(mode, described_jit, tmp_path):
+    profile = record(tmp_path, "--", described_jit, mode, 70, cwd=tmp_path)
+    in_phases = [sample for sample in profile.samples if "phase_" in "".join(sample.names)]
+    assert in_phases
+    for sample in in_phases:
+        assert not sample.whole and sample.names[-2] in ("first", "second")
 
 
 def test_perf_map_in_a_container_of_another_user(root):

@@ -1,8 +1,23 @@
 /* The input is a jitdump file, which grows between two readings. */
 #include "support/memory_file.h"
-#include "symbols/jit/jitdump.h"
+#include "unwind/jitdump_worker.h"
+#include "unwind/replies.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* Whatever the file says, the worker's answer must be one that bpfprof accepts. */
+static void unwind(struct jitdump *dump, int descriptor, const struct jitted_code *code,
+                   uint64_t address)
+{
+    struct address_facts facts;
+    jitdump_examine(dump, descriptor, code, address, &facts);
+    CLEANUP(message_deinit) struct message reply = {0};
+    facts_write(&facts, &reply);
+    struct cursor cursor = cursor_at((struct span){reply.body.items, reply.body.count}, 0);
+    AUTO_FREE struct address_facts *accepted = facts_read(&cursor);
+    if (!accepted)
+        abort();
+}
 
 static void look_up_some(struct jitdump *dump, int descriptor)
 {
@@ -15,6 +30,7 @@ static void look_up_some(struct jitdump *dump, int descriptor)
         if (code && jitdump_describe(dump, descriptor, code, address, &frame) &&
             strlen(frame.name) + strlen(frame.file) > 8192)
             abort();
+        unwind(dump, descriptor, code, address);
     }
 }
 

@@ -31,9 +31,13 @@ def jitdump(scratch):
     lines += struct.pack("<QII", 4100, 4, 0) + b"\xff\0"
     load = struct.pack("<IIQQQQ", 1, 1, 4096, 4096, 16, 0) + b"run\0" + bytes(16)
     move = struct.pack("<IIQQQQQ", 1, 1, 8192, 4096, 8192, 16, 0)
+    frames = struct.pack("<II", 20, 0) + bytes.fromhex("017a5200017810011b0c070890010000")
+    frames += struct.pack("<IIii", 20, 28, -16 - 32, 16) + bytes.fromhex("00410e1086020000")
+    unwind = struct.pack("<QQQ", len(frames) + 20, 20, 0) + frames + bytes(20)
     for padding in (0, 0xDEADBEEF):
         yield (struct.pack("<6I2Q", 0x4A695444, 1, 40, 62, padding, 1, 1, 0) + record(2, 2, lines)
-               + record(0, 3, load) + record(1, 4, move) + record(0, 5, load) + record(3, 6, b""))
+               + record(4, 3, unwind) + record(0, 3, load) + record(1, 4, move)
+               + record(0, 5, load) + record(3, 6, b""))
 
 
 def _with_own_package(scratch, program):

@@ -38,7 +38,7 @@ void pipeline_init(struct pipeline *pipeline, const struct capture_options *opti
         .events = {.tap = options->tap, .clock_offset = procfs_monotonic_offset()},
         .identities = {options, &pipeline->processes, maps, catch_up, .context = pipeline},
         .resolver = {&pipeline->files, &pipeline->reader, &pipeline->spaces, &pipeline->rows,
-                     &pipeline->writer,
+                     &pipeline->writer, &pipeline->jit_rules,
                      .generated = {&pipeline->files, &pipeline->spaces, &pipeline->rows,
                                    .reader = options->target_reader ?: &live_targets}},
         .waiting.byte_limit = MAX(4ULL * maps->sizes.ring, LEAST_WAITING_BYTES),
@@ -51,6 +51,7 @@ void pipeline_init(struct pipeline *pipeline, const struct capture_options *opti
     rule_reader_init(&pipeline->reader, &pipeline->rows, poller);
     code_files_init(&pipeline->files, &pipeline->reader, &pipeline->processes,
                     maps->sizes.code_files, poller);
+    jit_rules_init(&pipeline->jit_rules, poller);
     if (options->naming)
         pipeline->files.debug_directories = &options->naming->debug_directories;
     stack_resolver_init(&pipeline->resolver, pipeline->target_reader);
@@ -73,6 +74,7 @@ void pipeline_release(struct pipeline *pipeline)
     stack_resolver_deinit(&pipeline->resolver);
     known_stacks_deinit(&pipeline->known_stacks);
     rule_reader_deinit(&pipeline->reader);
+    jit_rules_deinit(&pipeline->jit_rules);
     code_files_deinit(&pipeline->files);
     spaces_deinit(&pipeline->spaces);
     row_pool_deinit(&pipeline->rows);
@@ -311,9 +313,12 @@ static bool serve_once(struct pipeline *pipeline)
     struct worker_pool *openers = &pipeline->files.openers;
     struct worker_pool *readers = &pipeline->reader.workers;
     struct worker_pool *comparers = &pipeline->files.copies.comparers;
+    struct jit_rules *jit = &pipeline->jit_rules;
     return worker_pool_collect(readers) || worker_pool_collect(comparers) ||
-           worker_pool_collect(openers) || worker_pool_dispatch(readers) ||
-           worker_pool_dispatch(comparers) ||
+           worker_pool_collect(openers) || worker_pool_collect(&jit->readers) ||
+           worker_pool_collect(&jit->openers) || worker_pool_dispatch(readers) ||
+           worker_pool_dispatch(comparers) || worker_pool_dispatch(&jit->readers) ||
+           worker_pool_dispatch(&jit->openers) ||
            (code_files_have_room(&pipeline->files) && worker_pool_dispatch(openers));
 }
 
@@ -333,7 +338,9 @@ void pipeline_serve_workers(struct pipeline *pipeline)
 bool pipeline_has_jobs(const struct pipeline *pipeline)
 {
     return pipeline->files.openers.unfinished.count || pipeline->reader.workers.unfinished.count ||
-           pipeline->files.copies.comparers.unfinished.count;
+           pipeline->files.copies.comparers.unfinished.count ||
+           pipeline->jit_rules.openers.unfinished.count ||
+           pipeline->jit_rules.readers.unfinished.count;
 }
 
 void pipeline_settle(struct pipeline *pipeline, int64_t deadline)
@@ -362,6 +369,7 @@ void pipeline_tidy(struct pipeline *pipeline)
     worker_pool_tidy(&pipeline->files.openers);
     worker_pool_tidy(&pipeline->files.copies.comparers);
     worker_pool_tidy(&pipeline->reader.workers);
+    jit_rules_tidy(&pipeline->jit_rules);
     if (pipeline->rows.is_out_of_rules) {
         spaces_withdraw_all(&pipeline->spaces);
         row_pool_clear(&pipeline->rows);

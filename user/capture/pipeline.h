@@ -30,6 +30,7 @@ struct pipeline {
     struct identities identities;
     struct rule_reader reader;
     struct code_files files;
+    struct jit_rules jit_rules;
     struct row_pool rows;
     struct spaces spaces;
     struct known_stacks known_stacks;

@@ -183,3 +183,17 @@ void processes_prune(struct processes *processes, int64_t horizon)
         table_remove(&processes->latest, *pid);
     }
 }
+
+void process_read_owner(struct process *process)
+{
+    if (TAKE(process->has_owner, true))
+        return;
+    char program[PATH_MAX];
+    pid_t task = process->until == FOREVER ? procfs_find_live_thread(process->pid, program) : 0;
+    /* With nobody known to own it, only root's files are trusted. */
+    process->status.inner_pid = process->pid;
+    if (task)
+        procfs_read_status(task, &process->status);
+    process->start_time =
+        task ? procfs_start_time(process->pid) : process->since + clock_unix_offset();
+}

@@ -42,6 +42,9 @@ struct process {
     struct root *root;
 };
 
+/* Sets its `status` and `start_time`, the first time. */
+void process_read_owner(struct process *process);
+
 struct processes {
     struct table latest; /* by PID */
     uint64_t last_serial;

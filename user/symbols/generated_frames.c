@@ -4,7 +4,7 @@
 
 #include "base/log.h"
 #include "symbols/file_frames.h"
-#include "symbols/jit/jit_symbols.h"
+#include "symbols/jit/jit_trust.h"
 
 #define CPU_TIME_LIMIT (30 * SECOND)
 
@@ -37,25 +37,6 @@ uint32_t generating_process(const struct recording *recording, uint32_t frame)
     return mapping && mapping->is_generated ? mapping->process : NO_PROCESS;
 }
 
-static const char *find_objection(const struct opened_file *opened,
-                                  const struct recorded_process *process)
-{
-    if (opened->result == -EINVAL)
-        return "it is not a regular file";
-    if (opened->result < 0)
-        return worker_failure_text(opened->result);
-    /* A link's owner is not its target's, so a stranger could point it at any file of the process.
-     */
-    if (opened->is_link)
-        return "it is a symbolic link";
-    const struct stat *status = &opened->file->status;
-    if (status->st_uid != process->user && status->st_uid != 0)
-        return "its owner is neither the process's user nor root";
-    if (timespec_nanoseconds(status->st_mtim) < process->start_time - JIT_CLOCK_SLACK)
-        return "it is older than the process, so an earlier one with that PID left it";
-    return NULL;
-}
-
 static void complain(struct generated_frames *generated, const struct recorded_process *process,
                      const char *path, const char *objection)
 {
@@ -75,7 +56,9 @@ static struct target_file *open_trusted(struct generated_frames *generated,
     CLEANUP(opened_file_deinit)
     struct opened_file opened =
         naming_link_open(generated->link, OPEN_ANY_FILE, process->root, path);
-    const char *objection = opened.result == -ENOENT ? NULL : find_objection(&opened, process);
+    const char *objection = opened.result == -ENOENT
+                                ? NULL
+                                : jit_file_objection(&opened, process->user, process->start_time);
     if (objection)
         complain(generated, process, path, objection);
     return objection ? NULL : TAKE(opened.file, NULL);

@@ -1,4 +1,4 @@
-/* The general walker's step in generated code: by its instructions, or its frame pointer. */
+/* The general walker's step in generated code: by instructions, jitdump or frame pointer. */
 #include "unwind/code/arch.h"
 #include "unwind/stepper.h"
 
@@ -107,6 +107,7 @@ struct reading {
     uint64_t approval;
     struct rule rule; /* RULE_MISSING unless it leads to a call */
     struct walk_position caller;
+    bool lacks_register; /* that the jitdump's row rests on */
 };
 
 static struct reading read_code(struct stepper *stepper, const struct walk_position *position)
@@ -124,6 +125,36 @@ static struct reading read_code(struct stepper *stepper, const struct walk_posit
     if (!leads_to_call(stepper, &reading.rule, &reading.caller))
         reading.rule.kind = RULE_MISSING;
     return reading;
+}
+
+/*
+ * A runtime buffers its jitdump, so what that says may be of earlier code at the address. Hence
+ * instructions that lead to a return are believed first, and a row only if it leads to a call.
+ */
+static void read_jitdump(struct stepper *stepper, const struct walk_position *position,
+                         struct reading *reading)
+{
+    const struct walk_request *request = stepper->request;
+    if (!request->reader->find_jit_facts || stepper->obstacle ||
+        (reading->rule.kind && !reading->place->frame.exit && !reading->place->frame.borrows_frame))
+        return;
+    const struct address_facts *facts;
+    enum stack_end end =
+        request->reader->find_jit_facts(request->context, position->address, &facts);
+    if (end == STACK_WAITS_FOR_FILE)
+        stepper->obstacle = end;
+    if (end != STACK_GOES_ON)
+        return;
+    struct walk_position caller = *position;
+    end = position_step_by_row(&caller, &facts->row, request->snapshot);
+    reading->lacks_register = end == STACK_BAD_RULE;
+    if (end != STACK_GOES_ON ||
+        !(reading->place ? stepper_follows_call(stepper, caller.address)
+                         : stepper_is_likely_caller(stepper, caller.address, false)))
+        return;
+    reading->rule =
+        facts->rule.kind == RULE_OFFSETS ? facts->rule : (struct rule){.kind = RULE_GENERAL};
+    reading->caller = caller;
 }
 
 /* Where the code cannot be read: what calls an interpreter's loop is one of its trampolines. */
@@ -182,6 +213,9 @@ enum stack_end stepper_guess_in_generated_code(struct stepper *stepper,
     if (is_leaf && request->miss->leaf_code &&
         read.approval != CODE_APPROVAL(position->address, request->miss->leaf_code))
         read = (struct reading){0};
+    read_jitdump(stepper, position, &read);
+    if (stepper->obstacle == STACK_WAITS_FOR_FILE)
+        return stepper->obstacle;
     /* Its page was being faulted in, so the frame pointer may well be the caller's. */
     bool is_unseen = is_leaf && !request->miss->leaf_code;
     if (is_unseen && !read.rule.kind)
@@ -212,13 +246,19 @@ enum stack_end stepper_guess_in_generated_code(struct stepper *stepper,
     }
     if (read.rule.kind) {
         frame->inferred = read.rule;
-        frame->inferred.kind = RULE_READ_OFF_CODE;
-        frame->code_approval += read.caller.address;
+        if (read.rule.kind == RULE_OFFSETS)
+            frame->inferred.kind = RULE_READ_OFF_CODE;
+        frame->code_approval = read.place ? read.approval + read.caller.address : 0;
         *position = read.caller;
         return STACK_GOES_ON;
     }
-    /* With another sample's stack, it may lead somewhere. */
-    if (read.place && (read.place->frame.rule.kind || read.place->frame.borrows_frame))
+    /* With another sample's stack, or once more of the jitdump is written, it may lead on. */
+    if (request->reader->find_jit_facts ||
+        (read.place && (read.place->frame.rule.kind || read.place->frame.borrows_frame)))
         frame->code_approval = 0;
+    if (read.lacks_register) {
+        frame->inferred.kind = RULE_GENERAL;
+        return STACK_BAD_RULE;
+    }
     return STACK_NO_FRAME_POINTER;
 }

@@ -44,6 +44,9 @@ struct code_reader {
     bool (*step_generated)(void *context, const struct code_region *region,
                            struct walk_position *position, struct generated_step *step,
                            enum stack_end *end);
+    /* The row that a jitdump has for generated code. NULL for a process without one. */
+    enum stack_end (*find_jit_facts)(void *context, uint64_t address,
+                                     const struct address_facts **facts);
 };
 
 struct walked_frame {

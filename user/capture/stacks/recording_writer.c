@@ -57,16 +57,7 @@ bool recording_writer_is_heavy(const struct recording_writer *writer)
 static uint32_t add_process(struct recording_writer *writer, struct process *process)
 {
     struct recording *recording = writer->recording;
-    if (!TAKE(process->has_owner, true)) {
-        char program[PATH_MAX];
-        pid_t task = process->until == FOREVER ? procfs_find_live_thread(process->pid, program) : 0;
-        /* With nobody known to own it, only root's files are trusted. */
-        process->status.inner_pid = process->pid;
-        if (task)
-            procfs_read_status(task, &process->status);
-        process->start_time =
-            task ? procfs_start_time(process->pid) : process->since + recording->unix_offset;
-    }
+    process_read_owner(process);
     struct table_entry *entry = table_insert(&writer->processes, process->serial);
     if (!entry->value) {
         vector_push(&recording->processes,

@@ -199,6 +199,14 @@ static bool step_generated(void *context, const struct code_region *region,
                                 &attempt->progress->awaited, end);
 }
 
+static enum stack_end find_jit_facts(void *context, uint64_t address,
+                                     const struct address_facts **facts)
+{
+    struct attempt *attempt = context;
+    return jit_rules_find(attempt->resolver->jit_rules, attempt->process, address, attempt->time,
+                          facts, &attempt->progress->awaited);
+}
+
 static bool read_code_page(void *context, uint64_t address, uint8_t page[CODE_PAGE_SIZE])
 {
     struct attempt *attempt = context;
@@ -291,7 +299,8 @@ static enum stack_end add_walked(struct attempt *attempt)
 
 static enum stack_end finish_miss(struct attempt *attempt)
 {
-    static const struct code_reader reader = {find_region, find_rule, find_facts, step_generated};
+    const struct code_reader reader = {find_region, find_rule, find_facts, step_generated,
+                                       attempt->process->jitdump_path ? find_jit_facts : NULL};
     struct raw_sample *sample = attempt->sample;
     struct walk_progress *walk = &attempt->progress->walk;
     if (!sample->miss)

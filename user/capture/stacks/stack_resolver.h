@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "capture/files/jit_rules.h"
 #include "capture/interpreters/interpreted_stacks.h"
 #include "capture/stacks/generated_code.h"
 #include "capture/stacks/recording_writer.h"
@@ -29,6 +30,7 @@ struct stack_resolver {
     struct spaces *spaces;
     struct row_pool *rows;
     struct recording_writer *writer;
+    struct jit_rules *jit_rules;
     struct cached_frame *frame_cache;
     struct interpreted_stacks interpreted;
     u64_vector stack_pointers; /* one for each of the writer's frames */

@@ -108,6 +108,11 @@ void jit_symbols_close(struct jit_cache *cache, struct jit_symbols *symbols)
     }
 }
 
+struct jitdump *jit_symbols_dump(struct jit_symbols *symbols)
+{
+    return &symbols->dump;
+}
+
 bool jit_symbols_have_lines(const struct jit_symbols *symbols)
 {
     return symbols->dump.stays.count;

@@ -20,6 +20,9 @@ struct jit_symbols *jit_symbols_open(struct jit_cache *cache, pid_t pid, int64_t
                                      int perf_map, int jitdump);
 void jit_symbols_close(struct jit_cache *cache, struct jit_symbols *symbols);
 
+/* Valid until the process is closed. */
+struct jitdump *jit_symbols_dump(struct jit_symbols *symbols);
+
 bool jit_symbols_have_lines(const struct jit_symbols *symbols);
 
 /* Equal for two CLOCK_MONOTONIC times if the same code was at the address. Below 2^32. */

@@ -14,6 +14,8 @@ enum {
     HEADER_SIZE = 40,
     RECORD_HEADER_SIZE = 16,
     LOAD_RECORD_SIZE = 56, /* up to the name */
+    LOAD_CODE_SIZE_OFFSET = 40,
+    UNWIND_RECORD_SIZE = 40, /* up to the data */
     LONGEST_FIXED_PART = 64,
     USES_PROCESSOR_CLOCK = 1,
     /* V8 shifts line addresses by the size of the ELF header that `perf inject` will add. */
@@ -25,6 +27,7 @@ enum record_type {
     CODE_LOAD,
     CODE_MOVE,
     CODE_LINES,
+    CODE_UNWINDING = 4,
 };
 
 static struct cursor read_at(int descriptor, uint64_t offset, void *buffer, size_t size)
@@ -67,11 +70,12 @@ static void read_load(struct jitdump *dump, struct cursor *cursor, int64_t time,
     cursor_bytes(cursor, 4 + 4 + 8); /* process, thread and another copy of the address */
     uint64_t start = cursor_u64(cursor);
     uint64_t size = cursor_u64(cursor);
+    uint64_t unwind_record = TAKE(dump->pending_unwind, 0);
     if (cursor->failed)
         return;
     const struct table_entry *lines = table_find(&dump->pending_lines, start);
-    struct jitted_code code = {start,     start,           time,
-                               INT64_MAX, dump->read_size, lines ? lines->value : 0};
+    struct jitted_code code = {
+        start, start, time, INT64_MAX, dump->read_size, lines ? lines->value : 0, unwind_record};
     table_remove(&dump->pending_lines, start);
     if (latest->count)
         table_insert(latest, start)->value = dump->stays.count;
@@ -98,6 +102,17 @@ static void read_move(struct jitdump *dump, struct cursor *cursor, int64_t time,
     code.until = INT64_MAX;
     table_insert(latest, new_start)->value = dump->stays.count;
     add_stay(dump, code, size);
+}
+
+/* The data is an .eh_frame and its header. A header alone says to follow the frame pointer. */
+static uint64_t read_eh_frame_size(struct cursor *cursor, uint32_t record_size)
+{
+    uint64_t size = cursor_u64(cursor);
+    uint64_t header_size = cursor_u64(cursor);
+    return !cursor->failed && size <= JITDUMP_MAX_UNWIND_SIZE && header_size <= size &&
+                   UNWIND_RECORD_SIZE + size <= record_size
+               ? size - header_size
+               : 0;
 }
 
 static bool is_full(const struct jitdump *dump)
@@ -131,6 +146,9 @@ void jitdump_update(struct jitdump *dump, int descriptor)
             if (dump->pending_lines.count > MOST_PENDING_LINES)
                 table_deinit(&dump->pending_lines);
             table_insert(&dump->pending_lines, cursor_u64(&cursor))->value = dump->read_size;
+        } else if (type == CODE_UNWINDING) {
+            dump->pending_unwind = read_eh_frame_size(&cursor, size) ? dump->read_size : 0;
+            dump->has_unwind_data |= dump->pending_unwind != 0;
         }
         dump->read_size += size;
     }
@@ -140,6 +158,7 @@ void jitdump_deinit(struct jitdump *dump)
 {
     vector_deinit(&dump->stays);
     vector_deinit(&dump->lines);
+    vector_deinit(&dump->unwind_data);
     range_index_deinit(&dump->code);
     table_deinit(&dump->pending_lines);
     *dump = (struct jitdump){0};
@@ -148,7 +167,7 @@ void jitdump_deinit(struct jitdump *dump)
 size_t jitdump_memory(const struct jitdump *dump)
 {
     return range_index_memory(&dump->code) + dump->stays.count * sizeof(struct jitted_code) +
-           dump->lines.capacity;
+           dump->lines.capacity + dump->unwind_data.capacity;
 }
 
 const struct jitted_code *jitdump_find(struct jitdump *dump, uint64_t address, int64_t time)
@@ -213,4 +232,29 @@ bool jitdump_describe(struct jitdump *dump, int descriptor, const struct jitted_
         find_line(read_lines(dump, descriptor, code->lines_record),
                   address - code->start + code->first_start + dump->line_address_excess, frame);
     return dump->name[0];
+}
+
+/*
+ * The specification has the header first. But V8 and CPython write it last, which is how perf reads
+ * it, and their offsets assume perf's layout: the .eh_frame follows the code, aligned to 8 bytes.
+ */
+struct span jitdump_read_eh_frame(struct jitdump *dump, int descriptor,
+                                  const struct jitted_code *code, uint64_t *address)
+{
+    uint8_t buffer[UNWIND_RECORD_SIZE];
+    struct cursor load =
+        read_at(descriptor, code->record + LOAD_CODE_SIZE_OFFSET, buffer, sizeof(uint64_t));
+    uint64_t code_size = cursor_u64(&load);
+    *address = code->first_start + code_size + -code_size % 8;
+    if (!code->unwind_record)
+        return (struct span){0};
+    struct cursor record = read_at(descriptor, code->unwind_record, buffer, sizeof(buffer));
+    cursor_u32(&record); /* type */
+    uint32_t record_size = cursor_u32(&record);
+    cursor_u64(&record); /* time */
+    uint64_t size = read_eh_frame_size(&record, record_size);
+    vector_reserve(&dump->unwind_data, size);
+    return read_at(descriptor, code->unwind_record + UNWIND_RECORD_SIZE, dump->unwind_data.items,
+                   size)
+        .bytes;
 }

@@ -1,6 +1,6 @@
 /*
- * A jitdump file: timed records of code being generated and moved, with its lines. The same address
- * can hold different functions over time. Only the ranges are held in memory.
+ * A jitdump file: timed records of code being generated and moved, with its lines and unwind data.
+ * The same address can hold different functions over time. Only the ranges are held in memory.
  */
 #pragma once
 
@@ -13,16 +13,18 @@ enum {
     JITDUMP_MAX_FUNCTIONS = 1 << 20,
     JITDUMP_MAX_NAME = 1024,
     JITDUMP_MAX_LINES_SIZE = 16 << 20, /* of one function's record */
+    JITDUMP_MAX_UNWIND_SIZE = 1 << 20,
 };
 
 /* One function's stay at one address. */
 struct jitted_code {
     uint64_t start;
-    uint64_t first_start; /* before any move; its lines refer to this */
+    uint64_t first_start; /* before any move; its lines and unwind data refer to this */
     int64_t from;
     int64_t until;
     uint64_t record;
-    uint64_t lines_record; /* or 0 */
+    uint64_t lines_record;  /* or 0 */
+    uint64_t unwind_record; /* or 0 */
 };
 
 /* All zeroes is an empty one. */
@@ -34,6 +36,9 @@ struct jitdump {
     VECTOR(struct jitted_code) stays;
     struct range_index code;    /* to an index in `stays` */
     struct table pending_lines; /* code address to record offset */
+    uint64_t pending_unwind;    /* a record that belongs to the next function, or 0 */
+    bool has_unwind_data;
+    byte_vector unwind_data;
     char name[JITDUMP_MAX_NAME];
     byte_vector lines;
     uint64_t lines_record;
@@ -50,3 +55,7 @@ const struct jitted_code *jitdump_find(struct jitdump *dump, uint64_t address, i
 /* The frame's strings are valid until the next call. */
 bool jitdump_describe(struct jitdump *dump, int descriptor, const struct jitted_code *code,
                       uint64_t address, struct symbol_frame *frame);
+
+/* The function's .eh_frame, valid until the next call, and its address before any move. */
+struct span jitdump_read_eh_frame(struct jitdump *dump, int descriptor,
+                                  const struct jitted_code *code, uint64_t *address);

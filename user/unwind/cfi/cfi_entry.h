@@ -1,4 +1,4 @@
-/* The entries of .eh_frame and .debug_frame, and the programs in them. Private to cfi.c. */
+/* The entries of .eh_frame and .debug_frame, and the programs in them. */
 #pragma once
 
 #include "unwind/cfi/cfi.h"
