@@ -140,6 +140,7 @@ def test_metrics_pass_promtool_and_count_what_was_sampled(busy):
         value for name, value in metrics.items() if name.startswith("incomplete_stacks_total"))
     assert metrics["whole_stack_ratio"] > 0.95
     assert metrics['lost_samples_total{cause="ring_full"}'] == 0
+    assert "skipped_ticks_total" in metrics
     for part in "bpf", "sampler", "web", "workers":
         assert metrics[f'cpu_seconds_total{{part="{part}"}}'] > 0
     resident = int(status_of(busy.web_pid)["VmRSS"].split()[0]) * 1024

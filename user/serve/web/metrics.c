@@ -63,6 +63,8 @@ static void write_sampling(const struct capture_stats *stats, FILE *stream)
                                          {0}});
     write_single(stream, "throttles_total", "Times that the kernel paused sampling.",
                  stats->throttles);
+    write_single(stream, "skipped_ticks_total", "Samples that were due, and were never taken.",
+                 stats->skipped_ticks);
     write_single(stream, "mapping_event_gaps_total", "Times that mapping events were lost.",
                  stats->task_event_gaps);
     write_single(stream, "whole_stacks_total", "Samples whose stack is whole.",
