@@ -25,6 +25,6 @@ CHECK_FILES := support report views output_files manual symbolize symbol_names s
 .PHONY: check
 check: all unit-tests
 	@PYTHONDONTWRITEBYTECODE=1 BPFPROF=$(abspath $(BUILD))/bpfprof /usr/bin/python3 -m pytest -q \
-		--numprocesses 2 --dist loadgroup -m 'not root' $(CHECK_FILES:%=tests/e2e/test_%.py)
+		--numprocesses 2 --dist loadgroup -m 'not root' $(CHECK_FILES:%=tests/e2e/*/test_%.py)
 
 -include $(SANITIZED_OBJECTS:.o=.d) $(UNIT_TESTS:=.d)
