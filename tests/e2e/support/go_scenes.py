@@ -1,10 +1,12 @@
 """What a true profile of each scene of the Go workloads looks like, on any machine and release."""
+import re
 
 MAIN = ("runtime.main", "main.main", "workloads/cpu.RunScenes")
 
 # Below these, a goroutine that is just starting or ending has only frames that Go hides.
 HIDDEN_ROOTS = {"runtime.goexit1", "runtime.asyncPreempt", "runtime.sigreturn",
                 "runtime.sigreturn__sigaction", "__kernel_rt_sigreturn"}
+GO_WRAPPER = r"(main\.\w+Scene|runtime\.\w+)(\.func|\.gowrap|·dwrap·)\d+|runtime\.goexit"
 # The first frame of a goroutine, of the scheduler, or of a thread that C started.
 ROOTS = {
     "runtime.main", "runtime.mcall", "runtime.morestack", "runtime.mstart", "runtime.rt0_go",
@@ -40,7 +42,9 @@ def is_go_code(sample):
 
 
 def has_true_root(sample):
-    return path(sample)[0] in ROOTS or path(sample)[0].startswith("runtime.gcenable")
+    # The wrapper of a `go` statement is hidden, unless it is all that the goroutine has.
+    return (path(sample)[0] in ROOTS or path(sample)[0].startswith("runtime.gcenable") or
+            bool(re.fullmatch(GO_WRAPPER, " ".join(path(sample)))))
 
 
 def check_roots(profile):

@@ -46,6 +46,12 @@ struct wait_part {
     struct source_label labels[5];
 };
 
+/* Beside ticks the count is of samples, and not an estimate of the waits. */
+static bool counts_samples(const struct source_run *run)
+{
+    return run->options->source->triggers[0] == &clock_trigger;
+}
+
 static void add_part(const struct source_run *run, const struct raw_sample *sample,
                      struct recorded_sample recorded, struct wait_part *part)
 {
@@ -57,7 +63,8 @@ static void add_part(const struct source_run *run, const struct raw_sample *samp
         return;
     double scale =
         part->weight == TRUE_LENGTH ? 1 : (double)part->weight / (double)(part->end - part->start);
-    state->uncounted_waits += part->is_first ? scale : 0;
+    if (part->is_first)
+        state->uncounted_waits += counts_samples(run) ? 1 : scale;
     int64_t values[] = {(int64_t)state->uncounted_waits, (int64_t)((double)(end - start) * scale)};
     state->uncounted_waits -= (double)values[0];
 
@@ -99,7 +106,8 @@ static void add_wait(const struct source_run *run, const struct raw_sample *samp
     struct wait_part runnable = {woken,
                                  end,
                                  wait->runnable_weight,
-                                 woken <= MAX(since, counted_from(run->time, record->pid)),
+                                 woken <= MAX(since, counted_from(run->time, record->pid)) ||
+                                     (counts_samples(run) && wait->sleep_weight == PASSED_OVER),
                                  {{LABEL_STATE, .text = thread_state_name(THREAD_RUNNABLE)}}};
     add_part(run, sample, recorded, &runnable);
     if (wait->sleep_weight == PASSED_OVER)
