@@ -174,8 +174,8 @@ static int64_t do_rounds(struct capture *capture)
         recording_writer_is_heavy(&pipeline->writer))
         eventfd_write(capture->heavy_signal, 1);
     int64_t pause = pipeline_has_jobs(pipeline) ? WORKER_TICK : DRAIN_INTERVAL;
-    int64_t until_poll =
-        polling_pause(&capture->polling, &capture->maps, pipeline->new_stacks, now);
+    struct stack_counts stacks = {pipeline->new_stacks, pipeline->stats.by_end[STACK_CODE_GONE]};
+    int64_t until_poll = polling_pause(&capture->polling, &capture->maps, stacks, now);
     pause = MIN(pause, until_poll);
     return MIN(MIN(now + pause, deadline), capture->reopen_at);
 }

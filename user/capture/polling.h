@@ -8,12 +8,19 @@
 
 #include "capture/kernel/maps.h"
 
+/* So far. */
+struct stack_counts {
+    uint64_t new_ones;
+    uint64_t too_late; /* their code had gone before it was read */
+};
+
 /* All zeroes at first. */
 struct polling {
     int64_t counted_since;
-    uint64_t earlier_stacks;
+    struct stack_counts earlier;
+    int64_t forbidden_until;
 };
 
-/* `stacks` is how many have been new so far. Returns how long the thread may sleep, or FOREVER. */
-int64_t polling_pause(struct polling *polling, struct kernel_maps *maps, uint64_t stacks,
+/* Returns how long the thread may sleep, or FOREVER. */
+int64_t polling_pause(struct polling *polling, struct kernel_maps *maps, struct stack_counts stacks,
                       int64_t now);
