@@ -122,7 +122,7 @@ ASSEMBLY = """.text
 .globl main; .type main, @function
 main: nop; ret
 .size main, 2
-after_main: nop; nop; ret
+after_main: nop; ret; nop
 sizeless: .cfi_startproc; nop; nop; ret; .cfi_endproc
 .cfi_startproc; nop; nop; ret; .cfi_endproc
 .section .note.GNU-stack, "", @progbits
@@ -133,6 +133,6 @@ def test_no_address_takes_a_neighbours_name(tmp_path):
     program = tmp_path / "gaps"
     run("gcc", "-xassembler", "-", "-o", program, input=ASSEMBLY)
     main = next(symbol.address for symbol in functions(program) if symbol.name == "main")
-    answers = symbolize(program, [main + offset for offset in (1, 3, 7, 8, 10)])
+    answers = symbolize(program, [main + offset for offset in (1, 3, 4, 7, 8, 10)])
     assert [frames[0].name for frames in answers] == [
-        "main", f"gaps+{main + 3:#x}", "sizeless", *[f"gaps+{main + 8:#x}"] * 2]
+        "main", "after_main", f"gaps+{main + 4:#x}", "sizeless", *[f"gaps+{main + 8:#x}"] * 2]
