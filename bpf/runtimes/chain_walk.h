@@ -71,7 +71,9 @@ GLOBAL int walk_chain(__u32 slot)
     chain->is_urgent = 0;
     chain->stage = 0;
     chain->process_key = mix(process, stack_epoch);
-    chain->copied_bytes = 0;
+    /* One process whose functions are always new must leave room for the others' stacks. */
+    int is_crowded = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > settings.ring_size / 3;
+    chain->copied_bytes = is_crowded ? MAX_CHAIN_COPY - MAX_CHAIN_COPY / 32 : 0;
     chain->header = walk->sample.header;
     chain->header.type = RECORD_CHAIN;
     chain->summary = (struct chain_summary){

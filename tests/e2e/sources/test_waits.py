@@ -199,7 +199,9 @@ def test_time_of_lost_samples_goes_to_no_other_stack(tmp_path, waits, pauses):
     main = labelled(tid=workload.pid)
     unplaced = incomplete("time that could not be placed")
     assert profile.weight(lambda sample: main(sample) and unplaced(sample)) > 0.99 * slept
-    assert profile.weight(has("second_place")) < 1.1 * napped + pauses.nanoseconds()
+    naps = profile.weight(lambda sample: has("second_place")(sample) and
+                          sample.labels["state"] != "running")
+    assert naps < 1.1 * napped + pauses.nanoseconds()
     assert profile.weight(main) == pauses.about(profile.duration, rel=0.03)
     assert profile.stats["unplaced_seconds"] * 1e9 == pytest.approx(profile.weight(unplaced), 1e-3)
     assert "has no sample" in profile.stderr

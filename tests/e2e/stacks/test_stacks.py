@@ -30,7 +30,9 @@ def play(directory, program, scene, milliseconds=500, *options, samples=None):
     ("last_call", ["never_returns", "leaf"]),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_shape_is_whole_and_finished_in_the_kernel(tmp_path, shapes, scene, callees):
-    profile = play(tmp_path, shapes, scene, 800)
+    # The first run has the files read, so that a slow start decides nothing.
+    profile = record(tmp_path, "--", "sh", "-c", f"{shapes} callback 100; {shapes} {scene} 1500",
+                     rate=1999, samples=2000)
     profile.assert_stacks(starts_with("main", scene, *callees), has("leaf"), samples=1000)
     profile.assert_stacks(leads_to_a_root)
     assert profile.stats["finished_in_kernel_share"] >= 0.95

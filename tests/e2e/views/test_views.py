@@ -141,8 +141,8 @@ def test_waits_are_told_apart_by_who_called_the_library(tmp_path):
             .add(["main", Call("debit", "/src/bank.c", 9), *blocked], 30, wait="lock")
             .add(["main", Call("credit", "/src/bank.c", 20), *blocked], 10, wait="lock"))
     assert words(table(report(made.write(tmp_path / "waits")).stdout, "Called from")) == [
-        "30ms 75.0% lock debit bank.c:9 > pthread_mutex_lock",
-        "10ms 25.0% lock credit bank.c:20 > pthread_mutex_lock"]
+        "30ms 75.0% lock debit bank.c:9 > pthread_mutex_lock", "from main",
+        "10ms 25.0% lock credit bank.c:20 > pthread_mutex_lock", "from main"]
 
 
 def boxes(svg):

@@ -11,7 +11,7 @@
 
 enum {
     /* What a process may have read and kept for it, in bytes. A real one needs it only at first. */
-    BYTES_AT_ONCE = 32 << 20,
+    BYTES_AT_ONCE = 8 << 20,
     BYTES_PER_MILLISECOND = 2048,
     COST_OF_AN_ATTEMPT = 256,
     MOST_ENTRIES = 16384,
