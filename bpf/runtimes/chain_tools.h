@@ -49,7 +49,10 @@ PORTABLE int chain_is_new(struct chain *chain, __u64 identity)
 
 PORTABLE void chain_copy(struct chain *chain, __u64 address, __u64 size)
 {
-    size = size < MAX_CHAIN_COPY ? size : MAX_CHAIN_COPY;
+    /* A page more than is left, so that a function of ordinary size is never cut. */
+    __s64 left = MAX_CHAIN_COPY - (__s64)chain->copied_bytes;
+    __u64 most = COPY_PAGE_SIZE + (left > 0 ? left : 0);
+    size = size < most ? size : most;
     chain->copied_bytes += size + COST_OF_A_COPY;
     copy_memory(chain->header.slot, address, address + size);
 }

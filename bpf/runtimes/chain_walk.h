@@ -71,7 +71,7 @@ GLOBAL int walk_chain(__u32 slot)
     chain->is_urgent = 0;
     chain->stage = 0;
     chain->process_key = mix(process, stack_epoch);
-    /* One process whose functions are always new must leave room for the others' stacks. */
+    /* A process with long chains of ever new functions must leave room for the others' stacks. */
     int is_crowded = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > settings.ring_size / 3;
     chain->copied_bytes = is_crowded ? MAX_CHAIN_COPY - MAX_CHAIN_COPY / 32 : 0;
     chain->header = walk->sample.header;
@@ -92,6 +92,8 @@ GLOBAL int walk_chain(__u32 slot)
     if (outcome == CHAIN_WHOLE && !chain->summary.frame_count)
         return 0;
     __u64 count = chain->summary.native_count + chain->summary.frame_count * CHAIN_FRAME_WORDS;
+    if (is_crowded && count > MAX_CHAIN_WORDS / 4)
+        return 1;
     OPAQUE(count);
     if (count <= MAX_CHAIN_WORDS)
         bpf_ringbuf_output(&records, &chain->header,

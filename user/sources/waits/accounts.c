@@ -112,16 +112,18 @@ void accounts_settle(struct accounts *accounts, struct recording *recording, int
 {
     struct accounts next = {0};
     vector_for_each(thread, &accounts->threads) {
-        for (enum account_kind kind = 0; kind < ACCOUNT_KIND_COUNT; kind++) {
-            thread->by_kind[kind].scale = 1;
-            int64_t unplaced =
-                !thread->lifetime ? 0
-                : kind == ACCOUNT_RUNNING
-                    ? settle_running(&thread->by_kind[kind], period)
-                    : settle_waiting(thread, accounts->largest_wait_estimate, length);
-            if (unplaced >= LEAST_UNPLACED)
-                take(context, &thread->latest, kind, unplaced);
-        }
+        struct account *running = &thread->by_kind[ACCOUNT_RUNNING];
+        running->scale = thread->by_kind[ACCOUNT_WAITING].scale = 1;
+        int64_t waited =
+            thread->lifetime ? settle_waiting(thread, accounts->largest_wait_estimate, length) : 0;
+        /* At the window's edges, that much may have been running and not waiting. */
+        if (waited > 0 && waited <= running->allowance)
+            running->measured += TAKE(waited, 0);
+        int64_t ran = thread->lifetime ? settle_running(running, period) : 0;
+        if (waited >= LEAST_UNPLACED)
+            take(context, &thread->latest, ACCOUNT_WAITING, waited);
+        if (ran >= LEAST_UNPLACED)
+            take(context, &thread->latest, ACCOUNT_RUNNING, ran);
         /* These waits ended after the sweep, so the next recording gets their measurement. */
         if (thread->waited_since_latest &&
             (thread->lifetime || thread->waited_since_latest != thread->carried)) {
