@@ -56,7 +56,7 @@ static enum stack_end find_facts(void *context, void *file, uint64_t address, bo
 
 static void unwind(struct unwind_file *file, uint64_t start, uint64_t size)
 {
-    static const struct code_reader reader = {find_the_region, find_rule, find_facts, NULL};
+    static const struct code_reader reader = {find_the_region, find_rule, .find_facts = find_facts};
     uint64_t reached = start;
     unwind_file_visit(file, start, start + size, check_no_gap, &reached);
     if (reached != start + size)

@@ -34,7 +34,7 @@ static enum stack_end find_facts(void *context, void *file, uint64_t address, bo
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const struct code_reader reader = {find_the_region, find_rule, find_facts, NULL};
+    static const struct code_reader reader = {find_the_region, find_rule, .find_facts = find_facts};
     const struct cursor whole = cursor_at((struct span){data, size}, 0);
     struct accepted accepted = {0};
     const char *build_id;

@@ -21,12 +21,13 @@ CASES = {
 # QEMU notices that other counters have overflowed only when that of cycles does, or at a tick.
 ARM64_CASES = {
     "counters": f"{RECORD} -e cycles,instructions,r8 -F 3000 -- events instructions 600",
+    # At a high rate the totals would be low by what sampling itself takes, 9% at 3,000.
     "crowded": f"""
         mkfifo go
         events crowded 1000 wait 0<>go >counts & target=$!
         until_true test -s counts
         (until_true sh -c 'cat /proc/*/task/*/comm | grep -q bpfprof-drain'; echo >go) &
-        {RECORD} -e cycles,instructions -F 3000 -p $target
+        {RECORD} -e cycles,instructions -F 700 -p $target
         cat counts""",
     "lacking": f"{RECORD} -e cache-misses -- true",
     "listed": "bpfprof check --events",

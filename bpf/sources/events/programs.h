@@ -10,7 +10,7 @@
 #include "bpf/core/thinning.h"
 #include "bpf/sources/clock/programs.h"
 
-#define MULTIPLEXING_MEMORY 100000000ULL /* nanoseconds */
+#define MULTIPLEXING_MEMORY 1000000000ULL /* nanoseconds */
 #define SCALE_SHIFT 12
 #define LONGEST_BLOCK (1 << 20)
 

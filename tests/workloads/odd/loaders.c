@@ -20,8 +20,8 @@ typedef void routine(void);
 static routine *load(unsigned copied_flags)
 {
     Elf64_Ehdr header;
-    long offset = atol(getenv("OFFSET"));
-    int file = open(getenv("LIBRARY"), O_RDONLY);
+    long offset = atol(getenv("OFFSET") ?: "0");
+    int file = open(getenv("LIBRARY") ?: "", O_RDONLY);
     char *base = mmap(NULL, 1 << 20, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pread(file, &header, sizeof(header), offset) < 0)
         err(1, "library");

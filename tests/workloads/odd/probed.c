@@ -34,6 +34,7 @@ FRAME static void middle(void)
     leaf();
 }
 
+/* NOLINTNEXTLINE(clang-diagnostic-unknown-attributes): only gcc builds this */
 __attribute__((noipa)) static void jumps_on(void)
 {
     middle();

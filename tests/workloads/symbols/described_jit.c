@@ -102,7 +102,7 @@ static void generate(uint8_t *place, const char *name, uint8_t frame_size)
     memcpy(place, function.code, CODE_SIZE);
     if (!name)
         return;
-    strcpy(function.name, name);
+    snprintf(function.name, sizeof(function.name), "%s", name);
     if (!is_mode("absent"))
         describe(is_mode("wrong") ? frame_size - 16 : frame_size);
     uint64_t start = (uintptr_t)place;
