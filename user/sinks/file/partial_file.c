@@ -10,8 +10,8 @@
 #include "host/invoking_user.h"
 #include "sinks/file/output_file.h"
 
-/* That leaves as long again for naming, before the file is ten seconds behind. */
-#define INTERVAL (5 * SECOND)
+/* With the time that naming takes, it is then at most 10 s behind. */
+#define INTERVAL (8 * SECOND)
 
 enum {
     LEAST_APPENDED_SIZE = 1 << 20, /* before it is worth writing anew */
