@@ -230,6 +230,7 @@ static void add_sample(struct pipeline *pipeline, struct raw_sample *sample)
     const struct source *source = pipeline->options->source;
     const struct sample_record *record = sample->record;
     bool has_frames = known_stacks_fill_in(&pipeline->known_stacks, sample);
+    bool waits = false;
     /* A thread asleep at the start may next be seen as it dies, so its files are opened now. */
     bool is_asleep_at_start = sample->sleeper.is_still_asleep &&
                               pipeline->time.started_at == FOREVER && !pipeline->time.launched_pid;
@@ -239,10 +240,11 @@ static void add_sample(struct pipeline *pipeline, struct raw_sample *sample)
         pipeline->stats.filtered++;
     else if (!has_frames)
         pipeline->stats.lost_to_unknown_stack++;
-    else if (!try_to_keep(pipeline, sample, &pipeline->progress, true))
+    else if ((waits = !try_to_keep(pipeline, sample, &pipeline->progress, true)))
         waiting_samples_add(&pipeline->waiting, sample, &pipeline->progress);
     stack_progress_reset(&pipeline->progress);
-    if (pipeline->waiting.bytes > pipeline->waiting.byte_limit)
+    /* Misses can keep this thread busy for good, and only the workers' answers end them. */
+    if (waits)
         pipeline_serve_workers(pipeline);
 }
 
