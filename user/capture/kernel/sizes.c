@@ -18,13 +18,16 @@ uint32_t power_of_two(uint64_t wanted, uint32_t least, uint32_t most)
     return least;
 }
 
-/* An open code file holds two descriptors, and each of two recordings can hold twice as many. */
+/*
+ * An open code file holds two descriptors. Twice as many files again can be held by each of two
+ * recordings, and by the jobs that wait for a slow worker.
+ */
 static uint32_t open_file_limit(uint32_t cpus)
 {
     struct rlimit limit = {1024, 1024};
     getrlimit(RLIMIT_NOFILE, &limit);
     uint64_t spare = limit.rlim_cur - MIN(limit.rlim_cur, 3ULL * cpus + 64);
-    return MAX(MIN(spare / 6, 1024), 4);
+    return MAX(MIN(spare / 8, 1024), 4);
 }
 
 uint32_t sizes_slots_of(const struct trigger *trigger)
