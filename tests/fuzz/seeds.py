@@ -99,6 +99,9 @@ def legacy(scratch):
     yield from (path.read_bytes()[:8192].rpartition(b"\n")[0]
                 for path in (*scratch.glob("*.prof"), *scratch.glob("*.txt")))
     yield b"--- Thread 7f01 (name: main/7) stack: ---\n  0x401 0x502\n--- Memory map: ---\n"
+    for title in b"heapz", b"contentionz":
+        yield (b"--- %s 1 ---\nformat = java\nresolution = bytes\n 70 2 @ 0x3 0x4 0x5\n"
+               b" 0x3 a.B.c (B.java:7)\n 0x4 f(int) (/lib/a.so)\n 0x5 GC\n" % title)
 
 
 def perf_script(scratch):

@@ -118,6 +118,36 @@ def test_forms_that_no_public_tool_writes(tmp_path, text):
     assert ours.duration == theirs.duration and ours.mappings[0].file == "/bin/app"
 
 
+JAVA_PLACES = """
+ 0x0000003 shop.Cart.total (Cart.java:103)
+ 0x0000004 java.lang.Object.wait (Object.java:-1)
+ 0x0000005 Monitor::lock(Thread*) (/usr/lib/jvm/libjvm.so)
+ 0x0000006 GC
+"""
+JAVA_RECORDS = " 7048 1 @ 0x00000004 0x00000003\n 4752 9 @ 0x00000005 0x00000003\n 80 2 @ 0x6\n"
+JAVA = {
+    "heap": ("--- heapz 1 ---\nformat = java\nresolution = bytes\n" + JAVA_RECORDS).encode(),
+    "contention": ("--- contentionz 1 ---\nformat = java\nresolution = microseconds\n"
+                   "sampling period = 100\nms since reset = 6019923\n" + JAVA_RECORDS).encode(),
+    "cpu": struct.pack("19Q", 0, 3, 1, 10000, 0, 1, 2, 4, 3, 9, 2, 5, 3, 2, 1, 6, 0, 1, 0),
+}
+
+
+@pytest.mark.parametrize("kind", JAVA)
+def test_the_forms_of_googles_java_agent(tmp_path, kind):
+    def by_places(profile):
+        return {tuple((frame.name, frame.line) for frame in sample.frames): sample.values
+                for sample in profile.samples}
+
+    (tmp_path / "java").write_bytes(JAVA[kind] + JAVA_PLACES.encode())
+    ours, theirs = imported(tmp_path / "java"), as_pprof_reads(tmp_path / "java")
+    assert totals(ours) == totals(theirs) and ours.duration == theirs.duration
+    assert by_places(ours) == by_places(theirs) and len(ours.samples) == 3
+    assert {(frame.name, frame.file, frame.line) for sample in ours.samples
+            for frame in sample.frames if frame.mapping and frame.mapping.file == "[java]"} == {
+        ("shop.Cart.total", "Cart.java", 103), ("java.lang.Object.wait", "Object.java", 0)}
+
+
 @pytest.fixture(scope="module")
 def lopsided(tmp_path_factory):
     """Its name has what separates perf's fields."""
@@ -216,7 +246,8 @@ def test_kinds_of_frame_in_perf_script():
 HEAP = "heap profile: 1: 16 [2: 48] @ heapprofile\n1: 16 [2: 48] @ 0x11 0x21\n"
 
 
-@pytest.mark.parametrize("text", [PERF, HEAP], ids=["perf", "heap"])
+@pytest.mark.parametrize("text", [PERF, HEAP, JAVA["heap"].decode() + JAVA_PLACES],
+                         ids=["perf", "heap", "java"])
 @pytest.mark.parametrize("save", [
     lambda text: text.replace("\n", "\r\n").encode("utf-16"), lambda text: text.encode("utf-8-sig"),
     lambda text: ("\n" + text.expandtabs().replace("\n", " \n\n")).encode(),

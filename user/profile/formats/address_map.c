@@ -1,5 +1,7 @@
 #include "profile/formats/address_map.h"
 
+#include "profile/formats/java_places.h"
+
 struct mapping_line {
     struct profile_mapping mapping;
     struct span path;
@@ -61,8 +63,15 @@ void address_map_init(struct address_map *map, struct profile *profile, struct s
                             add_mapping(profile, parsed));
 }
 
+void address_map_init_java(struct address_map *map, struct profile *profile, struct span text)
+{
+    *map = (struct address_map){.profile = profile};
+    java_places_read(text, profile, &map->java_places);
+}
+
 void address_map_deinit(struct address_map *map)
 {
+    table_deinit(&map->java_places);
     range_index_deinit(&map->mappings);
     vector_deinit(&map->stack);
 }
@@ -83,8 +92,10 @@ const char *address_map_file(struct address_map *map, uint64_t address)
 
 void address_map_push(struct address_map *map, uint64_t address, const struct profile_line *line)
 {
-    vector_push(&map->stack, profile_add_location(map->profile, mapping_of(map, address), address,
-                                                  line, line != NULL));
+    const struct table_entry *place = table_find(&map->java_places, address);
+    vector_push(&map->stack, place ? place->value
+                                   : profile_add_location(map->profile, mapping_of(map, address),
+                                                          address, line, line != NULL));
 }
 
 uint32_t address_map_finish_stack(struct address_map *map)

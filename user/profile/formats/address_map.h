@@ -5,17 +5,20 @@
 #pragma once
 
 #include "base/range_index.h"
+#include "base/table.h"
 #include "profile/formats/text_lines.h"
 #include "profile/profile.h"
 
 struct address_map {
     struct profile *profile;
     struct range_index mappings;
-    u32_vector stack; /* leaf first */
+    struct table java_places; /* instead, in a profile of Java: see java_places.h */
+    u32_vector stack;         /* leaf first */
 };
 
 /* Adds the executable mappings among the lines of `text`, the program's own first. */
 void address_map_init(struct address_map *map, struct profile *profile, struct span text);
+void address_map_init_java(struct address_map *map, struct profile *profile, struct span text);
 void address_map_deinit(struct address_map *map);
 
 /* Whether the line is the title of a memory map. */

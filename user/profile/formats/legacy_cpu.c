@@ -1,6 +1,7 @@
 /*
  * The file is machine words: a header (0, 3, 0, the period in microseconds, 0), records (count,
- * depth, addresses), a last record (0, 1, 0), and then the memory map as text.
+ * depth, addresses), a last record (0, 1, 0), and then the memory map as text. Google's Java agent
+ * has 1 for the third word, and its list of places for the map.
  */
 #include <errno.h>
 
@@ -12,6 +13,7 @@ struct words {
     struct cursor cursor;
     size_t size;
     bool is_big_endian;
+    bool is_java;
 };
 
 static uint64_t next_word(struct words *words)
@@ -24,11 +26,13 @@ static uint64_t next_word(struct words *words)
 static uint64_t read_header(struct span bytes, struct words *words)
 {
     for (unsigned layout = 0; layout < 4; layout++) {
-        *words = (struct words){cursor_at(bytes, 0), layout & 1 ? 4 : 8, layout & 2};
+        *words =
+            (struct words){cursor_at(bytes, 0), layout & 1 ? 4 : 8, .is_big_endian = layout & 2};
         uint64_t header[5];
         for (size_t i = 0; i < ARRAY_COUNT(header); i++)
             header[i] = next_word(words);
-        if (!words->cursor.failed && !header[0] && header[1] == 3 && !header[2] && !header[4])
+        words->is_java = header[2];
+        if (!words->cursor.failed && !header[0] && header[1] == 3 && header[2] <= 1 && !header[4])
             return header[3];
     }
     return 0;
@@ -67,7 +71,7 @@ static int read_records(struct words words, struct address_map *map, struct erro
         for (uint64_t i = 0; i < depth; i++) {
             uint64_t address = next_word(&words);
             /* Some unwinders give the interrupted address again as their first. */
-            if (i == 0)
+            if (i == 0 || words.is_java)
                 address_map_push(map, leaf = address, NULL);
             else if (i > 1 || address != leaf)
                 address_map_push(map, address - 1, NULL);
@@ -93,6 +97,7 @@ int legacy_cpu_read(struct span bytes, struct profile *profile, struct error *er
     profile->period_type = profile->sample_types.items[1];
     profile->period = (int64_t)period * MICROSECOND;
     CLEANUP(address_map_deinit) struct address_map map;
-    address_map_init(&map, profile, span_from(bytes, end.cursor.position));
+    (words.is_java ? address_map_init_java
+                   : address_map_init)(&map, profile, span_from(bytes, end.cursor.position));
     return read_records(words, &map, error);
 }

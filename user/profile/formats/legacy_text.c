@@ -1,6 +1,7 @@
 /*
  * A first line that tells the kind, then records of "VALUES @ ADDRESS...", and maybe a memory map.
- * Go follows each record with comments that give its labels and name its frames.
+ * Go follows each record with comments that give its labels and name its frames. Google's Java
+ * agent has a list of places instead of the map.
  */
 #include <errno.h>
 #include <math.h>
@@ -11,7 +12,8 @@
 #include "profile/values.h"
 
 enum {
-    MOST_VALUES = 4
+    MOST_VALUES = 4,
+    JAVA_HEAP_PERIOD = 512 << 10, /* the file does not state it */
 };
 
 struct reader {
@@ -22,6 +24,7 @@ struct reader {
     bool (*take_values)(struct reader *reader, struct span *line);
     const char *complaint; /* about a line that is no record */
     bool is_sampled_heap;
+    bool is_java;
     int64_t cycles_per_second;
 
     int64_t values[MOST_VALUES];
@@ -75,6 +78,22 @@ static void undo_heap_sampling(int64_t *figures, int64_t period)
     }
 }
 
+static void label_with_size(struct reader *reader, const int64_t *figures)
+{
+    if (figures[0] > 0)
+        vector_push(&reader->labels, {.key = profile_add_string(reader->profile, "bytes"),
+                                      .number = figures[1] / figures[0]});
+}
+
+static bool take_java_heap_values(struct reader *reader, struct span *line)
+{
+    if (!take_decimal(line, &reader->values[1]) || !take_decimal(line, &reader->values[0]))
+        return false;
+    label_with_size(reader, reader->values);
+    undo_heap_sampling(reader->values, JAVA_HEAP_PERIOD);
+    return true;
+}
+
 static bool take_heap_values(struct reader *reader, struct span *line)
 {
     bool shows_allocated = reader->profile->sample_types.count == MOST_VALUES;
@@ -82,12 +101,7 @@ static bool take_heap_values(struct reader *reader, struct span *line)
     int64_t *allocated = reader->values + (shows_allocated ? 0 : 2);
     if (!take_heap_figures(line, in_use, allocated))
         return false;
-    const int64_t *sized = in_use[0] || !shows_allocated ? in_use : allocated;
-    if (sized[0] > 0) {
-        struct profile_label size = {.key = profile_add_string(reader->profile, "bytes"),
-                                     .number = sized[1] / sized[0]};
-        vector_push(&reader->labels, size);
-    }
+    label_with_size(reader, in_use[0] || !shows_allocated ? in_use : allocated);
     if (reader->is_sampled_heap) {
         undo_heap_sampling(in_use, reader->profile->period);
         undo_heap_sampling(allocated, reader->profile->period);
@@ -105,6 +119,8 @@ static bool take_contention_values(struct reader *reader, struct span *line)
     if (period > 0 && reader->cycles_per_second > 0)
         *delay = value_of_real((double)*delay * (double)period /
                                ((double)reader->cycles_per_second / SECOND));
+    else if (period > 0 && reader->is_java && __builtin_mul_overflow(*delay, period, delay))
+        return false;
     return period <= 0 || !__builtin_mul_overflow(*count, period, count);
 }
 
@@ -160,15 +176,10 @@ static bool take_setting(struct span line, const char *key, int64_t *value)
     return take_prefix(&line, key) && take_token(&line, "=") && take_decimal(&line, value);
 }
 
-/* "--- mutex:", and then lines of KEY=VALUE. */
-static bool start_contention(struct reader *reader, struct span line)
+/* Reads the lines of KEY=VALUE under the title. Returns the unit that they state, or `unit`. */
+static const char *read_settings(struct reader *reader, const char *unit)
 {
-    if (!span_starts_with(line, "--- contention") && !span_starts_with(line, "--- mutex:"))
-        return false;
     struct profile *profile = reader->profile;
-    profile_add_sample_type(profile, "contentions", "count");
-    profile_add_sample_type(profile, "delay", "nanoseconds");
-    set_period(profile, "contentions", "count", 1);
     for (struct text_lines next = reader->lines;
          lines_next_content(&next) && span_contains(next.line, "="); reader->lines = next) {
         int64_t milliseconds;
@@ -176,9 +187,37 @@ static bool start_contention(struct reader *reader, struct span line)
         take_setting(next.line, "sampling period", &profile->period);
         if (take_setting(next.line, "ms since reset", &milliseconds))
             profile->duration = value_of_real((double)milliseconds * MILLISECOND);
+        if (take_prefix(&next.line, "format") && take_token(&next.line, "="))
+            reader->is_java = take_token(&next.line, "java");
+        else if (take_prefix(&next.line, "resolution") && take_token(&next.line, "="))
+            unit = profile_string(profile, add_text(reader, span_trim(next.line)));
     }
+    return unit;
+}
+
+static bool start_contention(struct reader *reader, struct span line)
+{
+    if (!span_starts_with(line, "--- contention") && !span_starts_with(line, "--- mutex:"))
+        return false;
+    struct profile *profile = reader->profile;
+    set_period(profile, "contentions", "count", 1);
+    profile_add_sample_type(profile, "contentions", "count");
+    profile_add_sample_type(profile, "delay", read_settings(reader, "nanoseconds"));
     reader->take_values = take_contention_values;
     reader->complaint = "is not a contention record, which reads \"CYCLES COUNT @ ADDRESS...\"";
+    return true;
+}
+
+static bool start_java_heap(struct reader *reader, struct span line)
+{
+    if (!span_starts_with(line, "--- heapz "))
+        return false;
+    set_period(reader->profile, "space", "bytes", JAVA_HEAP_PERIOD);
+    profile_add_sample_type(reader->profile, "inuse_objects", "count");
+    profile_add_sample_type(reader->profile, "inuse_space", read_settings(reader, "bytes"));
+    reader->is_java = true;
+    reader->take_values = take_java_heap_values;
+    reader->complaint = "is not a heap record, which reads \"BYTES OBJECTS @ ADDRESS...\"";
     return true;
 }
 
@@ -238,7 +277,8 @@ static void read_go_comment(struct reader *reader, struct span line)
     address_map_push(&reader->map, address, &place);
 }
 
-/* All are return addresses. A heap's start inside the allocator, which explains nothing. */
+/* All but Java's are return addresses. A heap's start inside the allocator, which explains nothing.
+ */
 static void push_addresses(struct reader *reader)
 {
     const u64_vector *addresses = &reader->addresses;
@@ -247,7 +287,7 @@ static void push_addresses(struct reader *reader)
            strstr(address_map_file(&reader->map, addresses->items[first]), "libtcmalloc"))
         first++;
     for (size_t i = first; i < addresses->count; i++)
-        address_map_push(&reader->map, addresses->items[i] - 1, NULL);
+        address_map_push(&reader->map, addresses->items[i] - !reader->is_java, NULL);
 }
 
 static int read_record(struct reader *reader, struct error *error)
@@ -286,7 +326,8 @@ static bool ends_section(struct span line)
 static int read_records(struct reader *reader, struct error *error)
 {
     int result = 0;
-    while (result == 0 && lines_next_content(&reader->lines) && !ends_section(reader->lines.line))
+    while (result == 0 && lines_next_content(&reader->lines) && !ends_section(reader->lines.line) &&
+           !(reader->is_java && span_starts_with(reader->lines.line, "0x")))
         result = read_record(reader, error);
     return result;
 }
@@ -326,11 +367,15 @@ int legacy_text_read(struct span text, struct profile *profile, struct error *er
         return -ENOEXEC;
     struct span title = reader.lines.line;
     if (!start_counts(&reader, title) && !start_heap(&reader, title) &&
-        !start_contention(&reader, title) && !start_threads(&reader, title))
+        !start_contention(&reader, title) && !start_threads(&reader, title) &&
+        !start_java_heap(&reader, title))
         return -ENOEXEC;
     struct text_lines map = reader.lines;
     while (lines_next(&map) && !address_map_starts_at(map.line))
         continue;
-    address_map_init(&reader.map, profile, map.rest);
+    if (reader.is_java)
+        address_map_init_java(&reader.map, profile, reader.lines.rest);
+    else
+        address_map_init(&reader.map, profile, map.rest);
     return reader.take_values ? read_records(&reader, error) : read_threads(&reader, error);
 }

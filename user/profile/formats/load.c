@@ -24,7 +24,6 @@ static const struct {
     {"PERFILE2", 0, "a perf.data file; read it with 'perf script | bpfprof report -'"},
     {" trace", 7, "a Go execution trace; open it with 'go tool trace'"},
     {"goroutine ", 0, "a dump of goroutine stacks; fetch it with ?debug=1, or without ?debug="},
-    {"--- heapz ", 0, "a heap profile of Google's Java agent; convert it with 'pprof -proto'"},
     {"FLR", 0, "a Java Flight Recorder file; convert it to pprof or folded stacks"},
     {"DTiJ", 0, "a jitdump file"},
     {"\x28\xb5\x2f\xfd", 0, "compressed with zstd; decompress it first"},
