@@ -68,7 +68,10 @@ static struct go_heap_fields read_heap_fields(struct go_table *table, uint64_t g
     struct go_function function;
     if (!go_table_find_in_runtime(table, "runtime.procresize", &function))
         return (struct go_heap_fields){0};
-    uint64_t cache = target_of(data, go_type_used_by(table, &function, is_p), "mcache");
+    uint64_t processor = go_type_used_by(table, &function, is_p);
+    uint64_t queue = go_type_field(data, processor, "gcw").offset;
+    uint64_t barrier = go_type_field(data, processor, "wbBuf").offset;
+    uint64_t cache = target_of(data, processor, "mcache");
     uint64_t span = target_of(data, cache, "alloc");
     uint64_t special = target_of(data, span, "specials");
     uint64_t sudog = target_of(data, g, "waiting");
@@ -88,6 +91,7 @@ static struct go_heap_fields read_heap_fields(struct go_table *table, uint64_t g
         .sudog_element = pointer_offset(data, sudog, "elem"),
         .sudog_channel = pointer_offset(data, sudog, "c"),
         .sudog_next_of_g = offset_of(data, sudog, "waitlink"),
+        .mark_queue_size = queue && barrier - queue <= UINT16_MAX ? barrier - queue : 0,
     };
 }
 

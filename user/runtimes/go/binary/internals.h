@@ -26,6 +26,7 @@ struct go_heap_fields {
     uint16_t span_size, span_start, span_pages, span_class, span_state, span_object_size;
     uint16_t span_specials, special_size, special_offset, special_offset_size;
     uint16_t sudog_size, sudog_element, sudog_channel, sudog_next_of_g;
+    uint16_t mark_queue_size; /* of what a processor has before its write barrier's buffer */
 };
 
 struct go_range {

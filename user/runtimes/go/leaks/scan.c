@@ -44,8 +44,8 @@ static uint64_t find_barrier_buffer(struct leak_search *search, struct go_range 
     return 0;
 }
 
-/* Each of Go's processors logs pointers for the collector, and never clears that log. */
-static bool is_in_barrier_buffer(struct leak_search *search, uint64_t address)
+/* Each of Go's processors logs and queues pointers for the collector, and never clears them. */
+static bool is_collector_scratch(struct leak_search *search, uint64_t address)
 {
     struct go_range object = go_spans_object_at(&search->spans, address);
     if (object.end - object.start < SMALLEST_PROCESSOR ||
@@ -54,17 +54,30 @@ static bool is_in_barrier_buffer(struct leak_search *search, uint64_t address)
     if (!table_find(&search->barrier_buffers, object.start))
         table_insert(&search->barrier_buffers, object.start)->value =
             find_barrier_buffer(search, object);
-    return address - table_find(&search->barrier_buffers, object.start)->value <
-           BARRIER_BUFFER_SIZE;
+    uint64_t buffer = table_find(&search->barrier_buffers, object.start)->value;
+    return address < buffer + BARRIER_BUFFER_SIZE &&
+           address + search->process->internals->heap.mark_queue_size + 2 * sizeof(uint64_t) >=
+               buffer;
+}
+
+/*
+ * A flag in a frame often overwrites the lowest byte of a dead pointer. What is left leads to no
+ * lock and no pointer, as those are aligned. Just past an object's start, it may be a tag.
+ */
+static bool is_remnant_on_stack(uint64_t pointer, struct go_range object, uint32_t holder)
+{
+    return holder != HELD_BY_HEAP && holder != LEAK_ROOT && pointer % sizeof(uint32_t) &&
+           pointer - object.start >= sizeof(uint64_t);
 }
 
 static void note_pointer(struct leak_search *search, uint64_t pointer, uint32_t holder,
                          uint64_t address)
 {
     struct leak_graph *graph = &search->graph;
-    uint32_t held = leak_graph_find_object(graph, go_spans_object_at(&search->spans, pointer));
-    if (!graph->nodes.items[held].is_reachable &&
-        !(holder == HELD_BY_HEAP && is_in_barrier_buffer(search, address)))
+    struct go_range object = go_spans_object_at(&search->spans, pointer);
+    uint32_t held = leak_graph_find_object(graph, object);
+    if (!graph->nodes.items[held].is_reachable && !is_remnant_on_stack(pointer, object, holder) &&
+        !(holder == HELD_BY_HEAP && is_collector_scratch(search, address)))
         leak_graph_add_edge(graph, holder == HELD_BY_HEAP ? find_holder(search, address) : holder,
                             held);
 }
