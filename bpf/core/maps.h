@@ -62,6 +62,11 @@ struct walk {
 
 const volatile struct settings settings = {};
 
+#ifndef HAS_RUNTIME_CODE
+#define HAS_RUNTIME_CODE 1
+#endif
+#define LOADED_RUNTIMES (HAS_RUNTIME_CODE ? settings.runtimes : 0)
+
 /* User space changes it to have every stack sent afresh. */
 __u64 stack_epoch;
 /* User space changes it to go over to programs with more runtimes in one step, or to 0 to end. */

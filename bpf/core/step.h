@@ -137,7 +137,7 @@ GLOBAL int step_by_frame_pointer(__u32 slot)
         return WALK_MISSED;
     struct walk_position *at = &walk->at;
     __u64 code = 0;
-    if (at->is_exact || settings.runtimes & ALL_INTERPRETERS)
+    if (at->is_exact || LOADED_RUNTIMES & ALL_INTERPRETERS)
         bpf_probe_read_user(&code, sizeof(code), (void *)at->address);
     /* The page is being faulted in, most likely for a function's first instruction. */
     if (at->is_exact && !code)

@@ -9,7 +9,7 @@
 
 INLINE int may_have_bare_frames(void)
 {
-    return CALL_PUSHES && settings.runtimes & ALL_INTERPRETERS;
+    return CALL_PUSHES && LOADED_RUNTIMES & ALL_INTERPRETERS;
 }
 
 INLINE const struct loaded_interpreter *find_jit_caller(const struct walk *walk)

@@ -13,7 +13,7 @@
 #define MAX_CHAIN_COPY (128 * 1024)
 #define COST_OF_A_COPY 64
 
-#define HAS_INTERPRETER (settings.runtimes & ALL_INTERPRETERS)
+#define HAS_INTERPRETER (LOADED_RUNTIMES & ALL_INTERPRETERS)
 
 SHARED_ARRAY(interpreter_chains, struct chain); /* by slot */
 

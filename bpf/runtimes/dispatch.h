@@ -25,7 +25,7 @@
 
 INLINE int is_runtime_loaded(enum runtime_id runtime)
 {
-    return settings.runtimes >> runtime & 1;
+    return LOADED_RUNTIMES >> runtime & 1;
 }
 
 /* The Makefile lists the hooks.h of every folder here. */

@@ -4,7 +4,7 @@ GENERATED := $(BUILD)/generated
 BPF_ARCH := $(if $(filter aarch64 arm64,$(MACHINE)),arm64,x86)
 BPF_FLAGS := -target bpf -mcpu=v2 -std=gnu11 -O2 -g -D__TARGET_ARCH_$(BPF_ARCH) -iquote . -Iinclude \
 	-Ivmlinux -I$(GENERATED) -fdebug-prefix-map=$(CURDIR)=. -Wall -Wextra -Wno-unused-parameter
-BPF_HEADERS := $(shell find bpf include vmlinux -name '*.h')
+BPF_HEADERS := $(shell find bpf include vmlinux -name '*.h') bpf/programs.bpf.c
 LISTS := $(addprefix $(GENERATED)/each_,contract.h runtime_hooks.h trigger_programs.h)
 SKELETONS := $(patsubst bpf/%.bpf.c,$(GENERATED)/%.skel.h,$(wildcard bpf/*.bpf.c))
 

@@ -15,8 +15,10 @@ static bool is_host_overloaded(void)
     file_read_line("/proc/loadavg", line, sizeof(line));
     *strchrnul(line, '/') = '\0';
     const char *runnable = strrchr(line, ' ');
-    return runnable &&
-           strtol(runnable, NULL, 10) > THREADS_FOR_EACH_CPU * sysconf(_SC_NPROCESSORS_ONLN);
+    long count = runnable ? strtol(runnable, NULL, 10) : 0;
+    /* Counting the CPUs reads another file. */
+    return count > THREADS_FOR_EACH_CPU &&
+           count > THREADS_FOR_EACH_CPU * sysconf(_SC_NPROCESSORS_ONLN);
 }
 
 void urgency_follow_load(int usual_niceness)

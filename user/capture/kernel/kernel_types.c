@@ -82,6 +82,11 @@ static void list_names(const struct btf *own, struct interner *names)
     }
 }
 
+static bool is_listed(const struct interner *names, const char *name)
+{
+    return interner_find(names, name, strlen(name), &(uint32_t){0});
+}
+
 static bool choose_by_name(struct selection *selection, const struct interner *names)
 {
     vector_push(&selection->offsets, 0);
@@ -90,8 +95,7 @@ static bool choose_by_name(struct selection *selection, const struct interner *n
         size_t left = selection->types.size - offset;
         if (left < sizeof(*type) || btf_kind(type) >= ARRAY_COUNT(layouts) || left < size_of(type))
             return false;
-        const char *name = name_at(selection, type->name_off);
-        if (can_be_relocated(type) && interner_find(names, name, strlen(name), &(uint32_t){0}))
+        if (can_be_relocated(type) && is_listed(names, name_at(selection, type->name_off)))
             choose(selection, selection->offsets.count);
         vector_push(&selection->offsets, offset);
         offset += size_of(type);

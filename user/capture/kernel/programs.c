@@ -9,6 +9,7 @@
 #include "capture/probes/probes.h"
 #include "host/facts.h"
 #include "host/host.h"
+#include "native_programs.skel.h"
 #include "process/cgroups.h"
 #include "programs.skel.h"
 #include "runtimes/runtime.h"
@@ -247,17 +248,40 @@ static int open_maps(const struct programs_bpf *skeleton, const struct capture_t
     return 0;
 }
 
+/* The compiler makes these for the literals of one object, and the other may not have them. */
+static void forget_literal_maps(struct bpf_object_skeleton *parts)
+{
+    for (int i = parts->map_cnt; i-- > 0;)
+        if (strncmp(parts->maps[i].name, ".rodata.", strlen(".rodata.")) == 0)
+            parts->maps[i] = parts->maps[--parts->map_cnt];
+}
+
+/* Both objects have the same maps and programs, so one skeleton serves. */
+static int open_object(struct programs *programs, const char *types_path)
+{
+    LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = types_path);
+    programs->skeleton = must_calloc(1, sizeof(*programs->skeleton));
+    int result = programs_bpf__create_skeleton(programs->skeleton);
+    if (result < 0)
+        return result;
+    struct bpf_object_skeleton *parts = programs->skeleton->skeleton;
+    forget_literal_maps(parts);
+    if (!programs->settings.runtimes)
+        parts->data = native_programs_bpf__elf_bytes(&parts->data_sz);
+    return bpf_object__open_skeleton(parts, &options);
+}
+
 static int load(struct programs *programs, const struct capture_options *options,
                 const struct programs *previous, struct kernel_maps *maps, struct error *error)
 {
     libbpf_set_print(print_libbpf_message);
     AUTO_CLOSE int types = memfd_create("bpfprof-types", MFD_CLOEXEC);
     AUTO_FREE char *types_path = must_format("/proc/self/fd/%d", types);
-    LIBBPF_OPTS(bpf_object_open_opts, open_options, .btf_custom_path = types_path);
-    if (!(programs->skeleton = programs_bpf__open_opts(&open_options)))
-        return host_explain_failure("open the BPF programs", -errno, error);
-    int result = kernel_types_write(options->btf_path ?: KERNEL_BTF_PATH,
-                                    bpf_object__btf(programs->skeleton->obj), types);
+    int result = open_object(programs, types_path);
+    if (result < 0)
+        return host_explain_failure("open the BPF programs", result, error);
+    result = kernel_types_write(options->btf_path ?: KERNEL_BTF_PATH,
+                                bpf_object__btf(programs->skeleton->obj), types);
     if (result < 0)
         return host_explain_failure("read the kernel's types", result, error);
     set_sizes(programs, &maps->sizes);
