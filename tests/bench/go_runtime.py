@@ -1,10 +1,11 @@
 """Reading a Go program from outside: how long that takes, and what it costs the program."""
-import contextlib
+import math
+import os
 import signal
 import statistics
 import time
 
-from measuring import MEGABYTE, Metered, in_turn, print_row, ratio, spread
+from measuring import MEGABYTE, Metered, print_row, spread
 from support.go import NEWEST, STRIPPED, build_go
 from support.go_outside import check_leaks, scene
 from support.profiles import Profile
@@ -13,7 +14,7 @@ from support.tools import BPFPROF
 
 GOROUTINES = 100_000
 HEAP_MEGABYTES = 1024
-SPELLS_OF_WORK = 20
+PAIRS_PER_ROUND = 200
 
 
 def snapshots(folder, target, rounds):
@@ -29,24 +30,23 @@ def print_under(what, values, unit, most, scale=1):
 
 
 def measure_slowdown(folder, target, mode, rounds):
-    def work(reader):
-        with reader as recorder:
-            start = time.monotonic()
-            for _ in range(SPELLS_OF_WORK):
-                target.tell("go")
-            seconds = time.monotonic() - start
-            if recorder:
-                recorder.finish(signal.SIGINT)
-        return seconds
+    """The machine's speed drifts by far more than 1%, so brief spells are compared in pairs."""
+    def spell(recorder, is_read):
+        os.kill(recorder.pid, signal.SIGCONT if is_read else signal.SIGSTOP)
+        start = time.monotonic()
+        target.tell("go")
+        return time.monotonic() - start
 
     # With a duration, the snapshot modes look once a second.
-    read, alone = in_turn(
-        rounds,
-        lambda: work(recording(folder, "--mode", mode, "-p", target.pid, "-d", "1h", rate=None)),
-        lambda: work(contextlib.nullcontext()))
-    slowdown = ratio(read, alone) - 1
-    print_row(f"A Go program with 1,000 goroutines, under --mode {mode}", spread(read, "s"),
-              f"alone: {spread(alone, 's')}", f"{slowdown:+.1%}", "under 1%", slowdown < 0.01)
+    with recording(folder, "--mode", mode, "-p", target.pid, "-d", "1h", rate=None) as recorder:
+        pairs = [{is_read: spell(recorder, is_read) for is_read in (turn % 2 == 0, turn % 2 == 1)}
+                 for turn in range(rounds * PAIRS_PER_ROUND)]
+        os.kill(recorder.pid, signal.SIGCONT)
+        recorder.finish(signal.SIGINT)
+    slowdowns = [100 * math.log(pair[True] / pair[False]) for pair in pairs]
+    mean, error = statistics.mean(slowdowns), statistics.stdev(slowdowns) / len(pairs) ** 0.5
+    print_row(f"A Go program with 1,000 goroutines is slowed by `--mode {mode}`",
+              f"{mean:+.2f}% (standard error {error:.2f})", "", "", "under 1%", mean < 1)
 
 
 def measure(folder, rounds):

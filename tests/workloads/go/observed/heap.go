@@ -104,7 +104,7 @@ func largeScene(megabytes int) func() {
 
 // A fixed amount of computing and allocating, to be timed.
 func work() {
-	for i := 0; i < 200; i++ {
+	for i := 0; i < 40; i++ {
 		drop(20000, 64)
 	}
 }
