@@ -115,16 +115,42 @@ static bool wants_labels(const struct profile *profile, const struct profile_fil
     return true;
 }
 
+static bool names_waker(const struct profile *profile, uint32_t id)
+{
+    const struct profile_location *location = profile_location(profile, id);
+    return location->line_count && strncmp(name_of(profile, location->lines[0].function),
+                                           WAKER_PREFIX, strlen(WAKER_PREFIX)) == 0;
+}
+
+/* Of the frames from `start` to `end`, the first under all of the kernel's. */
+static size_t first_user_frame(const struct profile *profile, struct profile_stack stack,
+                               size_t start, size_t end)
+{
+    while (end > start && !is_kernel(profile, stack.locations[end - 1]))
+        end--;
+    return end;
+}
+
+/* Where a wait's own frames begin: past those of its waker, if it has them. */
+static size_t first_own_frame(const struct profile *profile, struct profile_stack stack)
+{
+    for (size_t i = 0; i < stack.count; i++)
+        if (names_waker(profile, stack.locations[i]))
+            return i + 1;
+    return 0;
+}
+
 /* As a recording with --user-only would have it: a stack with no user code reads "[kernel]". */
 static uint32_t copy_user_stack(struct profile_copier *copier, uint32_t id)
 {
     const struct profile *source = copier->from;
     struct profile_stack stack = profile_stack(source, id);
-    size_t first = stack.count;
-    while (first && !is_kernel(source, stack.locations[first - 1]))
-        first--;
     AUTO_VECTOR u32_vector locations = {0};
-    if (first &&
+    size_t own = first_own_frame(source, stack);
+    for (size_t i = first_user_frame(source, stack, 0, own); i < own; i++)
+        vector_push(&locations, copy_location(copier, stack.locations[i]));
+    size_t first = first_user_frame(source, stack, own, stack.count);
+    if (first > own &&
         (first == stack.count ||
          frame_kind(source, profile_location(source, stack.locations[first]), 0) == FRAME_NOTE))
         vector_push(&locations, profile_add_named_location(copier->to, "[kernel]"));

@@ -129,6 +129,17 @@ def test_user_only_gives_the_kernels_time_to_its_caller(tmp_path):
     assert folded(path, "--user-only", "--focus", "copy") == {"main;read": 1, "[kernel]": 1}
 
 
+def test_user_only_keeps_a_wakers_stack(tmp_path):
+    (tmp_path / "waits").write_text(
+        "main;read;vfs_read_[k];[woken by app];feed;write;vfs_write_[k] 1\n"
+        "main;sleep;schedule_[k];[woken by timer interrupt];hrtimer_wakeup_[k] 2\n"
+        "kthread_[k];[woken by app];feed;write;vfs_write_[k] 4\n")
+    assert folded(tmp_path / "waits", "--user-only") == {
+        "main;read;[woken by app];feed;write": 1,
+        "main;sleep;[woken by timer interrupt]": 2,
+        "[kernel];[woken by app];feed;write": 4}
+
+
 def test_a_go_method_can_be_pasted(tmp_path):
     path = MadeProfile().add(["main.(*T).Run"], 1).add(["other"], 1).write(tmp_path / "go")
     assert folded(path, "--focus", "main.(*T).Run") == {"main.(*T).Run": 1}
