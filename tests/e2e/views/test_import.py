@@ -148,6 +148,40 @@ def test_the_forms_of_googles_java_agent(tmp_path, kind):
         ("shop.Cart.total", "Cart.java", 103), ("java.lang.Object.wait", "Object.java", 0)}
 
 
+@pytest.mark.parametrize("source, file", [
+    ("Cart.java:-2", "Cart.java"), ("Cart.java", "Cart.java"), ("Native Method", ""),
+    ("Unknown Source", "")])
+def test_a_java_method_without_a_line_is_no_library(tmp_path, source, file):
+    (tmp_path / "java").write_bytes(JAVA["cpu"] + f"0x6 shop.Cart.add ({source})\n".encode())
+    assert {(frame.mapping.file, frame.file, frame.line)
+            for sample in imported(tmp_path / "java").samples for frame in sample.frames
+            if frame.name == "shop.Cart.add"} == {("[java]", file, 0)}
+
+
+@pytest.mark.parametrize("kind", JAVA)
+def test_a_java_profile_that_is_cut_says_which_places_it_lacks(tmp_path, kind):
+    (tmp_path / "java").write_bytes(JAVA[kind] + b"0x5 lock (/usr/lib/jvm/libjvm.so)\n")
+    done = report(tmp_path / "java")
+    assert "[place 0x3 is not in the file]" in done.stdout and "--binary" not in done.stderr
+    assert done.stdout.startswith("Profile of "), "a library is not the program"
+
+
+def test_a_resolution_marks_contention_as_javas(tmp_path):
+    (tmp_path / "java").write_bytes(
+        JAVA["contention"].replace(b"format = java\n", b"") + JAVA_PLACES.encode())
+    assert totals(imported(tmp_path / "java")) == totals(as_pprof_reads(tmp_path / "java"))
+
+
+@pytest.mark.parametrize("text", [
+    JAVA["heap"].decode() + JAVA_PLACES, "--- mutex:\ncycles/second=1000\n5 1 @ 0x11\n",
+    "heap profile: 1: 16 [2: 48] @ heapprofile\n1: 16 [2: 48] @ 0x11\nMAPPED_LIBRARIES:\n",
+], ids=["java", "mutex", "heap"])
+def test_joined_profiles_are_not_read_by_half(tmp_path, text):
+    (tmp_path / "joined").write_text(text * 2)
+    assert re.search(f"line {len(text.splitlines()) + 1} .* starts a second profile",
+                     report(tmp_path / "joined", status=1).stderr)
+
+
 @pytest.fixture(scope="module")
 def lopsided(tmp_path_factory):
     """Its name has what separates perf's fields."""

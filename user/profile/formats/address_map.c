@@ -65,7 +65,7 @@ void address_map_init(struct address_map *map, struct profile *profile, struct s
 
 void address_map_init_java(struct address_map *map, struct profile *profile, struct span text)
 {
-    *map = (struct address_map){.profile = profile};
+    *map = (struct address_map){.profile = profile, .is_java = true};
     java_places_read(text, profile, &map->java_places);
 }
 
@@ -92,10 +92,10 @@ const char *address_map_file(struct address_map *map, uint64_t address)
 
 void address_map_push(struct address_map *map, uint64_t address, const struct profile_line *line)
 {
-    const struct table_entry *place = table_find(&map->java_places, address);
-    vector_push(&map->stack, place ? place->value
-                                   : profile_add_location(map->profile, mapping_of(map, address),
-                                                          address, line, line != NULL));
+    vector_push(&map->stack, map->is_java
+                                 ? java_places_find(map->profile, &map->java_places, address)
+                                 : profile_add_location(map->profile, mapping_of(map, address),
+                                                        address, line, line != NULL));
 }
 
 uint32_t address_map_finish_stack(struct address_map *map)

@@ -12,6 +12,7 @@
 struct address_map {
     struct profile *profile;
     struct range_index mappings;
+    bool is_java;
     struct table java_places; /* instead, in a profile of Java: see java_places.h */
     u32_vector stack;         /* leaf first */
 };

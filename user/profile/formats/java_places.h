@@ -10,3 +10,5 @@
 
 /* Adds the location of each number in `text` to the profile, and to the table. */
 void java_places_read(struct span text, struct profile *profile, struct table *locations);
+/* The number is no address, so one that a cut file does not list gets a note that says so. */
+uint32_t java_places_find(struct profile *profile, const struct table *locations, uint64_t number);

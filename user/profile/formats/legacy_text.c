@@ -187,10 +187,12 @@ static const char *read_settings(struct reader *reader, const char *unit)
         take_setting(next.line, "sampling period", &profile->period);
         if (take_setting(next.line, "ms since reset", &milliseconds))
             profile->duration = value_of_real((double)milliseconds * MILLISECOND);
-        if (take_prefix(&next.line, "format") && take_token(&next.line, "="))
+        if (take_prefix(&next.line, "format") && take_token(&next.line, "=")) {
             reader->is_java = take_token(&next.line, "java");
-        else if (take_prefix(&next.line, "resolution") && take_token(&next.line, "="))
+        } else if (take_prefix(&next.line, "resolution") && take_token(&next.line, "=")) {
             unit = profile_string(profile, add_text(reader, span_trim(next.line)));
+            reader->is_java = true; /* no other form states one */
+        }
     }
     return unit;
 }
@@ -277,8 +279,7 @@ static void read_go_comment(struct reader *reader, struct span line)
     address_map_push(&reader->map, address, &place);
 }
 
-/* All but Java's are return addresses. A heap's start inside the allocator, which explains nothing.
- */
+/* All but Java's are return addresses. A heap's start in the allocator, which explains nothing. */
 static void push_addresses(struct reader *reader)
 {
     const u64_vector *addresses = &reader->addresses;
@@ -321,6 +322,19 @@ static int read_record(struct reader *reader, struct error *error)
 static bool ends_section(struct span line)
 {
     return span_starts_with(line, "---") || address_map_starts_at(line);
+}
+
+/* What follows the records is not read as records, so files that were joined would lose some. */
+static int refuse_second_profile(struct text_lines lines, struct error *error)
+{
+    static const char *const titles[] = {"heap profile:", "--- heapz ", "--- contention",
+                                         "--- mutex:"};
+    while (lines_next(&lines))
+        for (size_t i = 0; i < ARRAY_COUNT(titles); i++)
+            if (span_starts_with(lines.line, titles[i]))
+                return lines_refuse(&lines, error, -EBADMSG,
+                                    "starts a second profile; give each in a file of its own");
+    return 0;
 }
 
 static int read_records(struct reader *reader, struct error *error)
@@ -370,6 +384,9 @@ int legacy_text_read(struct span text, struct profile *profile, struct error *er
         !start_contention(&reader, title) && !start_threads(&reader, title) &&
         !start_java_heap(&reader, title))
         return -ENOEXEC;
+    int result = refuse_second_profile(reader.lines, error);
+    if (result < 0)
+        return result;
     struct text_lines map = reader.lines;
     while (lines_next(&map) && !address_map_starts_at(map.line))
         continue;
