@@ -39,6 +39,19 @@ static int set_limit(void *field, const char *argument, struct error *error)
     return 0;
 }
 
+static int set_order(void *field, const char *argument, struct error *error)
+{
+    struct diff *diff = field;
+    if (strcmp(argument, "own") == 0)
+        diff->report.order = ORDER_BY_OWN;
+    else if (strcmp(argument, "total") == 0)
+        diff->report.order = ORDER_BY_TOTAL;
+    else
+        return error_set(error, -EINVAL, "expected own or total");
+    diff->outputs.tables.sorts_by_total = diff->report.order == ORDER_BY_TOTAL;
+    return 0;
+}
+
 static const struct option_spec specs[] = {
     {"normalize", 0, NULL, "compare shares of each run's total, for runs that did unequal work",
      option_set_flag, offsetof(struct diff, normalizes)},
@@ -46,6 +59,9 @@ static const struct option_spec specs[] = {
      "exit with 3 if the total or a function rose by more than this share of the total, and by "
      "more than noise",
      set_limit, offsetof(struct diff, report)},
+    {"sort", 0, "ORDER",
+     "order functions by the change in their own or total cost, not with the likeliest cause first",
+     set_order, 0},
     {0},
 };
 
@@ -225,7 +241,8 @@ static int run(struct diff *diff)
     struct comparison_report report = diff->report;
     report.comparison = &comparison;
     struct outputs outputs = diff->outputs;
-    outputs.comparison = &report;
+    /* Instructions take the place of the table. */
+    outputs.comparison = outputs.disassemble ? NULL : &report;
     int status = outputs_write(&outputs, &after, &before);
     return (report.has_limit ? judge(&report) : 0) ?: status;
 }

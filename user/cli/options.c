@@ -117,6 +117,16 @@ static void print_option(const struct option_spec *spec)
     putchar('\n');
 }
 
+static bool is_replaced(const struct command_line *line, const struct option_group *group,
+                        const struct option_spec *spec)
+{
+    for (const struct option_group *earlier = line->groups; earlier < group; earlier++)
+        for (const struct option_spec *other = earlier->specs; other->name; other++)
+            if (strcmp(other->name, spec->name) == 0)
+                return true;
+    return false;
+}
+
 static void print_help(const struct command_line *line)
 {
     printf("Usage: bpfprof %s %s\n\n%s\n", line->command, line->synopsis, line->description);
@@ -124,7 +134,7 @@ static void print_help(const struct command_line *line)
         if (group->title)
             printf("\n%s:\n", group->title);
         for (const struct option_spec *spec = group->specs; spec->name; spec++)
-            if (spec->help)
+            if (spec->help && !is_replaced(line, group, spec))
                 print_option(spec);
     }
     print_option(&help_spec);
@@ -159,7 +169,8 @@ static void parser_init(struct parser *parser, const struct command_line *line)
     parser_add(parser, &help_spec, NULL);
     for (const struct option_group *group = line->groups; group->specs; group++)
         for (const struct option_spec *spec = group->specs; spec->name; spec++)
-            parser_add(parser, spec, (char *)group->settings + spec->offset);
+            if (!is_replaced(line, group, spec))
+                parser_add(parser, spec, (char *)group->settings + spec->offset);
     vector_push(&parser->long_options, (struct option){0});
     vector_push(&parser->letters, '\0');
 }

@@ -8,6 +8,8 @@
  *         {0},
  *     };
  *     const struct option_group groups[] = {{"Options", specs, &mine}, shared_group(&other), {0}};
+ *
+ * An option replaces one of the same name in a later group.
  */
 #pragma once
 

@@ -251,6 +251,11 @@ static bool is_noise(const struct function_change *row)
     return change_is_noise(row->own) && change_is_noise(row->total);
 }
 
+static int compare_sizes(struct change left, struct change right)
+{
+    return COMPARE(fabs(change_size(right)), fabs(change_size(left)));
+}
+
 static int compare_causes(const void *first, const void *second)
 {
     const struct function_change *left = first;
@@ -262,9 +267,34 @@ static int compare_causes(const void *first, const void *second)
     /* Of a new chain of calls, the outermost is the one that somebody added. */
     if (!order && left->blame > 0 && left->total.before == 0 && right->total.before == 0)
         order = COMPARE(left->depth, right->depth);
-    order = order ?: COMPARE(fabs(change_size(right->own)), fabs(change_size(left->own)));
-    order = order ?: COMPARE(fabs(change_size(right->total)), fabs(change_size(left->total)));
+    order = order ?: compare_sizes(left->own, right->own);
+    order = order ?: compare_sizes(left->total, right->total);
     return order ?: COMPARE(right->depth, left->depth) ?: COMPARE(left->function, right->function);
+}
+
+static int compare_own(const void *first, const void *second)
+{
+    const struct function_change *left = first;
+    const struct function_change *right = second;
+    return compare_sizes(left->own, right->own) ?: compare_causes(first, second);
+}
+
+static int compare_totals(const void *first, const void *second)
+{
+    const struct function_change *left = first;
+    const struct function_change *right = second;
+    return compare_sizes(left->total, right->total) ?: compare_causes(first, second);
+}
+
+function_change_vector comparison_rows(const struct comparison *comparison,
+                                       enum comparison_order order)
+{
+    function_change_vector rows = {0};
+    vector_for_each(row, &comparison->functions)
+        vector_push(&rows, *row);
+    if (order != ORDER_BY_CAUSE)
+        vector_sort(&rows, order == ORDER_BY_OWN ? compare_own : compare_totals);
+    return rows;
 }
 
 void comparison_init(struct comparison *comparison, const struct runs *runs, struct view choices)

@@ -25,17 +25,29 @@ struct function_change {
     double blame; /* how well it explains what changed; 0 if it changed only within noise */
 };
 
+typedef VECTOR(struct function_change) function_change_vector;
+
+enum comparison_order {
+    ORDER_BY_CAUSE,
+    ORDER_BY_OWN, /* the largest change first, whichever its sign */
+    ORDER_BY_TOTAL,
+};
+
 struct comparison {
     const struct runs *runs;
     struct profile all; /* the stacks of every run */
     struct frames frames;
     struct change total;
-    VECTOR(struct function_change) functions; /* the likeliest cause first, and noise last */
+    function_change_vector functions; /* the likeliest cause first, and noise last */
 };
 
 /* Borrows the runs. Of `choices`, only how frames are shown counts. It must not be moved. */
 void comparison_init(struct comparison *comparison, const struct runs *runs, struct view choices);
 void comparison_deinit(struct comparison *comparison);
+
+/* A copy of the functions, which the caller frees. */
+function_change_vector comparison_rows(const struct comparison *comparison,
+                                       enum comparison_order order);
 
 static inline double change_size(struct change change)
 {

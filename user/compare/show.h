@@ -6,6 +6,7 @@
 
 struct comparison_report {
     const struct comparison *comparison;
+    enum comparison_order order;
     bool has_limit;
     double limit; /* see comparison_exceeds */
 };

@@ -70,8 +70,9 @@ int comparison_write_json(const struct comparison_report *report, unsigned rows,
     json_end_array(&json);
     write_runs(&json, comparison->runs);
     json_begin_array(&json, "functions");
-    for (size_t i = 0; i < MIN(comparison->functions.count, rows ?: SIZE_MAX); i++)
-        write_function(&json, report, &comparison->functions.items[i]);
+    AUTO_VECTOR function_change_vector functions = comparison_rows(comparison, report->order);
+    for (size_t i = 0; i < MIN(functions.count, rows ?: SIZE_MAX); i++)
+        write_function(&json, report, &functions.items[i]);
     json_end_array(&json);
     json_end_object(&json);
     return 0;

@@ -164,15 +164,15 @@ int comparison_write_text(const struct comparison_report *report,
     page_print(&page, STYLE_BOLD, "%*s%*s %*s  Function", COLUMN_WIDTH, "Before", COLUMN_WIDTH,
                "After", COLUMN_WIDTH, "Own +/-");
     page_end_line(&page);
-    size_t rows = MIN(comparison->functions.count, options->tables.rows ?: DEFAULT_FUNCTIONS);
-    for (size_t i = 0; i < rows; i++)
-        write_row(&page, comparison, &comparison->functions.items[i]);
-    if (rows < comparison->functions.count)
-        page_paragraph(&page, STYLE_DIM, "and %zu more (see -n)",
-                       comparison->functions.count - rows);
+    AUTO_VECTOR function_change_vector rows = comparison_rows(comparison, report->order);
+    size_t shown = MIN(rows.count, options->tables.rows ?: DEFAULT_FUNCTIONS);
+    for (size_t i = 0; i < shown; i++)
+        write_row(&page, comparison, &rows.items[i]);
+    if (shown < rows.count)
+        page_paragraph(&page, STYLE_DIM, "and %zu more (see -n)", rows.count - shown);
     page_end_line(&page);
-    page_paragraph(
-        &page, STYLE_DIM,
-        "The likeliest cause is first. Figures are means for one run; ~ is within noise.");
+    page_paragraph(&page, STYLE_DIM,
+                   "The %s is first. Figures are means for one run; ~ is within noise.",
+                   report->order == ORDER_BY_CAUSE ? "likeliest cause" : "largest change");
     return 0;
 }

@@ -63,6 +63,17 @@ def test_the_cause_comes_first(runs, change, cause):
     assert next(iter(result["functions"])) == cause
 
 
+@pytest.mark.parametrize("order, first", [("own", ["hash", "copy"]), ("total", ["hash", "audit"])])
+def test_sort_orders_the_rows_and_leaves_the_verdict(runs, order, first):
+    after = {**USUAL, "main;audit;hash": 300, "main;parse;hash": 450, "main;render;copy": 200}
+    arguments = runs("before", USUAL), runs("after", after), "--sort", order, "-n", 2
+    assert list(figures(*arguments)["functions"]) == first
+    summary, table, legend = diff(*arguments, "--fail-above", "5%", status=3).stdout.split("\n\n")
+    assert [row.split()[-1] for row in table.splitlines()[1:3]] == first
+    assert "look first at audit" in summary and "The largest change is first" in legend
+    assert diff("--help").stdout.count("--sort") == 1
+
+
 def test_text_shows_totals_and_marks_noise(runs):
     before = runs("before", USUAL)
     after = runs("after", {**USUAL, "main;audit;hash": 189, "main;parse;copy": 202})

@@ -52,6 +52,12 @@ def test_the_cost_is_on_the_instructions_of_the_hot_line(recorded):
     assert re.search(r"call +0x\w+ <rand@plt>", listing)
 
 
+def test_diff_lists_instructions_too(recorded):
+    path = recorded[1]
+    listing = run(BPFPROF, "diff", path, path, "--disasm", "^mix$").stdout
+    assert re.search(r"^churn: own 0", listing, re.M) and "<rand@plt>" in listing
+
+
 def test_a_call_through_a_pointer_names_what_it_called(recorded):
     rows = instruction_rows(report(recorded[1], "--disasm", "^main$").stdout).values()
     ((_, total, _, text),) = (row for row in rows if "mostly" in row[3])
