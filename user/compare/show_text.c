@@ -144,7 +144,7 @@ static void write_row(struct text_page *page, const struct comparison *compariso
     AUTO_FREE char *name =
         fit_name(frames_name(&comparison->frames, row->function), page_room(page));
     page_print(page, function->is_kernel ? STYLE_KERNEL : STYLE_PLAIN, "%s", name);
-    if (function->is_kernel || function->needs_binary)
+    if ((function->is_kernel || function->needs_binary) && comparison->frames.grain != BY_BINARY)
         page_print(page, STYLE_DIM, "  %s", function->binary);
     page_end_line(page);
 }
@@ -161,8 +161,8 @@ int comparison_write_text(const struct comparison_report *report,
         page_print(&page, STYLE_BOLD, "%*s", SHARE_WIDTH, "%");
     if (shows_noise(&page))
         page_print(&page, STYLE_BOLD, "%*s", COLUMN_WIDTH, "Noise");
-    page_print(&page, STYLE_BOLD, "%*s%*s %*s  Function", COLUMN_WIDTH, "Before", COLUMN_WIDTH,
-               "After", COLUMN_WIDTH, "Own +/-");
+    page_print(&page, STYLE_BOLD, "%*s%*s %*s  %s", COLUMN_WIDTH, "Before", COLUMN_WIDTH, "After",
+               COLUMN_WIDTH, "Own +/-", view_grain_heading(comparison->frames.grain));
     page_end_line(&page);
     AUTO_VECTOR function_change_vector rows = comparison_rows(comparison, report->order);
     size_t shown = MIN(rows.count, options->tables.rows ?: DEFAULT_FUNCTIONS);

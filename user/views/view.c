@@ -67,3 +67,9 @@ const char *view_grain_name(enum view_grain grain)
     static const char *const names[GRAIN_COUNT] = {"function", "line", "file", "binary"};
     return names[grain];
 }
+
+const char *view_grain_heading(enum view_grain grain)
+{
+    static const char *const headings[GRAIN_COUNT] = {"Function", "Line", "File", "Binary"};
+    return headings[grain];
+}

@@ -83,3 +83,4 @@ char *view_title(const struct view *view);
 
 /* "function", "line", "file" or "binary". */
 const char *view_grain_name(enum view_grain grain);
+const char *view_grain_heading(enum view_grain grain);

@@ -74,6 +74,12 @@ def test_sort_orders_the_rows_and_leaves_the_verdict(runs, order, first):
     assert diff("--help").stdout.count("--sort") == 1
 
 
+def test_rows_of_binaries_are_headed_so_and_named_once(tmp_path):
+    (tmp_path / "run").write_text("main;vfs_read_[k] 5\n")
+    text = diff(tmp_path / "run", tmp_path / "run", "--by", "binary").stdout
+    assert "Own +/-  Binary\n" in text and text.count("[kernel]") == 1
+
+
 def test_text_shows_totals_and_marks_noise(runs):
     before = runs("before", USUAL)
     after = runs("after", {**USUAL, "main;audit;hash": 189, "main;parse;copy": 202})

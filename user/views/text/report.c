@@ -146,7 +146,6 @@ static bool write_source(struct text_page *page, size_t indent, uint32_t file, u
 
 static void write_functions(struct text_page *page)
 {
-    static const char *const headings[GRAIN_COUNT] = {"Function", "Line", "File", "Binary"};
     const struct totals *totals = page->totals;
     size_t rows = MIN(totals->functions.count, page->options->tables.rows ?: DEFAULT_FUNCTIONS);
     page_end_line(page);
@@ -157,7 +156,7 @@ static void write_functions(struct text_page *page)
     page_print(page, STYLE_PLAIN, " ");
     struct function_columns columns = lay_out_functions(page, rows);
     size_t indent = page->column;
-    page_print(page, STYLE_BOLD, "%s", headings[totals->view.grain]);
+    page_print(page, STYLE_BOLD, "%s", view_grain_heading(totals->view.grain));
     write_binary(page, columns, STYLE_BOLD, "Binary");
 
     for (const struct total *row = totals->functions.items; row < totals->functions.items + rows;
