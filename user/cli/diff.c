@@ -241,8 +241,7 @@ static int run(struct diff *diff)
     struct comparison_report report = diff->report;
     report.comparison = &comparison;
     struct outputs outputs = diff->outputs;
-    /* Instructions take the place of the table. */
-    outputs.comparison = outputs.disassemble ? NULL : &report;
+    outputs.comparison = &report;
     int status = outputs_write(&outputs, &after, &before);
     return (report.has_limit ? judge(&report) : 0) ?: status;
 }

@@ -110,8 +110,10 @@ def test_threads_have_their_names_and_say_who_has_the_gil(release, tmp_path):
         return
     assert states(has("deflate")) == {"released"}
     assert "held" in states(lambda sample: sample.names[0] == "spin")
+    # To give the GIL up, its holder may have to wait for the mutex that guards it.
     profile.assert_share(0.95, lambda sample: sample.labels["gil"] == "waiting",
                          among=lambda sample: (under("spin")(sample)
+                                               and "pthread_mutex_lock" not in sample.names
                                                and sample.labels.get("state") == "sleeping"))
 
 

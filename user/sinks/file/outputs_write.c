@@ -86,8 +86,8 @@ static bool has_tables(const struct job *job)
 
 static bool shows_comparison(const struct outputs *outputs)
 {
-    return outputs->comparison && !outputs->list && !outputs->tables.callers &&
-           !outputs->tables.has_tree;
+    return outputs->comparison && !outputs->list && !outputs->disassemble &&
+           !outputs->tables.callers && !outputs->tables.has_tree;
 }
 
 static int write_text(const struct job *job, const struct view *view, FILE *stream)
