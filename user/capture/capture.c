@@ -327,15 +327,20 @@ static void unload(struct capture *capture)
     kernel_maps_deinit(&capture->maps);
 }
 
-/* A program that was running on another CPU when sampling ended may still send its sample. */
-static void drain_the_last(struct capture *capture, int64_t deadline)
+/*
+ * A program that was running on another CPU when sampling ended may still send its sample. So the
+ * figures that are returned are the very ones that were found to add up.
+ */
+static struct capture_stats drain_the_last(struct capture *capture, int64_t deadline)
 {
     for (;; usleep(1000)) {
         drain(capture);
-        struct counters totals = kernel_maps_totals(&capture->maps);
-        if (totals.taken - totals.lost == capture->pipeline.ring_samples ||
+        pipeline_stop_waiting(&capture->pipeline);
+        struct capture_stats stats = read_stats(capture);
+        if (stats.taken - stats.lost_to_full_ring ==
+                capture->pipeline.ring_samples + capture->pipeline.sleeper_samples ||
             clock_read(CLOCK_MONOTONIC) > deadline)
-            return;
+            return stats;
     }
 }
 
@@ -367,9 +372,7 @@ void capture_stop(struct capture *capture)
     capture->has_thread = false;
     pipeline_stop_waiting(&capture->pipeline);
     programs_make_current(NULL, &capture->maps);
-    drain_the_last(capture, clock_read(CLOCK_MONOTONIC) + SECOND);
-    pipeline_stop_waiting(&capture->pipeline);
-    capture->final_stats = read_stats(capture);
+    capture->final_stats = drain_the_last(capture, clock_read(CLOCK_MONOTONIC) + SECOND);
     unload(capture);
     /* What the draining thread freed is in an arena that naming does not draw on. */
     malloc_trim(0);

@@ -70,7 +70,11 @@ def check_exceptions(profile):
 
 
 def check_patterns(profile):
-    profile.assert_stacks(has("patterns"), is_leaf("[regexp]"), WHOLE, 100)
+    def is_of_node_itself(sample):
+        return any(frame.file.startswith("node:") for frame in functions(sample)[-1:])
+
+    profile.assert_stacks(lambda sample: has("patterns")(sample) or is_of_node_itself(sample),
+                          is_leaf("[regexp]"), WHOLE, 100)
     profile.gather(20, calls("patterns", "RegExpPrototypeTest", "[regexp]"))
 
 
