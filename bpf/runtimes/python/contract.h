@@ -44,6 +44,7 @@ enum python_gil {
 
 /* Any offset in the layout, and a word there, fit in this. */
 #define PYTHON_BLOCK_SIZE (256 + 8)
+#define PYTHON_WINDOW_SIZE 2048
 
 struct python_cursor {
     __u64 next_interpreter;
@@ -55,7 +56,9 @@ struct python_cursor {
     __u64 file_print;
     __u64 code_address;
     __u64 identity;
-    __u8 block[PYTHON_BLOCK_SIZE];
+    __u64 window_start;
+    __u64 window_frame; /* the last that fits in it */
+    __u8 block[PYTHON_WINDOW_SIZE + PYTHON_BLOCK_SIZE];
     __u8 code[PYTHON_BLOCK_SIZE];
     __u64 text[16];
 };

@@ -11,21 +11,38 @@
 #define PYTHON_FRAME_COPY_INDEX 72
 #define PYTHON_CODE_COPIES 224
 
-/* The offset in bytes of the instruction of the frame in the cursor's `block`, or -1. */
-PORTABLE __s64 python_position(struct chain *chain)
+/* From 3.11 most frames lie just above their callers, and a read costs more than its bytes. */
+PORTABLE const __u8 *python_read_frame(struct chain *chain, __u64 frame)
+{
+    const struct python_binary *python = python_of(chain);
+    struct python_cursor *cursor = &chain->cursor.python;
+    if (frame < cursor->window_start || frame > cursor->window_frame) {
+        __u64 below = python->minor <= 10 ? 0 : frame % PYTHON_WINDOW_SIZE;
+        cursor->window_start = frame - below;
+        cursor->window_frame = frame;
+        OPAQUE(below);
+        if (!chain_read(chain, cursor->window_start, cursor->block,
+                        below % PYTHON_WINDOW_SIZE + python->layout.frame_size))
+            return 0;
+    }
+    return cursor->block + ((frame - cursor->window_start) & (PYTHON_WINDOW_SIZE - 8));
+}
+
+/* The offset in bytes of the frame's instruction, or -1. */
+PORTABLE __s64 python_position(struct chain *chain, const __u8 *fields)
 {
     const struct python_binary *python = python_of(chain);
     const struct python_layout *layout = &python->layout;
     struct python_cursor *cursor = &chain->cursor.python;
     if (python->minor <= 10) {
-        __s64 last = (__s32)python_int_field(cursor->block, layout->frame_instruction);
+        __s64 last = (__s32)python_int_field(fields, layout->frame_instruction);
         return last < 0 ? 0 : last << (python->minor == 10);
     }
     __u64 start = cursor->code_address + layout->code_size;
-    __u64 copy = python_int_field(cursor->block, PYTHON_FRAME_COPY_INDEX);
+    __u64 copy = python_int_field(fields, PYTHON_FRAME_COPY_INDEX);
     if (python->is_free_threaded && copy)
         start = chain_word(chain, python_field(cursor->code, PYTHON_CODE_COPIES) + 8 + 8 * copy);
-    __s64 offset = python_field(cursor->block, layout->frame_instruction) - start;
+    __s64 offset = python_field(fields, layout->frame_instruction) - start;
     __s64 size = 2 * python_field(cursor->code, layout->object_header + PYTHON_LENGTH);
     /* A frame that has not begun is one instruction before its first. */
     return offset == -2 ? 0 : offset >= 0 && offset <= size ? offset : -1;
@@ -42,14 +59,14 @@ PORTABLE enum chain_outcome python_leave_loop_record(struct chain *chain)
     return chain_end_run(chain, record);
 }
 
-PORTABLE enum chain_outcome python_add_frame(struct chain *chain, __u64 frame)
+PORTABLE enum chain_outcome python_add_frame(struct chain *chain, __u64 frame, const __u8 *fields)
 {
     const struct python_binary *python = python_of(chain);
     struct python_cursor *cursor = &chain->cursor.python;
-    __u64 code = python_field(cursor->block, python->layout.frame_code) & ~PYTHON_REFERENCE_TAGS;
+    __u64 code = python_field(fields, python->layout.frame_code) & ~PYTHON_REFERENCE_TAGS;
     if (!code || (code != cursor->code_address && !python_read_code(chain, code)))
         return CHAIN_BROKEN;
-    __s64 position = python_position(chain);
+    __s64 position = python_position(chain, fields);
     if (position < 0)
         return CHAIN_BROKEN;
     int is_old = python->minor <= 10;
@@ -72,17 +89,18 @@ PORTABLE enum chain_outcome python_step_chain(struct chain *chain)
     const struct python_binary *python = python_of(chain);
     struct python_cursor *cursor = &chain->cursor.python;
     __u64 frame = cursor->frame;
-    if (!chain_read(chain, frame, cursor->block, python->layout.frame_size))
+    const __u8 *fields = frame % 8 ? 0 : python_read_frame(chain, frame);
+    if (!fields)
         return CHAIN_BROKEN;
-    cursor->frame = python_field(cursor->block, python->layout.frame_previous);
-    __u8 owner = cursor->block[python->layout.frame_owner];
+    cursor->frame = python_field(fields, python->layout.frame_previous);
+    __u8 owner = fields[python->layout.frame_owner];
     int ends_run = python->minor <= 10 || owner >= (python->minor == 11 ? 1 : PYTHON_OWNED_BY_LOOP);
     enum chain_outcome outcome;
     if (python->minor >= 12 && ends_run) {
         int is_base_frame = python->minor >= 15 && !cursor->frame;
         outcome = is_base_frame ? CHAIN_WHOLE : chain_end_run(chain, frame);
     } else {
-        outcome = python_add_frame(chain, frame);
+        outcome = python_add_frame(chain, frame, fields);
     }
     if (outcome == CHAIN_GOES_ON && python->minor == 11 && ends_run)
         outcome = python_leave_loop_record(chain);

@@ -84,7 +84,7 @@ PORTABLE enum chain_outcome python_search(struct chain *chain)
     struct python_cursor *cursor = &chain->cursor.python;
     int is_first = chain->stage == PYTHON_AT_START;
     __u64 thread = is_first ? chain->hint : cursor->next_thread;
-    cursor->file = cursor->code_address = 0;
+    cursor->file = cursor->code_address = cursor->window_start = cursor->window_frame = 0;
     if (thread && python_try_thread(chain, thread))
         return CHAIN_GOES_ON;
     if (is_first) {

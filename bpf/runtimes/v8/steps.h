@@ -23,6 +23,7 @@
 #define V8_MARKER_LIMIT 128
 #define V8_LAST_ENTRY_FRAME 2
 #define V8_BYTECODE_LIMIT (1 << 26)
+#define V8_LOWEST_ADDRESS (1 << 20)
 
 #define V8_TYPE_OFFSET 12      /* in a map */
 #define V8_SCRIPT_ID_OFFSET 64 /* in a script */
@@ -38,7 +39,7 @@
 /* A reference is its object's address plus 1. A small integer is in the upper half of its word. */
 V8_SHARED int v8_is_reference(__u64 word)
 {
-    return (word & 0xffff000000000007ULL) == 1 && word > 1;
+    return (word & 0xffff000000000007ULL) == 1 && word > V8_LOWEST_ADDRESS;
 }
 
 V8_SHARED __u64 v8_word(struct v8_walker *walker, __u64 address)
@@ -67,11 +68,14 @@ V8_SHARED __u32 v8_identify(struct v8_walker *walker, __u64 shared)
         __u64 script;
         __u32 others[3];
         __u32 number;
-    } record;
-    v8_read(walker, shared - 1 + walker->vm->script_offset, &record, sizeof(record));
+    } record = {0};
+    if (v8_is_reference(shared))
+        v8_read(walker, shared - 1 + walker->vm->script_offset, &record, sizeof(record));
     if (record.script != memo->script) {
         memo->script = record.script;
-        memo->script_id = v8_word(walker, record.script - 1 + V8_SCRIPT_ID_OFFSET);
+        memo->script_id = v8_is_reference(record.script)
+                              ? v8_word(walker, record.script - 1 + V8_SCRIPT_ID_OFFSET)
+                              : 0;
     }
     return mix(mix(1, memo->script_id), record.number) | 1;
 }
@@ -95,9 +99,12 @@ V8_SHARED int v8_ends_in_call(__u64 code)
 #endif
 }
 
+/* A read that fails costs twenty that succeed, so what looks like a number is not tried. */
 V8_SHARED int v8_is_return_address(struct v8_walker *walker, __u64 word)
 {
-    return word >> 20 && !(word >> 48) && v8_ends_in_call(v8_word(walker, word - 8));
+    int is_number =
+        !(__u32)word || (!(word >> 32) && (word < V8_LOWEST_ADDRESS || walker->vm->builtins >> 32));
+    return !is_number && !(word >> 48) && v8_ends_in_call(v8_word(walker, word - 8));
 }
 
 #ifdef MACHINE_X86_64
