@@ -119,8 +119,16 @@ static inline uint64_t cursor_leb(struct cursor *cursor, bool is_signed)
 }
 
 /* Also protobuf's and Go's varint. */
-static inline uint64_t cursor_uleb(struct cursor *cursor)
+static inline __attribute__((always_inline)) uint64_t cursor_uleb(struct cursor *cursor)
 {
+    /* Most are short. */
+    if (cursor_remaining(cursor) >= 1 && cursor->bytes.data[cursor->position] < 0x80)
+        return cursor->bytes.data[cursor->position++];
+    if (cursor_remaining(cursor) >= 2 && cursor->bytes.data[cursor->position + 1] < 0x80) {
+        const uint8_t *bytes = cursor->bytes.data + cursor->position;
+        cursor->position += 2;
+        return (bytes[0] & 0x7f) | bytes[1] << 7;
+    }
     return cursor_leb(cursor, false);
 }
 

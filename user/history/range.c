@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "history/read_ahead.h"
 #include "history/tree.h"
 #include "profile/filter.h"
 #include "profile/moment.h"
@@ -33,6 +34,7 @@ struct loading {
     const struct range_request *request;
     struct stretch range;
     struct sum sum;
+    struct read_ahead ahead;
     bool uses_summaries;
     int closer_looks;
     VECTOR(struct stretch) covered;
@@ -91,7 +93,7 @@ static int add_piece(struct loading *loading, const struct piece *piece, bool ha
     CLEANUP(profile_deinit) struct profile profile;
     profile_init(&profile);
     enum exactness exactness = EXACT_TOTAL;
-    int result = history_unpack(loading->history, piece, &profile, &exactness, error);
+    int result = read_ahead_unpack(&loading->ahead, piece, &profile, &exactness, error);
     const char *wanted_type = loading->request->sample_type;
     if (result < 0 ||
         (wanted_type &&
@@ -121,15 +123,35 @@ static void leave_out(struct loading *loading, const struct piece *piece, const 
         error_describe(&loading->first_failure, "%s: %s", piece_path(piece).text, cause);
 }
 
+static bool has_parts_in_range(const struct loading *loading, const struct history_node *node)
+{
+    bool is_inside = stretch_contains(loading->range, node->piece.time);
+    int64_t orphaned = stretch_length(stretch_overlap(node->orphaned, loading->range));
+    return node->piece.is_summary && orphaned <= (is_inside ? 0 : SLIVER);
+}
+
+static bool is_passed_over(const struct loading *loading, const struct history_node *node)
+{
+    return has_parts_in_range(loading, node) &&
+           !(loading->uses_summaries && stretch_contains(loading->range, node->piece.time));
+}
+
+static bool expect(void *context, const struct history_node *node)
+{
+    struct loading *loading = context;
+    if (is_passed_over(loading, node))
+        return true;
+    vector_push(&loading->ahead.expected, &node->piece);
+    return false;
+}
+
 static bool visit(void *context, const struct history_node *node)
 {
     struct loading *loading = context;
     const struct piece *piece = &node->piece;
-    bool is_inside = stretch_contains(loading->range, piece->time);
-    int64_t orphaned = stretch_length(stretch_overlap(node->orphaned, loading->range));
-    bool has_parts = piece->is_summary && orphaned <= (is_inside ? 0 : SLIVER);
-    if (has_parts && !(is_inside && loading->uses_summaries))
+    if (is_passed_over(loading, node))
         return true;
+    bool has_parts = has_parts_in_range(loading, node);
     struct error cause;
     int result = add_piece(loading, piece, has_parts, &cause);
     bool is_other_mode = result == -EINVAL;
@@ -211,7 +233,7 @@ static int explain_nothing(const struct loading *loading, struct stretch span, s
 int range_load(const struct history *history, const struct range_request *request,
                struct profile *profile, struct range_shortfall *shortfall, struct error *error)
 {
-    struct loading loading = {history, request,
+    struct loading loading = {history, request, .ahead.history = history,
                               .range = {request->time.start, request->time.end ?: INT64_MAX}};
     struct stretch span = history_span(history);
     struct stretch held = stretch_overlap(loading.range, span);
@@ -227,7 +249,10 @@ int range_load(const struct history *history, const struct range_request *reques
     /* Newest first: if the mode was changed, the present one decides what can be added. */
     CLEANUP(history_tree_deinit) struct history_tree tree;
     history_tree_init(&tree, history);
+    if (loading.uses_summaries)
+        history_tree_walk(&tree, loading.range, expect, &loading);
     history_tree_walk(&tree, loading.range, visit, &loading);
+    read_ahead_deinit(&loading.ahead);
     sum_finish(&loading.sum);
     if (profile->sample_types.count)
         note_shortfall(&loading, held, profile);

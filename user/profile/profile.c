@@ -18,6 +18,7 @@ void profile_deinit(struct profile *profile)
     interner_deinit(&profile->mappings);
     interner_deinit(&profile->functions);
     interner_deinit(&profile->locations);
+    vector_deinit(&profile->new_location);
     interner_deinit(&profile->stacks);
     interner_deinit(&profile->label_sets);
     interner_deinit(&profile->samples);
@@ -49,11 +50,11 @@ uint32_t profile_add_location(struct profile *profile, uint32_t mapping, uint64_
                               const struct profile_line *lines, size_t line_count)
 {
     struct profile_location header = {address, mapping, line_count};
-    AUTO_VECTOR byte_vector bytes = {0};
-    vector_reserve(&bytes, sizeof(header) + line_count * sizeof(*lines));
-    vector_append(&bytes, &header, sizeof(header));
-    vector_append(&bytes, lines, line_count * sizeof(*lines));
-    return interner_add(&profile->locations, bytes.items, bytes.count);
+    byte_vector *bytes = &profile->new_location;
+    bytes->count = 0;
+    vector_append(bytes, &header, sizeof(header));
+    vector_append(bytes, lines, line_count * sizeof(*lines));
+    return interner_add(&profile->locations, bytes->items, bytes->count);
 }
 
 uint32_t profile_add_named_location(struct profile *profile, const char *name)

@@ -143,6 +143,7 @@ struct profile {
     struct interner samples;
     VECTOR(int64_t) values;    /* one for each sample type, sample after sample */
     struct sample_times times; /* empty, but in a long recording: see packed_times.h */
+    byte_vector new_location;  /* working space */
 };
 
 void profile_init(struct profile *profile);

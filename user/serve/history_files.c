@@ -88,9 +88,8 @@ void history_file_server_stop(struct history_file_server *server)
     pthread_join(server->thread, NULL);
 }
 
-int history_file_request(const void *socket_pointer, const char *name)
+static int request_file(int socket, const char *name)
 {
-    int socket = *(const int *)socket_pointer;
     pid_t self = getpid();
     struct history_file_request request = {.requester = self};
     snprintf(request.name, sizeof(request.name), "%s", name);
@@ -103,4 +102,14 @@ int history_file_request(const void *socket_pointer, const char *name)
             return file >= 0 ? TAKE(file, -1) : request.result ?: -EMFILE;
     }
     return result;
+}
+
+int history_file_request(const void *socket_pointer, const char *name)
+{
+    /* Threads that read ahead share the socket, and must not take each other's answers. */
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    int file = request_file(*(const int *)socket_pointer, name);
+    pthread_mutex_unlock(&lock);
+    return file;
 }

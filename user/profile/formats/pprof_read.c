@@ -116,7 +116,8 @@ next_field(struct decoder *decoder, struct cursor *cursor, struct field *field)
     return !decoder->failed;
 }
 
-static struct scalars read_scalars(struct decoder *decoder, struct span message)
+static inline __attribute__((always_inline)) struct scalars read_scalars(struct decoder *decoder,
+                                                                         struct span message)
 {
     struct scalars scalars = {0};
     struct cursor cursor = cursor_at(message, 0);
@@ -234,11 +235,14 @@ static void read_line(struct decoder *decoder, struct span message)
 static void read_location(struct decoder *decoder, struct span message)
 {
     decoder->lines.count = 0;
+    struct scalars fields = {0};
     struct cursor cursor = cursor_at(message, 0);
-    for (struct field field; next_field(decoder, &cursor, &field);)
+    for (struct field field; next_field(decoder, &cursor, &field);) {
         if (field.number == LOCATION_LINE)
             read_line(decoder, field.bytes);
-    struct scalars fields = read_scalars(decoder, message);
+        else if (field.number < SCALAR_FIELDS)
+            fields.of[field.number] = field.value;
+    }
     /* Like pprof, take a mapping that is not there as none. */
     uint32_t mapping = PROFILE_NO_MAPPING;
     id_map_find(&decoder->mappings, fields.of[LOCATION_MAPPING], &mapping);
@@ -337,13 +341,16 @@ static void read_header_field(struct decoder *decoder, const struct field *field
 static void read_header(struct decoder *decoder, struct span bytes)
 {
     struct profile *profile = decoder->profile;
+    struct scalars fields = {0};
     struct cursor cursor = cursor_at(bytes, 0);
-    for (struct field field; next_field(decoder, &cursor, &field);)
+    for (struct field field; next_field(decoder, &cursor, &field);) {
         read_header_field(decoder, &field);
+        if (field.number < SCALAR_FIELDS)
+            fields.of[field.number] = field.value;
+    }
     vector_for_each(index, &decoder->numbers)
         vector_push(&profile->comments, string_at(decoder, *index));
 
-    struct scalars fields = read_scalars(decoder, bytes);
     profile->period = (int64_t)fields.of[PROFILE_PERIOD];
     profile->duration = (int64_t)fields.of[PROFILE_DURATION];
     profile->drop_frames = string_at(decoder, fields.of[PROFILE_DROP_FRAMES]);
@@ -354,11 +361,25 @@ static void read_header(struct decoder *decoder, struct span bytes)
         FAIL(decoder, "it has no sample types");
 }
 
-static void read_table(struct decoder *decoder, struct span bytes, uint64_t number,
+/* For each field's number, the part of the file from its first entry to its last. */
+static void find_tables(struct decoder *decoder, struct span bytes, struct span *tables)
+{
+    struct cursor cursor = cursor_at(bytes, 0);
+    size_t start = 0;
+    for (struct field field; next_field(decoder, &cursor, &field); start = cursor.position) {
+        if (field.number >= SCALAR_FIELDS)
+            continue;
+        struct span *table = &tables[field.number];
+        table->data = table->data ?: bytes.data + start;
+        table->size = bytes.data + cursor.position - table->data;
+    }
+}
+
+static void read_table(struct decoder *decoder, const struct span *tables, uint64_t number,
                        void (*read_entry)(struct decoder *, struct span))
 {
     size_t entries = 0;
-    struct cursor cursor = cursor_at(bytes, 0);
+    struct cursor cursor = cursor_at(tables[number], 0);
     for (struct field field; next_field(decoder, &cursor, &field);) {
         if (field.number != number)
             continue;
@@ -381,11 +402,13 @@ int pprof_read(struct span bytes, struct profile *profile, struct error *error)
         bytes = (struct span){plain.items, plain.count};
     }
     CLEANUP(decoder_deinit) struct decoder decoder = {.profile = profile, .error = error};
-    read_table(&decoder, bytes, PROFILE_STRING, read_string);
+    struct span tables[SCALAR_FIELDS] = {0};
+    find_tables(&decoder, bytes, tables);
+    read_table(&decoder, tables, PROFILE_STRING, read_string);
     read_header(&decoder, bytes);
-    read_table(&decoder, bytes, PROFILE_MAPPING, read_mapping);
-    read_table(&decoder, bytes, PROFILE_FUNCTION, read_function);
-    read_table(&decoder, bytes, PROFILE_LOCATION, read_location);
-    read_table(&decoder, bytes, PROFILE_SAMPLE, read_sample);
+    read_table(&decoder, tables, PROFILE_MAPPING, read_mapping);
+    read_table(&decoder, tables, PROFILE_FUNCTION, read_function);
+    read_table(&decoder, tables, PROFILE_LOCATION, read_location);
+    read_table(&decoder, tables, PROFILE_SAMPLE, read_sample);
     return decoder.failed ? -EBADMSG : 0;
 }
