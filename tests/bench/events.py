@@ -1,9 +1,10 @@
 """What -e costs beside perf, and how much --mode alloc slows its target beside memleak's method."""
+import json
 import shutil
 import subprocess
 import time
 
-from measuring import BENCH, Metered, in_turn, print_at_most, require_whole, spread
+from measuring import BENCH, Metered, in_turn, print_at_most, require_whole
 from support.events import breakpoints_in
 from support.recording import recording, waiting
 from support.tools import BPFPROF, compile_workload, run, running
@@ -16,25 +17,30 @@ PEER_SETTLING_SECONDS = 0.5
 
 
 def compare_page_faults(what, folder, rounds, command):
-    """All the CPU time, less the target's when it runs alone."""
-    data = folder / "perf.data"
+    """The profilers attach, since the target's own time varies by more than they cost."""
+    data, stats = folder / "perf.data", folder / "stats"
 
-    def cpu_seconds(*words):
-        return Metered(folder, *words).finish().cpu_seconds
+    def cpu_seconds_attached(*words):
+        with waiting("sh", "-c", 'echo; read line; exec "$@"', "sh", *command) as target:
+            profiler = Metered(folder, *words, "-p", target.pid)
+            time.sleep(PEER_SETTLING_SECONDS)
+            target.go()
+            target.process.wait()
+            return profiler.finish().cpu_seconds
+
+    def ours():
+        seconds = cpu_seconds_attached(BPFPROF, "-e", "page-faults", "-o", folder / "out.pb.gz",
+                                       "--stats", stats)
+        return seconds + json.loads(stats.read_text())["cost"]["bpf_seconds"]
 
     def perf():
-        recorded = cpu_seconds("perf", "record", "-N", "-e", "page-faults", "--call-graph", "dwarf",
-                               "-o", data, "--", *command)
-        return recorded + cpu_seconds("perf", "script", "--no-inline", "-i", data)
+        return cpu_seconds_attached(
+            "perf", "record", "-N", "-e", "page-faults", "--call-graph", "dwarf", "-o", data
+        ) + Metered(folder, "perf", "script", "--no-inline", "-i", data).finish().cpu_seconds
 
-    alone, ours, peer = in_turn(
-        rounds, lambda: cpu_seconds(*command),
-        lambda: cpu_seconds(BPFPROF, "-e", "page-faults", "-o", folder / "out.pb.gz", "--",
-                            *command), perf)
-    print_at_most(f"`-e page-faults`, {what}: added CPU; alone: {spread(alone, 's')}",
-                  [each - base for each, base in zip(ours, alone)],
-                  "`perf record --call-graph dwarf` and `perf script`",
-                  [each - base for each, base in zip(peer, alone)], "s", 0.25)
+    own, peer = in_turn(rounds, ours, perf)
+    print_at_most(f"CPU for `-e page-faults`, {what}", own,
+                  "`perf record --call-graph dwarf` and `perf script`", peer, "s", 0.25)
 
 
 def measure_page_faults(folder, rounds):

@@ -13,7 +13,7 @@
 enum {
     MOST_PARSED_FILES = 192,
     /* Pages of files count as this process's memory, and come back cheaply when they are needed. */
-    REQUESTS_BETWEEN_TRIMS = 64,
+    REQUESTS_BETWEEN_TRIMS = 24,
 };
 
 struct parsed_file {
