@@ -36,7 +36,8 @@ static bool try_source(const struct host_request *request, const struct source *
                        finding_vector *findings)
 {
     struct finding finding = {.topic = source->check_topic};
-    struct capture_options options = {.source = source, .rate = 99, .btf_path = request->btf_path};
+    struct capture_options options = {
+        .source = source, .rate = USUAL_RATE, .btf_path = request->btf_path};
     struct error error = {"the kernel accepts the BPF programs"};
     if (capture_probe(&options, &error) < 0)
         finding.verdict = source == sources[0] ? VERDICT_REFUSED : VERDICT_LOSS;

@@ -6,10 +6,6 @@
 #include "sinks/file/output_file.h"
 #include "sinks/push/push_sink.h"
 
-enum {
-    DEFAULT_RATE = 99
-};
-
 struct record {
     struct session_options session;
     struct file_sink files;
@@ -86,7 +82,7 @@ static int check(struct record *record)
 int record_command(int argc, char **argv)
 {
     CLEANUP(record_deinit) struct record record = {0};
-    session_options_init(&record.session, DEFAULT_RATE);
+    session_options_init(&record.session, USUAL_RATE);
     outputs_init_for_recording(&record.files.outputs);
     int status = parse(&record, argc, argv);
     if (record.files.is_quiet && !log_shows(LOG_LEVEL_DEBUG))

@@ -67,11 +67,16 @@ bool remote_batch_read(struct remote_batch *batch, const struct remote_memory *m
         struct remote_piece *pieces = batch->pieces.items + next;
         size_t count = MIN(batch->pieces.count - next, IOV_MAX);
         struct iovec remote[IOV_MAX];
-        for (size_t i = 0; i < count; i++)
-            remote[i] = (struct iovec){(void *)pieces[i].address, pieces[i].size};
+        size_t joined = 0;
+        /* The kernel looks up the pages of each part anew. */
+        for (size_t i = 0; i < count; i++) {
+            if (!i || pieces[i].address != pieces[i - 1].address + pieces[i - 1].size)
+                remote[joined++] = (struct iovec){(void *)pieces[i].address, 0};
+            remote[joined - 1].iov_len += pieces[i].size;
+        }
         struct iovec local = {batch->bytes.items + pieces->position,
                               batch->size - pieces->position};
-        ssize_t result = process_vm_readv(memory->task, &local, 1, remote, count, 0);
+        ssize_t result = process_vm_readv(memory->task, &local, 1, remote, joined, 0);
         /* The kernel stops at the first piece that it cannot read. */
         size_t done = 0;
         for (size_t left = MAX(result, 0); done < count && pieces[done].size <= left; done++)

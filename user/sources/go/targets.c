@@ -194,9 +194,11 @@ static void look_at(struct go_targets *targets, struct go_target *target)
         note_failure(targets, &error);
         table_insert(&targets->passed_over, target->who.pid)->value = hash_program(target->who.pid);
     }
+    /* Whoever asks for more looks than usual is ready to pay for them. */
+    int64_t rest = mode->rest / (mode->interval && options->rate > USUAL_RATE ? 10 : 1);
     /* All of them together keep to the budget. */
     target->due = start + MAX((mode->interval ?: idle_interval)(options),
-                              cost * mode->rest * (int64_t)targets->all.count);
+                              cost * rest * (int64_t)targets->all.count);
 }
 
 static void report(struct go_targets *targets, struct go_target *target)

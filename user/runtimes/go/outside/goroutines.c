@@ -9,6 +9,7 @@ enum {
     BYTES_AT_ONCE = 1 << 20,
     LARGEST_STACK_COPY = 4 << 20,
     MOST_TRIES = 6,
+    MOST_PADDING = 128,
 };
 
 /* The runtime's own numbers, which it has never changed. */
@@ -97,8 +98,13 @@ int go_goroutines_list(struct go_program *process, goroutine_vector *list, struc
     for (size_t first = 0; first < count; first += GOROUTINES_AT_ONCE) {
         size_t end = MIN(first + GOROUTINES_AT_ONCE, count);
         remote_batch_clear(&batch);
-        for (size_t i = first; i < end; i++)
-            remote_batch_add(&batch, addresses.items[i], internals->g.size);
+        /* With their padding, neighbours are read as one. */
+        for (size_t i = first; i < end; i++) {
+            uint64_t distance = i + 1 < end ? addresses.items[i + 1] - addresses.items[i] : 0;
+            bool is_neighbour = distance - internals->g.size < MOST_PADDING;
+            remote_batch_add(&batch, addresses.items[i],
+                             is_neighbour ? distance : internals->g.size);
+        }
         remote_batch_read(&batch, &process->memory);
         for (size_t i = first; i < end; i++)
             vector_push(list,
