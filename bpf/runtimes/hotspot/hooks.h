@@ -29,6 +29,8 @@ INLINE __u64 hotspot_read(struct hotspot_walker *walker, __u64 address, __u32 si
 #define HOTSPOT_HOPS 32
 /* No segment of a code heap is smaller. */
 #define HOTSPOT_SMALLEST_SEGMENT 32
+/* A step that failed, and left the position as it was. */
+#define HOTSPOT_LACKS_RULE (-1)
 
 /* Starts each global function. */
 #define HOTSPOT_WALKER(walker, failure)                             \
@@ -171,6 +173,8 @@ GLOBAL int hotspot_follow_rule(__u32 slot)
 GLOBAL int hotspot_walk_into_chunk(__u32 slot, __u32 is_at_barrier)
 {
     HOTSPOT_WALKER(walker, 0);
+    /* A copy of the stack lacks the chunks, so after a later miss the walk must not start over. */
+    walk->has_changed_stack = 1;
     return (!is_at_barrier || hotspot_cross_barrier(&walker)) && hotspot_enter_chunk(&walker);
 }
 
@@ -200,7 +204,7 @@ INLINE int hotspot_try_frame(__u32 slot, struct walk *walk, int is_interpreted)
     if (is_interpreted)
         return hotspot_walk_interpreted(slot);
     if (!hotspot_choose_rule(slot))
-        return 0;
+        return HOTSPOT_LACKS_RULE;
     if (walk->planned_rule.kind == HOTSPOT_RULE_BARRIER)
         return hotspot_walk_into_chunk(slot, 1);
     if (!hotspot_follow_rule(slot))
@@ -213,9 +217,12 @@ INLINE int hotspot_try_frame(__u32 slot, struct walk *walk, int is_interpreted)
 GLOBAL int hotspot_walk_frame(__u32 slot)
 {
     HOTSPOT_WALKER(walker, WALK_MISSED);
-    return hotspot_try_frame(slot, walk, hotspot_is_in(&walker.vm->interpreter, walk->at.address))
-               ? WALK_GOES_ON
-               : give_up_in_generated_code(walk);
+    int result =
+        hotspot_try_frame(slot, walk, hotspot_is_in(&walker.vm->interpreter, walk->at.address));
+    /* Past a virtual thread's frames, the general walker can only go on from here. */
+    if (result == HOTSPOT_LACKS_RULE && walk->has_changed_stack)
+        return WALK_MISSED;
+    return result > 0 ? WALK_GOES_ON : give_up_in_generated_code(walk);
 }
 
 INLINE int hotspot_step(__u32 slot, struct walk *walk, const struct rule *rule)
