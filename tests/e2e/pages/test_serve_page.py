@@ -65,8 +65,8 @@ def test_one_process_can_be_chosen_and_downloaded(browser, tabs, server):
     open_home(browser, server.url)
     browser.click("#legend button", "java")
     browser.click("#download")
-    name = link_parameters(browser, "#download")["name"]
-    profile = read_profile(browser.downloaded(f"{name}.pb.gz"))
+    # The name has the range's start, which moves with the clock.
+    profile = read_profile(browser.downloaded("java-2???????T??????Z.pb.gz"))
     assert {sample.names[0] for sample in profile.samples} == {"collect"}
     assert profile.weight() == 600e9
 

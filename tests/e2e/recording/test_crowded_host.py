@@ -102,6 +102,7 @@ def test_copies_keep_their_own_file_names_and_debug_files(tmp_path, programs):
     for process, name in ("one", r"one\+0x\w+"), ("two", r"two\+0x\w+"), ("three", "main"):
         profile.assert_stacks(lambda sample: re.fullmatch(name, physical(sample)[3]), among=(
             lambda sample: sample.labels["process"] == process and len(physical(sample)) > 4
+            and not {"exit", "call_init", "_dl_fini"} & set(sample.names)
             and sample.frames[-1].mapping and sample.frames[-1].mapping.file.endswith(process)))
     assert profile.stats["identical_files"] == 1
 

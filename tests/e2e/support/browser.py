@@ -138,11 +138,10 @@ class Browser:
         else:
             actions.send_keys(*keys).perform()
 
-    def downloaded(self, name):
-        self.wait((self.downloads / name).exists)
+    def downloaded(self, pattern):
         # Firefox makes an empty file first.
-        self.wait(lambda: (self.downloads / name).stat().st_size)
-        return self.downloads / name
+        return self.wait(lambda: next(
+            (path for path in self.downloads.glob(pattern) if path.stat().st_size), None))
 
 
 class Chromium(Browser):
