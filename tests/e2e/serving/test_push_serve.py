@@ -166,9 +166,11 @@ def test_the_pusher_has_no_privileges_and_alone_holds_the_token(sleeper, tmp_pat
 
     def holds_token(pid):
         with open(f"/proc/{pid}/mem", "rb") as memory:
-            heap, = (line for line in Path(f"/proc/{pid}/maps").read_text().splitlines()
-                     if line.endswith("[heap]"))
-            start, end = (int(word, 16) for word in heap.split()[0].split("-"))
+            # A heap that grows after a fork may be listed in parts.
+            heaps = [[int(word, 16) for word in line.split()[0].split("-")]
+                     for line in Path(f"/proc/{pid}/maps").read_text().splitlines()
+                     if line.endswith("[heap]")]
+            start, end = heaps[0][0], heaps[-1][1]
             return b"t0ken-of-the-store" in os.pread(memory.fileno(), end - start, start)
     with Store() as store, serving(tmp_path, *sleeper, "--push", store.url, "--push-token-file",
                                    tmp_path / "token") as server:

@@ -194,7 +194,7 @@ static int begin_with_locks(struct go_target *target, struct error *error)
 
 #define BLOCK_MODE                                                                       \
     .instead = "'--mode off-cpu' shows where its threads wait",                          \
-    .state_size = sizeof(struct waits), .interval = interval, .rest = 250, .look = look, \
+    .state_size = sizeof(struct waits), .interval = interval, .rest = 400, .look = look, \
     .report = report, .deinit = deinit
 
 static int start_block(struct observer_run *run, struct error *error)
