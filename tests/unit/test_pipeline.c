@@ -18,6 +18,7 @@ enum {
 struct scene {
     struct capture_options options;
     struct fake_kernel *kernel;
+    bool looks_newborn;
     int64_t time; /* in the past, and a microsecond later for each thing that happens */
 };
 
@@ -85,6 +86,7 @@ static void send_miss(struct scene *scene, const struct sample_record *sample, u
     memory.record.header.type = RECORD_MEMORY;
     struct miss_record miss = {sample->header, .position = {leaf, .is_exact = true}};
     miss.header.type = RECORD_MISS;
+    miss.is_newborn = scene->looks_newborn;
     position_set(&miss.position, REGISTER_SP, STACK);
     position_set(&miss.position, REGISTER_FP, STACK);
     assert_true(SEND(scene, memory) && SEND(scene, miss));
@@ -166,6 +168,19 @@ static void a_ring_with_room_has_no_gap(void **state)
     assert_int_equal(stats.by_end[STACK_NO_FRAME_POINTER], 200);
 }
 
+/* The registers are the same after any system call that has returned 0. */
+static void a_thread_that_looks_newborn_is_not_whole_for_lack_of_a_file(void **state)
+{
+    struct scene *scene = *state;
+    scene->looks_newborn = true;
+    assert_true(send_mapping(scene, LIBRARY + PAGE, "/no/such/library.so",
+                             &(struct stat){.st_dev = 1, .st_ino = 1}));
+    send_sample_at(scene, LIBRARY + PAGE);
+    struct capture_stats stats = drain(scene);
+    assert_int_equal(stats.by_end[STACK_FILE_UNREADABLE], 1);
+    assert_int_equal(stats.by_end[STACK_WHOLE], 0);
+}
+
 /* Those that see the file fail to read it, and the others find nothing there. */
 static void a_sample_sees_the_mappings_of_its_own_moment(void **state)
 {
@@ -229,6 +244,7 @@ int main(void)
         SCENE(a_gap_is_dated_from_when_the_ring_ran_short),
         SCENE(a_lost_notice_of_hotplug_is_acted_on),
         SCENE(a_ring_with_room_has_no_gap),
+        SCENE(a_thread_that_looks_newborn_is_not_whole_for_lack_of_a_file),
         SCENE(a_sample_sees_the_mappings_of_its_own_moment),
         SCENE(attachments_of_two_cpus_may_be_mixed),
         SCENE(every_sample_is_kept_lost_or_filtered),

@@ -194,6 +194,7 @@ static enum stack_end take_step(struct walk_progress *progress, const struct wal
     /* The leaf is true wherever it is. A caller that is not in any code is not. */
     if (end == STACK_NOT_CODE && depth > 0)
         return end_at_non_code(&stepper, progress);
+    bool was_tried = end == STACK_GOES_ON && !request->miss->is_copy_cut;
     if (end == STACK_GOES_ON && region.file && request->snapshot->fetch)
         read_sleeper(request, &region, &position);
     if (end == STACK_GOES_ON && !region.loop_rule.kind && request->reader->step_generated)
@@ -216,7 +217,9 @@ static enum stack_end take_step(struct walk_progress *progress, const struct wal
     }
     vector_push(&progress->frames, frame);
     progress->position = position;
-    if (end != STACK_GOES_ON && is_newborn(request, progress))
+    /* Any thread that has just left a system call may look newborn, so the step must have been
+     * tried. */
+    if (end != STACK_GOES_ON && was_tried && !stepper.obstacle && is_newborn(request, progress))
         return STACK_WHOLE;
     return end == STACK_PAGE_ABSENT ? explain_failed_read(request) : end;
 }
