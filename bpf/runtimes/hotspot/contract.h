@@ -146,6 +146,7 @@ struct hotspot_position {
     __u64 chunk;
     __u64 chunk_end;
     __u64 entry_fp;
+    __u64 full_collections; /* at a miss, plus 1; or 0 */
 };
 
 struct hotspot_scratch {

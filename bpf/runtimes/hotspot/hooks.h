@@ -234,7 +234,17 @@ INLINE void hotspot_finish(__u32 slot, struct walk *walk, int is_missed)
 {
 }
 
+GLOBAL int hotspot_count_full_collections(__u32 slot)
+{
+    HOTSPOT_WALKER(walker, 0);
+    walk->miss.position.runtimes.hotspot.full_collections = hotspot_full_collections(&walker) + 1;
+    return 0;
+}
+
+/* The general walker reads methods later, and must know whether any can have been unloaded. */
 INLINE __u64 hotspot_copy_stacks(__u32 slot, struct walk *walk, __u64 sp)
 {
+    if (is_runtime_loaded(RUNTIME_hotspot) && walk->runtimes.hotspot.code.size)
+        hotspot_count_full_collections(slot);
     return 0;
 }

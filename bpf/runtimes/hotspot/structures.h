@@ -107,6 +107,12 @@ HOTSPOT_SHARED __u32 hotspot_identify(struct hotspot_walker *walker, __u64 metho
     return (identity & ~3U) | 2 | (hash ? HOTSPOT_IDENTITY_HAS_HASH : 0);
 }
 
+/* It follows the count of all collections. */
+HOTSPOT_SHARED __u64 hotspot_full_collections(struct hotspot_walker *walker)
+{
+    return hotspot_read(walker, walker->vm->collection_count_address + 4, 4);
+}
+
 /* What the general walker teaches a rule under: one place in a blob, or all of it. */
 HOTSPOT_SHARED __u64 hotspot_rule_key(const struct hotspot_blob *blob, __u64 address)
 {

@@ -45,6 +45,7 @@ struct jvm {
     struct table methods; /* of java_method, by address and identity */
     struct table inlined; /* the same ones, by address and the compilation that refers to them */
     size_t method_bytes;
+    struct table identities; /* by a method's address, the only one that it has been seen with */
     struct java_threads *threads;
     uint64_t routines; /* the head of the list that names them, or 0 */
     char stub_name[64];

@@ -183,6 +183,13 @@ const struct java_method *jvm_find_compiled_method(struct jvm *jvm, uint64_t add
     return method;
 }
 
+void jvm_note_identity(struct jvm *jvm, uint64_t address, uint32_t identity)
+{
+    struct table_entry *entry = table_insert(&jvm->identities, address);
+    jvm->method_bytes += entry->value ? 0 : 2 * sizeof(*entry);
+    entry->value = !entry->value || entry->value == identity ? identity : IDENTITY_OF_NO_METHOD;
+}
+
 void jvm_limit_methods(struct jvm *jvm)
 {
     if (jvm->method_bytes > MOST_METHOD_BYTES)
@@ -195,5 +202,6 @@ void jvm_forget_methods(struct jvm *jvm)
         destroy_method(entry->pointer);
     table_deinit(&jvm->methods);
     table_deinit(&jvm->inlined);
+    table_deinit(&jvm->identities);
     jvm->method_bytes = 0;
 }

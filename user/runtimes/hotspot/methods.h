@@ -34,3 +34,8 @@ struct symbol_frame java_method_frame(const struct java_method *method, uint64_t
 char *jvm_read_symbol(const struct jvm *jvm, uint64_t symbol);
 /* The same for an entry of a constant pool. */
 char *jvm_read_constant(const struct jvm *jvm, uint64_t pool, uint32_t index);
+
+#define IDENTITY_OF_NO_METHOD 1
+
+/* Call it with what an interpreted frame was sure to have at its sample. */
+void jvm_note_identity(struct jvm *jvm, uint64_t address, uint32_t identity);

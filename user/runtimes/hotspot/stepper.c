@@ -2,6 +2,7 @@
 
 #include "runtimes/hotspot/blobs.h"
 #include "runtimes/hotspot/code_paths.h"
+#include "runtimes/hotspot/methods.h"
 #include "runtimes/hotspot/walker.h"
 
 struct blob_step {
@@ -147,9 +148,20 @@ static bool step_in_stub(struct blob_step *step)
     return try_rule(step, by_frame_pointer, A_CALL) || try_rule(step, past_a_word, A_CALL);
 }
 
+/* A full collection since the sample may have unloaded a class, and another taken its place. */
+static bool may_be_successor(struct blob_step *step, uint64_t method, uint32_t identity)
+{
+    uint64_t at_sample = step->walker.at->runtimes.hotspot.full_collections;
+    const struct table_entry *earlier = table_find(&step->jvm->identities, method);
+    return at_sample && at_sample != hotspot_full_collections(&step->walker) + 1 &&
+           (!earlier || earlier->value != identity);
+}
+
 static bool note_interpreted(struct blob_step *step, struct hotspot_activation found)
 {
     uint32_t identity = hotspot_identify(&step->walker, found.method, true);
+    if (identity && may_be_successor(step, found.method, identity))
+        identity = IDENTITY_OF_NO_METHOD;
     if (identity)
         step->result->frame =
             (struct generated_frame){HOTSPOT_INTERPRETED | found.method, identity, found.bytecode};
