@@ -85,9 +85,10 @@ GLOBAL int send_miss(__u32 slot)
     struct walk *walk = walk_of(slot);
     if (!walk)
         return 0;
+    /* A null return address may start a fiber, which only the frame before it can tell. */
+    __u64 reach = walk->at.address + 1 ? RESTART_DISTANCE : MAX_STACK_COPY / 2;
     if (walk->needs_leaf_registers || walk->needs_approval ||
-        (!walk->has_changed_stack &&
-         walk->at.registers[REGISTER_SP] - walk->saved.sp <= RESTART_DISTANCE)) {
+        (!walk->has_changed_stack && walk->at.registers[REGISTER_SP] - walk->saved.sp <= reach)) {
         position_at_leaf(&walk->saved, &walk->at);
         walk->at.runtimes = (struct runtime_positions){};
         walk->depth = 0;
