@@ -146,7 +146,8 @@ CONTAINERS = {
                  "mkdir top/up top/work;"
                  "mount -t overlay none -o lowerdir=low,upperdir=top/up,workdir=top/work place;"
                  "set place/first",
-    "chroot": "cp $1 place/first; set chroot place /first",
+    # Nothing leads to this root once the process has gone, so the file must have been seen before.
+    "chroot": "cp $1 place/first; set chroot place /first; $@ 200",
 }
 
 

@@ -175,7 +175,9 @@ def test_brief_scripts_have_their_frames_from_the_first_sample(is_shared, embedd
         shell.next_line()
         profile = recorder.finish(2)
     check_split(profile, samples=1)
-    assert not profile.count(incomplete("interpreted frames not read")), profile.describe()
+    # While it starts up, the only call of the loop is often one that has no frame yet.
+    assert not profile.describe(lambda sample: incomplete("interpreted frames not read")(sample)
+                                and sample.user_names[0] != "_PyEval_EvalFrameDefault")
 
 
 def test_plumbing_can_be_kept(tmp_path):
