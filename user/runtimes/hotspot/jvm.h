@@ -45,7 +45,8 @@ struct jvm {
     struct table methods; /* of java_method, by address and identity */
     struct table inlined; /* the same ones, by address and the compilation that refers to them */
     size_t method_bytes;
-    struct table identities; /* by a method's address, the only one that it has been seen with */
+    struct table identities;   /* by a method's or a blob's address, the only one seen there */
+    uint64_t full_collections; /* as of the latest sample that told, plus 1 */
     struct java_threads *threads;
     uint64_t routines; /* the head of the list that names them, or 0 */
     char stub_name[64];

@@ -37,5 +37,5 @@ char *jvm_read_constant(const struct jvm *jvm, uint64_t pool, uint32_t index);
 
 #define IDENTITY_OF_NO_METHOD 1
 
-/* Call it with what an interpreted frame was sure to have at its sample. */
+/* Call it with what a frame was sure to have at its sample. */
 void jvm_note_identity(struct jvm *jvm, uint64_t address, uint32_t identity);

@@ -74,12 +74,12 @@ enum stack_end jvm_name_frame(struct jvm *jvm, const struct generated_frame *fra
                               struct frame_naming *naming)
 {
     jvm_limit_methods(jvm);
-    if (frame->place & HOTSPOT_INTERPRETED) {
-        if (frame->identity == IDENTITY_OF_NO_METHOD)
-            return STACK_CODE_GONE;
-        jvm_note_identity(jvm, HOTSPOT_ADDRESS(frame->place), frame->identity);
+    bool is_interpreted = frame->place & HOTSPOT_INTERPRETED;
+    if (is_interpreted && frame->identity == IDENTITY_OF_NO_METHOD)
+        return STACK_CODE_GONE;
+    jvm_note_identity(jvm, HOTSPOT_ADDRESS(frame->place), frame->identity);
+    if (is_interpreted)
         return name_interpreted(jvm, frame, naming);
-    }
     uint64_t block = HOTSPOT_ADDRESS(frame->place);
     uint64_t pc = block + (uint32_t)frame->position;
     struct hotspot_blob blob;

@@ -149,12 +149,14 @@ static bool step_in_stub(struct blob_step *step)
 }
 
 /* A full collection since the sample may have unloaded a class, and another taken its place. */
-static bool may_be_successor(struct blob_step *step, uint64_t method, uint32_t identity)
+static bool may_be_successor(struct blob_step *step, uint64_t address, uint32_t identity)
 {
-    uint64_t at_sample = step->walker.at->runtimes.hotspot.full_collections;
-    const struct table_entry *earlier = table_find(&step->jvm->identities, method);
-    return at_sample && at_sample != hotspot_full_collections(&step->walker) + 1 &&
-           (!earlier || earlier->value != identity);
+    struct jvm *jvm = step->jvm;
+    uint64_t now = hotspot_full_collections(&step->walker) + 1;
+    jvm->full_collections =
+        step->walker.at->runtimes.hotspot.full_collections ?: jvm->full_collections ?: now;
+    const struct table_entry *earlier = table_find(&jvm->identities, address);
+    return jvm->full_collections != now && (!earlier || earlier->value != identity);
 }
 
 static bool note_interpreted(struct blob_step *step, struct hotspot_activation found)
@@ -239,7 +241,9 @@ enum stack_end jvm_step(struct jvm *jvm, struct snapshot *snapshot, struct walk_
     struct walk_position caller = *position;
     struct blob_step step = {jvm, {&jvm->vm, jvm->memory, &caller, snapshot}, .result = result};
     bool is_interpreted = hotspot_is_in(&jvm->vm.interpreter, position->address);
-    if (!is_interpreted && !jvm_find_blob(jvm, position->address, &step.blob))
+    if (!is_interpreted &&
+        (!jvm_find_blob(jvm, position->address, &step.blob) ||
+         (step.blob.is_method && may_be_successor(&step, step.blob.block, step.blob.identity))))
         return STACK_CODE_GONE;
     snapshot->failed_address = 0;
     enum stack_end end = STACK_GOES_ON;
