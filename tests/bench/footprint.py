@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 from machine import cpu_seconds
+from support.descriptors import descriptor_facts
 from support.recording import descendants
 
 BPF_CALL = {"x86_64": 321, "aarch64": 280}[platform.machine()]
@@ -25,13 +26,8 @@ def timing_bpf_programs():
 
 
 def bpf_objects(pid, id_key, value_key):
-    found = {}
-    for entry in Path(f"/proc/{pid}/fdinfo").iterdir():
-        with contextlib.suppress(OSError):
-            fields = dict(re.findall(r"^(\w+):\s+(\d+)$", entry.read_text(), re.M))
-            if id_key in fields and value_key in fields:
-                found[fields[id_key]] = int(fields[value_key])
-    return found
+    return {facts[id_key]: int(facts[value_key]) for facts in descriptor_facts(pid)
+            if id_key in facts and value_key in facts}
 
 
 class CpuMeter:

@@ -2,9 +2,9 @@
 import os
 import re
 import signal
-from pathlib import Path
 
 import pytest
+from support.descriptors import bpf_ids
 from support.recording import record, recording, waiting
 from support.stacks import has, incomplete, is_whole, leads_to_a_root, own_functions, starts_with
 from support.tools import BPFPROF, WORKLOADS, compile_workload, run
@@ -125,8 +125,7 @@ def test_two_runs_at_once(tmp_path, lives, pauses):
 def test_sigkill_leaves_nothing_behind(tmp_path, lives):
     with (waiting(lives, "waiting", 200) as workload,
           recording(tmp_path, "-p", workload.pid) as recorder):
-        held = "".join(info.read_text() for info in Path(f"/proc/{recorder.pid}/fdinfo").iterdir())
-        objects = set(re.findall(r"^(prog|map)_id:\s+(\d+)", held, re.MULTILINE))
+        objects = {(kind, each) for kind in ("prog", "map") for each in bpf_ids(recorder.pid, kind)}
         assert len(objects) > 5
         recorder.process.kill()
         for kind, number in objects:

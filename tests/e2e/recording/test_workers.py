@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support.descriptors import bpf_ids
 from support.recording import recording, waiting
 from support.server import children_of, name_of, serving, status_of
 from support.stacks import has, incomplete, starts_with
@@ -121,9 +122,8 @@ def test_workers_that_are_killed_are_replaced(tmp_path, hosting, libraries):
 
 def loaded_functions(pid):
     """Those of the BPF programs that the process holds, less what the verifier has dropped."""
-    ids = {line.split()[1] for info in Path(f"/proc/{pid}/fdinfo").iterdir()
-           for line in info.read_text().splitlines() if line.startswith("prog_id:")}
-    return "".join(run("bpftool", "prog", "dump", "xlated", "id", each).stdout for each in ids)
+    return "".join(run("bpftool", "prog", "dump", "xlated", "id", each).stdout
+                   for each in bpf_ids(pid, "prog"))
 
 
 def test_a_runtimes_code_is_loaded_only_for_a_target_that_has_it(tmp_path, hosting, libraries):

@@ -1,33 +1,30 @@
 """Processes that pass for a JVM cost only their own frames."""
 import pytest
 
+from support.imitations import HOSTILE, record_honest, record_hostile, spins
 from support.java import method_names
-from support.recording import record
 from support.stacks import has, starts_with
 from support.tools import compile_workload
-
-KINDS = ("honest", "future", "cycles", "huge", "scribbled")
 
 pytestmark = pytest.mark.xdist_group("java-hostile")
 
 
 @pytest.fixture(scope="module")
-def profile(tmp_path_factory):
-    """All of them at once, beside a C program."""
+def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("impostors")
     impostor = compile_workload("java/impostor.c", folder / "impostor", "-rdynamic")
-    for kind in KINDS:
+    for kind in "honest", *HOSTILE:
         (folder / kind).hardlink_to(impostor)
-    compile_workload("shapes.c", folder / "shapes")
-    script = "".join(f"./{kind} {kind} 400 & " for kind in KINDS) + "./shapes deep 300; wait"
-    return record(folder, "--", "sh", "-c", script, samples=1, rate=499, cwd=folder)
+    return folder
 
 
-def spins(kind):
-    return lambda sample: sample.labels["process"] == kind and "spin" in sample.names
+@pytest.fixture(scope="module")
+def profile(folder):
+    return record_hostile(folder, 400)
 
 
-def test_the_imitation_is_believed(profile):
+def test_the_imitation_is_believed(folder):
+    profile = record_honest(folder)
     profile.assert_stacks(
         lambda sample: method_names(sample) == 200 * ["made.Up.pretend"] and "main" in sample.names
         and sample.labels["thread"] == "a-thread-that-is-made-up", spins("honest"), 0.9, 50)

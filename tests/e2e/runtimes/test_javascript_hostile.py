@@ -1,33 +1,30 @@
 """Processes that pass for Node.js cost only their own frames."""
 import pytest
 
+from support.imitations import HOSTILE, record_honest, record_hostile, spins
 from support.javascript import functions
-from support.recording import record
 from support.stacks import has, starts_with
 from support.tools import compile_workload
-
-KINDS = ("honest", "future", "cycles", "huge", "scribbled")
 
 pytestmark = pytest.mark.xdist_group("javascript-hostile")
 
 
 @pytest.fixture(scope="module")
-def profile(tmp_path_factory):
-    """All of them at once, beside a C program."""
+def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("imitations")
-    for kind in KINDS:
+    for kind in "honest", *HOSTILE:
         compile_workload("javascript/imitation.c", folder / kind, "-rdynamic",
                          *["-DMAJOR=99"] * (kind == "future"))
-    compile_workload("shapes.c", folder / "shapes")
-    script = "".join(f"./{kind} {kind} 300 & " for kind in KINDS) + "./shapes deep 300; wait"
-    return record(folder, "--", "sh", "-c", script, samples=1, rate=499, cwd=folder)
+    return folder
 
 
-def spins(kind):
-    return lambda sample: sample.labels["process"] == kind and "spin" in sample.names
+@pytest.fixture(scope="module")
+def profile(folder):
+    return record_hostile(folder, 300)
 
 
-def test_the_imitation_is_believed(profile):
+def test_the_imitation_is_believed(folder):
+    profile = record_honest(folder)
     profile.assert_stacks(
         lambda sample: "main" in sample.names and 200 * [("pretend", "made-up.js", 2)] == [
             (frame.name, frame.file, frame.line) for frame in functions(sample)],

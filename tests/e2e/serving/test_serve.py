@@ -13,6 +13,7 @@ from urllib.parse import quote
 
 import pytest
 
+from support.descriptors import open_files
 from support.made_history import rfc3339
 from support.profiles import read_profile
 from support.server import PROFILE, children_of, read_to_end, serving, serving_idly, status_of
@@ -190,8 +191,7 @@ def assert_powerless(pid):
 
 
 def sockets_of(pid):
-    links = [os.readlink(path) for path in Path(f"/proc/{pid}/fd").iterdir()]
-    return {link[len("socket:["):-1] for link in links if link.startswith("socket:")}
+    return {link[len("socket:["):-1] for link in open_files(pid) if link.startswith("socket:")}
 
 
 def test_only_a_powerless_process_speaks_http_and_it_dies_with_the_sampler(tmp_path):

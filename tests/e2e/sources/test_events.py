@@ -1,12 +1,11 @@
 """-e, on programs that say how many events they caused. tests/vm has the hardware's."""
-import contextlib
 import math
-import re
 import signal
 from pathlib import Path
 
 import pytest
 
+from support.descriptors import bpf_ids
 from support.events import assert_counts, breakpoints_in, total
 from support.go import STRIPPED, SYSTEM, build_go
 from support.recording import (NEW_PID_NAMESPACE, pid_namespace, record, record_waiting, recording,
@@ -129,24 +128,16 @@ def test_a_filter_probes_the_processes_that_come_to_match_it(events, tmp_path, c
         assert total(recorder.finish(signal.SIGINT), "probed") == 200
 
 
-def programs_of(pid):
-    ids = set()
-    for entry in Path(f"/proc/{pid}/fdinfo").iterdir():
-        with contextlib.suppress(OSError):
-            ids.update(re.findall(r"prog_id:\s+(\d+)", entry.read_text()))
-    return ids
-
-
 def test_totals_survive_another_load_of_the_programs(events, go_calls, tmp_path):
     names = ["page-faults", WRITES, "probed"]
     with (waiting(events, "all", 1 << 40, "wait") as target,
           waiting("sh", "-c", f"echo; read line; exec {go_calls}") as other,
           recording(tmp_path, "-e", ",".join(names), "-c", 32, "-p", f"{target.pid},{other.pid}",
                     rate=None) as recorder):
-        first_load = programs_of(recorder.pid)
+        first_load = bpf_ids(recorder.pid, "prog")
         target.go()
         other.go()
-        wait_until(lambda: not first_load & programs_of(recorder.pid))
+        wait_until(lambda: not first_load & bpf_ids(recorder.pid, "prog"))
         target.process.send_signal(signal.SIGUSR1)
         count = sum(map(int, target.next_line().split()))
         profile = recorder.finish(signal.SIGINT)
