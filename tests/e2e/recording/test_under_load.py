@@ -59,7 +59,7 @@ def test_eviction_from_small_tables_gives_no_wrong_frames(tmp_path, shapes, live
     script = (f"g++ -std=c++17 -fsyntax-only {WORKLOADS / 'templates.cc'} &"
               f"{shapes} deep 700 & {shapes} callback 700 &"
               f"{lives} swapping 700 {libraries[0]} {libraries[1]}; wait")
-    profile = record(tmp_path, "--small-tables", "--", "sh", "-c", script)
+    profile = record(tmp_path, "--small-tables", "--", "sh", "-c", script, rate=499)
     assert min(profile.stats["tables"].values()) > 0 and profile.stats["tables"][
         "chunks_evicted"] > 100
     profile.assert_stacks(leads_to_a_root)
