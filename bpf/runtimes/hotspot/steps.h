@@ -167,7 +167,7 @@ HOTSPOT_SHARED int hotspot_step_interpreted(struct hotspot_walker *walker,
         return 0;
     /* The frame has it only as of the last call. */
     __u64 running = at->is_exact ? hotspot_register(at, HOTSPOT_BYTECODE_REGISTER) : 0;
-    if (running - found->bytecode + 65536 < 2 * 65536ULL)
+    if (running && running - found->bytecode + 65536 < 2 * 65536ULL)
         found->bytecode = running;
     /* So that a chain of frame pointers cannot go round. */
     at->registers[REGISTER_SP] = fp;

@@ -16,9 +16,10 @@ static enum stack_end name_interpreted(struct jvm *jvm, const struct generated_f
     if (!method)
         return STACK_CODE_GONE;
     naming->tier = method->bytecode_size ? "interpreted" : "native";
-    vector_push(
-        &naming->calls,
-        java_method_frame(method, frame->position ? frame->position - method->bytecodes : 0));
+    /* During a collection, JDK 8 keeps an index in the frame instead of an address. */
+    bool is_index = frame->position <= UINT16_MAX;
+    vector_push(&naming->calls,
+                java_method_frame(method, frame->position - (is_index ? 0 : method->bytecodes)));
     return STACK_GOES_ON;
 }
 
