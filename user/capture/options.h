@@ -4,11 +4,11 @@
 #include "process/cpu_list.h"
 #include "process/target_reader.h"
 
-/* A task is a target if it passes every filter that is set. */
 enum {
     USUAL_RATE = 99 /* of a recording, in hertz */
 };
 
+/* A task is a target if it passes every filter that is set. */
 struct capture_targets {
     pid_vector pids;
     pid_vector tids;

@@ -217,8 +217,7 @@ static enum stack_end take_step(struct walk_progress *progress, const struct wal
     }
     vector_push(&progress->frames, frame);
     progress->position = position;
-    /* Any thread that has just left a system call may look newborn, so the step must have been
-     * tried. */
+    /* A thread may look newborn after any system call, so the step must have been tried. */
     if (end != STACK_GOES_ON && was_tried && !stepper.obstacle && is_newborn(request, progress))
         return STACK_WHOLE;
     return end == STACK_PAGE_ABSENT ? explain_failed_read(request) : end;

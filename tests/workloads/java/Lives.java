@@ -34,8 +34,13 @@ class Unloading implements Scenes.Scene {
         for (int i = 0; i < 3000; i++) Scenes.sink = plugin.applyAsLong(i);
     }
 
+    boolean hasBegun;
+
     public void round() throws Exception {
         useX();
+        // The first round loads libraries, and samples that wait for those still need the class.
+        if (!hasBegun) Thread.sleep(500);
+        hasBegun = true;
         System.gc();
         useY();
         System.gc();
