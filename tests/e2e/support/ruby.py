@@ -4,7 +4,7 @@ from support.tools import WORKLOADS
 
 SPIN = "Object#spin"
 SPLIT = (("Object#split", "Cart#total", SPIN), ("Object#split", "Cart#tax", SPIN),
-         ("Object#split", "Class#new", "BasicObject#initialize"),
+         ("Object#split", "Kernel#rand"), ("Object#split", "Class#new", "BasicObject#initialize"),
          ("Object#split", "BasicObject#initialize"))  # 4.0 has an instruction for `new`
 
 

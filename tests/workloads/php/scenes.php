@@ -11,21 +11,24 @@ function spin(int $turns): int
 
 class Cart
 {
-    public function total(): int
+    public function total(int $turns): int
     {
-        return spin(30000) + 1; // total calls
+        return spin(3 * $turns) + 1; // total calls
     }
 
-    public static function tax(): int
+    public static function tax(int $turns): int
     {
-        return spin(10000) + 1;
+        return spin($turns) + 1;
     }
 }
 
 function split(): void
 {
-    (new Cart())->total(); // split calls total
-    Cart::tax();
+    // Of ever other lengths, so that no rhythm of the sampler's fits them.
+    static $turns = 1;
+    $turns = $turns * 75 % 10007;
+    (new Cart())->total(5000 + $turns); // split calls total
+    Cart::tax(5000 + $turns);
 }
 
 class Invoice implements \JsonSerializable

@@ -17,19 +17,20 @@ def spin(rounds)
 end
 
 class Cart
-  def total
-    spin(30_000) # total calls
+  def total(rounds)
+    spin(3 * rounds) # total calls
   end
 
-  def tax
-    spin(10_000)
+  def tax(rounds)
+    spin(rounds)
   end
 end
 
 def split
   cart = Cart.new
-  cart.total # split calls total
-  cart.tax
+  rounds = 5_000 + rand(10_000) # so that no rhythm of the sampler's fits
+  cart.total(rounds) # split calls total
+  cart.tax(rounds)
 end
 
 def rank(number)
