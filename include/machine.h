@@ -94,5 +94,16 @@ caller_progress(unsigned long long code)
     return frame_progress(code >> 8) == FRAME_IS_PADDED ? FRAME_IS_PADDED : FRAME_IS_SET;
 }
 
+/* Given the eight bytes before a return address: a call to an offset, or through a register. */
+static inline __attribute__((always_inline)) int ends_with_call(unsigned long long code)
+{
+#ifdef MACHINE_X86_64
+    return (code >> 24 & 0xff) == 0xe8 || (code >> 48 & 0xf8ff) == 0xd0ff;
+#else
+    unsigned last = code >> 32;
+    return last >> 26 == 0x25 || (last & 0xfffffc1f) == 0xd63f0000;
+#endif
+}
+
 /* A frame pointer further than this from the stack pointer is taken for something else. */
 #define MAX_FRAME_POINTER_DISTANCE (1 << 20)

@@ -23,7 +23,7 @@ def check_stacks(profile, scene, samples=300):
     profile.assert_share(0.9, in_method(f"{scene}.round"), plays(scene))
 
 
-def check_split(profile, samples=2500):
+def check_split(profile, samples=4000):
     working = both(plays("Split"), is_leaf("Split.work"))
     profile.gather(samples, working)
     assert abs(profile.share(in_method("Split.heavy"), working) - 0.75) < 0.03
@@ -42,7 +42,7 @@ def check_inlined(profile):
 
 def check_deep(profile):
     profile.assert_stacks(lambda sample: method_names(sample).count("Deep.descend") == 700,
-                          both(plays("Deep"), in_method("Split.work")), WHOLE, 100)
+                          both(plays("Deep"), in_method("Deep.bottomApart")), WHOLE, 100)
 
 
 def check_calls(profile):
@@ -95,10 +95,11 @@ def check_virtual(profile):
         ours = [name for name in names if name.startswith("Virtual$Task.")]
         return (names[0].endswith("ForkJoinWorkerThread.run") and ours == [
             "Virtual$Task.run", "Virtual$Task.beginSlowly", *200 * ["Virtual$Task.descendApart"],
-            "Virtual$Task.bottom"])
+            "Virtual$Task.bottomApart"])
 
-    profile.assert_stacks(is_complete, lambda sample: sample.calls("Virtual$Task.bottom",
-                                                                   "Split.work"), WHOLE, 1000)
+    profile.assert_stacks(
+        is_complete, lambda sample: sample.calls("Virtual$Task.bottomApart", "Split.work"), WHOLE,
+        1000)
 
 
 CHECKS = {"Split": check_split, "Inlined": check_inlined, "Deep": check_deep, "Calls": check_calls,

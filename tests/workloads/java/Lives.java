@@ -50,7 +50,7 @@ class Unloading implements Scenes.Scene {
 /** A virtual thread that yields from deep down, so that most of its frames stay on the heap. */
 class Virtual implements Scenes.Scene {
     static class Task implements Runnable {
-        static long bottom(long value) {
+        static long bottomApart(long value) {
             for (int i = 0; i < 10; i++) {
                 Thread.yield();
                 value = Split.work(500000, value);
@@ -59,7 +59,7 @@ class Virtual implements Scenes.Scene {
         }
 
         static long descendApart(int depth) {
-            return depth == 1 ? bottom(depth) : descendApart(depth - 1) + 1;
+            return depth == 1 ? bottomApart(depth) : descendApart(depth - 1) + 1;
         }
 
         static long beginSlowly() {

@@ -5,17 +5,19 @@ class Split implements Scenes.Scene {
         return value;
     }
 
-    static long heavy(long value) {
-        return work(300000, value);
+    static long heavy(long count, long value) {
+        return work(3 * count, value);
     }
 
-    static long light(long value) {
-        return work(100000, value);
+    static long light(long count, long value) {
+        return work(count, value);
     }
 
     public void round() {
-        Scenes.sink = heavy(Scenes.sink);
-        Scenes.sink = light(Scenes.sink);
+        // Of random lengths, so that no rhythm of the sampler's fits them.
+        long count = 50000 + (Scenes.sink >>> 40) % 100000;
+        Scenes.sink = heavy(count, Scenes.sink);
+        Scenes.sink = light(count, Scenes.sink);
     }
 }
 
@@ -40,8 +42,13 @@ class Inlined implements Scenes.Scene {
 }
 
 class Deep implements Scenes.Scene {
+    /** Were it inlined, a sample on the way down could count for it, as the next safepoint's. */
+    static long bottomApart() {
+        return Split.work(200000, 1);
+    }
+
     static long descend(int depth) {
-        if (depth == 1) return Split.work(200000, depth);
+        if (depth == 1) return bottomApart();
         return descend(depth - 1) + 1;
     }
 

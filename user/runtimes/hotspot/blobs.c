@@ -109,8 +109,11 @@ bool jvm_find_coming_place(const struct jvm *jvm, const struct hotspot_blob *blo
     /* The end of a loop lies after its safepoint, and belongs with it. */
     uint64_t target = jvm_find_turn(jvm, blob, pc, place->pc ?: blob->call_stubs);
     struct described_place there;
-    if (target && jvm_find_place(jvm, blob, target + 1, &there) && there.scope &&
-        is_safepoint(jvm, blob, there.scope))
+    /* Whatever is described after a return, this code does not lead to it. */
+    if (target == TURN_TO_CALLER)
+        *place = (struct described_place){0};
+    else if (target && jvm_find_place(jvm, blob, target + 1, &there) && there.scope &&
+             is_safepoint(jvm, blob, there.scope))
         *place = there;
     return true;
 }

@@ -131,7 +131,9 @@ uint64_t jvm_find_turn(const struct jvm *jvm, const struct hotspot_blob *blob, u
         int effect = arch_emulate(&emulation, (struct span){code, sizeof(code)}, &target);
         if (effect == EFFECT_JUMP || (effect == EFFECT_BRANCH && target <= pc))
             return target >= blob->code && target < blob->call_stubs ? target : 0;
-        if (effect == EFFECT_RETURN || effect == EFFECT_DEAD_END)
+        if (effect == EFFECT_RETURN)
+            return TURN_TO_CALLER;
+        if (effect == EFFECT_DEAD_END)
             break;
     }
     return 0;
@@ -139,13 +141,5 @@ uint64_t jvm_find_turn(const struct jvm *jvm, const struct hotspot_blob *blob, u
 
 bool jvm_follows_call(const struct jvm *jvm, uint64_t address)
 {
-    uint64_t code = target_memory_pointer(jvm->memory, address - 8);
-#ifdef MACHINE_X86_64
-    /* To an offset, or through a register. */
-    return (code >> 24 & 0xff) == 0xe8 || (code >> 48 & 0xf8ff) == 0xd0ff;
-#else
-    /* bl; blr */
-    uint32_t last = code >> 32;
-    return last >> 26 == 0x25 || (last & 0xfffffc1f) == 0xd63f0000;
-#endif
+    return ends_with_call(target_memory_pointer(jvm->memory, address - 8));
 }

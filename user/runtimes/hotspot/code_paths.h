@@ -18,7 +18,9 @@ struct exit_rules {
 struct exit_rules jvm_find_exit_rules(struct jvm *jvm, const struct hotspot_blob *blob, uint64_t pc,
                                       bool is_after_call);
 
-/* The target of the first jump, or branch backwards, from `pc` up to `end`. 0 if there is none. */
+#define TURN_TO_CALLER UINT64_MAX
+
+/* Where the first jump, branch backwards or return from `pc` up to `end` leads. 0 for none. */
 uint64_t jvm_find_turn(const struct jvm *jvm, const struct hotspot_blob *blob, uint64_t pc,
                        uint64_t end);
 
