@@ -203,6 +203,18 @@ static enum frame_progress find_progress(const struct stepper *stepper,
     return position->is_exact ? frame_progress(code) : caller_progress(code);
 }
 
+/* Before a prologue and after an epilogue, the frame pointer leads past the direct caller. */
+static bool may_be_between_frames(struct stepper *stepper, const struct walk_position *position,
+                                  const struct code_place *place)
+{
+    if (!position->is_exact || !place)
+        return false;
+    struct rule on_top = frame_pointer_rule(FRAME_IS_ABSENT);
+    struct walk_position caller = *position;
+    return place->frame.is_frameless ||
+           (CALL_PUSHES && !place->frame.rule.kind && leads_to_call(stepper, &on_top, &caller));
+}
+
 enum stack_end stepper_guess_in_generated_code(struct stepper *stepper,
                                                struct walk_position *position,
                                                struct walked_frame *frame)
@@ -228,8 +240,10 @@ enum stack_end stepper_guess_in_generated_code(struct stepper *stepper,
     bool has_other = stepper_follow_frame_pointer(stepper, progress, &other) == STACK_GOES_ON;
     bool is_nearer =
         read.rule.kind && (is_unseen || !has_other || sp < other.registers[REGISTER_SP]);
-    bool by_frame_pointer =
-        !is_nearer && stepper_try_frame_pointer(stepper, progress, true, position, frame);
+    bool is_doubtful = !is_nearer && progress == FRAME_IS_SET &&
+                       may_be_between_frames(stepper, position, read.place);
+    bool by_frame_pointer = !is_nearer && !is_doubtful &&
+                            stepper_try_frame_pointer(stepper, progress, true, position, frame);
     if (stepper->obstacle)
         return stepper->obstacle;
     if (request->live_code && (by_frame_pointer || read.place))
@@ -253,7 +267,7 @@ enum stack_end stepper_guess_in_generated_code(struct stepper *stepper,
         return STACK_GOES_ON;
     }
     /* With another sample's stack, or once more of the jitdump is written, it may lead on. */
-    if (request->reader->find_jit_facts ||
+    if (is_doubtful || request->reader->find_jit_facts ||
         (read.place && (read.place->frame.rule.kind || read.place->frame.borrows_frame)))
         frame->code_approval = 0;
     if (read.lacks_register) {

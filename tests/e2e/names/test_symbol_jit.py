@@ -141,9 +141,9 @@ def unknown_node(tmp_path_factory):
     return node_of_unknown_build(tmp_path_factory.mktemp("node"))
 
 
-def sample_node(node, folder, *flags):
+def sample_node(node, folder, *flags, script="hot.js"):
     profile = record(folder, "--", *node, "--no-turbo-inlining", "--no-maglev", *flags,
-                     chain.FOLDER / "hot.js", cwd=folder)
+                     chain.FOLDER / script, cwd=folder)
     Path(f"/tmp/perf-{profile.samples[0].labels['pid']}.map").unlink(missing_ok=True)
     return profile
 
@@ -163,6 +163,15 @@ def test_node(flag, unknown_node, tmp_path):
         hot = next(number for number, line in enumerate(lines, 1) if "the hot line" in line)
         profile.assert_share(0.9, lambda sample: sample.user_frames[0].file.endswith("hot.js")
                              and sample.user_frames[0].line in (hot - 1, hot), in_inner_loop)
+
+
+def test_a_prologue_or_epilogue_does_not_hide_its_caller(unknown_node, tmp_path):
+    """V8's interpreter runs many instructions before it has a frame, and after."""
+    profile = sample_node(unknown_node, tmp_path, "--perf-basic-prof", "--no-opt", "--no-sparkplug",
+                          "--interpreted-frames-native-stack", script="calls.js")
+    profile.assert_stacks(lambda sample: "outerLoop" in sample.user_names[1],
+                          lambda sample: "innerCall" in "".join(sample.user_names[:1]), whole=0.75,
+                          samples=10)
 
 
 def test_node_without_a_map_is_told_which_flag(unknown_node, tmp_path):

@@ -21,6 +21,8 @@ struct search {
     bool ignores_cfi;
     bool has_dead_end;
     bool has_pushed_return;
+    bool is_frameless;
+    struct rule rule_at_prologue;
     struct emulation exit; /* the first jump out of the view */
     struct table visited;
     size_t path_count;
@@ -47,6 +49,24 @@ static bool was_call_aligned(const struct search *search, const struct emulation
            (boundary.offset - emulation->sp_at_call.offset) % CALL_ALIGNMENT == 0;
 }
 
+/* Code that returns, or builds a frame, with the frame pointer untouched has none of its own yet.
+ */
+static void note_missing_frame(struct search *search, struct emulation now, bool is_return)
+{
+    const struct symbolic untouched = {.base = BASE_FP};
+    if (search->cfi || now.sp_at_call.base != BASE_UNKNOWN)
+        return;
+    search->is_frameless |= is_return && symbolic_equal(now.fp, untouched);
+    if (!symbolic_equal(now.fp, now.fp_spill.place) ||
+        !symbolic_equal(now.fp_spill.value, untouched))
+        return;
+    search->is_frameless = true;
+    now.sp = symbolic_add(now.fp, sizeof(uint64_t));
+    now.fp = untouched;
+    if (CALL_PUSHES)
+        infer_rule_at_return(&now, &search->rule_at_prologue);
+}
+
 static bool follow_path(struct search *search, struct emulation *emulation)
 {
     const struct symbolic cfa_at_entry = {BASE_SP, .offset = CALL_PUSHES};
@@ -63,6 +83,7 @@ static bool follow_path(struct search *search, struct emulation *emulation)
         enum instruction_effect effect = arch_emulate(emulation, code, &target);
         bool is_dead_end = effect == EFFECT_DEAD_END || effect == EFFECT_COMPUTED_JUMP;
         search->has_dead_end |= is_dead_end;
+        note_missing_frame(search, *emulation, effect == EFFECT_RETURN);
         if (is_dead_end || !was_call_aligned(search, emulation, earlier_call))
             break;
         if (effect == EFFECT_RETURN || (effect == EFFECT_JUMP && is_function_entry(search, target)))
@@ -228,7 +249,10 @@ struct inferred_frame infer_generated_frame(struct code_view view, uint64_t addr
 {
     struct search search = {view, .budget = MAX_INSTRUCTIONS, .ignores_cfi = true};
     struct inferred_frame frame = {0};
-    if (!infer_from_return(&search, address, is_after_call, &frame.rule) && search.exit.address) {
+    if (!infer_from_return(&search, address, is_after_call, &frame.rule))
+        frame.rule = search.rule_at_prologue;
+    frame.is_frameless = search.is_frameless;
+    if (!frame.rule.kind && search.exit.address) {
         frame.exit = search.exit.address;
         infer_rule_at_return(&search.exit, &frame.rule_at_exit);
     }

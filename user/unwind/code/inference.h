@@ -23,11 +23,12 @@ bool infer_rule_from_return(const struct binary *binary, struct cfi *cfi, uint64
                             bool is_after_call, struct rule *rule);
 
 struct inferred_frame {
-    struct rule rule; /* RULE_MISSING if no way leads to a return */
+    struct rule rule; /* RULE_MISSING if no way leads to a return or a prologue */
     /* Failing that, where it jumps to code outside the view, or 0, and its rule as a tail call. */
     uint64_t exit;
     struct rule rule_at_exit;
     bool borrows_frame; /* it has taken its return address off the stack, and puts it back last */
+    bool is_frameless;  /* the frame pointer is a caller's */
 };
 
 struct inferred_frame infer_generated_frame(struct code_view view, uint64_t address,
