@@ -166,5 +166,6 @@ struct hotspot_scratch {
 #define HOTSPOT_ADDRESS(place) ((place) & ((1ULL << 48) - 1))
 
 #define HOTSPOT_WAS_INTERRUPTED (1ULL << 32)
-#define HOTSPOT_CALLED_JAVA (1ULL << 33)  /* so the compiler has described this very place */
-#define HOTSPOT_OUTSIDE_BODY (1ULL << 34) /* in a prologue or an epilogue */
+#define HOTSPOT_CALLED_JAVA (1ULL << 33)     /* so the compiler has described this very place */
+#define HOTSPOT_OUTSIDE_BODY (1ULL << 34)    /* in a prologue or an epilogue */
+#define HOTSPOT_SIZE_IS_ASSUMED (1ULL << 35) /* no one has read the code of this leaf yet */

@@ -149,6 +149,8 @@ GLOBAL int hotspot_choose_rule(__u32 slot)
         is_plain ? hotspot_method_progress(&walker, blob) : HOTSPOT_FRAME_WHOLE;
     walk->planned_rule = taught ? *taught : hotspot_frame_rule(progress, blob->frame_size);
     walk->planned_frame = hotspot_blob_frame(&walker, blob, progress);
+    if (!taught && at->is_exact && progress == HOTSPOT_FRAME_WHOLE)
+        walk->planned_frame.position |= HOTSPOT_SIZE_IS_ASSUMED;
     return 1;
 }
 

@@ -119,16 +119,17 @@ struct exit_rules jvm_find_exit_rules(struct jvm *jvm, const struct hotspot_blob
     return search.found;
 }
 
-uint64_t jvm_find_turn(const struct jvm *jvm, const struct hotspot_blob *blob, uint64_t pc,
-                       uint64_t end)
+/* Runs up to the first jump, branch backwards or return, and gives where that leads. */
+static uint64_t run_to_turn(const struct jvm *jvm, const struct hotspot_blob *blob,
+                            struct emulation *emulation, uint64_t end)
 {
-    struct emulation emulation = {.address = pc};
-    for (int i = 0; i < MOST_BEFORE_TURN && emulation.address < end; i++) {
+    uint64_t pc = emulation->address;
+    for (int i = 0; i < MOST_BEFORE_TURN && emulation->address < end; i++) {
         uint8_t code[LONGEST_INSTRUCTION];
         uint64_t target = 0;
-        if (!target_memory_read(jvm->memory, emulation.address, code, sizeof(code)))
+        if (!target_memory_read(jvm->memory, emulation->address, code, sizeof(code)))
             break;
-        int effect = arch_emulate(&emulation, (struct span){code, sizeof(code)}, &target);
+        int effect = arch_emulate(emulation, (struct span){code, sizeof(code)}, &target);
         if (effect == EFFECT_JUMP || (effect == EFFECT_BRANCH && target <= pc))
             return target >= blob->code && target < blob->call_stubs ? target : 0;
         if (effect == EFFECT_RETURN)
@@ -137,6 +138,19 @@ uint64_t jvm_find_turn(const struct jvm *jvm, const struct hotspot_blob *blob, u
             break;
     }
     return 0;
+}
+
+uint64_t jvm_find_turn(const struct jvm *jvm, const struct hotspot_blob *blob, uint64_t pc,
+                       uint64_t end)
+{
+    return run_to_turn(jvm, blob, &(struct emulation){.address = pc}, end);
+}
+
+bool jvm_has_pushed_more(const struct jvm *jvm, const struct hotspot_blob *blob, uint64_t pc)
+{
+    struct emulation emulation = {.address = pc, .sp = {.base = BASE_SP}};
+    uint64_t target = run_to_turn(jvm, blob, &emulation, blob->call_stubs);
+    return target && target != TURN_TO_CALLER && emulation.sp.offset > 0;
 }
 
 bool jvm_follows_call(const struct jvm *jvm, uint64_t address)

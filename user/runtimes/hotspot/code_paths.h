@@ -24,5 +24,8 @@ struct exit_rules jvm_find_exit_rules(struct jvm *jvm, const struct hotspot_blob
 uint64_t jvm_find_turn(const struct jvm *jvm, const struct hotspot_blob *blob, uint64_t pc,
                        uint64_t end);
 
+/* Whether there is more on the stack than the method's frame, as in a barrier's slow path. */
+bool jvm_has_pushed_more(const struct jvm *jvm, const struct hotspot_blob *blob, uint64_t pc);
+
 /* Whether a call instruction ends at the address. */
 bool jvm_follows_call(const struct jvm *jvm, uint64_t address);

@@ -1,6 +1,7 @@
 #include "runtimes/hotspot/naming.h"
 
 #include "runtimes/hotspot/blobs.h"
+#include "runtimes/hotspot/code_paths.h"
 #include "runtimes/hotspot/methods.h"
 
 enum {
@@ -56,6 +57,9 @@ static enum stack_end name_compiled(struct jvm *jvm, const struct hotspot_blob *
 {
     uint64_t pc = blob->block + (uint32_t)position;
     struct described_place place = {0};
+    /* What the kernel took for its return address is then left over from some earlier call. */
+    if ((position & HOTSPOT_SIZE_IS_ASSUMED) && jvm_has_pushed_more(jvm, blob, pc))
+        return STACK_FRAME_IN_FLUX;
     if (blob->level && !(position & HOTSPOT_OUTSIDE_BODY) &&
         !(position & HOTSPOT_WAS_INTERRUPTED ? jvm_find_coming_place(jvm, blob, pc, &place)
                                              : jvm_find_place(jvm, blob, pc, &place)))
@@ -68,6 +72,8 @@ static enum stack_end name_compiled(struct jvm *jvm, const struct hotspot_blob *
     /* A walk that comes from frozen frames does not see it, so no stack shows it. */
     if (strcmp(naming->calls.items[0].name, "jdk.internal.vm.Continuation.enterSpecial") == 0)
         naming->calls.count = 0;
+    else if (!blob->level && (position & HOTSPOT_CALLED_JAVA))
+        return STACK_NOT_CODE; /* no other native method calls Java but through C++ */
     return STACK_GOES_ON;
 }
 

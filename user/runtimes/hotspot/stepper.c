@@ -207,6 +207,14 @@ static enum stack_end cross_barrier(struct blob_step *step)
                : STACK_SWITCHED;
 }
 
+/* These lay out bare interpreted frames over what is left of older ones, and then fill them in. */
+static bool has_led_to_unfilled_frame(struct blob_step *step)
+{
+    const char *name = jvm_stub_name(step->jvm, &step->blob);
+    return hotspot_is_in(&step->jvm->vm.interpreter, step->walker.at->address) &&
+           (strcmp(name, "DeoptimizationBlob") == 0 || strcmp(name, "UncommonTrapBlob") == 0);
+}
+
 static bool step_in_blob(struct blob_step *step)
 {
     struct hotspot_walker *walker = &step->walker;
@@ -216,7 +224,8 @@ static bool step_in_blob(struct blob_step *step)
                                          : HOTSPOT_FRAME_WHOLE;
     step->result->frame = hotspot_blob_frame(walker, blob, progress);
     step->result->rule_key = hotspot_rule_key(blob, walker->at->address);
-    return blob->is_method ? step_in_method(step, progress) : step_in_stub(step);
+    return blob->is_method ? step_in_method(step, progress)
+                           : step_in_stub(step) && !has_led_to_unfilled_frame(step);
 }
 
 static enum stack_end explain_failure(const struct blob_step *step,
