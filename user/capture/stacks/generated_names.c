@@ -13,11 +13,14 @@ enum {
 
 /* A thread can be renamed without the kernel hearing of it. */
 #define THREAD_NAME_LIFE SECOND
-#define NAMELESS_THREAD_LIFE (10 * SECOND)
+/* A collection may have been moving the name, so the first tries follow each other closely. */
+#define SHORTEST_NAMELESS_LIFE (10 * MILLISECOND)
+#define LONGEST_NAMELESS_LIFE (10 * SECOND)
 
 struct named_thread {
     char kernel_name[TASK_NAME_SIZE];
     int64_t good_until;
+    int64_t nameless_life;
     char name[LONGEST_THREAD_NAME + 1];
 };
 
@@ -150,7 +153,9 @@ const char *generated_names_find_thread(struct generated_names *names,
         if (procfs_read_status(record->tid, &status) == 0 &&
             generator->name_thread(instance, status.inner_tid, time, name))
             memcpy(thread->name, name, sizeof(name));
-        thread->good_until = time + (*thread->name ? THREAD_NAME_LIFE : NAMELESS_THREAD_LIFE);
+        thread->nameless_life =
+            MIN(MAX(4 * thread->nameless_life, SHORTEST_NAMELESS_LIFE), LONGEST_NAMELESS_LIFE);
+        thread->good_until = time + (*thread->name ? THREAD_NAME_LIFE : thread->nameless_life);
     }
     return *thread->name && fits(thread->name, record) ? thread->name : NULL;
 }
