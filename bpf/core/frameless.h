@@ -42,7 +42,9 @@ GLOBAL int looks_frameless(__u32 slot)
     if (!walk || !read_stack(slot, walk, walk->at.registers[REGISTER_SP], &top))
         return 0;
     bpf_probe_read_user(&code, sizeof(code), (void *)walk->at.address);
-    bpf_probe_read_user(&call, sizeof(call), (void *)(top - sizeof(call)));
+    /* A read that fails is dear, so what looks like a number is not tried. */
+    if (top >> 20 && !(top >> 47) && (__u32)top)
+        bpf_probe_read_user(&call, sizeof(call), (void *)(top - sizeof(call)));
     return has_byte(code, 0xc3) || ends_with_call(call);
 #else
     return 0;
