@@ -39,3 +39,16 @@ def test_gathering_keeps_every_run(made):
     assert profile.gather(6).count() == 7
     with pytest.raises(AssertionError, match="whole, but wrong"):
         profile.assert_stacks(has("main"))
+
+
+def test_a_share_that_few_samples_miss_is_decided_by_more(made):
+    def check(later_run):
+        profile = made(*[RIGHT] * 8, CUT, CUT)
+        profile.record_again = lambda: made(*later_run)
+        profile.assert_stacks(has("main"), whole=0.9)
+
+    check([RIGHT] * 10)
+    with pytest.raises(AssertionError, match="only 80"):
+        check([*[RIGHT] * 8, CUT, CUT])
+    with pytest.raises(AssertionError, match="whole, but wrong"):
+        check([*[RIGHT] * 9, WRONG])

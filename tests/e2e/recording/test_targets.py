@@ -11,7 +11,7 @@ from support.targets import CONTAINER, record_namespace, values
 
 def test_whole_machine_in_a_namespace_is_that_namespace(tmp_path, lives, programs):
     first, second = programs
-    script = f"{first} 100 & echo $!; unshare --pid --fork {second} 100; wait"
+    script = f"{first} 400 & echo $!; unshare --pid --fork {second} 400; wait"
     with waiting(lives, "waiting", 60_000) as outsider:
         outsider.go()
         profile = record_namespace(tmp_path, script, "-a")

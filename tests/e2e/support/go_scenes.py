@@ -99,7 +99,8 @@ def check_clock(profile):
             frame.mapping and frame.mapping.file == "[vdso]" for frame in sample.frames)
 
     assert_all(profile, is_in_vdso, lambda sample: sample.whole)
-    profile.assert_share(0.2, is_in_vdso, has("main.clockScene"))
+    # It is about a quarter on emulated arm64, of some 200 samples.
+    profile.assert_share(0.1, is_in_vdso, has("main.clockScene"))
     assert_all(profile, has("time.Since"), starts(*MAIN, "main.clockScene", "time.Since"))
 
 

@@ -9,6 +9,9 @@ Mapping = namedtuple("Mapping", "start limit offset file build_id has_functions"
 Frame = namedtuple("Frame", "name system_name file line start_line address mapping inlined")
 MOST_RUNS = 60
 MOST_FRUITLESS_RUNS = 4
+# An allowance of fewer samples than this can be exceeded by chance, where the true share is met.
+DECISIVE_ALLOWANCE = 20
+MOST_RUNS_TO_DECIDE = 8
 
 
 def _varint(data, at):
@@ -128,6 +131,24 @@ class Profile:
         assert total > 0, f"no such samples among:\n{self.describe()}"
         return self.weight(lambda sample: among(sample) and wanted(sample)) / total
 
+    def _add_run(self):
+        more = self.record_again()
+        self.runs += 1
+        self.samples += more.samples
+        self.duration += more.duration
+        self.stdout += more.stdout
+        self.stderr += more.stderr
+        _add_counts(self.stats, more.stats)
+        return more
+
+    def _decide(self, least, wanted, among):
+        """Adds runs while a share is short and rests on too few samples to tell."""
+        for _ in range(MOST_RUNS_TO_DECIDE if self.record_again else 0):
+            if (self.share(wanted, among) >= least
+                    or not 0 < self.count(among) * (1 - least) < DECISIVE_ALLOWANCE):
+                break
+            self._add_run()
+
     def gather(self, samples, among=everything):
         """Records again until it has so many such samples. No run is thrown away, so a wrong stack
         in any of them still fails the test. `path` stays the first run's."""
@@ -136,26 +157,24 @@ class Profile:
             has_hope = fruitless < MOST_FRUITLESS_RUNS and self.runs < MOST_RUNS
             assert self.record_again and has_hope, (
                 f"{count} such samples, not {samples}, in {self.runs} runs:\n{self.describe()}")
-            more = self.record_again()
-            fruitless = 0 if more.count(among) else fruitless + 1
-            self.runs += 1
-            self.samples += more.samples
-            self.duration += more.duration
-            self.stdout += more.stdout
-            self.stderr += more.stderr
-            _add_counts(self.stats, more.stats)
+            fruitless = 0 if self._add_run().count(among) else fruitless + 1
         return self
 
     def assert_stacks(self, is_right, among=everything, whole=0.99, samples=1):
         """There are such samples, every whole one is right, and this share of them is whole."""
         self.gather(max(samples, 1), among)
+        self._decide(whole, lambda sample: sample.whole, among)
         wrong = self.describe(
             lambda sample: among(sample) and sample.whole and not is_right(sample))
         assert not wrong, f"whole, but wrong:\n{wrong}"
-        self.assert_share(whole, lambda sample: sample.whole, among)
+        self._require_share(whole, lambda sample: sample.whole, among)
 
     def assert_share(self, least, wanted, among=everything):
         """For where the time goes. Whether stacks are right is for assert_stacks to say."""
+        self._decide(least, wanted, among)
+        self._require_share(least, wanted, among)
+
+    def _require_share(self, least, wanted, among):
         share = self.share(wanted, among)
         assert share >= least, f"only {share:.2%}; the others:\n" + self.describe(
             lambda sample: among(sample) and not wanted(sample))

@@ -119,8 +119,9 @@ class Language:
 
     def check_hot_line(self, profile):
         hot = self.line("the hot line")
+        # Other callers give it so little to do that its first and last lines count.
         profile.assert_share(0.99, lambda sample: self.frames(sample)[-1].line == hot,
-                             among=self.ends_with("spin"))
+                             among=self.ends_with("Cart::total", "spin"))
 
     def check_recursion(self, profile):
         self.check_scene(profile, "deep", (*["descend"] * 151, "spin"))

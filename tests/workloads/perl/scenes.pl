@@ -13,16 +13,17 @@ sub spin {
 }
 
 sub Cart::total {
-    my $turns = 9000;    # total begins
+    my $turns = 3 * $_[1];    # total begins
     return spin($turns);    # total calls
 }
 
-sub Cart::tax { spin(3000) }
+sub Cart::tax { spin($_[1]) }
 
 sub split {
     my $cart = bless {}, 'Cart';    # split begins
-    $cart->total;    # split calls total
-    $cart->tax;
+    my $turns = 1500 + int rand 3000;    # so that no rhythm of the sampler's fits
+    $cart->total($turns);    # split calls total
+    $cart->tax($turns);
 }
 
 sub rank { spin(300); $a <=> $b }

@@ -20,16 +20,21 @@ def spin(rounds):
 
 
 class Cart:
+    turn = 1
+
     def total(self):
-        return spin(15000)  # total calls
+        return spin(3 * self.rounds)  # total calls
 
     @property
     def tax(self):
-        return spin(5000)
+        return spin(self.rounds)
 
 
 def split():
     cart = Cart()
+    # Of ever other lengths, so that no rhythm of the sampler's fits them.
+    Cart.turn = Cart.turn * 75 % 5003
+    cart.rounds = 2500 + Cart.turn
     cart.total()  # split calls total
     cart.tax
 
