@@ -170,9 +170,11 @@ struct space {
     ((hash) >> CACHE_TAG_SHIFT << CACHE_TAG_SHIFT | (__u64)(mapping) << CACHE_MAPPING_SHIFT | \
      (rule))
 
+/* `hash` is scrambled first, or two pairs of addresses that are equally far apart could collide. */
 static inline __attribute__((always_inline)) __u64 mix(__u64 hash, __u64 value)
 {
-    hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
+    const __u64 golden_ratio = 0x9e3779b97f4a7c15ULL;
+    hash = (hash * golden_ratio ^ value) * golden_ratio;
     return hash ^ (hash >> 32);
 }
 
