@@ -10,14 +10,20 @@
 
 #include "bpf/core/thinning.h"
 
-#define MALLOC_GROUP_BITS 10
+#define MALLOC_SET_BITS 8
+#define MALLOC_GROUPS_IN_SET 4
 /* The rate halves so many times on the way to a full table of live blocks, so that it never is. */
 #define MALLOC_HALVINGS 16
+
+struct malloc_group {
+    __u64 key;
+    struct thinning thinning;
+};
 
 struct malloc_choices {
     struct tally bytes;
     struct tally busy_groups;
-    struct thinning groups[1 << MALLOC_GROUP_BITS];
+    struct malloc_group sets[1 << MALLOC_SET_BITS][MALLOC_GROUPS_IN_SET];
 };
 
 SHARED_ARRAY(malloc_choices, struct malloc_choices); /* for each CPU */
@@ -39,6 +45,24 @@ INLINE __u64 malloc_allowance(void)
     return (allowance_of(TRIGGER_malloc, settings.triggers.malloc.rate) >> (halvings & 31)) + 1;
 }
 
+/* Only where its whole set is busy does a group share another's thinning, and so its noise. */
+INLINE struct thinning *find_group(struct malloc_choices *choices, __u64 key)
+{
+    struct malloc_group *set = choices->sets[key >> (64 - MALLOC_SET_BITS)];
+#pragma unroll
+    for (int i = 0; i < MALLOC_GROUPS_IN_SET; i++)
+        if (set[i].key == key)
+            return &set[i].thinning;
+#pragma unroll
+    for (int i = 0; i < MALLOC_GROUPS_IN_SET; i++) {
+        if (!set[i].key || choices->bytes.epoch > set[i].thinning.events.epoch + 1) {
+            set[i] = (struct malloc_group){.key = key};
+            return &set[i].thinning;
+        }
+    }
+    return &set[key % MALLOC_GROUPS_IN_SET].thinning;
+}
+
 /* Returns how many allocations this one stands for, or 0. */
 GLOBAL int choose_allocation(__u64 size, __u64 caller, __u64 sp)
 {
@@ -47,8 +71,7 @@ GLOBAL int choose_allocation(__u64 size, __u64 caller, __u64 sp)
     if (!choices || !is_target_here(slot_on_this_cpu(TRIGGER_malloc)))
         return 0;
     /* Threads' stacks start alike within a page. */
-    __u64 index = mix(mix(caller, sp % 4096), size_class) >> (64 - MALLOC_GROUP_BITS);
-    struct thinning *group = &choices->groups[index];
+    struct thinning *group = find_group(choices, mix(mix(caller, sp % 4096), size_class));
     __u64 bytes_apart = settings.triggers.malloc.period;
     __u64 share = 0;
     if (!bytes_apart) {

@@ -57,7 +57,7 @@ def test_every_form_is_counted_once_and_followed_to_its_end(any_build, tmp_path)
 
 
 def test_a_leak_stands_out_from_heavy_churn(any_build, tmp_path):
-    assert_busy(*attach(tmp_path, any_build, "busy", 20000, *ALLOC))
+    assert_busy(*attach(tmp_path, any_build, "busy", 60000, *ALLOC))
 
 
 @pytest.mark.parametrize("flags", [(), ("-static",), ("-ljemalloc",), JEMALLOC,

@@ -109,7 +109,7 @@ def test_short_bursts_get_their_share_of_running_time(tmp_path, waits):
         return labelled(state="running")(sample) and "spin" in sample.names
 
     profile = record(tmp_path, "--mode", "wall", "--", waits, "bursts", 1250, rate=3989,
-                     samples=3500, among=is_in_burst)
+                     samples=7000, among=is_in_burst)
     assert profile.share(has("short_burst"), is_in_burst) == pytest.approx(0.2, abs=0.035)
 
 
