@@ -36,8 +36,16 @@
 #define SIGNAL_CONTEXT_LINK 424
 #define SIGNAL_CONTEXT_SP 432
 #define SIGNAL_CONTEXT_PC 440
-/* Pointer authentication signs a return address in the bits above these. */
-#define CODE_ADDRESS_MASK ((1ULL << 48) - 1)
+/*
+ * Pointer authentication signs a return address in the bits that addresses lack. They have 39, 42
+ * or 48, as the kernel was built, and a first stack lies at the top of them.
+ */
+#ifdef __bpf__
+#define CODE_ADDRESS_MASK settings.code_address_mask
+#else
+#include <sys/auxv.h>
+#define CODE_ADDRESS_MASK (~0ULL >> __builtin_clzll(getauxval(AT_RANDOM)))
+#endif
 /* There is none, but an epilogue's rules may still point just below the stack pointer. */
 #define RED_ZONE_SIZE 128
 

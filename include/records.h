@@ -29,6 +29,7 @@ enum id_filter {
 /* Fixed before loading, so that the verifier drops what is not used. */
 struct settings {
     __s64 clock_offset; /* of the profiler's time namespace */
+    __u64 code_address_mask;
     __u64 cgroups[MAX_FILTERS];
     __u64 names[MAX_FILTERS][TASK_NAME_SIZE / 8];
     __u32 users[MAX_FILTERS];
@@ -55,6 +56,10 @@ struct settings {
     __u32 iterator_slot; /* the last: for a program that user space runs over all tasks */
     struct trigger_settings triggers;
 };
+
+#ifdef __bpf__
+extern const volatile struct settings settings;
+#endif
 
 /* Whole cache lines for each slot. */
 struct counters {

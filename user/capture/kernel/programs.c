@@ -85,6 +85,7 @@ static int choose_settings(struct settings *settings, const struct capture_optio
     settings->cache_mask = sizes->cache_entries - 1;
     settings->sent_mask = sizes->sent_entries - 1;
     settings->ring_size = sizes->ring;
+    settings->code_address_mask = CODE_ADDRESS_MASK;
     settings->page_size = sysconf(_SC_PAGESIZE);
     settings->slots_per_cpu = sizes->slots_per_cpu;
     settings->iterator_slot = sizes->slots - 1;
