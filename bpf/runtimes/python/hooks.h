@@ -64,13 +64,14 @@ PORTABLE enum chain_outcome python_add_frame(struct chain *chain, __u64 frame, c
     const struct python_binary *python = python_of(chain);
     struct python_cursor *cursor = &chain->cursor.python;
     __u64 code = python_field(fields, python->layout.frame_code) & ~PYTHON_REFERENCE_TAGS;
-    if (!code || (code != cursor->code_address && !python_read_code(chain, code)))
+    int is_other_code = code != cursor->code_address;
+    if (!code || (is_other_code && !python_read_code(chain, code)))
         return CHAIN_BROKEN;
     __s64 position = python_position(chain, fields);
     if (position < 0)
         return CHAIN_BROKEN;
     int is_old = python->minor <= 10;
-    if (chain_is_new(chain, cursor->identity)) {
+    if (is_other_code && chain_is_new(chain, cursor->identity)) {
         python_copy_code(chain);
         if (is_old)
             python_copy_frame(chain, frame);

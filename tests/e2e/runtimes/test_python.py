@@ -176,8 +176,10 @@ def test_brief_scripts_have_their_frames_from_the_first_sample(is_shared, embedd
         profile = recorder.finish(2)
     check_split(profile, samples=1)
     # While it starts up, the only call of the loop is often one that has no frame yet.
-    assert not profile.describe(lambda sample: incomplete("interpreted frames not read")(sample)
-                                and sample.user_names[0] != "_PyEval_EvalFrameDefault")
+    is_unread = incomplete("interpreted frames not read")
+    assert not profile.describe(
+        lambda sample: is_unread(sample) and sample.user_names[0] != "_PyEval_EvalFrameDefault")
+    assert profile.count(is_unread) <= 3, profile.describe(is_unread)
 
 
 def test_plumbing_can_be_kept(tmp_path):
