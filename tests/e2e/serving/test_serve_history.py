@@ -91,6 +91,9 @@ def test_ranges_are_cut_exactly_over_http_and_offline(tmp_path, history, start):
              (east, "32s", middle, 15),
              ("10s", "20s", {"second": 1000}, 10),
              ("-2h", "-30m", dict.fromkeys(middle, 1000), 30))
+    # Before the server, which adds its own time to the history.
+    refusal = run(BPFPROF, "report", history, "--from", "50s", status=1).stderr
+    assert "no history of that time; it runs from" in refusal
     with serving_idly(tmp_path, "--dir", history) as server:
         for first, last, expected, seconds in cases:
             for profile in (server.profile(f"from={first}&to={last}"),
@@ -101,8 +104,6 @@ def test_ranges_are_cut_exactly_over_http_and_offline(tmp_path, history, start):
         assert server.ask(f"{PROFILE}?from=21s&to=29s").status == 404
     refusal = run(BPFPROF, "report", history, "--from", "21s", "--to", "29s", status=1).stderr
     assert "nothing was sampled from" in refusal
-    refusal = run(BPFPROF, "report", history, "--from", "50s", status=1).stderr
-    assert "no history of that time; it runs from" in refusal
     assert "holds no history" in run(BPFPROF, "report", tmp_path, status=1).stderr
 
 

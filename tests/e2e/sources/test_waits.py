@@ -21,6 +21,14 @@ def labelled(**labels):
     return lambda sample: all(sample.labels.get(key) == value for key, value in labels.items())
 
 
+is_unplaced = incomplete("time that could not be placed")
+
+
+def nearest(truth, placed, unplaced):
+    """A kernel may not tell of a thread's return to a CPU. That wait's time then has no stack."""
+    return min(max(truth, placed), placed + unplaced)
+
+
 def thread_status(pid):
     return {(task / "comm").read_text().strip(): (task / "status").read_text()
             for task in Path(f"/proc/{pid}/task").iterdir()}
@@ -38,9 +46,13 @@ def test_waits_weigh_what_they_lasted(tmp_path, waits, pauses, scene):
     first, second, sleeps, used = map(float, profile.stdout.split())
     paused = pauses.nanoseconds() / 1e6
     assert profile.sample_types == [("waits", "count"), ("off_cpu", "nanoseconds")]
+    assert profile.share(is_unplaced) < 0.1
+    in_first, in_second = (
+        nearest(truth * 1e6, profile.weight(has(place)), profile.weight(is_unplaced))
+        for place, truth in (("first_place", first), ("second_place", second)))
     # The scheduler charges a thread for waking an idle CPU, so some of `used` is waiting too.
-    assert 0.95 * first - paused < profile.weight(has("first_place")) / 1e6 < 1.05 * (first + used)
-    assert profile.weight(has("second_place")) == pauses.about(second * 1e6, rel=0.03)
+    assert 0.95 * first - paused < in_first / 1e6 < 1.05 * (first + used)
+    assert in_second == pauses.about(second * 1e6, rel=0.03)
     assert profile.weight(has(scene)) / 1e6 < 1.05 * (first + second + used)
     profile.assert_stacks(starts_with("main", scene), among=has("first_place"))
     assert profile.count(labelled(wait="sleep")) == pytest.approx(sleeps, rel=0.15)
@@ -169,12 +181,14 @@ def test_whole_namespace_with_a_process_that_starts_later(tmp_path, waits, pause
         first, second, *_ = map(float, run(*inside, waits, "two_sleeps", 300).stdout.split())
         profile = recorder.finish(signal.SIGINT)
     # A wait that ends in a gap in the mapping events keeps its time, and loses its stack.
-    unplaced = profile.weight(lambda sample: labelled(process="waits")(sample)
-                              and incomplete("mappings unknown")(sample))
-    assert not unplaced or profile.stats["mapping_events"]["gaps"]
+    in_gaps = profile.weight(lambda sample: labelled(process="waits")(sample)
+                             and incomplete("mappings unknown")(sample))
+    assert not in_gaps or profile.stats["mapping_events"]["gaps"]
+    unplaced = in_gaps + profile.weight(
+        lambda sample: labelled(process="waits")(sample) and is_unplaced(sample))
     for place, milliseconds in ("first_place", first), ("second_place", second):
         placed, slept = profile.weight(has(place)), milliseconds * 1e6
-        assert min(max(slept, placed), placed + unplaced) == pauses.about(slept, rel=0.05)
+        assert nearest(slept, placed, unplaced) == pauses.about(slept, rel=0.05)
         profile.assert_stacks(starts_with("main", "two_sleeps"), among=has(place))
     assert profile.weight(labelled(pid=1)) == pytest.approx(profile.duration, rel=0.01)
     spans = sorted((sample.labels["timestamp"], sample.weight) for sample in profile.samples
@@ -197,13 +211,13 @@ def test_time_of_lost_samples_goes_to_no_other_stack(tmp_path, waits, pauses):
         profile = recorder.finish(signal.SIGINT)
     assert profile.stats["lost"]
     main = labelled(tid=workload.pid)
-    unplaced = incomplete("time that could not be placed")
-    assert profile.weight(lambda sample: main(sample) and unplaced(sample)) > 0.99 * slept
+    assert profile.weight(lambda sample: main(sample) and is_unplaced(sample)) > 0.99 * slept
     naps = profile.weight(lambda sample: has("second_place")(sample) and
                           sample.labels["state"] != "running")
     assert naps < 1.1 * napped + pauses.nanoseconds()
     assert profile.weight(main) == pauses.about(profile.duration, rel=0.03)
-    assert profile.stats["unplaced_seconds"] * 1e9 == pytest.approx(profile.weight(unplaced), 1e-3)
+    assert profile.stats["unplaced_seconds"] == pytest.approx(profile.weight(is_unplaced) / 1e9,
+                                                              1e-3)
     assert "has no sample" in profile.stderr
 
 
