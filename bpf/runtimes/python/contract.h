@@ -8,6 +8,7 @@ struct python_layout {
     __u16 interpreter_next;
     __u16 interpreter_threads;
     __u16 interpreter_gil; /* from 3.12, a pointer to it */
+    __u16 thread_gil_bit;  /* from 3.13, the one that says that it holds the GIL; counted in bits */
     __u8 thread_next;
     __u8 thread_interpreter;
     __u8 thread_frame; /* in 3.11 and 3.12, the record that a call of the loop keeps on its stack */

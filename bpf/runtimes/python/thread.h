@@ -25,9 +25,15 @@ struct python_gil_state {
     __u32 is_locked;
 };
 
-PORTABLE enum python_gil python_gil_of(struct chain *chain, __u64 thread, __u64 interpreter)
+/* Of the thread state in the cursor's `block`. */
+PORTABLE enum python_gil python_gil_of(struct chain *chain, __u64 thread)
 {
     const struct python_binary *python = python_of(chain);
+    const __u8 *fields = chain->cursor.python.block;
+    __u16 bit = python->layout.thread_gil_bit;
+    if (bit && python_field(fields, bit / 8) >> bit % 64 & 1)
+        return PYTHON_GIL_HELD;
+    __u64 interpreter = python_field(fields, python->layout.thread_interpreter);
     __u64 gil = python->layout.runtime_gil
                     ? chain->interpreter.bias + python->runtime + python->layout.runtime_gil
                     : chain_word(chain, interpreter + python->layout.interpreter_gil);
@@ -70,8 +76,7 @@ PORTABLE int python_try_thread(struct chain *chain, __u64 thread)
         !(cursor->frame = python_first_frame(chain)))
         return 0;
     chain->hint = thread;
-    chain->summary.state =
-        python_gil_of(chain, thread, python_field(cursor->block, layout->thread_interpreter));
+    chain->summary.state = python_gil_of(chain, thread);
     chain->stage = PYTHON_IN_FRAMES;
     return 1;
 }
