@@ -17,12 +17,13 @@ enum address_flag {
     ADDRESS_CALLS_DESCRIBED_CODE = 2, /* directly, and so is no caller of undescribed code */
     ADDRESS_PRECEDES_SIGNAL_RETURN = 4,
     ADDRESS_PRECEDES_DESCRIBED_CODE = 8,
+    ADDRESS_MAY_BE_FRAMELESS = 16, /* but this of a leaf itself, if it is a JIT's helper */
 };
 
 struct address_facts {
     enum step_source source;
     unsigned flags;
     struct rule rule;
-    struct rule second_opinion; /* beside a row: what the code shows, or RULE_MISSING */
+    struct rule second_opinion; /* what else the code shows, or RULE_MISSING */
     struct cfi_row row;
 };

@@ -11,16 +11,28 @@ enum {
     SEARCHED_WORDS = 32,
 };
 
+/* A call's target only has to be code, and a file's bytes are not at hand. */
+static struct span bytes_or_blank(void *context, uint64_t address)
+{
+    static const uint8_t blank[1];
+    struct stepper *stepper = context;
+    struct code_region region;
+    struct span bytes = code_at(live_code_view(stepper->request->live_code), address);
+    return !bytes.data && stepper_find_code(stepper, address, &region) && region.file
+               ? (struct span){blank, sizeof(blank)}
+               : bytes;
+}
+
 bool stepper_follows_call(struct stepper *stepper, uint64_t address)
 {
-    struct live_code *live_code = stepper->request->live_code;
     struct code_region region;
     uint64_t target;
     if (!stepper_find_code(stepper, address, &region))
         return false;
     if (region.file)
         return stepper_is_likely_caller(stepper, address, false);
-    return live_code && arch_follows_call(live_code_view(live_code), address + 1, &target);
+    return stepper->request->live_code &&
+           arch_follows_call((struct code_view){bytes_or_blank, stepper}, address + 1, &target);
 }
 
 static bool leads_to_call(struct stepper *stepper, const struct rule *rule,

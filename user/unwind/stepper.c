@@ -1,5 +1,7 @@
 #include "unwind/stepper.h"
 
+#include "runtimes/generated/generator.h"
+
 enum {
     /* Start-up code that has no unwind data is this close to the ELF entry point. */
     ENTRY_STUB_SIZE = 96,
@@ -132,6 +134,30 @@ bool stepper_try_frame_pointer(struct stepper *stepper, enum frame_progress prog
     return true;
 }
 
+static bool has_generator(const struct code_region *region)
+{
+    return region->runtimes->present & ALL_GENERATORS;
+}
+
+/* A runtime's own interpreter is in its file, and as undescribed as the code that it generates. */
+static bool leads_to_jit(struct stepper *stepper, const struct rule *rule,
+                         struct walk_position *position)
+{
+    struct code_region region;
+    return rule->kind == RULE_OFFSETS &&
+           stepper_follow_rule(stepper, rule, position) == STACK_GOES_ON &&
+           stepper_find_code(stepper, position->address, &region) &&
+           (!region.file ||
+            (has_generator(&region) && !stepper_find_row(stepper, position->address))) &&
+           stepper_follows_call(stepper, position->address);
+}
+
+static bool has_jit_on_top(struct stepper *stepper, struct walk_position position)
+{
+    struct rule on_top = frame_pointer_rule(FRAME_IS_ABSENT);
+    return CALL_PUSHES && position.is_exact && leads_to_jit(stepper, &on_top, &position);
+}
+
 enum stack_end stepper_guess_in_file(struct stepper *stepper, const struct code_region *region,
                                      const struct address_facts *facts,
                                      struct walk_position *position, struct walked_frame *frame)
@@ -154,8 +180,16 @@ enum stack_end stepper_guess_in_file(struct stepper *stepper, const struct code_
         *position = caller;
         return end;
     }
-    if (stepper->obstacle)
-        return stepper->obstacle;
+    /* A JIT's helpers often have no frame, and then the frame pointer is their caller's. */
+    caller = *position;
+    if (leads_to_jit(stepper, &facts->second_opinion, &caller)) {
+        frame->inferred = facts->second_opinion;
+        *position = caller;
+        return STACK_GOES_ON;
+    }
+    if ((has_generator(region) && facts->flags & ADDRESS_MAY_BE_FRAMELESS) ||
+        has_jit_on_top(stepper, *position) || stepper->obstacle)
+        return stepper->obstacle ?: STACK_NO_UNWIND_DATA;
 
     /* makecontext has a coroutine "return" to the first instruction of a function. */
     if ((facts->flags & (ADDRESS_PRECEDES_DESCRIBED_CODE | ADDRESS_ENDS_CALL)) ==

@@ -127,6 +127,11 @@ void unwind_file_examine(struct unwind_file *file, uint64_t address, bool is_exa
     if (!checked_rules_at(&file->checked, address, &facts->row, &facts->rule, &is_row_true)) {
         facts->source =
             infer(file, address + !is_exact, facts) ? STEP_FROM_INFERENCE : STEP_FROM_NOTHING;
+        struct inferred_frame helper = is_exact
+                                           ? infer_helper_frame(file->binary, file->cfi, address)
+                                           : (struct inferred_frame){0};
+        facts->second_opinion = helper.rule;
+        facts->flags |= helper.is_frameless ? ADDRESS_MAY_BE_FRAMELESS : 0;
     } else if (is_row_true) {
         facts->source = STEP_FROM_CFI;
         infer_rule_from_return(file->binary, file->cfi, address + !is_exact,

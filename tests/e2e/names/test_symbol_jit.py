@@ -1,5 +1,6 @@
 """Names and unwind records for generated code, from real runtimes and from toy ones."""
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -165,13 +166,17 @@ def test_node(flag, unknown_node, tmp_path):
                              and sample.user_frames[0].line in (hot - 1, hot), in_inner_loop)
 
 
-def test_a_prologue_or_epilogue_does_not_hide_its_caller(unknown_node, tmp_path):
-    """V8's interpreter runs many instructions before it has a frame, and after."""
-    profile = sample_node(unknown_node, tmp_path, "--perf-basic-prof", "--no-opt", "--no-sparkplug",
+@pytest.mark.parametrize("tier", ["--no-sparkplug", "--sparkplug"])
+def test_code_without_a_frame_does_not_hide_its_caller(unknown_node, tier, tmp_path):
+    """V8 runs many instructions before it has a frame and after, and builtins that have none."""
+    def is_called_by_loop(sample):
+        return (re.search("innerCall|Builtins_(BitwiseXor|Inc)", "".join(sample.user_names[:1]))
+                and (not sample.whole or any("calls.js" in name for name in sample.names)))
+
+    profile = sample_node(unknown_node, tmp_path, "--perf-basic-prof", "--no-opt", tier,
                           "--interpreted-frames-native-stack", script="calls.js")
-    profile.assert_stacks(lambda sample: "outerLoop" in sample.user_names[1],
-                          lambda sample: "innerCall" in "".join(sample.user_names[:1]), whole=0.75,
-                          samples=10)
+    profile.assert_stacks(lambda sample: "outerLoop" in sample.user_names[1], is_called_by_loop,
+                          whole=0.8, samples=30)
 
 
 def test_node_without_a_map_is_told_which_flag(unknown_node, tmp_path):

@@ -47,3 +47,6 @@ size_t arch_inert_length(struct span code);
 /* Applies the instruction at the start of `code`, and moves the emulation's address past it. */
 enum instruction_effect arch_emulate(struct emulation *emulation, struct span code,
                                      uint64_t *target);
+
+/* Whether it is in a function that has yet to have a subroutine build its frame, as V8's do. */
+bool arch_awaits_frame(struct code_view view, uint64_t address);

@@ -36,6 +36,13 @@ bool arch_is_thread_start(struct code_view view, uint64_t return_address)
            instruction_at(view, return_address) == 0xd2800ba8;
 }
 
+/* There the function saves the frame pointer itself, before the call. */
+bool arch_awaits_frame(struct code_view view, uint64_t address)
+{
+    (void)view, (void)address;
+    return false;
+}
+
 bool arch_has_system_call(struct span code)
 {
     return code.data && memmem(code.data, code.size, "\x01\0\0\xd4", 4);

@@ -32,6 +32,16 @@ bool arch_is_thread_start(struct code_view view, uint64_t return_address)
     return has_bytes(view, return_address - 6, "\x31\xed\x5f\x41\xff\xd1", 6);
 }
 
+bool arch_awaits_frame(struct code_view view, uint64_t address)
+{
+    /* At an aligned start: xor ebx, ebx or mov ebx, n; then mov r12, n; and then the call. */
+    uint64_t start = address - address % 32;
+    uint64_t second = start + (has_bytes(view, start, "\x33\xdb", 2) ? 2
+                               : has_bytes(view, start, "\xbb", 1)   ? 5
+                                                                     : 0);
+    return second > start && has_bytes(view, second, "\x49\xbc", 2) && address <= second + 10;
+}
+
 bool arch_has_system_call(struct span code)
 {
     return code.data && memmem(code.data, code.size, "\x0f\x05", 2);

@@ -22,8 +22,11 @@ struct search {
     bool has_dead_end;
     bool has_pushed_return;
     bool is_frameless;
+    bool may_be_frameless;
+    bool returns_by_register;
     struct rule rule_at_prologue;
-    struct emulation exit; /* the first jump out of the view */
+    struct rule rule_at_computed_jump; /* the first, taken for a tail call */
+    struct emulation exit;             /* the first jump out of the view */
     struct table visited;
     size_t path_count;
     struct emulation paths[MAX_PATHS];
@@ -51,12 +54,18 @@ static bool was_call_aligned(const struct search *search, const struct emulation
 
 /* Code that returns, or builds a frame, with the frame pointer untouched has none of its own yet.
  */
-static void note_missing_frame(struct search *search, struct emulation now, bool is_return)
+static void note_missing_frame(struct search *search, struct emulation now,
+                               enum instruction_effect effect)
 {
     const struct symbolic untouched = {.base = BASE_FP};
-    if (search->cfi || now.sp_at_call.base != BASE_UNKNOWN)
+    if (effect == EFFECT_COMPUTED_JUMP && !search->rule_at_computed_jump.kind)
+        infer_rule_at_return(&now, &search->rule_at_computed_jump);
+    if (now.sp_at_call.base != BASE_UNKNOWN)
         return;
-    search->is_frameless |= is_return && symbolic_equal(now.fp, untouched);
+    search->is_frameless |= effect == EFFECT_RETURN && symbolic_equal(now.fp, untouched);
+    search->may_be_frameless |= effect == EFFECT_COMPUTED_JUMP && symbolic_equal(now.fp, untouched);
+    search->returns_by_register |=
+        CALL_PUSHES && effect == EFFECT_RETURN && now.sp.base == BASE_SP && now.sp.offset < 0;
     if (!symbolic_equal(now.fp, now.fp_spill.place) ||
         !symbolic_equal(now.fp_spill.value, untouched))
         return;
@@ -83,7 +92,7 @@ static bool follow_path(struct search *search, struct emulation *emulation)
         enum instruction_effect effect = arch_emulate(emulation, code, &target);
         bool is_dead_end = effect == EFFECT_DEAD_END || effect == EFFECT_COMPUTED_JUMP;
         search->has_dead_end |= is_dead_end;
-        note_missing_frame(search, *emulation, effect == EFFECT_RETURN);
+        note_missing_frame(search, *emulation, effect);
         if (is_dead_end || !was_call_aligned(search, emulation, earlier_call))
             break;
         if (effect == EFFECT_RETURN || (effect == EFFECT_JUMP && is_function_entry(search, target)))
@@ -244,9 +253,26 @@ bool infer_rule_from_return(const struct binary *binary, struct cfi *cfi, uint64
     return is_found;
 }
 
+struct inferred_frame infer_helper_frame(const struct binary *binary, struct cfi *cfi,
+                                         uint64_t address)
+{
+    struct search search = {code_view_of(binary), cfi, .budget = MAX_INSTRUCTIONS};
+    infer_from_return(&search, address, false, &(struct rule){0});
+    table_deinit(&search.visited);
+    struct rule rule =
+        search.rule_at_prologue.kind ? search.rule_at_prologue : search.rule_at_computed_jump;
+    if (search.returns_by_register || rule.flags & RULE_FP_IS_LOST)
+        rule = (struct rule){0};
+    return (struct inferred_frame){rule, .is_frameless = search.is_frameless ||
+                                                         search.may_be_frameless ||
+                                                         search.returns_by_register};
+}
+
 struct inferred_frame infer_generated_frame(struct code_view view, uint64_t address,
                                             bool is_after_call)
 {
+    if (!is_after_call && arch_awaits_frame(view, address))
+        return (struct inferred_frame){frame_pointer_rule(FRAME_IS_ABSENT), .is_frameless = true};
     struct search search = {view, .budget = MAX_INSTRUCTIONS, .ignores_cfi = true};
     struct inferred_frame frame = {0};
     if (!infer_from_return(&search, address, is_after_call, &frame.rule))

@@ -34,5 +34,9 @@ struct inferred_frame {
 struct inferred_frame infer_generated_frame(struct code_view view, uint64_t address,
                                             bool is_after_call);
 
+/* Weaker guesses, for a JIT's helper in a file. It may well leave by a computed jump. */
+struct inferred_frame infer_helper_frame(const struct binary *binary, struct cfi *cfi,
+                                         uint64_t address);
+
 /* For an emulation that began at a function's entry. */
 bool rule_since_entry(const struct emulation *now, struct rule *rule);
