@@ -88,14 +88,13 @@ def test_many_lanes_scroll(show, browser):
         profile.add(["work"], 1000 - tid, 0, thread=f"worker{tid}", tid=tid)
     page = show(profile)
     browser.click_at(page.lane_point(0.5, 0))
-
-    def last_lane():
-        """The page may still be laying itself out, and the focus on its way."""
-        browser.press(Keys.END)
-        left, top, _, height = browser.box("#timeline")
-        return page.tooltip_at((left + 9, top + height - 8))[:1]
-
-    browser.wait(lambda: last_lane() == ["worker300 (tid 300)"])
+    left, top, _, height = browser.box("#timeline")
+    bottom = left + 9, top + height - 8
+    assert page.tooltip_at(bottom)
+    browser.press(Keys.END)
+    # It would speak of a lane that has scrolled away.
+    browser.wait(lambda: not browser.texts("#tooltip:not([hidden]) div"))
+    browser.wait(lambda: page.tooltip_at(bottom)[:1] == ["worker300 (tid 300)"])
 
 
 def test_a_profile_without_time_has_no_timeline(show, browser):

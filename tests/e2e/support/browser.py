@@ -114,7 +114,8 @@ class Browser:
         return actions
 
     def hover(self, point):
-        self._pointer_at(point).perform()
+        """By way of its neighbour, since Firefox sends no event for a move to the same place."""
+        self._pointer_at(point, self._pointer_at((point[0] + 1, point[1]))).perform()
 
     def click_at(self, point, holding=None):
         actions = self._pointer_at(point)

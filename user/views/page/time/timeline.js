@@ -39,6 +39,7 @@ export class Timeline {
         });
         this.canvas.addEventListener("dblclick", () => scene.store.go({ range: [], window: [] }));
         this.scroller.addEventListener("keydown", (event) => this.press(event));
+        this.scroller.addEventListener("scroll", hideTooltip);
         this.scroller.addEventListener("scroll", () => this.render());
         new ResizeObserver(() => this.render()).observe(this.scroller);
     }
