@@ -176,6 +176,8 @@ def squeeze(seconds):
 
 def threads(seconds):
     import threading
+    # A free-threaded build turns its GIL on while it loads an extension.
+    __import__("zlib")
     started = [threading.Thread(target=target, args=(seconds / 3,), name=name)
                for target, name in ((contend, "first worker, with a long name"),
                                     (contend, "zweiter Läufer"), (squeeze, "squeezer"))]
