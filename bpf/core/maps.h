@@ -125,6 +125,20 @@ INLINE struct walk *walk_of(__u32 slot)
     return element(&walks, slot);
 }
 
+/* Whether user space has what the ID stands for, such as a stack's frames. */
+INLINE int was_sent(__u64 id)
+{
+    const __u64 *sent = element(&sent_stacks, id & settings.sent_mask);
+    return sent && *sent == id;
+}
+
+INLINE void mark_sent(__u64 id)
+{
+    __u64 *sent = element(&sent_stacks, id & settings.sent_mask);
+    if (sent && id)
+        *sent = id;
+}
+
 /* Every program of a trigger asks this first. */
 INLINE int is_current_load(void)
 {

@@ -4,20 +4,6 @@
 #include "bpf/core/arguments.h"
 #include "bpf/core/walk.h"
 
-/* Whether user space has the stack's frames already. */
-INLINE int was_sent(__u64 id)
-{
-    const __u64 *sent = element(&sent_stacks, id & settings.sent_mask);
-    return sent && *sent == id;
-}
-
-INLINE void mark_sent(__u64 id)
-{
-    __u64 *sent = element(&sent_stacks, id & settings.sent_mask);
-    if (sent && id)
-        *sent = id;
-}
-
 /* Takes the result of a helper that left kernel frames at the start of `frames`. */
 GLOBAL int identify_kernel_stack(__u32 slot, __s64 size)
 {

@@ -40,10 +40,9 @@ PORTABLE __u32 chain_read_text(struct chain *chain, __u64 address, char *text, _
 PORTABLE int chain_is_new(struct chain *chain, __u64 identity)
 {
     __u64 key = mix(chain->process_key, identity);
-    __u64 *sent = element(&sent_stacks, key & settings.sent_mask);
-    if (!sent || *sent == key || chain->copied_bytes > MAX_CHAIN_COPY)
+    if (was_sent(key) || chain->copied_bytes > MAX_CHAIN_COPY)
         return 0;
-    *sent = key;
+    mark_sent(key);
     return 1;
 }
 

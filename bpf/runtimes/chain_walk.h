@@ -71,8 +71,14 @@ GLOBAL int walk_chain(__u32 slot)
     chain->is_urgent = 0;
     chain->stage = 0;
     chain->process_key = mix(process, stack_epoch);
-    /* A process with long chains of ever new functions must leave room for the others' stacks. */
+    /*
+     * A process with long chains of ever new functions must leave room for the others' stacks. One
+     * that has used up a whole sample's allowance is not walked at all while room is short.
+     */
     int is_crowded = bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > settings.ring_size / 3;
+    __u64 greed = mix(chain->process_key, MAX_CHAIN_COPY);
+    if (is_crowded && was_sent(greed))
+        return 1;
     chain->copied_bytes = is_crowded ? MAX_CHAIN_COPY - MAX_CHAIN_COPY / 32 : 0;
     chain->header = walk->sample.header;
     chain->header.type = RECORD_CHAIN;
@@ -85,6 +91,8 @@ GLOBAL int walk_chain(__u32 slot)
     int outcome = CHAIN_GOES_ON;
     for (int i = 0; i < MAX_CHAIN_STEPS / CHAIN_STEPS_AT_ONCE && outcome == CHAIN_GOES_ON; i++)
         outcome = take_chain_steps(slot);
+    if (!is_crowded && chain->copied_bytes > MAX_CHAIN_COPY)
+        mark_sent(greed);
     __u64 wakeup =
         chain->is_urgent || chain->hint != *hint ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
     *hint = outcome == CHAIN_BROKEN ? 0 : chain->hint;
