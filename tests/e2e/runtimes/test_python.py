@@ -174,7 +174,10 @@ def test_brief_scripts_have_their_frames_from_the_first_sample(is_shared, embedd
         shell.go()
         shell.next_line()
         profile = recorder.finish(2)
-    check_split(profile, samples=1)
+    # In 3.9 a method's class is known only if its process is still there to be read.
+    methods = ("Cart.total", "Cart.tax", *("total", "tax") * is_shared)
+    profile.assert_stacks(is_one_of(*(("split", method, "spin") for method in methods)),
+                          among=under("split"))
     # While it starts up, the only call of the loop is often one that has no frame yet.
     is_unread = incomplete("interpreted frames not read")
     assert not profile.describe(
