@@ -45,6 +45,8 @@ static const struct hotspot_blob blob = {.code = START, .call_stubs = START + 25
 #define LATE_RETURN "\x48\x8d\x24\xdc\x51\xc3"
 /* sub rsp, 32; call rax; add rsp, 32; jmp back; add rsp, 32; pop rbp; ret */
 #define SLOW_PATH "\x48\x83\xec\x20\xff\xd0\x48\x83\xc4\x20\xeb\xf4\x48\x83\xc4\x20\x5d\xc3"
+/* jnz over the next two; call rax; ret, of another stub; add rsp, 32; ret */
+#define FAILS_OR_RETURNS "\x75\x03\xff\xd0\xc3\x48\x83\xc4\x20\xc3"
 #define AT_CALL 4
 #define AT_JUMP 10
 #define AT_EPILOGUE 12
@@ -59,6 +61,9 @@ static const struct hotspot_blob blob = {.code = START, .call_stubs = START + 25
 #define SLOW_PATH                                                                                  \
     "\xff\x83\x00\xd1\x00\x00\x3f\xd6\xff\x83\x00\x91\xfd\xff\xff\x17\xff\x83\x00\x91\xc0\x03\x5f" \
     "\xd6"
+/* b.ne over the next two; blr x0; ret, of another stub; add sp, sp, #32; ret */
+#define FAILS_OR_RETURNS \
+    "\x61\x00\x00\x54\x00\x00\x3f\xd6\xc0\x03\x5f\xd6\xff\x83\x00\x91\xc0\x03\x5f\xd6"
 #define AT_CALL 4
 #define AT_JUMP 12
 #define AT_EPILOGUE 16
@@ -72,6 +77,12 @@ TEST(code_has_no_frame_before_its_prologue_or_after_its_epilogue)
     assert_false(frame_at(IN_BODY).is_frameless);
     LOAD(LATE_RETURN);
     assert_true(frame_at(0).is_frameless);
+}
+
+TEST(a_way_to_a_return_that_passes_no_call_is_preferred)
+{
+    LOAD(FAILS_OR_RETURNS);
+    assert_int_equal(frame_at(0).rule.cfa_offset, 32 + CALL_PUSHES);
 }
 
 TEST(a_slow_path_has_more_than_its_frame_only_between_its_pushes_and_pops)
@@ -92,6 +103,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(code_has_no_frame_before_its_prologue_or_after_its_epilogue),
+        cmocka_unit_test(a_way_to_a_return_that_passes_no_call_is_preferred),
         cmocka_unit_test(a_slow_path_has_more_than_its_frame_only_between_its_pushes_and_pops),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

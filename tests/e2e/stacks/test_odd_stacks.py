@@ -74,6 +74,12 @@ def test_code_is_believed_over_its_unwind_data(tmp_path, careless_cfi, scene):
     profile.assert_stacks(reads(f"scene_{scene}", "outer", "middle", scene), is_in(scene))
 
 
+def test_unwind_data_that_misses_a_change_of_unknown_size_is_not_used(tmp_path, careless_cfi):
+    profile = play(tmp_path, careless_cfi, "by_register", is_in("by_register"))
+    profile.assert_stacks(reads("scene_by_register", "outer", "middle", "by_register"),
+                          is_in("by_register"), whole=0)
+
+
 def play_jit(directory, program, scene, among, milliseconds=300):
     profile = play(directory, program, scene, among, milliseconds)
     for perf_map in profile.stdout.split():

@@ -5,7 +5,8 @@
 #include "assembly.h"
 
 typedef void routine(void);
-routine after_epilogue, silent_push, too_large, silent_frame_pointer, in_jump_table, under_blanket;
+routine after_epilogue, silent_push, too_large, silent_frame_pointer, in_jump_table, under_blanket,
+    by_register;
 
 #define PROLOGUE                                                                 \
     "push %rbp\n.cfi_def_cfa_offset 16\n.cfi_offset %rbp, -16\nmov %rsp, %rbp\n" \
@@ -21,6 +22,10 @@ ASSEMBLY(silent_frame_pointer, "push %rbp\n.cfi_def_cfa_offset 16\nmov (%rbp), %
                                "pop %rbp\n.cfi_def_cfa_offset 8\nret");
 /* This one leads to a function that called nothing. */
 ASSEMBLY(silent_push, "lea too_large+9(%rip), %rax\npush %rax\n" COUNT_DOWN "pop %rax\nret");
+/* The same, by an amount that the code does not show. */
+ASSEMBLY(by_register,
+         "mov $8, %edx\nsub %rdx, %rsp\nlea too_large+9(%rip), %rax\nmov %rax, (%rsp)\n" COUNT_DOWN
+         "add %rdx, %rsp\nret");
 /* One rule for a whole interpreter, helpers and all, as LuaJIT has. */
 ASSEMBLY(under_blanket, ".cfi_def_cfa_offset 16\n" COUNT_DOWN "ret");
 
@@ -47,6 +52,7 @@ SCENE(in_jump_table)
 SCENE(silent_frame_pointer)
 SCENE(silent_push)
 SCENE(under_blanket)
+SCENE(by_register)
 
 FRAME int main(int argc, char **argv)
 {
@@ -56,6 +62,7 @@ FRAME int main(int argc, char **argv)
                                           {"silent_frame_pointer", scene_silent_frame_pointer},
                                           {"silent_push", scene_silent_push},
                                           {"under_blanket", scene_under_blanket},
+                                          {"by_register", scene_by_register},
                                           {0}};
     return play_scene(scenes, argc, argv);
 }

@@ -19,6 +19,8 @@ struct audit {
     bool switches_stacks; /* so the stack pointer may come back from where it was not followed */
     struct emulation at_computed_jump; /* the last that had a frame */
     const struct rule *stated_at_computed_jump;
+    const struct ranged_rule
+        *overtaken; /* it goes on after an unknown change of the pointer it uses */
 };
 
 void auditor_deinit(struct auditor *auditor)
@@ -185,8 +187,16 @@ static void follow_path(struct audit *audit, struct emulation state)
 
         struct ranged_rule correction = {.start = state.address};
         is_wrong = is_wrong && find_correction(state, &stated->rule, &correction.rule);
+        bool knew_sp = is_on_stack(state.sp);
+        if (!is_wrong && !knew_sp && stated == audit->overtaken) {
+            is_wrong = true;
+            correction.rule = (struct rule){.kind = RULE_UNDESCRIBED};
+        }
         uint64_t target = 0;
         enum instruction_effect effect = run(audit, &state, stated->end, frame, &target);
+        if (knew_sp && !is_on_stack(state.sp) && !audit->switches_stacks &&
+            stated->rule.cfa_register == REGISTER_SP && state.address < stated->end)
+            audit->overtaken = stated;
         correction.end = state.address;
         if (is_wrong && correction.end > correction.start)
             vector_push(&audit->auditor->corrections, correction);

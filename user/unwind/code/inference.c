@@ -19,6 +19,7 @@ struct search {
     uint64_t goal;   /* an address, or 0 for a return */
     int budget;
     bool ignores_cfi;
+    bool stops_at_calls;
     bool has_dead_end;
     bool has_pushed_return;
     bool is_frameless;
@@ -93,7 +94,8 @@ static bool follow_path(struct search *search, struct emulation *emulation)
         bool is_dead_end = effect == EFFECT_DEAD_END || effect == EFFECT_COMPUTED_JUMP;
         search->has_dead_end |= is_dead_end;
         note_missing_frame(search, *emulation, effect);
-        if (is_dead_end || !was_call_aligned(search, emulation, earlier_call))
+        if (is_dead_end || (effect == EFFECT_CALL && search->stops_at_calls) ||
+            !was_call_aligned(search, emulation, earlier_call))
             break;
         if (effect == EFFECT_RETURN || (effect == EFFECT_JUMP && is_function_entry(search, target)))
             return !search->goal;
@@ -275,7 +277,12 @@ struct inferred_frame infer_generated_frame(struct code_view view, uint64_t addr
         return (struct inferred_frame){frame_pointer_rule(FRAME_IS_ABSENT), .is_frameless = true};
     struct search search = {view, .budget = MAX_INSTRUCTIONS, .ignores_cfi = true};
     struct inferred_frame frame = {0};
-    if (!infer_from_return(&search, address, is_after_call, &frame.rule))
+    /* A call may never return, and then the next stub's code follows. */
+    search.stops_at_calls = true;
+    bool is_found = infer_from_return(&search, address, is_after_call, &frame.rule);
+    search.stops_at_calls = false;
+    search.budget = MAX_INSTRUCTIONS;
+    if (!is_found && !infer_from_return(&search, address, is_after_call, &frame.rule))
         frame.rule = search.rule_at_prologue;
     frame.is_frameless = search.is_frameless;
     if (!frame.rule.kind && search.exit.address) {
