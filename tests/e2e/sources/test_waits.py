@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from support.recording import pid_namespace, record, recording, waiting
+from support.recording import pid_namespace, record, record_enough, recording, waiting
 from support.stacks import has, incomplete, leads_to_a_root, own_functions, starts_with
 from support.tools import compile_workload, run
 from support.waiting import wait_for_state, wait_until
@@ -142,16 +142,19 @@ def test_kinds_of_wait_outlast_a_stop(tmp_path, waits):
 
 
 def test_deleted_program_that_is_killed_while_stuck(tmp_path, waits):
-    with waiting(shutil.copy(waits, tmp_path / "gone"), "deadlock", 0) as workload:
-        wait_for_deadlock(workload.pid)
-        (tmp_path / "gone").unlink()
-        with recording(tmp_path, "--mode", "off-cpu", "-p", workload.pid) as recorder:
-            os.kill(recorder.pid, signal.SIGSTOP)
-            wait_for_state(recorder.pid, "T")
-            workload.process.kill()
-            workload.process.wait()
-            profile = recorder.finish(signal.SIGCONT)
-    profile.assert_share(1, has("left_then_right"), among=labelled(thread="left", wait="lock"))
+    def once():
+        with waiting(shutil.copy(waits, tmp_path / "gone"), "deadlock", 0) as workload:
+            wait_for_deadlock(workload.pid)
+            (tmp_path / "gone").unlink()
+            with recording(tmp_path, "--mode", "off-cpu", "-p", workload.pid) as recorder:
+                os.kill(recorder.pid, signal.SIGSTOP)
+                wait_for_state(recorder.pid, "T")
+                workload.process.kill()
+                workload.process.wait()
+                return recorder.finish(signal.SIGCONT)
+
+    is_stuck = labelled(thread="left", wait="lock")
+    record_enough(once, 1, is_stuck).assert_share(1, has("left_then_right"), among=is_stuck)
 
 
 def test_crowded_cpu_shows_as_waiting_for_it(tmp_path, waits, pauses):
