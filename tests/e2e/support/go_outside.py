@@ -44,7 +44,9 @@ def by_stack(profile, wanted, *keys):
     """Each column's sum, by functions, lines and these labels."""
     sums = Counter()
     for sample in filter(wanted, profile.samples):
-        stack = tuple((frame.name, frame.line) for frame in sample.frames[:COMPARED_FRAMES])
+        # Go's own profile cuts a deep stack without a word.
+        stack = tuple((frame.name, frame.line) for frame in sample.frames[:COMPARED_FRAMES]
+                      if frame.name != "[incomplete: deeper than the runtime records]")
         for column, value in enumerate(sample.values):
             sums[stack, *map(sample.labels.get, keys), column] += value
     return {key: value for key, value in sums.items() if value}
