@@ -53,11 +53,12 @@ INLINE int read_user_registers(struct walk *walk, const void *registers)
     /* A process's kernel-side workers, such as io_uring's, have no stack pointer. */
     if (bpf_probe_read_kernel(&walk->saved, sizeof(walk->saved), registers) < 0 || !walk->saved.sp)
         return 0;
+    if (!BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) || (__u64)task != bpf_get_current_task())
+        return 1;
     /* The old registers outlast the old memory a little longer: the code that they ran is gone. */
     __u8 code;
-    return !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) ||
-           bpf_probe_read_user(&code, sizeof(code), (void *)(program_counter(&walk->saved) - 1)) ==
-               0;
+    __u64 address = program_counter(&walk->saved) - 1;
+    return bpf_probe_read_user(&code, sizeof(code), (void *)address) == 0;
 }
 
 INLINE int is_ring_filling(void)

@@ -19,8 +19,8 @@ struct audit {
     bool switches_stacks; /* so the stack pointer may come back from where it was not followed */
     struct emulation at_computed_jump; /* the last that had a frame */
     const struct rule *stated_at_computed_jump;
-    const struct ranged_rule
-        *overtaken; /* it goes on after an unknown change of the pointer it uses */
+    /* A rule that stays the same although the stack pointer has moved by an unknown amount. */
+    const struct ranged_rule *overtaken;
 };
 
 void auditor_deinit(struct auditor *auditor)

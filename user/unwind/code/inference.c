@@ -53,8 +53,7 @@ static bool was_call_aligned(const struct search *search, const struct emulation
            (boundary.offset - emulation->sp_at_call.offset) % CALL_ALIGNMENT == 0;
 }
 
-/* Code that returns, or builds a frame, with the frame pointer untouched has none of its own yet.
- */
+/* Code has no frame if it returns, or builds one, with the frame pointer untouched. */
 static void note_missing_frame(struct search *search, struct emulation now,
                                enum instruction_effect effect)
 {
