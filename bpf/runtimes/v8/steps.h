@@ -89,14 +89,9 @@ V8_SHARED __u64 v8_hash_code(__u64 instructions)
 /* Given the eight bytes before an address. */
 V8_SHARED int v8_ends_in_call(__u64 code)
 {
-#ifdef MACHINE_X86_64
-    /* To an offset; through a register; through a table, near its start or further on. */
-    return (code >> 24 & 0xff) == 0xe8 || (code >> 48 & 0xf8ff) == 0xd0ff ||
-           (code >> 40 & 0xf8ff) == 0x50ff || (code >> 16 & 0xf8ff) == 0x90ff;
-#else
-    /* bl; blr */
-    return code >> 58 == 0x25 || (code >> 32 & 0xfffffc1f) == 0xd63f0000;
-#endif
+    /* On x86-64 V8 also calls through a table, near its start or further on. */
+    return ends_with_call(code) ||
+           (CALL_PUSHES && ((code >> 40 & 0xf8ff) == 0x50ff || (code >> 16 & 0xf8ff) == 0x90ff));
 }
 
 /* A read that fails costs twenty that succeed, so what looks like a number is not tried. */

@@ -210,9 +210,10 @@ static enum stack_end cross_barrier(struct blob_step *step)
 /* These lay out bare interpreted frames over what is left of older ones, and then fill them in. */
 static bool has_led_to_unfilled_frame(struct blob_step *step)
 {
+    if (!hotspot_is_in(&step->jvm->vm.interpreter, step->walker.at->address))
+        return false;
     const char *name = jvm_stub_name(step->jvm, &step->blob);
-    return hotspot_is_in(&step->jvm->vm.interpreter, step->walker.at->address) &&
-           (strcmp(name, "DeoptimizationBlob") == 0 || strcmp(name, "UncommonTrapBlob") == 0);
+    return strcmp(name, "DeoptimizationBlob") == 0 || strcmp(name, "UncommonTrapBlob") == 0;
 }
 
 static bool step_in_blob(struct blob_step *step)
