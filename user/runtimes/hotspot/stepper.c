@@ -94,8 +94,17 @@ static bool step_in_method(struct blob_step *step, enum hotspot_progress progres
         return try_rule(step, usual, ANY_CALLER);
     }
     struct exit_rules exits = find_exit_rules(step);
-    return try_rule(step, exits.by_return, A_DESCRIBED_CALL) ||
-           try_rule(step, usual, A_DESCRIBED_CALL) || try_jumps(step, &exits);
+    if (try_rule(step, exits.by_return, A_DESCRIBED_CALL) ||
+        try_rule(step, usual, A_DESCRIBED_CALL))
+        return true;
+    bool is_in_handler = at->address >= step->blob.handlers;
+    if (!try_jumps(step, &exits))
+        return false;
+    /* The deoptimizer pushes its own address as a call would, so the next frame is this one. */
+    if (is_in_handler && (at->address + 1 == step->blob.deoptimizer ||
+                          at->address + 1 == step->blob.handle_deoptimizer))
+        step->result->frame.place = step->result->rule_key = 0;
+    return true;
 }
 
 static bool step_in_stub(struct blob_step *step)
