@@ -8,9 +8,13 @@
 INLINE void push_generated_frame(struct walk *walk, enum runtime_id runtime,
                                  struct generated_frame frame)
 {
-    push_frame(walk, GENERATED_TAG(runtime) | GENERATED_PLACE(frame.place));
-    push_frame(walk, frame.identity);
-    push_frame(walk, frame.position);
+    __u64 index = walk->first_user_frame + walk->depth;
+    frame.place = GENERATED_TAG(runtime) | GENERATED_PLACE(frame.place);
+    walk->stack_hash = mix(walk->stack_hash, mix(mix(frame.place, frame.identity), frame.position));
+    walk->depth += GENERATED_FRAME_WORDS;
+    OPAQUE(index);
+    if (index <= sizeof(walk->frames) / sizeof(walk->frames[0]) - GENERATED_FRAME_WORDS)
+        *(struct generated_frame *)&walk->frames[index] = frame;
     walk->has_generated_frames = 1;
 }
 

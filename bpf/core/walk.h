@@ -64,10 +64,13 @@ GLOBAL int walk_one_frame(__u32 slot)
 
 GLOBAL int walk_some_frames(__u32 slot)
 {
+    struct walk *walk = walk_of(slot);
+    if (!walk)
+        return WALK_MISSED;
     for (int i = 0; i < FRAMES_AT_ONCE; i++) {
-        int outcome = walk_one_frame(slot);
+        int outcome = is_claimed(walk, 0) ? WALK_CLAIMED : walk_one_frame(slot);
         if (has_generators() && outcome == WALK_CLAIMED)
-            outcome = walk_claimed_frame(slot);
+            outcome = walk_claimed_frame(slot, walk);
         if (outcome != WALK_GOES_ON)
             return outcome;
     }

@@ -3,10 +3,10 @@
  *
  *   int NAME_claims(walk, is_generated)  whether the walk's address is its code. It is asked before
  *                                        the look-up with 0, and again with 1 if no file is there.
- *   int NAME_walk_frame(slot)            a global function that steps over that frame, pushes it
- *                                        with push_generated_frame, and returns a walk_outcome
+ *   int NAME_walk_frame(slot, walk)      calls a global function that steps over that frame, pushes
+ *                                        it with push_generated_frame, and returns a walk_outcome
  *
- * Calls may go two deep below the second. bpf/core/generated.h has what they can use.
+ * Calls may go two deep below that function. bpf/core/generated.h has what they can use.
  */
 #pragma once
 
@@ -28,15 +28,12 @@ INLINE int is_claimed(const struct walk *walk, int is_generated)
     return 0 EACH_GENERATOR(CLAIMS);
 }
 
-INLINE int walk_claimed_frame(__u32 slot)
+INLINE int walk_claimed_frame(__u32 slot, struct walk *walk)
 {
-    struct walk *walk = walk_of(slot);
-    if (!walk)
-        return WALK_MISSED;
     walk->needs_approval = 0;
 #define WALK_FRAME(name)                                             \
     if (is_runtime_loaded(RUNTIME_##name) && name##_claims(walk, 1)) \
-        return name##_walk_frame(slot);
+        return name##_walk_frame(slot, walk);
     EACH_GENERATOR(WALK_FRAME)
     return WALK_MISSED;
 }

@@ -216,7 +216,7 @@ INLINE int hotspot_try_frame(__u32 slot, struct walk *walk, int is_interpreted)
     return 1;
 }
 
-GLOBAL int hotspot_walk_frame(__u32 slot)
+GLOBAL int hotspot_walk_any_frame(__u32 slot)
 {
     HOTSPOT_WALKER(walker, WALK_MISSED);
     int result =
@@ -225,6 +225,11 @@ GLOBAL int hotspot_walk_frame(__u32 slot)
     if (result == HOTSPOT_LACKS_RULE && walk->has_changed_stack)
         return WALK_MISSED;
     return result > 0 ? WALK_GOES_ON : give_up_in_generated_code(walk);
+}
+
+INLINE int hotspot_walk_frame(__u32 slot, const struct walk *walk)
+{
+    return hotspot_walk_any_frame(slot);
 }
 
 INLINE int hotspot_step(__u32 slot, struct walk *walk, const struct rule *rule)

@@ -23,6 +23,26 @@ INLINE void v8_read(struct v8_walker *walker, __u64 address, void *bytes, __u32 
     bpf_probe_read_user(bytes, size, (void *)address);
 }
 
+GLOBAL int v8_find_identity(__u32 slot, __u64 key);
+
+/*
+ * A function that is freed often leaves all its places to the next of its kind, so its identity is
+ * read each time. Node.js's own are never freed, and many of a stack's frames are theirs. Should
+ * one be moved, no other gets both its record's place and its feedback cell's.
+ */
+INLINE void v8_note_function(struct v8_walker *walker)
+{
+    struct v8_memo *memo = walker->memo;
+    struct {
+        __u64 shared, context, feedback_cell;
+    } closure;
+    v8_read(walker, memo->closure - 1 + walker->vm->shared_offset, &closure, sizeof(closure));
+    memo->shared = closure.shared;
+    __u64 key = mix(mix(closure.shared, closure.feedback_cell), walker->at->address);
+    if (!(memo->identity = recall(walker->walk, key)))
+        v8_find_identity(walker->slot, key);
+}
+
 #include "bpf/runtimes/v8/steps.h"
 
 #define V8_MOST_COPIED_CLOSURES 128
@@ -41,14 +61,41 @@ INLINE void v8_begin(struct walk *walk, const struct v8_process *process)
     struct v8_scratch *scratch = &walk->runtimes.v8;
     scratch->builtins_size = 0;
     if (process)
-        *scratch = (struct v8_scratch){process->builtins, process->builtins_size, {}};
+        *scratch = (struct v8_scratch){process->builtins, process->builtins_size, 0, {}};
 }
 
 INLINE int v8_claims(const struct walk *walk, int is_generated)
 {
     const struct v8_scratch *scratch = &walk->runtimes.v8;
-    return is_generated ? scratch->builtins_size != 0
-                        : walk->at.address - scratch->builtins < scratch->builtins_size;
+    __u64 address = walk->at.address;
+    return scratch->builtins_size && (is_generated || address == scratch->last_caller ||
+                                      address - scratch->builtins < scratch->builtins_size);
+}
+
+/* Whether the memo's script is part of Node.js itself, whose names start with "node:". */
+INLINE int v8_is_script_lasting(struct v8_walker *walker)
+{
+    const __u64 prefix = 0x3a65646f6eULL;
+    const __u64 characters_offset = 16;
+    __u64 key = mix(walker->memo->script, walker->memo->script_id);
+    __u32 answer = recall(walker->walk, key);
+    if (!answer) {
+        __u64 name = v8_word(walker, walker->memo->script - 1 + V8_SCRIPT_NAME_OFFSET);
+        __u64 start = v8_is_reference(name) ? v8_word(walker, name - 1 + characters_offset) : 0;
+        answer = 1 + (start << 24 == prefix << 24);
+        remember(walker->walk, key, answer);
+    }
+    return answer - 1;
+}
+
+GLOBAL int v8_find_identity(__u32 slot, __u64 key)
+{
+    V8_WALKER(walker, 0);
+    struct v8_memo *memo = walker.memo;
+    memo->identity = v8_identify(&walker, memo->shared);
+    if (!walk->at.is_exact && memo->script_id && v8_is_script_lasting(&walker))
+        remember(walk, key, memo->identity);
+    return 0;
 }
 
 /* These three leave their results in the walk's planned frame and rule. */
@@ -58,7 +105,7 @@ GLOBAL int v8_plan_bare_leaf(__u32 slot)
     return v8_describe_bare_leaf(&walker, &walk->planned_frame, &walk->planned_rule);
 }
 
-GLOBAL int v8_plan_frame(__u32 slot)
+GLOBAL int v8_plan_leaf(__u32 slot)
 {
     V8_WALKER(walker, 0);
     v8_describe_frame(&walker, &walk->planned_frame);
@@ -75,23 +122,44 @@ GLOBAL int v8_push_leaf_and_plan_twin(__u32 slot)
     return 0;
 }
 
-GLOBAL int v8_walk_frame(__u32 slot)
+INLINE int v8_follow(__u32 slot, struct walk *walk, const struct rule *rule)
+{
+    if (step_by_offsets(slot, walk, rule) != WALK_GOES_ON)
+        return give_up_in_generated_code(walk);
+    push_generated_frame(walk, RUNTIME_v8, walk->planned_frame);
+    return WALK_GOES_ON;
+}
+
+GLOBAL int v8_walk_leaf(__u32 slot)
 {
     ONLY_IF_LOADED(v8);
     struct walk *walk = walk_of(slot);
     if (!walk)
         return WALK_MISSED;
-    if (!walk->at.is_exact || !v8_plan_bare_leaf(slot)) {
+    if (!v8_plan_bare_leaf(slot)) {
         if (!v8_has_frame_pointer(&walk->at))
             return give_up_in_generated_code(walk);
-        v8_plan_frame(slot);
-        if (walk->at.is_exact)
-            v8_push_leaf_and_plan_twin(slot);
+        v8_plan_leaf(slot);
+        v8_push_leaf_and_plan_twin(slot);
     }
-    if (step_by_offsets(slot, walk, &walk->planned_rule) != WALK_GOES_ON)
+    return v8_follow(slot, walk, &walk->planned_rule);
+}
+
+/* All in one, since a call costs as much as the rest where returns are guarded. */
+GLOBAL int v8_walk_caller(__u32 slot)
+{
+    V8_WALKER(walker, WALK_MISSED);
+    if (walk->at.is_exact || !v8_has_frame_pointer(&walk->at))
         return give_up_in_generated_code(walk);
-    push_generated_frame(walk, RUNTIME_v8, walk->planned_frame);
-    return WALK_GOES_ON;
+    walk->runtimes.v8.last_caller = walk->at.address;
+    v8_describe_frame(&walker, &walk->planned_frame);
+    struct rule rule = v8_frame_rule(&walker);
+    return v8_follow(slot, walk, &rule);
+}
+
+INLINE int v8_walk_frame(__u32 slot, const struct walk *walk)
+{
+    return walk->at.is_exact ? v8_walk_leaf(slot) : v8_walk_caller(slot);
 }
 
 INLINE int v8_step(__u32 slot, struct walk *walk, const struct rule *rule)

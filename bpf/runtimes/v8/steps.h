@@ -5,6 +5,7 @@
  *
  *   v8_stack(walker, address)              a word of the stack as it was at the sample, or 0
  *   v8_read(walker, address, bytes, size)  anything else, or zeroes
+ *   v8_note_function(walker)               sets the memo's `shared` and `identity` by its `closure`
  */
 #pragma once
 
@@ -25,8 +26,10 @@
 #define V8_BYTECODE_LIMIT (1 << 26)
 #define V8_LOWEST_ADDRESS (1 << 20)
 
-#define V8_TYPE_OFFSET 12      /* in a map */
-#define V8_SCRIPT_ID_OFFSET 64 /* in a script */
+#define V8_TYPE_OFFSET 12 /* in a map */
+#define V8_SCRIPT_NAME_OFFSET 16
+#define V8_SCRIPT_ID_OFFSET 64
+#define V8_IDENTITY_MASK ((1U << CACHE_TAG_SHIFT) - 1)
 
 #ifdef MACHINE_X86_64
 #define V8_BYTECODES_REGISTER 12
@@ -77,7 +80,7 @@ V8_SHARED __u32 v8_identify(struct v8_walker *walker, __u64 shared)
                               ? v8_word(walker, record.script - 1 + V8_SCRIPT_ID_OFFSET)
                               : 0;
     }
-    return mix(mix(1, memo->script_id), record.number) | 1;
+    return (mix(mix(1, memo->script_id), record.number) & V8_IDENTITY_MASK) | 1;
 }
 
 /* It tells the code from what is compiled into the same place later. */
@@ -106,8 +109,10 @@ V8_SHARED int v8_is_return_address(struct v8_walker *walker, __u64 word)
 /* A leaf that is on its way out may say in its next instructions where the return address is. */
 V8_SHARED __u64 v8_departing_return_address(struct v8_walker *walker)
 {
-    __u64 code = v8_word(walker, walker->at->address);
-    __u64 more = v8_word(walker, walker->at->address + 8);
+    __u64 words[2];
+    v8_read(walker, walker->at->address, words, sizeof(words));
+    __u64 code = words[0];
+    __u64 more = words[1];
     for (int i = 0; i < 12; i++, code = code >> 8 | more << 56, more >>= 8) {
         /* add rsp, n; jmp */
         if ((code & 0xff00ffffff) == 0xe900c48348)
@@ -131,10 +136,13 @@ V8_SHARED __u64 v8_loose_return_address(struct v8_walker *walker)
 {
 #ifdef MACHINE_X86_64
     __u64 candidate = v8_stack(walker, walker->at->registers[REGISTER_SP]);
-    if (v8_is_return_address(walker, candidate) && v8_is_in_first_call(walker, candidate))
+    if (v8_is_return_address(walker, candidate)) {
+        if (!v8_is_in_first_call(walker, candidate))
+            return candidate;
         candidate = v8_stack(walker, walker->at->registers[REGISTER_SP] + 8);
-    if (v8_is_return_address(walker, candidate))
-        return candidate;
+        if (v8_is_return_address(walker, candidate))
+            return candidate;
+    }
     candidate = v8_departing_return_address(walker);
     if (v8_is_return_address(walker, candidate))
         return candidate;
@@ -162,8 +170,21 @@ V8_SHARED int v8_has_frame_pointer(const struct walk_position *at)
     return fp % 8 == 0 && fp - at->registers[REGISTER_SP] <= MAX_FRAME_POINTER_DISTANCE;
 }
 
-/* Compiled code keeps anything in these two slots, which would make each of its stacks a new one.
- */
+V8_SHARED int v8_has_bytecodes(struct v8_walker *walker, __u64 bytecodes)
+{
+    struct v8_memo *memo = walker->memo;
+    __u64 call = walker->at->is_exact ? ~0ULL : walker->at->address;
+    if (call == memo->interpreter_call || call == memo->compiled_call)
+        return call == memo->interpreter_call;
+    __u32 type = v8_type_of(walker, bytecodes);
+    int has_them = type == walker->vm->bytecode_type;
+    /* What a collection is moving has no type, which says nothing of other frames. */
+    if (!walker->at->is_exact && (type != ~0U || !v8_is_reference(bytecodes)))
+        *(has_them ? &memo->interpreter_call : &memo->compiled_call) = call;
+    return has_them;
+}
+
+/* Compiled code keeps anything in these slots, which would make each of its stacks a new one. */
 V8_SHARED __u32 v8_bytecode_offset(struct v8_walker *walker)
 {
     const struct walk_position *at = walker->at;
@@ -172,11 +193,10 @@ V8_SHARED __u32 v8_bytecode_offset(struct v8_walker *walker)
     if (!offset && !at->is_exact)
         return 0;
     __u64 bytecodes = v8_slot(walker, V8_BYTECODES_SLOT);
-    if (!walker->memo->is_interpreter && v8_type_of(walker, bytecodes) != walker->vm->bytecode_type)
+    if (!v8_has_bytecodes(walker, bytecodes))
         return 0;
     if (!offset)
         return V8_SOME_BYTECODE;
-    walker->memo->is_interpreter = !at->is_exact;
     /* The frame has it only as of the last call. */
     __u64 running = v8_register(at, V8_OFFSET_REGISTER);
     return v8_register(at, V8_BYTECODES_REGISTER) == bytecodes && running > V8_SOME_BYTECODE &&
@@ -191,7 +211,6 @@ V8_SHARED void v8_note_code(struct v8_walker *walker, __u64 address, int is_exac
     if (memo->address == address)
         return;
     memo->address = address;
-    memo->is_interpreter = 0;
     memo->code_hash = address - walker->vm->builtins < walker->vm->builtins_size
                           ? 0
                           : v8_hash_code(v8_word(walker, is_exact ? address : address - 7));
@@ -210,12 +229,10 @@ V8_SHARED void v8_describe_frame(struct v8_walker *walker, struct generated_fram
     if (!v8_is_reference(closure))
         return;
     if (closure != memo->closure) {
-        __u64 shared = v8_word(walker, closure - 1 + walker->vm->shared_offset);
         memo->closure = closure;
-        memo->shared = v8_is_reference(shared) ? shared : V8_LOST_FUNCTION;
-        memo->identity = v8_identify(walker, shared);
+        v8_note_function(walker);
     }
-    frame->position |= memo->shared;
+    frame->position |= v8_is_reference(memo->shared) ? memo->shared : V8_LOST_FUNCTION;
     frame->identity = memo->identity << 32 | v8_bytecode_offset(walker);
 }
 

@@ -26,7 +26,16 @@ static inline void v8_read(struct v8_walker *walker, uint64_t address, void *byt
     target_memory_peek(walker->memory, address, bytes, size);
 }
 
+static inline void v8_note_function(struct v8_walker *walker);
+
 #include "bpf/runtimes/v8/steps.h"
+
+static inline void v8_note_function(struct v8_walker *walker)
+{
+    struct v8_memo *memo = walker->memo;
+    memo->shared = v8_word(walker, memo->closure - 1 + walker->vm->shared_offset);
+    memo->identity = v8_identify(walker, memo->shared);
+}
 
 enum {
     V8_ARRAY_LENGTH = 8,
