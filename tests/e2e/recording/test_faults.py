@@ -62,8 +62,11 @@ def test_killed_run_leaves_a_partial_profile_and_a_normal_end_none(tmp_path, liv
         whole = spared.finish(signal.SIGINT)
     assert sorted(os.listdir(spared.folder)) == ["cpu.pb.gz", "stats.json"]
     partial = read_profile(killed.folder / "cpu.partial.pb.gz")
-    partial.assert_stacks(starts_with("main", "waiting", "first_work"), has("first_work"))
-    partial.assert_stacks(starts_with("main", "tenant", "compare"), has("compare"))
+    run(BPFPROF, "symbolize", partial.path, "-o", tmp_path / "with-lines.pb.gz")
+    with_lines = read_profile(tmp_path / "with-lines.pb.gz")
+    for *callers, name in ("main", "waiting", "first_work"), ("main", "tenant", "compare"):
+        with_lines.assert_stacks(starts_with(*callers, name), has(name))
+        assert partial.count(has(name)) == with_lines.count(has(name))
     assert partial.count(has("first_work")) < 1.5 * whole.count(has("first_work"))
     folded = report(partial.path, "--format", "folded").stdout.splitlines()
     assert sum(int(line.rpartition(" ")[2]) for line in folded) == partial.count()
