@@ -94,14 +94,14 @@ static bool is_valid_rule(const struct rule *rule)
 struct chunk_writer {
     struct interner rules;
     u32_vector rows;
-    uint32_t recent[512]; /* most rows have one of a few rules, which differ in the CFA */
+    uint32_t recent[512]; /* most rows have one of a few rules */
 };
 
 static uint32_t index_of(struct chunk_writer *writer, const struct rule *rule)
 {
-    uint32_t hash = (uint32_t)rule->cfa_offset / 8 * 17 + (uint32_t)rule->fp_offset / 8 * 2 +
-                    rule->cfa_register * 61U + rule->flags * 131U;
-    uint32_t *recent = &writer->recent[hash % ARRAY_COUNT(writer->recent)];
+    uint64_t halves[2];
+    memcpy(halves, rule, sizeof(halves));
+    uint32_t *recent = &writer->recent[mix(halves[0], halves[1]) % ARRAY_COUNT(writer->recent)];
     if (*recent >= interner_count(&writer->rules) ||
         memcmp(interner_data(&writer->rules, *recent), rule, sizeof(*rule)) != 0)
         *recent = interner_add(&writer->rules, rule, sizeof(*rule));

@@ -117,17 +117,27 @@ static uint64_t arm64_slot(const struct binary_section *section, uint64_t offset
     return 0;
 }
 
+static const struct binary_section *section_of_stub(const struct binary *binary, uint64_t address)
+{
+    vector_for_each(section, &binary->sections)
+        if (address - section->address < section->bytes.size &&
+            (strncmp(section->name, ".plt", 4) == 0 || strcmp(section->name, ".iplt") == 0))
+            return section;
+    return NULL;
+}
+
+bool plt_covers(const struct binary *binary, uint64_t address)
+{
+    return section_of_stub(binary, address);
+}
+
 static uint64_t slot_of_stub(const struct binary *binary, uint64_t address)
 {
-    vector_for_each(section, &binary->sections) {
-        if (address - section->address >= section->bytes.size ||
-            (strncmp(section->name, ".plt", 4) != 0 && strcmp(section->name, ".iplt") != 0))
-            continue;
-        if (binary->machine == EM_X86_64)
-            return x86_slot(section, address - section->address);
-        if (binary->machine == EM_AARCH64)
-            return arm64_slot(section, address - section->address);
-    }
+    const struct binary_section *section = section_of_stub(binary, address);
+    if (section && binary->machine == EM_X86_64)
+        return x86_slot(section, address - section->address);
+    if (section && binary->machine == EM_AARCH64)
+        return arm64_slot(section, address - section->address);
     return 0;
 }
 

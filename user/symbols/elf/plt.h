@@ -24,6 +24,8 @@ struct plt {
 
 void plt_deinit(struct plt *plt);
 
+bool plt_covers(const struct binary *binary, uint64_t address);
+
 /* NULL, or valid until the next call. `symbols` names the functions that an ifunc picks from. */
 const char *plt_name(struct plt *plt, const struct binary *binary, struct elf_symbols *symbols,
                      uint64_t address);

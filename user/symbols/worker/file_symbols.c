@@ -114,11 +114,12 @@ void file_symbols_begin_batch(struct file_symbols *symbols, u64_vector *addresse
 {
     if (!symbols->dwarf || !addresses->count)
         return;
-    /* A runtime's tables answer for its own code, so its DWARF need not be touched. */
+    /* The search for a unit that covers a PLT stub would go through all of the DWARF. */
     size_t covered = 0;
-    for (size_t i = 0; symbols->runtime && i < addresses->count; i++) {
+    for (size_t i = 0; i < addresses->count; i++) {
         uint64_t address = addresses->items[i];
-        if (!symbols->runtime->covers(symbols->runtime_symbols, address))
+        if (!(symbols->runtime && symbols->runtime->covers(symbols->runtime_symbols, address)) &&
+            !plt_covers(symbols->binary, address))
             continue;
         addresses->items[i] = addresses->items[covered];
         addresses->items[covered++] = address;
