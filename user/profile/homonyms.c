@@ -1,5 +1,6 @@
 #include "profile/homonyms.h"
 
+#include <ctype.h>
 #include <sys/param.h>
 
 #include "profile/frame_kind.h"
@@ -87,10 +88,14 @@ static int by_home(const void *left, const void *right)
     return strcmp(LEFT->home, RIGHT->home);
 }
 
+static int by_source(const void *left, const void *right)
+{
+    return strcmp(LEFT->place.file, RIGHT->place.file) ?: by_start_line(left, right);
+}
+
 static int by_place(const void *left, const void *right)
 {
-    int order = strcmp(LEFT->place.file, RIGHT->place.file) ?: by_start_line(left, right);
-    return order || *LEFT->place.file ? order : strcmp(LEFT->place.symbol, RIGHT->place.symbol);
+    return by_source(left, right) ?: strcmp(LEFT->place.symbol, RIGHT->place.symbol);
 }
 
 static int by_identity(const void *left, const void *right)
@@ -236,11 +241,37 @@ static void join_placeless(struct run of_binary)
 {
     const struct variant *definition = nearest_to_start(of_binary);
     run_for_each(variant, of_binary)
-        if (*variant->place.file && by_place(variant, definition) != 0)
+        if (*variant->place.file && by_source(variant, definition) != 0)
             return;
     run_for_each(variant, of_binary)
         if (!*variant->place.symbol || !*definition->place.symbol)
             move_to(variant, definition);
+}
+
+/* A constructor or a destructor has several symbols, which differ in a digit after C or D. */
+static bool are_one_function(const char *left, const char *right)
+{
+    size_t same = 0;
+    while (left[same] && left[same] == right[same])
+        same++;
+    return !left[same] ? !right[same]
+                       : same && strchr("CDI", left[same - 1]) && isdigit((uint8_t)left[same]) &&
+                             isdigit((uint8_t)right[same]) &&
+                             strcmp(left + same + 1, right + same + 1) == 0;
+}
+
+/* A macro may define overloads on one line. An inlined function often has no symbol. */
+static void join_symbols(struct run of_source)
+{
+    const char *symbol = "";
+    run_for_each(variant, of_source)
+        symbol = strcmp(variant->place.symbol, symbol) > 0 ? variant->place.symbol : symbol;
+    bool has_overloads = false;
+    run_for_each(variant, of_source)
+        has_overloads |= *variant->place.symbol && !are_one_function(variant->place.symbol, symbol);
+    run_for_each(variant, of_source)
+        if (*variant->place.file && !has_overloads)
+            variant->place.symbol = symbol;
 }
 
 static void join_parts(struct run of_name)
@@ -255,6 +286,8 @@ static void join_parts(struct run of_name)
     }
     for (struct run run = {0}; next_run(of_name, by_binary, &run);)
         join_placeless(run);
+    for (struct run run = {0}; next_run(of_name, by_source, &run);)
+        join_symbols(run);
 }
 
 static uint64_t worlds_of(struct run run)

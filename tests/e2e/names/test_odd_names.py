@@ -58,11 +58,14 @@ def test_bare_label_names_only_what_its_code_reaches(tmp_path):
         2:      dec %ecx; jnz 1b; ret
         fails:  call spin
                 push %rbp; ret
+        dies:   call abort@plt
+                xor %eax, %eax; ret
         """}, "-shared", "-nostdlib")
-    outer, spin, fails = map(addresses_of(program).get, ("outer", "spin", "fails"))
-    assert names_at(program, outer + 5, outer + 7, spin + 5, spin + 12, fails + 4) == [
-        "outer", "outer", "spin", "spin", "fails"]
-    assert all("+0x" in name for name in names_at(program, outer + 8, spin + 2, fails + 5))
+    outer, spin, fails, dies = map(addresses_of(program).get, ("outer", "spin", "fails", "dies"))
+    assert names_at(program, outer + 5, outer + 7, spin + 5, spin + 12, fails + 4, dies + 4) == [
+        "outer", "outer", "spin", "spin", "fails", "dies"]
+    assert all("+0x" in name
+               for name in names_at(program, outer + 8, spin + 2, fails + 5, dies + 5))
 
 
 def test_d_names(tmp_path):
@@ -80,4 +83,5 @@ def test_overloads_are_told_apart(tmp_path, debug):
     record(tmp_path, "--user-only", "--", program)
     path, = tmp_path.glob("*/cpu.pb.gz")
     leaves = {stack.split(";")[-1] for stack in folded(path)}
-    assert len({leaf for leaf in leaves if leaf.startswith("blend")}) == 2
+    assert [sum(leaf.startswith(name) for leaf in leaves)
+            for name in ("blend", "mix", "Base::Base")] == [2, 2, 1]

@@ -197,6 +197,13 @@ static const char *name_from_runtimes(struct file_symbols *symbols, uint64_t sta
     return name && *name ? name : NULL;
 }
 
+static const char *name_callee(void *context, uint64_t address)
+{
+    struct file_symbols *symbols = context;
+    return plt_name(&symbols->plt, symbols->binary, &symbols->elf, address)
+               ?: elf_symbols_covering(&symbols->elf, address);
+}
+
 static const char *find_symbol(struct file_symbols *symbols, uint64_t address,
                                const symbol_frames *described)
 {
@@ -213,7 +220,8 @@ static const char *find_symbol(struct file_symbols *symbols, uint64_t address,
         start = is_at_entry ? symbols->binary->entry : 0;
     uint64_t label;
     name = elf_symbols_sizeless(&symbols->elf, start, address, &label);
-    if (name && !is_in_function && !is_at_entry && !code_reaches(symbols->binary, label, address))
+    if (name && !is_in_function && !is_at_entry &&
+        !code_reaches(symbols->binary, (struct callee_names){name_callee, symbols}, label, address))
         return NULL;
     return name || !is_in_function ? name : name_from_vdso_jump(symbols, start) ?: name_from_runtimes(symbols, start);
 }

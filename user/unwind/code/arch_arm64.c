@@ -168,6 +168,7 @@ enum instruction_effect arch_emulate(struct emulation *emulation, struct span co
     emulation->address += 4;
     if (is_direct_call(instruction) || is_indirect_call(instruction)) {
         emulation->link = (struct symbolic){0};
+        *target = is_direct_call(instruction) ? address + 4 * signed_field(instruction, 0, 26) : 0;
         return EFFECT_CALL;
     }
     if (instruction == 0xd503201f)

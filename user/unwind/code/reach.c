@@ -15,7 +15,22 @@ static bool runs_into_next_function(const struct binary *binary, uint64_t addres
            (next.fp_spill.place.base == BASE_SP && next.fp_spill.place.offset < 0);
 }
 
-bool code_reaches(const struct binary *binary, uint64_t label, uint64_t address)
+static bool never_returns(const char *name)
+{
+    static const char *const names[] = {
+        "abort",        "exit",          "_exit",         "_Exit",      "quick_exit",
+        "pthread_exit", "err",           "errx",          "longjmp",    "_longjmp",
+        "siglongjmp",   "__longjmp_chk", "__assert_fail", "__chk_fail", "__stack_chk_fail",
+        "__cxa_throw",  "__cxa_rethrow", "_Unwind_Resume"};
+    size_t length = name ? strcspn(name, "@") : 0;
+    for (size_t i = 0; length && i < ARRAY_COUNT(names); i++)
+        if (strlen(names[i]) == length && memcmp(names[i], name, length) == 0)
+            return true;
+    return false;
+}
+
+bool code_reaches(const struct binary *binary, struct callee_names names, uint64_t label,
+                  uint64_t address)
 {
     if (binary->machine != NATIVE_MACHINE || address - label >= LONGEST_REACH)
         return false;
@@ -34,8 +49,9 @@ bool code_reaches(const struct binary *binary, uint64_t label, uint64_t address)
             return true;
         if (effect == EFFECT_BRANCH || effect == EFFECT_JUMP)
             vector_push(&paths, target);
-        if (effect == EFFECT_NONE || effect == EFFECT_PADDING || effect == EFFECT_BRANCH ||
-            (effect == EFFECT_CALL && !runs_into_next_function(binary, state.address)))
+        bool returns = effect == EFFECT_CALL && !runs_into_next_function(binary, state.address) &&
+                       !never_returns(names.at(names.context, target));
+        if (effect == EFFECT_NONE || effect == EFFECT_PADDING || effect == EFFECT_BRANCH || returns)
             vector_push(&paths, state.address);
     }
     return false;
