@@ -134,6 +134,7 @@ struct chunk {
 };
 
 #define MAX_SPACE_MAPPINGS 4096
+#define OTHER_STACKS 8
 #define NO_FILE 0
 
 struct space_mapping {
@@ -161,6 +162,8 @@ struct space {
     __u64 mapping_count;
     __u64 first_mapping; /* in the array that all spaces share */
     struct runtime_processes runtimes;
+    /* By thread ID: a place on another stack, which its walk has lately led to; or 0. */
+    __u64 other_stacks[OTHER_STACKS];
 };
 
 /* A cache entry is one word, so it cannot tear: the hash's top bits, a mapping and a rule. */

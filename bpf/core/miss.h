@@ -10,6 +10,7 @@
 
 #define CONTEXT_PROBES_AT_ONCE 32
 #define USUAL_STACK_LIMIT (8 * 1024 * 1024)
+#define OTHER_STACK_REACH (32 * 1024)
 #define OUTERMOST_BYTES (64 * 1024) /* a thread's TLS comes out of this */
 
 /* Moves `signal_context` down until it is at a context that names the alternate stack. */
@@ -80,7 +81,7 @@ GLOBAL int copy_stacks(__u32 slot)
     return top ? 0 : copy_outermost_frames(slot, walk, sp);
 }
 
-GLOBAL int send_miss(__u32 slot)
+GLOBAL int send_miss(__u32 slot, __u64 other_stack)
 {
     struct walk *walk = walk_of(slot);
     if (!walk)
@@ -104,6 +105,8 @@ GLOBAL int send_miss(__u32 slot)
     miss->position = walk->at;
     bpf_probe_read_user(&miss->leaf_code, sizeof(miss->leaf_code), (void *)walk->at.address);
     copy_stacks(slot);
+    if (other_stack)
+        copy_memory(slot, other_stack - OTHER_STACK_REACH, other_stack + OTHER_STACK_REACH);
     bpf_ringbuf_output(&records, miss, sizeof(*miss), BPF_RB_NO_WAKEUP);
     return 0;
 }

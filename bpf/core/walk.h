@@ -137,6 +137,6 @@ GLOBAL int walk_user_stack(__u32 slot)
     runtimes_finish(slot, walk, outcome == WALK_MISSED);
     walk_interpreters(slot, walk, space, outcome == WALK_MISSED);
     if (outcome == WALK_MISSED)
-        send_miss(slot);
+        send_miss(slot, space ? space->other_stacks[walk->sample.tid % OTHER_STACKS] : 0);
     return outcome;
 }

@@ -173,6 +173,12 @@ static struct recorded_stack record_user_stack(struct pipeline *pipeline, struct
     sleeper_memory_connect(&memory);
     struct recorded_stack stack =
         stack_resolver_resolve(&pipeline->resolver, process, sample, progress, may_wait);
+    if (stack.end == STACK_NOT_CODE && process && sample->miss &&
+        process_read_again(process, record->header.time, pipeline->target_reader, catch_up,
+                           pipeline)) {
+        stack_progress_reset(progress);
+        stack = stack_resolver_resolve(&pipeline->resolver, process, sample, progress, may_wait);
+    }
     if (stack.end == STACK_WAITS_FOR_FILE)
         sleeper_memory_read_ahead(&memory);
     *needs_time |= stack.has_generated_code && process->jitdump_path;

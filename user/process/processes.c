@@ -6,6 +6,9 @@
 
 #include "base/clock.h"
 
+#define SHORTEST_READING_PAUSE (10 * MILLISECOND)
+#define LONGEST_READING_PAUSE (10 * SECOND)
+
 static void destroy_chain(struct process *process)
 {
     while (process) {
@@ -131,18 +134,27 @@ void processes_note_loss(struct processes *processes, int64_t from, int64_t unti
     processes->known_since = until;
 }
 
+/* Returns when it was read, or 0 if it is not of this process. */
+static int64_t read_list(struct process *process, const struct target_reader *reader,
+                         void (*catch_up)(void *context), void *context, byte_vector *contents,
+                         char program[PATH_MAX])
+{
+    if (process->until != FOREVER ||
+        reader->read_maps(reader, process->pid, contents, program) < 0 || !contents->count)
+        return 0;
+    int64_t now = clock_read(CLOCK_MONOTONIC);
+    catch_up(context);
+    return process->until == FOREVER ? now : 0;
+}
+
 void process_read(struct process *process, const struct target_reader *reader,
                   void (*catch_up)(void *context), void *context)
 {
-    if (!process->is_unread || process->until != FOREVER)
-        return;
     char program[PATH_MAX];
     AUTO_VECTOR byte_vector contents = {0};
-    if (reader->read_maps(reader, process->pid, &contents, program) < 0 || !contents.count)
-        return;
-    int64_t now = clock_read(CLOCK_MONOTONIC);
-    catch_up(context);
-    if (process->until != FOREVER)
+    int64_t now =
+        process->is_unread ? read_list(process, reader, catch_up, context, &contents, program) : 0;
+    if (!now)
         return;
 
     struct mapping_report report;
@@ -161,6 +173,29 @@ void process_read(struct process *process, const struct target_reader *reader,
         process->ancestors.pids[0] = status.parent;
     process->awaits_program = false;
     process->is_unread = false;
+}
+
+bool process_read_again(struct process *process, int64_t time, const struct target_reader *reader,
+                        void (*catch_up)(void *context), void *context)
+{
+    if (process->is_unread || time < process->read_again_after)
+        return false;
+    process->reading_pause =
+        MIN(MAX(4 * process->reading_pause, SHORTEST_READING_PAUSE), LONGEST_READING_PAUSE);
+    process->read_again_after = time + process->reading_pause;
+    char program[PATH_MAX];
+    AUTO_VECTOR byte_vector contents = {0};
+    int64_t now = read_list(process, reader, catch_up, context, &contents, program);
+    bool has_added = false;
+    struct mapping_report report;
+    for (char *text = (char *)contents.items; now && procfs_next_mapping(&text, &report);) {
+        size_t below = vector_count_up_to(&process->mappings.current, start, report.end - 1);
+        uint64_t start =
+            MAX(below ? process->mappings.current.items[below - 1].end : 0, report.start);
+        report.offset += start - TAKE(report.start, start);
+        has_added |= start < report.end && add_mapping(process, &report, process->since, now, true);
+    }
+    return has_added;
 }
 
 void processes_prune(struct processes *processes, int64_t horizon)

@@ -25,6 +25,8 @@ struct process {
     int64_t until;
     struct process *earlier; /* with the same PID */
     bool is_unread;
+    int64_t read_again_after; /* these two keep /proc from being read too often */
+    int64_t reading_pause;
     bool awaits_program; /* the first file that exec maps is the program */
     struct mappings mappings;
     char *jitdump_path;
@@ -71,6 +73,13 @@ struct process *processes_find(struct processes *processes, pid_t pid, int64_t t
  */
 void process_read(struct process *process, const struct target_reader *reader,
                   void (*catch_up)(void *context), void *context);
+
+/*
+ * For when a stack at `time` has led out of all known code: no event tells of what mremap moves.
+ * Returns whether /proc has shown more.
+ */
+bool process_read_again(struct process *process, int64_t time, const struct target_reader *reader,
+                        void (*catch_up)(void *context), void *context);
 
 /* Ends the processes that are gone, and drops what no sample after `horizon` can need. */
 void processes_prune(struct processes *processes, int64_t horizon);

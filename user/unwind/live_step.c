@@ -219,12 +219,14 @@ static enum frame_progress find_progress(const struct stepper *stepper,
 static bool may_be_between_frames(struct stepper *stepper, const struct walk_position *position,
                                   const struct code_place *place)
 {
-    if (!position->is_exact || !place)
+    if (place && (place->frame.borrows_frame || (position->is_exact && place->frame.is_frameless)))
+        return true;
+    if (place && place->frame.rule.kind)
         return false;
     struct rule on_top = frame_pointer_rule(FRAME_IS_ABSENT);
     struct walk_position caller = *position;
-    return place->frame.is_frameless ||
-           (CALL_PUSHES && !place->frame.rule.kind && leads_to_call(stepper, &on_top, &caller));
+    return stepper_has_popped_return(stepper, position) ||
+           (CALL_PUSHES && position->is_exact && leads_to_call(stepper, &on_top, &caller));
 }
 
 enum stack_end stepper_guess_in_generated_code(struct stepper *stepper,
@@ -286,5 +288,8 @@ enum stack_end stepper_guess_in_generated_code(struct stepper *stepper,
         frame->inferred.kind = RULE_GENERAL;
         return STACK_BAD_RULE;
     }
+    /* In a process that it trusts, the kernel would follow the frame pointer without approval. */
+    if (is_doubtful)
+        frame->inferred.kind = RULE_UNDESCRIBED;
     return STACK_NO_FRAME_POINTER;
 }

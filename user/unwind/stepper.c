@@ -8,6 +8,7 @@ enum {
     ENTRY_FRAME_SIZE = 64,
     MAX_SCANNED_BYTES = 32 * 1024,
     MAX_SKIPPED_FRAMES = 256,
+    JUST_RETURNED = 256, /* bytes past a call */
 };
 
 const struct address_facts *stepper_facts(struct stepper *stepper, const struct code_region *region,
@@ -106,6 +107,21 @@ static bool has_skipped_frames(struct stepper *stepper, const struct walk_positi
     return false;
 }
 
+bool stepper_has_popped_return(struct stepper *stepper, const struct walk_position *position)
+{
+    uint64_t popped;
+    uint64_t value;
+    if (!CALL_PUSHES ||
+        !snapshot_read(stepper->request->snapshot, position->registers[REGISTER_SP] - CALL_PUSHES,
+                       &popped) ||
+        position->address + 1 - popped < JUST_RETURNED)
+        return false;
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        if (position_get(position, number, &value) && value == popped)
+            return stepper_is_likely_caller(stepper, popped - 1, false);
+    return false;
+}
+
 enum stack_end stepper_follow_frame_pointer(const struct stepper *stepper,
                                             enum frame_progress progress,
                                             struct walk_position *position)
@@ -188,7 +204,8 @@ enum stack_end stepper_guess_in_file(struct stepper *stepper, const struct code_
         return STACK_GOES_ON;
     }
     if ((has_generator(region) && facts->flags & ADDRESS_MAY_BE_FRAMELESS) ||
-        has_jit_on_top(stepper, *position) || stepper->obstacle)
+        has_jit_on_top(stepper, *position) || stepper_has_popped_return(stepper, position) ||
+        stepper->obstacle)
         return stepper->obstacle ?: STACK_NO_UNWIND_DATA;
 
     /* makecontext has a coroutine "return" to the first instruction of a function. */

@@ -29,6 +29,9 @@ bool stepper_is_likely_caller(struct stepper *stepper, uint64_t address, bool ma
 /* The same for a weaker guess: a caller in generated code must show its call too. */
 bool stepper_follows_call(struct stepper *stepper, uint64_t address);
 
+/* Whether a leaf holds its return address in a register, having taken it off the stack. */
+bool stepper_has_popped_return(struct stepper *stepper, const struct walk_position *position);
+
 /* Fails if no code is there, or if it is not yet known what is. */
 bool stepper_find_code(struct stepper *stepper, uint64_t address, struct code_region *region);
 

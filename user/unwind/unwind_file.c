@@ -132,8 +132,8 @@ void unwind_file_examine(struct unwind_file *file, uint64_t address, bool is_exa
                                            : (struct inferred_frame){0};
         facts->second_opinion = helper.rule;
         facts->flags |= helper.is_frameless ? ADDRESS_MAY_BE_FRAMELESS : 0;
-    } else if (is_row_true) {
-        facts->source = STEP_FROM_CFI;
+    } else if (is_row_true || facts->rule.kind == RULE_UNDESCRIBED) {
+        facts->source = is_row_true ? STEP_FROM_CFI : STEP_FROM_RULE;
         infer_rule_from_return(file->binary, file->cfi, address + !is_exact,
                                facts->flags & ADDRESS_ENDS_CALL, &facts->second_opinion);
     }

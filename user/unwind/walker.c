@@ -57,7 +57,7 @@ static enum stack_end step_as_described(struct stepper *stepper,
                : stepper_guess_in_file(stepper, region, facts, position, frame);
 }
 
-/* Unwind data that leads out of all code is wrong, and the instructions may know better. */
+/* Where unwind data is withdrawn, or leads out of all code, the instructions may know better. */
 static enum stack_end step_in_file(struct stepper *stepper, const struct walk_progress *progress,
                                    const struct code_region *region, struct walk_position *position,
                                    struct walked_frame *frame)
@@ -66,17 +66,21 @@ static enum stack_end step_in_file(struct stepper *stepper, const struct walk_pr
     struct walk_position other = *position;
     struct code_region unused;
     enum stack_end end = step_as_described(stepper, progress, region, position, frame);
-    if (end != STACK_GOES_ON ||
-        request->reader->find_code(request->context, position->address, &unused) != STACK_NOT_CODE)
+    bool leads_astray =
+        end == STACK_GOES_ON &&
+        request->reader->find_code(request->context, position->address, &unused) == STACK_NOT_CODE;
+    if (!leads_astray && end != STACK_NO_UNWIND_DATA)
         return end;
-    struct rule rule =
-        stepper_facts(stepper, region, other.address, other.is_exact)->second_opinion;
-    if (rule.kind == RULE_OFFSETS && stepper_follow_rule(stepper, &rule, &other) == STACK_GOES_ON &&
-        stepper_follows_call(stepper, other.address)) {
-        *position = other;
-        frame->inferred = rule;
-    }
-    return end;
+    const struct address_facts *facts =
+        stepper_facts(stepper, region, other.address, other.is_exact);
+    struct rule rule = facts->second_opinion;
+    if ((!leads_astray && facts->source != STEP_FROM_RULE) || rule.kind != RULE_OFFSETS ||
+        stepper_follow_rule(stepper, &rule, &other) != STACK_GOES_ON ||
+        !stepper_follows_call(stepper, other.address))
+        return end;
+    *position = other;
+    frame->inferred = rule;
+    return STACK_GOES_ON;
 }
 
 static void read_sleeper(const struct walk_request *request, const struct code_region *region,

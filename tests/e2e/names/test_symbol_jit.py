@@ -177,6 +177,12 @@ def test_code_without_a_frame_does_not_hide_its_caller(unknown_node, tier, tmp_p
                           "--interpreted-frames-native-stack", script="calls.js")
     profile.assert_stacks(lambda sample: "outerLoop" in sample.user_names[1], is_called_by_loop,
                           whole=0.8, samples=30)
+    if tier == "--sparkplug":
+        # This builtin builds the frame of the function that called it.
+        callers = [sample.names[1] for sample in profile.samples for _ in range(sample.count)
+                   if "OutOfLinePrologue" in sample.names[0]]
+        # Of every 20,001 frames that it builds, one is truly outerLoop's.
+        assert len(callers) >= 10 and sum("outerLoop" in name for name in callers) <= 1
 
 
 def test_node_without_a_map_is_told_which_flag(unknown_node, tmp_path):

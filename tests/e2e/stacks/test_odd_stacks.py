@@ -60,6 +60,12 @@ def test_fiber_whose_stack_lies_above_its_callers(tmp_path, fibers):
                           is_in("leaf"), whole=0.5)
 
 
+def test_miss_brings_the_other_stack_once_a_walk_has_led_there(tmp_path, fibers):
+    profile = play(tmp_path, fibers, "nested", is_in("general_leaf"), 1500)
+    profile.assert_stacks(reads("nested", "marked_switch", "outer_task", "marked_switch",
+                                "inner_task", "general_leaf"), is_in("general_leaf"), whole=0.5)
+
+
 def test_fiber_that_claims_to_have_no_caller_is_not_whole(tmp_path, fibers):
     profile = play(tmp_path, fibers, "for_good", is_in("leaf"))
     profile.assert_share(1, incomplete("stack switch"), is_in("leaf"))
@@ -68,16 +74,19 @@ def test_fiber_that_claims_to_have_no_caller_is_not_whole(tmp_path, fibers):
 
 
 @pytest.mark.parametrize("scene", ["after_epilogue", "too_large", "in_jump_table",
-                                   "silent_frame_pointer", "silent_push", "under_blanket"])
+                                   "silent_frame_pointer", "silent_push", "under_blanket",
+                                   "in_a_loop", "finds_itself"])
 def test_code_is_believed_over_its_unwind_data(tmp_path, careless_cfi, scene):
     profile = play(tmp_path, careless_cfi, scene, is_in(scene))
     profile.assert_stacks(reads(f"scene_{scene}", "outer", "middle", scene), is_in(scene))
 
 
-def test_unwind_data_that_misses_a_change_of_unknown_size_is_not_used(tmp_path, careless_cfi):
-    profile = play(tmp_path, careless_cfi, "by_register", is_in("by_register"))
-    profile.assert_stacks(reads("scene_by_register", "outer", "middle", "by_register"),
-                          is_in("by_register"), whole=0)
+@pytest.mark.parametrize("scene", ["by_register", "returns_to_pushed"])
+def test_disproved_unwind_data_is_not_used(tmp_path, careless_cfi, scene):
+    """Nor does the code show the caller."""
+    profile = play(tmp_path, careless_cfi, scene, is_in(scene))
+    profile.assert_stacks(reads(f"scene_{scene}", "outer", "middle", scene), is_in(scene), whole=0)
+    profile.assert_share(0.9, incomplete("no unwind data"), is_in(scene))
 
 
 def play_jit(directory, program, scene, among, milliseconds=300):
@@ -88,11 +97,18 @@ def play_jit(directory, program, scene, among, milliseconds=300):
 
 
 @pytest.mark.parametrize("scene, callees", [("stubs", ["leaf"]), ("frameless_leaf", []),
-                                            ("rewritten", []), ("dual_mapped", [])])
+                                            ("rewritten", []), ("dual_mapped", []),
+                                            ("guarded", [])])
 def test_generated_code(tmp_path, jits, scene, callees):
     truth = ["jit_outer", "jit_inner", *callees]
     profile = play_jit(tmp_path, jits, scene, is_in(truth[-1]))
     profile.assert_stacks(reads(scene, *truth), is_in(truth[-1]))
+
+
+def test_stub_that_has_popped_its_return_address_hides_no_caller(tmp_path, jits):
+    profile = play_jit(tmp_path, jits, "popped_return", is_in("jit_inner"))
+    profile.assert_stacks(reads("popped_return", "jit_outer", "jit_inner"), is_in("jit_inner"),
+                          whole=0)
 
 
 def test_return_addresses_that_probes_have_replaced(tmp_path, tmp_path_factory):
@@ -101,7 +117,8 @@ def test_return_addresses_that_probes_have_replaced(tmp_path, tmp_path_factory):
     assert profile.stats["finished_in_kernel"] > 0
 
 
-@pytest.mark.parametrize("scene, offset", [("in_archive", 16384), ("remapped", 0), ("unpacked", 0)])
+@pytest.mark.parametrize("scene, offset", [("in_archive", 16384), ("remapped", 0), ("unpacked", 0),
+                                           ("moved", 0)])
 def test_code_that_is_not_mapped_from_its_own_file(tmp_path, tmp_path_factory, scene, offset):
     library = build(tmp_path_factory, "library", "-shared", "-fPIC", "-nostdlib",
                     "-Wl,-e,library_work")

@@ -6,7 +6,7 @@
 
 typedef void routine(void);
 routine after_epilogue, silent_push, too_large, silent_frame_pointer, in_jump_table, under_blanket,
-    by_register;
+    by_register, in_a_loop, returns_to_pushed, finds_itself;
 
 #define PROLOGUE                                                                 \
     "push %rbp\n.cfi_def_cfa_offset 16\n.cfi_offset %rbp, -16\nmov %rsp, %rbp\n" \
@@ -26,6 +26,13 @@ ASSEMBLY(silent_push, "lea too_large+9(%rip), %rax\npush %rax\n" COUNT_DOWN "pop
 ASSEMBLY(by_register,
          "mov $8, %edx\nsub %rdx, %rsp\nlea too_large+9(%rip), %rax\nmov %rax, (%rsp)\n" COUNT_DOWN
          "add %rdx, %rsp\nret");
+/* The same, where the paths through it disagree. */
+ASSEMBLY(in_a_loop,
+         "lea too_large+9(%rip), %rax\nmov $2, %edx\n2: push %rax\ndec %edx\njnz 2b\n" COUNT_DOWN
+         "add $16, %rsp\nret");
+/* These two would seem to have called themselves. */
+ASSEMBLY(returns_to_pushed, "lea 2f(%rip), %rax\npush %rax\n" COUNT_DOWN "ret\n2: ret");
+ASSEMBLY(finds_itself, "call 2f\n2:" COUNT_DOWN "pop %rax\nret");
 /* One rule for a whole interpreter, helpers and all, as LuaJIT has. */
 ASSEMBLY(under_blanket, ".cfi_def_cfa_offset 16\n" COUNT_DOWN "ret");
 
@@ -53,6 +60,9 @@ SCENE(silent_frame_pointer)
 SCENE(silent_push)
 SCENE(under_blanket)
 SCENE(by_register)
+SCENE(in_a_loop)
+SCENE(returns_to_pushed)
+SCENE(finds_itself)
 
 FRAME int main(int argc, char **argv)
 {
@@ -63,6 +73,9 @@ FRAME int main(int argc, char **argv)
                                           {"silent_push", scene_silent_push},
                                           {"under_blanket", scene_under_blanket},
                                           {"by_register", scene_by_register},
+                                          {"in_a_loop", scene_in_a_loop},
+                                          {"returns_to_pushed", scene_returns_to_pushed},
+                                          {"finds_itself", scene_finds_itself},
                                           {0}};
     return play_scene(scenes, argc, argv);
 }

@@ -33,6 +33,10 @@ ASSEMBLY(after_switch, "push %rbp\n.cfi_def_cfa_offset 16\nmov %rsp, %rbp\nmov %
 ASSEMBLY(switch_for_good, ".fill 256, 1, 0x90\npush %rbp\n.cfi_undefined %rip\nmov %rsp, %rbp\n"
                           "mov %rsi, %rsp\ncall *%rdi\nleave\nret");
 
+/* Only the walker in user space can follow this rule, which is CFA = rsp + 8. */
+void general_leaf(void);
+ASSEMBLY(general_leaf, ".cfi_escape 0x0f, 2, 0x77, 8\n" COUNT_DOWN "ret");
+
 /* The handlers lie just above the stack, where a signal's frame would have its registers. */
 struct fiber {
     _Alignas(16) char stack[STACK_SIZE];
@@ -87,14 +91,31 @@ FRAME static void above(double milliseconds)
     run_fiber(marked_switch, &fiber);
 }
 
+FRAME static void inner_task(void)
+{
+    REPEAT_FOR(duration)
+        general_leaf();
+}
+
+FRAME static void outer_task(void)
+{
+    static struct fiber fiber;
+    marked_switch(inner_task, fiber.stack + STACK_SIZE);
+}
+
+/* Every sample misses, and leads through a fiber that is far from both other stacks. */
+FRAME static void nested(double milliseconds)
+{
+    struct fiber *fibers = calloc(16, sizeof(*fibers));
+    duration = milliseconds;
+    marked_switch(outer_task, fibers->stack + STACK_SIZE);
+    free(fibers);
+}
+
 FRAME int main(int argc, char **argv)
 {
-    static const struct scene scenes[] = {{"marked", marked},
-                                          {"unmarked", unmarked},
-                                          {"by_rbx", by_rbx},
-                                          {"by_link", by_link},
-                                          {"above", above},
-                                          {"for_good", for_good},
-                                          {0}};
+    static const struct scene scenes[] = {
+        {"marked", marked}, {"unmarked", unmarked}, {"by_rbx", by_rbx},     {"by_link", by_link},
+        {"above", above},   {"nested", nested},     {"for_good", for_good}, {0}};
     return play_scene(scenes, argc, argv);
 }

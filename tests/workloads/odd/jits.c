@@ -18,6 +18,12 @@ enum {
 #define TAKE(size) "\x48\x83\xec" size              /* sub rsp, size */
 #define GIVE_BACK(size) "\x48\x83\xc4" size         /* add rsp, size */
 #define RETURN "\xc3"
+#define POP_R11 "\x41\x5b"
+#define JUMP_TO_R11 "\x41\xff\xe3"
+#define PUSH_OUTER_RETURN "\xff\x75\x08" /* push [rbp + 8] */
+#define SKIP_IF_ZERO(size) "\x74" size
+#define CALL_RAX "\xff\xd0"
+#define CALL_BACK(distance) "\xe8" distance "\xff\xff\xff"
 
 typedef void code(void *first, void *second);
 
@@ -103,6 +109,28 @@ FRAME static void frameless_leaf(double milliseconds)
         outer(inner, NULL);
 }
 
+/* The stub takes its return address off the stack, and the frame pointer leads past its caller. */
+FRAME static void popped_return(double milliseconds)
+{
+    code *outer = EMIT("jit_outer", ENTER CALL_FIRST LEAVE);
+    code *inner = EMIT("jit_inner", POP_R11 COUNT_DOWN JUMP_TO_R11);
+    REPEAT_FOR(milliseconds)
+        outer(inner, NULL);
+}
+
+/*
+ * Its stack has an old return address on top, which the next stub's return would take for its
+ * caller's. The call that leads there is never made, and would never return.
+ */
+FRAME static void guarded(double milliseconds)
+{
+    code *outer = EMIT("jit_outer", ENTER CALL_FIRST LEAVE);
+    code *inner = EMIT("jit_inner", PUSH_OUTER_RETURN COUNT_DOWN SKIP_IF_ZERO("\x03")
+                                        CALL_RAX RETURN CALL_BACK("\xfa") GIVE_BACK("\x08") RETURN);
+    REPEAT_FOR(milliseconds)
+        outer(inner, NULL);
+}
+
 /* One address has the same loop in frames of different sizes, one after another. */
 FRAME static void rewritten(double milliseconds)
 {
@@ -123,6 +151,8 @@ FRAME int main(int argc, char **argv)
                                           {"stubs", stubs},
                                           {"frameless_leaf", frameless_leaf},
                                           {"rewritten", rewritten},
+                                          {"popped_return", popped_return},
+                                          {"guarded", guarded},
                                           {0}};
     return play_scene(scenes, argc, argv);
 }

@@ -2,6 +2,7 @@
  * Runs the entry point of $LIBRARY, which starts at $OFFSET of that file, from unusual memory. It
  * prints a line when it is ready, and waits for one. Usage: PROGRAM SCENE MILLISECONDS
  */
+#define _GNU_SOURCE
 #include <elf.h>
 #include <err.h>
 #include <fcntl.h>
@@ -60,9 +61,24 @@ SCENE(in_archive, 0)
 SCENE(remapped, PF_X)
 SCENE(unpacked, PF_R)
 
+/* The kernel sends no word of this. */
+FRAME static void moved(double milliseconds)
+{
+    char *work = (char *)load(0);
+    char *page = work - (size_t)work % PAGE;
+    char *place = mmap(NULL, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mremap(page, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, place) != place)
+        err(1, "mremap");
+    REPEAT_FOR(milliseconds)
+        ((routine *)(place + (work - page)))();
+}
+
 FRAME int main(int argc, char **argv)
 {
-    static const struct scene scenes[] = {
-        {"in_archive", in_archive}, {"remapped", remapped}, {"unpacked", unpacked}, {0}};
+    static const struct scene scenes[] = {{"in_archive", in_archive},
+                                          {"remapped", remapped},
+                                          {"unpacked", unpacked},
+                                          {"moved", moved},
+                                          {0}};
     return play_scene(scenes, argc, argv);
 }

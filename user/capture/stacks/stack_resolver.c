@@ -318,6 +318,9 @@ static enum stack_end finish_miss(struct attempt *attempt)
         walker_give_up(walk, STACK_WAITED_TOO_LONG);
     }
     enum stack_end end = add_walked(attempt);
+    if (walk->end == STACK_SWITCHED && sample->snapshot.failed_address)
+        spaces_note_other_stack(attempt->resolver->spaces, sample->record->pid, sample->record->tid,
+                                sample->snapshot.failed_address);
     if (end != STACK_GOES_ON)
         return end;
     return walk->end != STACK_WHOLE && sample->snapshot.is_outdated ? STACK_THREAD_WOKE : walk->end;

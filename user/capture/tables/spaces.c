@@ -114,6 +114,7 @@ static struct space_version *create(struct spaces *spaces, const struct process 
     space->mapping_count = 0;
     space->first_mapping = version->first_mapping;
     space->runtimes = (struct runtime_processes){0};
+    memset(space->other_stacks, 0, sizeof(space->other_stacks));
     PUBLISH(space->version, version->number);
     kernel_maps_set_space(spaces->maps, process->pid, version->index);
     table_insert(&spaces->by_number, version->number)->pointer = version;
@@ -271,6 +272,13 @@ void spaces_cache_rule(struct spaces *spaces, const struct space_version *versio
 void spaces_approve(struct spaces *spaces, const struct space_version *version, uint64_t address)
 {
     put_in_cache(spaces, cache_hash(APPROVALS(version->number), address), 0, RULE_MISSING);
+}
+
+void spaces_note_other_stack(struct spaces *spaces, pid_t pid, pid_t tid, uint64_t address)
+{
+    const struct space_version *version = table_get_pointer(&spaces->by_pid, pid);
+    if (version)
+        spaces->maps->spaces[version->index].other_stacks[(uint32_t)tid % OTHER_STACKS] = address;
 }
 
 const struct space_version *spaces_find(struct spaces *spaces, uint64_t number, int64_t time)

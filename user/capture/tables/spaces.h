@@ -48,6 +48,9 @@ void spaces_cache_rule(struct spaces *spaces, const struct space_version *versio
 /* Lets the kernel follow a frame pointer to this address, for as long as the cache keeps it. */
 void spaces_approve(struct spaces *spaces, const struct space_version *version, uint64_t address);
 
+/* Has the thread's misses bring the memory around this address too. */
+void spaces_note_other_stack(struct spaces *spaces, pid_t pid, pid_t tid, uint64_t address);
+
 /* NULL for a version that is unknown or long gone. Counts as a use. */
 const struct space_version *spaces_find(struct spaces *spaces, uint64_t number, int64_t time);
 

@@ -174,13 +174,14 @@ static enum instruction_effect emulate_one_byte(struct emulation *emulation,
         return EFFECT_COMPUTED_JUMP;
     if (opcode == 0x90 && instruction->reg == 0)
         return EFFECT_PADDING;
-    if (opcode == 0xe8 || is_indirect(instruction, 2)) {
+    /* A call of the next instruction only pushes its address. */
+    if ((opcode == 0xe8 && instruction->immediate) || is_indirect(instruction, 2)) {
         emulation->sp_at_call = emulation->sp;
         return EFFECT_CALL;
     }
 
     if ((opcode & 0xf8) == 0x50 || opcode == 0x68 || opcode == 0x6a || opcode == 0x9c ||
-        is_indirect(instruction, 6)) {
+        opcode == 0xe8 || is_indirect(instruction, 6)) {
         emulation->sp = symbolic_add(emulation->sp, -8);
         if (opcode == 0x55 && instruction->reg == X86_RBP &&
             emulation->fp_spill.place.base == BASE_UNKNOWN)

@@ -27,6 +27,7 @@ void auditor_deinit(struct auditor *auditor)
 {
     vector_deinit(&auditor->seen);
     vector_deinit(&auditor->paths);
+    vector_deinit(&auditor->disproved);
     vector_deinit(&auditor->corrections);
 }
 
@@ -164,6 +165,17 @@ static enum instruction_effect run(struct audit *audit, struct emulation *state,
     return effect;
 }
 
+/* A loop that probes the stack is run only once here, but has a rule of another kind. */
+static void note_if_disproved(struct audit *audit, const struct ranged_rule *stated,
+                              const struct rule *correction)
+{
+    ranged_rules *disproved = &audit->auditor->disproved;
+    if (audit->switches_stacks || (correction->cfa_register == stated->rule.cfa_register &&
+                                   correction->cfa_offset == stated->rule.cfa_offset))
+        return;
+    vector_push(disproved, {stated->start, stated->end, {.kind = RULE_UNDESCRIBED}});
+}
+
 static void follow_path(struct audit *audit, struct emulation state)
 {
     const struct ranged_rule *stated = audit->stated->items;
@@ -192,6 +204,8 @@ static void follow_path(struct audit *audit, struct emulation state)
             is_wrong = true;
             correction.rule = (struct rule){.kind = RULE_UNDESCRIBED};
         }
+        if (is_wrong && (knew_sp || stated == audit->overtaken))
+            note_if_disproved(audit, stated, &correction.rule);
         uint64_t target = 0;
         enum instruction_effect effect = run(audit, &state, stated->end, frame, &target);
         if (knew_sp && !is_on_stack(state.sp) && !audit->switches_stacks &&
@@ -239,10 +253,22 @@ static int compare_starts(const void *left, const void *right)
                    ((const struct ranged_rule *)right)->start);
 }
 
+/* The code shows no better rules, but those that it has disproved are not to be believed. */
+static void withdraw_disproved(struct auditor *auditor)
+{
+    ranged_rules *corrections = &auditor->corrections;
+    corrections->count = 0;
+    vector_sort(&auditor->disproved, compare_starts);
+    vector_for_each(rule, &auditor->disproved)
+        if (!corrections->count || corrections->items[corrections->count - 1].start != rule->start)
+            vector_push(corrections, *rule);
+}
+
 void audit_function(struct auditor *auditor, const struct binary *binary,
                     const ranged_rules *stated)
 {
-    auditor->corrections.count = auditor->paths.count = auditor->seen.count = 0;
+    auditor->corrections.count = auditor->disproved.count = 0;
+    auditor->paths.count = auditor->seen.count = 0;
     uint64_t start = stated->items[0].start;
     uint64_t size = stated->items[stated->count - 1].end - start;
     struct audit audit = {auditor, stated, start, size, .code = binary_bytes_at(binary, start)};
@@ -259,6 +285,6 @@ void audit_function(struct auditor *auditor, const struct binary *binary,
     follow_all_paths(&audit, entry);
     follow_jump_tables(&audit);
     if (audit.is_void)
-        auditor->corrections.count = 0;
+        withdraw_disproved(auditor);
     vector_sort(&auditor->corrections, compare_starts);
 }

@@ -5,6 +5,7 @@
  * true return address further out, and then nothing in the stack shows that a caller is missing.
  * So the code is run on symbols from its entry. If every path agrees with every other, and each
  * return finds the stack as it was on entry, then the code is believed where the two differ.
+ * Otherwise a rule that the code has disproved is withdrawn.
  */
 #pragma once
 
@@ -28,6 +29,7 @@ typedef VECTOR(struct ranged_rule) ranged_rules;
 struct auditor {
     u32_vector seen;
     VECTOR(struct emulation) paths;
+    ranged_rules disproved;
     ranged_rules corrections; /* the result, in order */
 };
 

@@ -173,15 +173,20 @@ static bool infer_from_return(struct search *search, uint64_t address, bool is_a
                               struct rule *rule)
 {
     struct emulation end;
+    bool is_found = false;
     for (begin_search(search, address, is_after_call); next_arrival(search, &end);) {
         search->has_pushed_return |=
             CALL_PUSHES &&
             symbolic_equal(end.sp, (struct symbolic){BASE_SP, .offset = -CALL_PUSHES});
-        if (was_call_aligned(search, &end, symbolic_add(end.sp, CALL_PUSHES)) &&
-            infer_rule_at_return(&end, rule))
-            return true;
+        if (!was_call_aligned(search, &end, symbolic_add(end.sp, CALL_PUSHES)) ||
+            !infer_rule_at_return(&end, rule))
+            continue;
+        is_found = true;
+        /* A call with no frame around it may never return, and the next stub's return follows. */
+        if (!symbolic_equal(end.sp, end.sp_at_call))
+            break;
     }
-    return false;
+    return is_found;
 }
 
 /* Where a register's first value is: in its spill, as seen from `entry_sp`, or else in itself. */
@@ -238,7 +243,7 @@ bool infer_rule(const struct binary *binary, struct cfi *cfi, uint64_t address, 
     struct search search = {code_view_of(binary), cfi, .budget = MAX_INSTRUCTIONS};
     bool is_found = infer_from_return(&search, address, is_after_call, rule);
     /* Code that ends in a computed jump, as an interpreter's does, was not entered by a call. */
-    if (!is_found && (is_after_call || !search.has_dead_end))
+    if (!is_found && !search.returns_by_register && (is_after_call || !search.has_dead_end))
         is_found = infer_from_entry(&search, address, rule);
     table_deinit(&search.visited);
     return is_found;
