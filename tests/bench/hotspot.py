@@ -8,7 +8,8 @@ import zipfile
 from agreement import print_agreement
 from measuring import (BENCH, MEGABYTE, bpf_time, in_turn, memory_of, print_at_most, print_row,
                        spread)
-from support.java import NEWEST, OLDEST, build_scenes, java_command, java_of, method_names
+from support.java import (NEWEST, OLDEST, build_scenes, java_command, java_of, method_names, methods,
+                          tier)
 from support.recording import record, record_waiting, waiting
 from support.tools import CACHE, compile_workload, run
 
@@ -70,7 +71,7 @@ def measure_attaching(folder, rounds):
         start = time.time()
         profile = record(folder, "-d", "300ms", "-p", pid, rate=99)
         profile.assert_share(0.9, lambda sample: sample.whole and method_names(sample)[:2] == [
-            "Parts.main", "Parts.all"] and sample.user_frames[0].mapping.file == "[java:C1]")
+            "Parts.main", "Parts.all"] and tier(methods(sample)[-1]) == "C1")
         return profile.path.stat().st_mtime - start
 
     with waiting(*java_command(java_of(RELEASE), folder, "Parts", options=compile_all)) as jvm:
