@@ -13,10 +13,10 @@ struct address_range {
     __u64 end;
 };
 
-static inline __attribute__((always_inline)) int is_in_range(struct address_range range,
+static inline __attribute__((always_inline)) int is_in_range(const struct address_range *range,
                                                              __u64 address)
 {
-    return range.start <= address && address < range.end;
+    return range->start <= address && address < range->end;
 }
 
 /* The frame of the loop once it is set up. Offsets are from its CFA. */
@@ -51,7 +51,7 @@ struct interpreter_binary {
 static inline int is_in_loop(const struct interpreter_binary *binary, __u64 address)
 {
     for (int i = 0; i < MAX_LOOP_PARTS; i++)
-        if (is_in_range(binary->loop[i], address))
+        if (is_in_range(&binary->loop[i], address))
             return 1;
     return 0;
 }

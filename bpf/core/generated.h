@@ -6,10 +6,11 @@
 #define MAX_REMEMBERED ((1U << CACHE_TAG_SHIFT) - 1)
 
 INLINE void push_generated_frame(struct walk *walk, enum runtime_id runtime,
-                                 struct generated_frame frame)
+                                 const struct generated_frame *described)
 {
     __u64 index = walk->first_user_frame + walk->depth;
-    frame.place = GENERATED_TAG(runtime) | GENERATED_PLACE(frame.place);
+    struct generated_frame frame = {GENERATED_TAG(runtime) | GENERATED_PLACE(described->place),
+                                    described->identity, described->position};
     walk->stack_hash = mix(walk->stack_hash, mix(mix(frame.place, frame.identity), frame.position));
     walk->depth += GENERATED_FRAME_WORDS;
     OPAQUE(index);

@@ -51,7 +51,7 @@ struct walk {
     struct {
         EACH_STACK_RUNTIME(SCRATCH_MEMBER)
     } runtimes;
-    __u8 window[WINDOW_SIZE];
+    __u64 window[WINDOW_SIZE / sizeof(__u64)];
 
     struct sample_record sample;
     __u64 frames[MAX_KERNEL_FRAMES + MAX_USER_WORDS + 1];

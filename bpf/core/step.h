@@ -32,7 +32,7 @@ INLINE int read_stack(__u32 slot, struct walk *walk, __u64 address, __u64 *value
     if (address % 8 ||
         (address - walk->window_address >= walk->window_size && !fill_window(slot, address)))
         return 0;
-    *value = *(__u64 *)&walk->window[(address - walk->window_address) & (WINDOW_SIZE - 8)];
+    *value = walk->window[(address - walk->window_address) % WINDOW_SIZE / sizeof(__u64)];
     return 1;
 }
 

@@ -40,7 +40,7 @@ GLOBAL int step_over_bare_frame(__u32 slot)
         __u64 caller;
         if (!read_stack(slot, walk, sp + size - 8, &caller))
             return WALK_MISSED;
-        if (is_in_range(interpreter->binary.jit_callers, caller - interpreter->bias) &&
+        if (is_in_range(&interpreter->binary.jit_callers, caller - interpreter->bias) &&
             is_approved(walk->sample.space_version, caller - 1)) {
             if (walk->at.registers[REGISTER_FP] - sp < size)
                 break;

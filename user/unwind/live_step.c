@@ -196,7 +196,7 @@ static bool step_over_bare_frame(struct stepper *stepper, struct walk_position *
         if (position_step_by_rule(&caller, &rule, stepper->request->snapshot) != STACK_GOES_ON)
             break;
         if (stepper_find_code(stepper, caller.address, &region) && region.file &&
-            is_in_range(region.runtimes->interpreter.jit_callers, caller.address - region.bias) &&
+            is_in_range(&region.runtimes->interpreter.jit_callers, caller.address - region.bias) &&
             stepper_is_likely_caller(stepper, caller.address, true)) {
             *position = caller;
             return true;

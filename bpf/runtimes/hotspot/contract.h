@@ -153,6 +153,7 @@ struct hotspot_scratch {
     struct hotspot_range code;
     __u64 collection_count; /* plus 1, or 0 until it is needed */
     __u64 is_rule_of_whole_blob;
+    __u64 last_caller; /* the address for which the blob was found */
     struct hotspot_blob blob;
     __u8 header[HOTSPOT_MAX_HEADER + 8];
 };

@@ -45,6 +45,7 @@ INLINE void hotspot_begin(struct walk *walk, const struct hotspot_process *proce
 {
     walk->runtimes.hotspot.code = process ? process->code : (struct hotspot_range){};
     walk->runtimes.hotspot.collection_count = 0;
+    walk->runtimes.hotspot.last_caller = 0;
 }
 
 INLINE int hotspot_claims(const struct walk *walk, int is_generated)
@@ -73,9 +74,9 @@ INLINE int hotspot_push_interpreted(__u32 slot, struct walk *walk, struct hotspo
 {
     __u32 identity = found.method ? hotspot_identity_of(slot, found.method) : 0;
     if (identity)
-        push_generated_frame(
-            walk, RUNTIME_hotspot,
-            (struct generated_frame){HOTSPOT_INTERPRETED | found.method, identity, found.bytecode});
+        push_generated_frame(walk, RUNTIME_hotspot,
+                             &(struct generated_frame){HOTSPOT_INTERPRETED | found.method, identity,
+                                                       found.bytecode});
     return identity || !found.bytecode;
 }
 
@@ -188,17 +189,23 @@ GLOBAL int hotspot_walk_frozen(__u32 slot, __u32 is_interpreted)
     struct hotspot_activation found = {0, 0};
     if (!is_interpreted && !blob->frame_size)
         return HOTSPOT_FROZEN_STUCK;
-    if (!is_interpreted)
-        push_generated_frame(walk, RUNTIME_hotspot,
-                             hotspot_blob_frame(&walker, blob, HOTSPOT_FRAME_WHOLE));
+    if (!is_interpreted) {
+        struct generated_frame frame = hotspot_blob_frame(&walker, blob, HOTSPOT_FRAME_WHOLE);
+        push_generated_frame(walk, RUNTIME_hotspot, &frame);
+    }
     int outcome = hotspot_step_frozen(&walker, is_interpreted ? 0 : blob->frame_size, &found);
     return hotspot_push_interpreted(slot, walk, found) ? outcome : HOTSPOT_FROZEN_STUCK;
 }
 
 INLINE int hotspot_try_frame(__u32 slot, struct walk *walk, int is_interpreted)
 {
-    if (!is_interpreted && !hotspot_find_blob(slot, walk))
-        return 0;
+    /* A method that calls itself needs no second look. */
+    __u64 *last_caller = &walk->runtimes.hotspot.last_caller;
+    if (!is_interpreted && walk->at.address != *last_caller) {
+        *last_caller = walk->at.address;
+        if (!hotspot_find_blob(slot, walk))
+            return 0;
+    }
     if (walk->at.runtimes.hotspot.chunk) {
         int outcome = hotspot_walk_frozen(slot, is_interpreted);
         return outcome == HOTSPOT_CHUNK_ENDED ? hotspot_walk_into_chunk(slot, 0) : outcome;
@@ -212,7 +219,7 @@ INLINE int hotspot_try_frame(__u32 slot, struct walk *walk, int is_interpreted)
     if (!hotspot_follow_rule(slot))
         return 0;
     if (walk->planned_frame.place)
-        push_generated_frame(walk, RUNTIME_hotspot, walk->planned_frame);
+        push_generated_frame(walk, RUNTIME_hotspot, &walk->planned_frame);
     return 1;
 }
 

@@ -64,7 +64,7 @@ PORTABLE enum chain_outcome ruby_add_c_method(struct chain *chain)
     __u64 identity = ruby_read_definition(chain);
     if (!identity)
         return CHAIN_BROKEN;
-    if (!is_in_range(chain->interpreter.binary.jit_callers,
+    if (!is_in_range(&chain->interpreter.binary.jit_callers,
                      cursor->definition.function - chain->interpreter.bias)) {
         chain->summary.frame_count -= cursor->c_methods;
         cursor->c_methods = 0;

@@ -118,7 +118,7 @@ GLOBAL int v8_push_leaf_and_plan_twin(__u32 slot)
     V8_WALKER(walker, 0);
     struct generated_frame leaf = walk->planned_frame;
     v8_describe_twin(&walker, &leaf, &walk->planned_frame);
-    push_generated_frame(walk, RUNTIME_v8, leaf);
+    push_generated_frame(walk, RUNTIME_v8, &leaf);
     return 0;
 }
 
@@ -126,7 +126,7 @@ INLINE int v8_follow(__u32 slot, struct walk *walk, const struct rule *rule)
 {
     if (step_by_offsets(slot, walk, rule) != WALK_GOES_ON)
         return give_up_in_generated_code(walk);
-    push_generated_frame(walk, RUNTIME_v8, walk->planned_frame);
+    push_generated_frame(walk, RUNTIME_v8, &walk->planned_frame);
     return WALK_GOES_ON;
 }
 

@@ -235,7 +235,7 @@ static void note_reentry(struct interpreted_stacks *stacks, const struct code *c
     struct address_range reentry = code->file->layout.runtimes.interpreter.reentry;
     struct native_frame *callee =
         stacks->native.count ? &stacks->native.items[stacks->native.count - 1] : NULL;
-    if (callee && callee->role == NATIVE_IN_LOOP && is_in_range(reentry, address - code->bias))
+    if (callee && callee->role == NATIVE_IN_LOOP && is_in_range(&reentry, address - code->bias))
         callee->role = NATIVE_IN_INTERPRETER;
 }
 

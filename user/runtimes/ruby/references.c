@@ -14,7 +14,7 @@ enum {
 
 static void note_jump(struct address_range function, uint64_t target, struct ruby_references *found)
 {
-    if (!is_in_range(function, target))
+    if (!is_in_range(&function, target))
         found->tail_call = target;
 }
 
