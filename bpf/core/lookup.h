@@ -8,12 +8,11 @@ INLINE const struct space_mapping *mapping_of(const struct space *space, __u32 i
     return element(&space_mappings, READ_ONCE(space->first_mapping) + index);
 }
 
-/* Whether the space has a `rank`th lowest mapping, and it starts at or below the address. */
+/* Whether the space's `rank`th lowest mapping starts at or below the address. */
 GLOBAL int starts_by(__u32 space_index, __u32 rank, __u64 address)
 {
     const struct space *space = element(&spaces, space_index);
-    const struct space_mapping *entry =
-        space && rank < READ_ONCE(space->mapping_count) ? mapping_of(space, rank) : NULL;
+    const struct space_mapping *entry = space ? mapping_of(space, rank) : NULL;
     const struct space_mapping *mapping = entry ? mapping_of(space, entry->in_order) : NULL;
     return mapping && mapping->start <= address;
 }
@@ -27,10 +26,11 @@ GLOBAL int find_mapping(__u32 slot)
         return 0;
     __u64 address = walk->at.address;
     walk->search_position = 0;
-    for (__u32 stride = MAX_SPACE_MAPPINGS / 2; stride; stride /= 2)
-        walk->search_position =
-            READ_ONCE(walk->search_position) +
-            stride * starts_by(walk->space, READ_ONCE(walk->search_position) + stride, address);
+    for (__u32 stride = MAX_SPACE_MAPPINGS / 2; stride; stride /= 2) {
+        __u32 rank = READ_ONCE(walk->search_position) + stride;
+        if (rank < READ_ONCE(space->mapping_count) && starts_by(walk->space, rank, address))
+            walk->search_position = rank;
+    }
     const struct space_mapping *entry = mapping_of(space, READ_ONCE(walk->search_position));
     __u32 index = entry ? READ_ONCE(entry->in_order) : MAX_SPACE_MAPPINGS;
     const struct space_mapping *mapping =

@@ -19,7 +19,7 @@
 /* Hides a value from the compiler, so that a bounds check stays where the verifier can see it. */
 #define OPAQUE(value) asm volatile("" : "+r"(value))
 
-#define WINDOW_SIZE 1024
+#define WINDOW_SIZE 2048
 
 struct walk {
     union {

@@ -4,6 +4,8 @@
 #include "bpf/core/maps.h"
 
 #define BIT(number) (1U << (number))
+/* Many stacks end within this, and memory that is not in the cache is slow to copy. */
+#define FIRST_WINDOW_SIZE 1024
 
 /* The stack is read a block at a time, since a read costs more than the bytes in it. */
 GLOBAL int fill_window(__u32 slot, __u64 address)
@@ -15,6 +17,8 @@ GLOBAL int fill_window(__u32 slot, __u64 address)
     __u64 page = address & ~(COPY_PAGE_SIZE - 1ULL);
     __u64 start = address - page < 64 ? page : (address & ~7ULL) - 64;
     __u64 size = page + COPY_PAGE_SIZE - start;
+    if (!walk->window_size && size > FIRST_WINDOW_SIZE)
+        size = FIRST_WINDOW_SIZE;
     OPAQUE(size);
     if (size > WINDOW_SIZE)
         size = WINDOW_SIZE;

@@ -58,6 +58,7 @@ struct v8_memo {
     __u64 identity;
     __u64 script;
     __u64 script_id;
+    __u64 leaf_code[2];
 };
 
 struct v8_scratch {

@@ -109,10 +109,8 @@ V8_SHARED int v8_is_return_address(struct v8_walker *walker, __u64 word)
 /* A leaf that is on its way out may say in its next instructions where the return address is. */
 V8_SHARED __u64 v8_departing_return_address(struct v8_walker *walker)
 {
-    __u64 words[2];
-    v8_read(walker, walker->at->address, words, sizeof(words));
-    __u64 code = words[0];
-    __u64 more = words[1];
+    __u64 code = walker->memo->leaf_code[0];
+    __u64 more = walker->memo->leaf_code[1];
     for (int i = 0; i < 12; i++, code = code >> 8 | more << 56, more >>= 8) {
         /* add rsp, n; jmp */
         if ((code & 0xff00ffffff) == 0xe900c48348)
@@ -211,9 +209,10 @@ V8_SHARED void v8_note_code(struct v8_walker *walker, __u64 address, int is_exac
     if (memo->address == address)
         return;
     memo->address = address;
-    memo->code_hash = address - walker->vm->builtins < walker->vm->builtins_size
-                          ? 0
-                          : v8_hash_code(v8_word(walker, is_exact ? address : address - 7));
+    memo->code_hash =
+        address - walker->vm->builtins < walker->vm->builtins_size
+            ? 0
+            : v8_hash_code(is_exact ? memo->leaf_code[0] : v8_word(walker, address - 7));
 }
 
 /* The walk's address, and what is at its frame pointer. */
@@ -251,11 +250,17 @@ V8_SHARED void v8_describe_twin(struct v8_walker *walker, struct generated_frame
     twin->position |= walker->memo->code_hash << 48;
 }
 
-/* Whether the leaf is at an instruction that shows it to have no frame. If so, describes it. */
+/*
+ * Whether the leaf is at an instruction that shows it to have no frame. If so, describes it. This
+ * comes first, and leaves its code in the memo.
+ */
 V8_SHARED int v8_describe_bare_leaf(struct v8_walker *walker, struct generated_frame *frame,
                                     struct rule *rule)
 {
-    __u64 code = v8_word(walker, walker->at->address);
+    __u64 *words = walker->memo->leaf_code;
+    v8_read(walker, walker->at->address, words, sizeof(walker->memo->leaf_code));
+    /* Its page may be the last. */
+    __u64 code = words[0] = words[0] ?: v8_word(walker, walker->at->address);
     enum frame_progress progress = frame_progress(code);
     if (progress == FRAME_IS_SET)
         return 0;
