@@ -17,11 +17,10 @@ GLOBAL int fill_window(__u32 slot, __u64 address)
     __u64 page = address & ~(COPY_PAGE_SIZE - 1ULL);
     __u64 start = address - page < 64 ? page : (address & ~7ULL) - 64;
     __u64 size = page + COPY_PAGE_SIZE - start;
-    if (!walk->window_size && size > FIRST_WINDOW_SIZE)
-        size = FIRST_WINDOW_SIZE;
+    __u64 most = walk->window_size ? WINDOW_SIZE : FIRST_WINDOW_SIZE;
+    size = (size < most ? size : most) - 1;
     OPAQUE(size);
-    if (size > WINDOW_SIZE)
-        size = WINDOW_SIZE;
+    size = size % WINDOW_SIZE + 1;
     walk->window_address = start;
     walk->window_size = 0;
     if (bpf_probe_read_user(walk->window, size, (void *)start) < 0)

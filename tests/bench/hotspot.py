@@ -10,7 +10,7 @@ from measuring import (BENCH, MEGABYTE, bpf_time, in_turn, memory_of, print_at_m
                        spread)
 from support.java import (NEWEST, OLDEST, build_scenes, java_command, java_of, method_names, methods,
                           tier)
-from support.recording import record, record_waiting, waiting
+from support.recording import record, record_until_done, waiting
 from support.tools import CACHE, compile_workload, run
 
 RELEASE = int(os.environ.get("BPFPROF_BENCH_JDK", NEWEST))
@@ -31,7 +31,7 @@ def measure_sample(folder, rounds):
     def java():
         with waiting(*java_command(java_of(RELEASE), classes, "Scenes", MILLISECONDS,
                                    "Steady")) as jvm:
-            profile = record_waiting(folder, jvm, rate=RATE)
+            profile = record_until_done(folder, jvm, rate=RATE)
         profile.assert_share(0.9, lambda sample: sample.whole and len(sample.frames) >= 32)
         return bpf_time(profile)
 

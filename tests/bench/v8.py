@@ -8,7 +8,7 @@ from agreement import print_agreement
 from measuring import BENCH, bpf_time, in_turn, print_at_most
 from per_sample import RATE, TURNS_PER_ROUND
 from support.javascript import NEWEST, functions, node_command, scenes_command
-from support.recording import record, record_waiting, waiting
+from support.recording import record, record_until_done, waiting
 from support.tools import ROOT, compile_workload, run
 
 RELEASE = os.environ.get("BPFPROF_BENCH_NODE", NEWEST)
@@ -21,7 +21,7 @@ def measure(folder, rounds):
 
     def javascript():
         with waiting(*scenes_command(node_command(RELEASE), ["steady"], MILLISECONDS)) as node:
-            profile = record_waiting(folder, node, rate=RATE)
+            profile = record_until_done(folder, node, rate=RATE)
         profile.assert_share(0.9, lambda sample: sample.whole and len(functions(sample)) >= 32)
         return bpf_time(profile)
 

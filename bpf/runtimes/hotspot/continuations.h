@@ -40,6 +40,8 @@ HOTSPOT_SHARED int hotspot_enter_chunk(struct hotspot_walker *walker)
         __u64 start = state->chunk + layout->frames;
         __u64 sp = start + 8ULL * hotspot_heap_int(walker, state->chunk + layout->sp);
         state->chunk_end = start + 8ULL * hotspot_heap_int(walker, state->chunk + layout->bottom);
+        if (state->chunk_end == start) /* it could not be read */
+            return 0;
         if (layout->argument_size)
             state->chunk_end -=
                 8ULL * hotspot_heap_int(walker, state->chunk + layout->argument_size);

@@ -140,7 +140,7 @@ GLOBAL int hotspot_choose_rule(__u32 slot)
     int is_plain = hotspot_is_plain(at, blob);
     const struct rule *taught = NULL;
     if (!is_plain || at->is_exact)
-        taught = taught_rule(walk, hotspot_rule_key(blob, at->address));
+        taught = taught_rule(walk, hotspot_rule_key_at(blob, at));
     scratch->is_rule_of_whole_blob = !taught && !is_plain;
     if (scratch->is_rule_of_whole_blob)
         taught = taught_rule(walk, hotspot_rule_key(blob, HOTSPOT_WHOLE_BLOB));

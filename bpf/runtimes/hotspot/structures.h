@@ -119,6 +119,13 @@ HOTSPOT_SHARED __u64 hotspot_rule_key(const struct hotspot_blob *blob, __u64 add
     return mix(mix(blob->block, blob->identity), address);
 }
 
+/* A frame that returns to a stub's start has the address of the last stub's return. */
+HOTSPOT_SHARED __u64 hotspot_rule_key_at(const struct hotspot_blob *blob,
+                                         const struct walk_position *at)
+{
+    return hotspot_rule_key(blob, 2 * at->address + at->is_exact);
+}
+
 #define HOTSPOT_WHOLE_BLOB 0
 /* The adapters between interpreted and compiled calls move the return address about. */
 #define HOTSPOT_RULE_ADAPTER FIRST_RULE_OF(RUNTIME_hotspot)

@@ -7,7 +7,7 @@ import pytest
 from support.javascript import (NEWEST, OLDEST, function_names, functions, is_true, node_command,
                                 record_scenes, scenes_command, source_line, tier)
 from support.javascript_scenes import CHECKS, WHOLE, calls, check_all_stacks, check_hot_line
-from support.recording import record, record_enough, record_waiting, waiting
+from support.recording import record, record_enough, record_until_done, waiting
 from support.stacks import has
 from support.tools import run
 from support.waiting import wait_until
@@ -94,7 +94,7 @@ def test_a_command_in_a_folder_with_an_awkward_name(tmp_path):
 def test_plumbing_is_kept_on_request(tmp_path):
     def once():
         with waiting(*scenes_command(node_command(OLDEST), ["split"], 150)) as process:
-            return record_waiting(tmp_path, process, "--plumbing", "-p", process.pid)
+            return record_until_done(tmp_path, process, "--plumbing")
 
     profile = record_enough(once, 50, has("split"))
     profile.assert_stacks(calls("JSEntry", "JSEntryTrampoline"), has("split"), WHOLE)

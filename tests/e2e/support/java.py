@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support.recording import record_enough, record_waiting, waiting
+from support.recording import record_enough, record_until_done, waiting
 from support.stacks import leads_to_a_root
 from support.tools import CACHE, WORKLOADS, compile_workload, run
 
@@ -43,7 +43,7 @@ def record_scenes(directory, java, classes, scenes, milliseconds, options=(), ra
     def once():
         command = java_command(java, classes, "Scenes", milliseconds, *scenes, options=options)
         with waiting(*command) as jvm:
-            return record_waiting(directory, jvm, rate=rate)
+            return record_until_done(directory, jvm, rate=rate)
 
     return record_enough(once, 1)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.recording import record_enough, record_waiting, waiting
+from support.recording import record_enough, record_until_done, waiting
 from support.stacks import leads_to_a_root
 from support.tools import CACHE, WORKLOADS, run
 
@@ -57,7 +57,7 @@ def record_scenes(directory, node, scenes, milliseconds, options=(), rate=1999):
     """Attaches to a process that is running. Checks that lack samples record it again."""
     def once():
         with waiting(*scenes_command(node, scenes, milliseconds, options)) as process:
-            return record_waiting(directory, process, rate=rate)
+            return record_until_done(directory, process, rate=rate)
 
     return record_enough(once, 1)
 

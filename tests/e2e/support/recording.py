@@ -2,6 +2,7 @@
 import contextlib
 import json
 import os
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -124,6 +125,15 @@ def record_waiting(directory, workload, *arguments, **options):
     with recording(directory, *(arguments or ("-p", workload.pid)), **options) as recorder:
         workload.go()
         return recorder.finish()
+
+
+def record_until_done(directory, workload, *arguments, **options):
+    """The same, for one that prints a line when it is done, and stays. However late the profiler
+    is, the generated code is then still there to be named."""
+    with recording(directory, "-p", workload.pid, *arguments, **options) as recorder:
+        workload.go()
+        workload.next_line()
+        return recorder.finish(signal.SIGINT)
 
 
 @contextlib.contextmanager

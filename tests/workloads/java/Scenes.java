@@ -2,8 +2,10 @@
  * Runs scenes whose true stacks are known, each in a thread called after it.
  *
  * <p>usage: Scenes MILLISECONDS SCENE... It prints a line, waits for one, and gives each scene so
- * much CPU time. In every scene, a call is on a line that has the callee's name. The tests keep
- * methods called *Apart from being inlined, and those called *Slowly from being compiled.
+ * much CPU time. Then it prints another, and waits again.
+ *
+ * <p>In every scene, a call is on a line that has the callee's name. The tests keep methods
+ * called *Apart from being inlined, and those called *Slowly from being compiled.
  */
 public class Scenes {
     static volatile long sink;
@@ -47,5 +49,7 @@ public class Scenes {
             player.start();
             player.join();
         }
+        System.out.println("done");
+        System.in.read();
     }
 }

@@ -1,5 +1,6 @@
 // Scenes whose true stacks are known: each call is on a line that names what it calls, if only in a
-// comment. It prints a line, waits for one, and plays each scene for so much CPU time.
+// comment. It prints a line, waits for one, and plays each scene for so much CPU time. Then it
+// prints another, and waits again.
 // usage: node scenes.cjs MILLISECONDS SCENE...
 'use strict';
 const crypto = require('crypto');
@@ -217,6 +218,10 @@ function play(scene, milliseconds) {
 function main(milliseconds, ...scenes) {
     fs.writeSync(1, 'ready\n');
     fs.readSync(0, Buffer.alloc(1));
+    process.on('exit', () => {
+        fs.writeSync(1, 'done\n');
+        fs.readSync(0, Buffer.alloc(1));
+    });
     for (const scene of scenes) {
         if (scene === 'worker')
             new Worker(__filename, {workerData: milliseconds});

@@ -185,6 +185,12 @@ static bool step_in_interpreter(struct blob_step *step)
     return hotspot_step_interpreted(&step->walker, &found) && note_interpreted(step, found);
 }
 
+/* What a copy lacks reads as 0, which would pass for the end of the chunks. */
+static bool enter_chunk(struct blob_step *step)
+{
+    return hotspot_enter_chunk(&step->walker) && !step->walker.snapshot->failed_address;
+}
+
 static bool step_in_chunk(struct blob_step *step, bool is_interpreted)
 {
     struct hotspot_activation found = {0};
@@ -194,7 +200,7 @@ static bool step_in_chunk(struct blob_step *step, bool is_interpreted)
         step->result->frame = hotspot_blob_frame(&step->walker, &step->blob, HOTSPOT_FRAME_WHOLE);
     enum hotspot_thaw outcome = hotspot_step_frozen(&step->walker, step->blob.frame_size, &found);
     return outcome != HOTSPOT_FROZEN_STUCK && note_interpreted(step, found) &&
-           (outcome != HOTSPOT_CHUNK_ENDED || hotspot_enter_chunk(&step->walker));
+           (outcome != HOTSPOT_CHUNK_ENDED || enter_chunk(step));
 }
 
 /* Java returns to only two of the JVM's routines. */
@@ -206,14 +212,13 @@ static bool is_at_barrier(struct blob_step *step)
            strstr(jvm_stub_name(step->jvm, &step->blob), "StubRoutines");
 }
 
-/* A copy of the stack has nothing of the heap, so here this works only for a sleeping thread. */
+/* A copy of the stack has little of the heap, so here this is mostly for a sleeping thread. */
 static enum stack_end cross_barrier(struct blob_step *step)
 {
-    step->result->rule_key = hotspot_rule_key(&step->blob, step->walker.at->address);
+    step->result->rule_key = hotspot_rule_key_at(&step->blob, step->walker.at);
     step->result->rule.kind = HOTSPOT_RULE_BARRIER;
-    return hotspot_cross_barrier(&step->walker) && hotspot_enter_chunk(&step->walker)
-               ? STACK_GOES_ON
-               : STACK_SWITCHED;
+    return hotspot_cross_barrier(&step->walker) && enter_chunk(step) ? STACK_GOES_ON
+                                                                     : STACK_SWITCHED;
 }
 
 /* These lay out bare interpreted frames over what is left of older ones, and then fill them in. */
@@ -233,7 +238,7 @@ static bool step_in_blob(struct blob_step *step)
                                          ? hotspot_method_progress(walker, blob)
                                          : HOTSPOT_FRAME_WHOLE;
     step->result->frame = hotspot_blob_frame(walker, blob, progress);
-    step->result->rule_key = hotspot_rule_key(blob, walker->at->address);
+    step->result->rule_key = hotspot_rule_key_at(blob, walker->at);
     return blob->is_method ? step_in_method(step, progress)
                            : step_in_stub(step) && !has_led_to_unfilled_frame(step);
 }
