@@ -8,8 +8,8 @@ import zipfile
 from agreement import print_agreement
 from measuring import (BENCH, MEGABYTE, bpf_time, in_turn, memory_of, print_at_most, print_row,
                        spread)
-from support.java import (NEWEST, OLDEST, build_scenes, java_command, java_of, method_names, methods,
-                          tier)
+from support.java import (NEWEST, OLDEST, build_scenes, java_command, java_of, method_names,
+                          methods, tier)
 from support.recording import record, record_until_done, waiting
 from support.tools import CACHE, compile_workload, run
 

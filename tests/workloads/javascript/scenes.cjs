@@ -215,22 +215,32 @@ function play(scene, milliseconds) {
     }
 }
 
-function main(milliseconds, ...scenes) {
-    fs.writeSync(1, 'ready\n');
+function meet(line) {
+    fs.writeSync(1, line);
     fs.readSync(0, Buffer.alloc(1));
-    process.on('exit', () => {
-        fs.writeSync(1, 'done\n');
-        fs.readSync(0, Buffer.alloc(1));
-    });
-    for (const scene of scenes) {
-        if (scene === 'worker')
-            new Worker(__filename, {workerData: milliseconds});
-        else
-            play(scene, milliseconds);
-    }
 }
 
-if (isMainThread)
+function main(milliseconds, ...scenes) {
+    const finished = new Int32Array(new SharedArrayBuffer(4));
+    let workers = 0;
+    meet('ready\n');
+    for (const scene of scenes) {
+        if (scene === 'worker') {
+            new Worker(__filename, {workerData: {milliseconds, finished}}).unref();
+            workers++;
+        } else {
+            play(scene, milliseconds);
+        }
+    }
+    while (Atomics.load(finished, 0) < workers)
+        Atomics.wait(finished, 0, Atomics.load(finished, 0), 10);
+    meet('done\n');
+}
+
+if (isMainThread) {
     main(...process.argv.slice(2));
-else
-    play('split', workerData);
+} else {
+    play('split', workerData.milliseconds);
+    Atomics.add(workerData.finished, 0, 1);
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0);
+}
