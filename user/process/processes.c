@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 
+#define LONGEST_TIME_UNSEEN (10 * SECOND)
 #define SHORTEST_READING_PAUSE (10 * MILLISECOND)
 #define LONGEST_READING_PAUSE (10 * SECOND)
 
@@ -198,12 +199,22 @@ bool process_read_again(struct process *process, int64_t time, const struct targ
     return has_added;
 }
 
+/* A host may have thousands that sleep for days, so the older one is, the less often it is asked.
+ */
+static bool has_ended(struct process *process, int64_t time)
+{
+    if (time - process->seen_alive_at < MIN((time - process->since) / 8, LONGEST_TIME_UNSEEN))
+        return false;
+    process->seen_alive_at = time;
+    return getpgid(process->pid) < 0 && errno == ESRCH;
+}
+
 void processes_prune(struct processes *processes, int64_t horizon)
 {
     AUTO_VECTOR pid_vector finished = {0};
     table_for_each(entry, &processes->latest) {
         struct process *process = entry->pointer;
-        if (process->until == FOREVER && getpgid(process->pid) < 0 && errno == ESRCH)
+        if (process->until == FOREVER && has_ended(process, horizon))
             process->until = clock_read(CLOCK_MONOTONIC);
         if (process->until < horizon)
             vector_push(&finished, process->pid);

@@ -24,6 +24,7 @@ struct process {
     int64_t since;
     int64_t until;
     struct process *earlier; /* with the same PID */
+    int64_t seen_alive_at;
     bool is_unread;
     int64_t read_again_after; /* these two keep /proc from being read too often */
     int64_t reading_pause;
