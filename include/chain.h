@@ -15,6 +15,7 @@ struct chain {
     struct loaded_interpreter interpreter;
     __u64 thread_pointer;
     __u64 arguments[2];            /* of the system call that the thread is in, if it is in one */
+    __u64 leaf_address;            /* of the running instruction; 0 for a sleeper */
     __u64 last_preserved_register; /* r15 or x28, at the leaf; 0 for a sleeper */
     /* Whatever the last walk of this thread left here, or anything at all: check it. */
     __u64 hint;

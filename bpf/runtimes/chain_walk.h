@@ -66,6 +66,7 @@ GLOBAL int walk_chain(__u32 slot)
     chain->thread_pointer = thread_pointer(walk->task);
     chain->arguments[0] = first_argument(&walk->saved);
     chain->arguments[1] = second_argument(&walk->saved);
+    chain->leaf_address = program_counter(&walk->saved);
     chain->last_preserved_register = last_preserved_register(&walk->saved);
     chain->hint = *hint;
     chain->is_urgent = 0;

@@ -9,6 +9,12 @@
 #define PERL_HASH_HAS_NAME 0x2000000
 #define PERL_OP_TYPE(op) ((op)->type & 0x1ff)
 
+#define PERL_OP_IS_IN_SLAB 0x400
+
+/* Offsets in a slab of instructions. */
+#define PERL_FIRST_SLAB 8
+#define PERL_SLAB_SLOTS 40
+
 /* Offsets in bodies. */
 #define PERL_GLOB_NAME 32
 #define PERL_GLOB_PACKAGE 40
@@ -51,6 +57,25 @@ PORTABLE struct perl_op *perl_read_op(struct chain *chain, __u64 address)
 PORTABLE int perl_is_statement(const struct chain *chain, const struct perl_op *op)
 {
     return PERL_OP_TYPE(op) - perl_of(chain)->nextstate < 2;
+}
+
+/* The same for all instructions of one sub or file, or 0. Each says how far into its slab it is. */
+PORTABLE __u64 perl_first_slab(struct chain *chain, __u64 op)
+{
+    __u64 slot = op - sizeof(__u64);
+    if (!(perl_read_op(chain, op)->type & PERL_OP_IS_IN_SLAB))
+        return 0;
+    __u64 slab = slot - sizeof(__u64) * (__u16)(chain_word(chain, slot) >> 16) - PERL_SLAB_SLOTS;
+    return chain_word(chain, slab + PERL_FIRST_SLAB);
+}
+
+/* After a `goto` to a sub, and while `die` unwinds, the running statement is of one that has gone.
+ */
+PORTABLE int perl_is_in_other_code(struct chain *chain, __u64 op)
+{
+    __u64 running = perl_first_slab(chain, chain->cursor.perl.statement);
+    __u64 other = perl_first_slab(chain, op);
+    return running && other && running != other;
 }
 
 /* Into the cursor's `value` and `sub`. */

@@ -59,21 +59,28 @@ PORTABLE enum chain_outcome perl_begin(struct chain *chain, __u64 interpreter)
     if (!stack)
         return CHAIN_WHOLE;
     enum chain_outcome outcome = perl_enter_stack(chain, stack);
-    /* A return takes the call off first, and only then goes back to the caller's statement. */
-    if (cursor->stack.top > cursor->call && perl_read_context(chain, cursor->stack.top) &&
-        PERL_CONTEXT_TYPE(&cursor->context) == PERL_IN_SUB &&
-        perl_is_returning(chain, perl_running_op(chain)))
-        cursor->statement = cursor->context.caller_statement;
+    const struct perl_context *top = &cursor->context;
+    if (cursor->stack.top < 0 || !perl_read_context(chain, cursor->stack.top))
+        return outcome;
+    /* A return or a `die` takes the call off first, and only then goes back to its statement. */
+    if (PERL_CONTEXT_TYPE(top) == PERL_IN_SUB
+            ? cursor->stack.top > cursor->call && perl_is_returning(chain, perl_running_op(chain))
+            : PERL_CONTEXT_TYPE(top) == PERL_IN_EVAL && top->type & PERL_IS_INLINE &&
+                  perl_is_in_other_code(chain, top->caller_statement))
+        cursor->statement = top->caller_statement;
     return outcome;
 }
 
 /* Before a sub's first statement the caller's is still the running one. In recursion it can be
  * both. */
-PORTABLE int perl_is_in_callers_statement(struct chain *chain)
+PORTABLE int perl_is_in_others_statement(struct chain *chain)
 {
     const struct perl_cursor *cursor = &chain->cursor.perl;
-    if (cursor->statement != cursor->context.caller_statement || chain->summary.frame_count)
+    if (chain->summary.frame_count)
         return 0;
+    int is_elsewhere = perl_is_in_other_code(chain, cursor->sub.start);
+    if (is_elsewhere || cursor->statement != cursor->context.caller_statement)
+        return is_elsewhere;
     __u32 op = perl_running_op(chain);
     return !op || op == perl_of(chain)->entersub || perl_is_statement(chain, &cursor->read_op) ||
            perl_is_returning(chain, op);
@@ -94,7 +101,7 @@ PORTABLE enum chain_outcome perl_add_frame(struct chain *chain, enum perl_code_k
     struct perl_cursor *cursor = &chain->cursor.perl;
     struct chain_frame frame = {.object =
                                     kind == PERL_SUB ? cursor->context.sub : cursor->statement};
-    if (kind != PERL_SUB || !perl_is_in_callers_statement(chain))
+    if (kind != PERL_SUB || !perl_is_in_others_statement(chain))
         frame.position = perl_read_op(chain, cursor->statement)->line;
     /* The compiler's own statement is no instruction. */
     cursor->is_compiling = kind == PERL_FILE && !cursor->read_op.handler;

@@ -52,7 +52,8 @@ struct php_print {
 
 struct php_cursor {
     __u64 next_call;
-    __u64 generator; /* the next in a chain of `yield from` */
+    __u64 awaits_resumer; /* the leaf is a generator, whose caller comes next */
+    __u64 generator;      /* the next in a chain of `yield from` */
     /* The frames of that chain, which come in the wrong order, and the anchor of its run. */
     __u64 first_delegator;
     __u64 last_delegator;

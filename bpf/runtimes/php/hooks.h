@@ -13,6 +13,9 @@
 
 #define PHP_OP_SIZE 32
 #define PHP_OP_LINE 24
+#define PHP_OP_CODE 28
+#define PHP_IS_A_CALL(code) ((code) == 60 || (code) == 130 || (code) == 131)
+#define PHP_STACK_TOP (-32) /* from the pointer to the current call */
 
 #define PHP_GENERATOR_CALL 56
 #define PHP_GENERATOR_VALUES_TYPE 144
@@ -79,10 +82,10 @@ PORTABLE enum chain_outcome php_begin_delegators(struct chain *chain)
 {
     struct php_cursor *cursor = &chain->cursor.php;
     struct chain_frame *running = chain_frame_at(chain, chain->summary.frame_count - 1ULL);
-    if (!running)
-        return CHAIN_BROKEN;
-    cursor->anchor = running->anchor;
-    running->anchor = ANCHOR_NONE;
+    /* One that is returning has been taken off already. */
+    cursor->anchor = running ? running->anchor : ANCHOR_NONE;
+    if (running)
+        running->anchor = ANCHOR_NONE;
     cursor->generator = cursor->call.object;
     cursor->first_delegator = chain->summary.frame_count;
     chain->stage = PHP_IN_DELEGATORS;
@@ -121,12 +124,29 @@ PORTABLE enum chain_outcome php_reverse_delegators(struct chain *chain)
 PORTABLE enum chain_outcome php_finish(struct chain *chain)
 {
     struct chain_frame *last = chain_frame_at(chain, chain->summary.frame_count - 1ULL);
+    if (chain->cursor.php.awaits_resumer)
+        return chain_discard(chain);
     if (!last || last->anchor)
         return CHAIN_WHOLE;
     if (chain->cursor.php.function.type != PHP_BUILTIN)
         return CHAIN_BROKEN;
     chain->summary.frame_count--;
     return CHAIN_GOES_ON;
+}
+
+/*
+ * A generator becomes the current call just before it is told who resumes it. Until then it has no
+ * caller, or the last one: that has returned, or has called another. Of the cursor's `call`.
+ */
+PORTABLE int php_can_be_resuming(struct chain *chain, __u64 address)
+{
+    const struct php_cursor *cursor = &chain->cursor.php;
+    __u64 current = chain->interpreter.bias + chain->interpreter.binary.php.current_call;
+    if (!(cursor->call.flags & PHP_CALL_IS_GENERATOR) &&
+        address >= chain_word(chain, current + PHP_STACK_TOP))
+        return 0;
+    __u8 code = chain_word(chain, cursor->call.op + PHP_OP_CODE);
+    return cursor->function.type == PHP_BUILTIN || !PHP_IS_A_CALL(code);
 }
 
 PORTABLE enum chain_outcome php_take_call(struct chain *chain, __u64 address)
@@ -146,6 +166,11 @@ PORTABLE enum chain_outcome php_take_call(struct chain *chain, __u64 address)
     /* An included file's code is freed before its call is taken off. */
     if (!php_read_function(chain, cursor->call.function))
         return is_leaf ? CHAIN_GOES_ON : CHAIN_BROKEN;
+    if (chain->stage == PHP_IN_CALLS) {
+        if (cursor->awaits_resumer && !php_can_be_resuming(chain, address))
+            return chain_discard(chain);
+        cursor->awaits_resumer = is_leaf && cursor->call.flags & PHP_CALL_IS_GENERATOR;
+    }
     /* Below a fiber's first call are the calls that resumed it, which have another stack. */
     if (cursor->function.type == PHP_BUILTIN && !cursor->function.name &&
         !php_field(&cursor->function, php_layout_of(chain)->handler))
@@ -158,6 +183,7 @@ PORTABLE enum chain_outcome php_step_chain(struct chain *chain)
     struct php_cursor *cursor = &chain->cursor.php;
     if (chain->stage == PHP_AT_START) {
         chain->stage = PHP_AT_LEAF;
+        cursor->awaits_resumer = 0;
         cursor->file = cursor->class = (struct php_print){0};
         cursor->next_call =
             chain_word(chain, chain->interpreter.bias + chain->interpreter.binary.php.current_call);

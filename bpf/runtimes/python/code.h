@@ -3,8 +3,6 @@
 
 #include "bpf/runtimes/chain_tools.h"
 
-/* Longer names and paths are cut. */
-#define PYTHON_MAX_TEXT 1024
 #define PYTHON_PRINTED_WORDS 8
 #define PYTHON_REFERENCE_TAGS 3ULL
 
@@ -13,12 +11,16 @@
 #define PYTHON_STRING_STATE 16
 #define PYTHON_BYTES_DATA 16
 
+/* In the form of a string. */
+#define PYTHON_STRING_WIDTH 7
+#define PYTHON_STRING_IS_COMPACT 8
+#define PYTHON_STRING_IS_ASCII 16
+
 PORTABLE const struct python_binary *python_of(const struct chain *chain)
 {
     return &chain->interpreter.binary.python;
 }
 
-/* Bytes to a character in the low three bits, then whether it is compact, then whether ASCII. */
 PORTABLE __u32 python_string_form(struct chain *chain, __u64 string)
 {
     const struct python_binary *python = python_of(chain);
@@ -56,6 +58,33 @@ PORTABLE __u64 python_fingerprint(struct chain *chain, __u64 object, int first)
     return print;
 }
 
+/* Of all of a string, to 3.11: paths may differ only at their ends. */
+PORTABLE __u64 python_string_print(struct chain *chain, __u64 string)
+{
+    const struct python_layout *layout = &python_of(chain)->layout;
+    __u64 *words = chain->cursor.python.text;
+    __u64 print = python_fingerprint(chain, string, 4);
+    __u64 form = words[PYTHON_STRING_STATE / 8] >> 2;
+    __u64 size = words[0] * (form & PYTHON_STRING_WIDTH);
+    int is_ascii = (form & PYTHON_STRING_IS_ASCII) != 0;
+    if (!(form & PYTHON_STRING_IS_COMPACT) || (is_ascii && size <= PYTHON_PRINTED_WORDS * 8ULL))
+        return print;
+    size = size < PYTHON_MAX_TEXT ? size : PYTHON_MAX_TEXT - 1;
+    OPAQUE(size);
+    size %= PYTHON_MAX_TEXT;
+    words[size / 8] = 0;
+    chain_read(chain, string + (is_ascii ? layout->ascii_header : layout->unicode_header), words,
+               size);
+    print = size;
+    for (int i = 0; i < PYTHON_MAX_TEXT / 8; i++, size -= 8) {
+        print = mix(print, words[i]);
+        OPAQUE(size); /* or the two bounds become one, which old verifiers cannot follow */
+        if (size < 8)
+            break;
+    }
+    return print;
+}
+
 /* Leaves the object in the cursor's `code`, and sets its `identity`. */
 PORTABLE int python_read_code(struct chain *chain, __u64 address)
 {
@@ -72,7 +101,7 @@ PORTABLE int python_read_code(struct chain *chain, __u64 address)
         /* When a function is freed, the next takes its place, and its strings' places too. */
         __u64 file = python_field(cursor->code, layout->code_file);
         if (file != cursor->file)
-            cursor->file_print = python_fingerprint(chain, file, 4);
+            cursor->file_print = python_string_print(chain, file);
         cursor->file = file;
         identity = mix(mix(identity, cursor->file_print), python_fingerprint(chain, name, 4));
         identity = mix(
@@ -95,7 +124,8 @@ PORTABLE void python_copy_object(struct chain *chain, __u64 object, __u64 width,
 
 PORTABLE void python_copy_string(struct chain *chain, __u64 string)
 {
-    python_copy_object(chain, string, python_string_form(chain, string) & 7, PYTHON_MAX_TEXT);
+    python_copy_object(chain, string, python_string_form(chain, string) & PYTHON_STRING_WIDTH,
+                       PYTHON_MAX_TEXT);
 }
 
 PORTABLE void python_copy_code(struct chain *chain)

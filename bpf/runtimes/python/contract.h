@@ -46,12 +46,15 @@ enum python_gil {
 /* Any offset in the layout, and a word there, fit in this. */
 #define PYTHON_BLOCK_SIZE (256 + 8)
 #define PYTHON_WINDOW_SIZE 2048
+/* Longer names and paths are cut. */
+#define PYTHON_MAX_TEXT 1024
 
 struct python_cursor {
     __u64 next_interpreter;
     __u64 next_thread;
     __u64 frame;
-    __u64 loop_record; /* in 3.11, the _PyCFrame of the run */
+    __u64 loop_record;     /* in 3.11 the _PyCFrame of the run, and in 3.12 that of the first */
+    __u64 may_be_unfilled; /* that record, since its loop has only just been called */
     /* Neighbouring frames often have the same file, or the same code. */
     __u64 file;
     __u64 file_print;
@@ -61,5 +64,5 @@ struct python_cursor {
     __u64 window_frame; /* the last that fits in it */
     __u8 block[PYTHON_WINDOW_SIZE + PYTHON_BLOCK_SIZE];
     __u8 code[PYTHON_BLOCK_SIZE];
-    __u64 text[16];
+    __u64 text[PYTHON_MAX_TEXT / 8];
 };

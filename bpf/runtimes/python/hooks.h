@@ -12,6 +12,17 @@
 #define PYTHON_CODE_COPIES 224
 #define PYTHON_REPEATS_AT_ONCE 8
 
+/* What tells a generator that passes an exception on. Offsets are in frames, but for the last. */
+#define PYTHON_9_STACK_TOP 72
+#define PYTHON_9_GENERATOR 96
+#define PYTHON_10_STACK_DEPTH 80
+#define PYTHON_10_GENERATOR 88
+#define PYTHON_11_OWNER 69
+#define PYTHON_10_BYTECODE 48
+#define PYTHON_OWNED_BY_GENERATOR 1
+#define PYTHON_10_YIELD_FROM 72
+#define PYTHON_11_YIELD_VALUE 86
+
 PORTABLE const __u8 *python_in_window(const struct python_cursor *cursor, __u64 frame)
 {
     return cursor->block + ((frame - cursor->window_start) & (PYTHON_WINDOW_SIZE - 8));
@@ -66,15 +77,62 @@ PORTABLE __s64 python_position(struct chain *chain, const __u8 *fields)
     return python_offset_from(chain, fields, start);
 }
 
+/*
+ * A generator passes an exception on to the one that it yields from without a call of the loop, as
+ * when a task is cancelled. Of the frame that was added last.
+ */
+PORTABLE int python_is_passing_on(struct chain *chain, const __u8 *fields)
+{
+    const struct python_binary *python = python_of(chain);
+    __u8 instruction = python->layout.frame_instruction;
+    if (python->minor == 9)
+        return python_field(fields, PYTHON_9_GENERATOR) && python_field(fields, PYTHON_9_STACK_TOP);
+    if (python->minor == 11)
+        return fields[PYTHON_11_OWNER] == PYTHON_OWNED_BY_GENERATOR &&
+               (__u8)chain_word(chain, python_field(fields, instruction)) == PYTHON_11_YIELD_VALUE;
+    if (!python_field(fields, PYTHON_10_GENERATOR) || chain->summary.frame_count < 2 ||
+        (__s32)python_int_field(fields, PYTHON_10_STACK_DEPTH) <= 0)
+        return 0;
+    __u64 bytecode = python_field(chain->cursor.python.code, PYTHON_10_BYTECODE) +
+                     python->layout.object_header + PYTHON_BYTES_DATA;
+    __u64 next = 2ULL * (python_int_field(fields, instruction) + 1);
+    return (__u8)chain_word(chain, bytecode + next) == PYTHON_10_YIELD_FROM;
+}
+
+/* To 3.10. In 3.9 a generator that passes an exception on does not say who called it. */
+PORTABLE enum chain_outcome python_leave_own_loop(struct chain *chain, const __u8 *fields)
+{
+    if (python_of(chain)->minor == 9 && !chain->cursor.python.frame &&
+        python_is_passing_on(chain, fields)) {
+        chain->summary.frame_count--;
+        return CHAIN_BROKEN;
+    }
+    return python_of(chain)->minor == 10 && python_is_passing_on(chain, fields)
+               ? CHAIN_GOES_ON
+               : chain_end_run(chain, ANCHOR_NEXT_LOOP);
+}
+
 /* The loop publishes its record before it has filled it in, so the two chains must agree. */
-PORTABLE enum chain_outcome python_leave_loop_record(struct chain *chain)
+PORTABLE enum chain_outcome python_leave_loop_record(struct chain *chain, __u64 frame,
+                                                     const __u8 *fields)
 {
     struct python_cursor *cursor = &chain->cursor.python;
+    int has_entry_frames = python_of(chain)->minor >= 12;
+    if (has_entry_frames && !cursor->may_be_unfilled)
+        return chain_end_run(chain, frame);
     __u64 record = cursor->loop_record;
-    cursor->loop_record = chain_word(chain, record + 16);
-    if (chain_word(chain, cursor->loop_record + 8) != cursor->frame)
+    __u64 outer = python_outer_record(chain, record);
+    if (python_frame_of_record(chain, outer) != cursor->frame)
+        return !cursor->may_be_unfilled && python_is_passing_on(chain, fields)
+                   ? CHAIN_GOES_ON
+                   : chain_discard(chain);
+    __u64 anchor = has_entry_frames ? frame : record;
+    /* What an earlier call left in the record leads to that call's entry frame. */
+    if (cursor->may_be_unfilled && anchor - chain->words[0] >= chain->words[1] - chain->words[0])
         return chain_discard(chain);
-    return chain_end_run(chain, record);
+    cursor->loop_record = outer;
+    cursor->may_be_unfilled = 0;
+    return chain_end_run(chain, anchor);
 }
 
 PORTABLE enum chain_outcome python_add_frame(struct chain *chain, __u64 frame, const __u8 *fields)
@@ -96,9 +154,8 @@ PORTABLE enum chain_outcome python_add_frame(struct chain *chain, __u64 frame, c
     }
     /* The outermost frame is the way to the thread's name. */
     chain->summary.thread = frame;
-    return chain_add_frame(chain,
-                           (struct chain_frame){is_old ? frame : code, cursor->identity, position,
-                                                is_old ? ANCHOR_NEXT_LOOP : ANCHOR_NONE});
+    return chain_add_frame(chain, (struct chain_frame){is_old ? frame : code, cursor->identity,
+                                                       position, ANCHOR_NONE});
 }
 
 /* Recursion makes the deepest stacks, and a step for each of its frames would cost the most. */
@@ -124,10 +181,8 @@ PORTABLE void python_add_repeats(struct chain *chain)
     }
 }
 
-PORTABLE enum chain_outcome python_step_chain(struct chain *chain)
+PORTABLE enum chain_outcome python_take_frame(struct chain *chain)
 {
-    if (chain->stage != PYTHON_IN_FRAMES)
-        return python_search(chain);
     const struct python_binary *python = python_of(chain);
     struct python_cursor *cursor = &chain->cursor.python;
     __u64 frame = cursor->frame;
@@ -137,18 +192,28 @@ PORTABLE enum chain_outcome python_step_chain(struct chain *chain)
     cursor->frame = python_field(fields, python->layout.frame_previous);
     __u8 owner = fields[python->layout.frame_owner];
     int ends_run = python->minor <= 10 || owner >= (python->minor == 11 ? 1 : PYTHON_OWNED_BY_LOOP);
-    enum chain_outcome outcome;
-    if (python->minor >= 12 && ends_run) {
-        int is_base_frame = python->minor >= 15 && !cursor->frame;
-        outcome = is_base_frame ? CHAIN_WHOLE : chain_end_run(chain, frame);
-    } else {
-        outcome = python_add_frame(chain, frame, fields);
-    }
-    if (outcome == CHAIN_GOES_ON && python->minor == 11 && ends_run)
-        outcome = python_leave_loop_record(chain);
+    if (python->minor >= 15 && ends_run && !cursor->frame)
+        return CHAIN_WHOLE;
+    enum chain_outcome outcome =
+        python->minor >= 12 && ends_run ? CHAIN_GOES_ON : python_add_frame(chain, frame, fields);
+    if (outcome == CHAIN_GOES_ON && ends_run)
+        outcome = python->minor <= 10 ? python_leave_own_loop(chain, fields)
+                                      : python_leave_loop_record(chain, frame, fields);
     if (outcome == CHAIN_GOES_ON && !ends_run)
         python_add_repeats(chain);
     if (outcome != CHAIN_GOES_ON || cursor->frame)
         return outcome;
     return ends_run ? CHAIN_WHOLE : CHAIN_BROKEN;
+}
+
+PORTABLE enum chain_outcome python_step_chain(struct chain *chain)
+{
+    struct python_cursor *cursor = &chain->cursor.python;
+    if (chain->stage != PYTHON_IN_FRAMES)
+        return python_search(chain);
+    enum chain_outcome outcome = python_take_frame(chain);
+    if (outcome != CHAIN_BROKEN || !cursor->may_be_unfilled)
+        return outcome;
+    cursor->frame = python_skip_unfilled_record(chain);
+    return CHAIN_GOES_ON;
 }

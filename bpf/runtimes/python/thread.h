@@ -9,6 +9,8 @@
 /* A pthread_t is the thread pointer, or on arm64 a little below it. */
 #define PYTHON_THREAD_ID_REACH 4096
 #define PYTHON_GIL_SIZE 208
+/* Within so many bytes of its start, the loop publishes its record and then fills it in. */
+#define PYTHON_LOOP_PROLOGUE 192
 #define FUTEX_COMMAND(operation) ((operation)&0x7f)
 #define FUTEX_WAKE_COMMAND 1
 
@@ -49,6 +51,27 @@ PORTABLE enum python_gil python_gil_of(struct chain *chain, __u64 thread)
                : PYTHON_GIL_RELEASED;
 }
 
+/* In 3.11 and 3.12. */
+PORTABLE __u64 python_frame_of_record(struct chain *chain, __u64 record)
+{
+    return chain_word(chain, record + (python_of(chain)->minor == 11 ? 8 : 0));
+}
+
+PORTABLE __u64 python_outer_record(struct chain *chain, __u64 record)
+{
+    return chain_word(chain, record + (python_of(chain)->minor == 11 ? 16 : 8));
+}
+
+/* Leaves out a run that has not begun. Returns the frame that is calling it. */
+PORTABLE __u64 python_skip_unfilled_record(struct chain *chain)
+{
+    struct python_cursor *cursor = &chain->cursor.python;
+    chain->summary.frame_count = 0;
+    cursor->may_be_unfilled = 0;
+    cursor->loop_record = python_outer_record(chain, cursor->loop_record);
+    return python_frame_of_record(chain, cursor->loop_record);
+}
+
 /* Of the thread state in the cursor's `block`. 0 if it runs no Python code. */
 PORTABLE __u64 python_first_frame(struct chain *chain)
 {
@@ -56,8 +79,14 @@ PORTABLE __u64 python_first_frame(struct chain *chain)
     struct python_cursor *cursor = &chain->cursor.python;
     __u64 frame = python_field(cursor->block, python->layout.thread_frame);
     cursor->loop_record = frame;
-    if (python->minor == 11 || python->minor == 12)
-        return chain_word(chain, frame + (python->minor == 11 ? 8 : 0));
+    cursor->may_be_unfilled = 0;
+    if (python->minor == 11 || python->minor == 12) {
+        cursor->may_be_unfilled =
+            chain->leaf_address - chain->summary.code_address < PYTHON_LOOP_PROLOGUE &&
+            frame - chain->words[0] < chain->words[1] - chain->words[0];
+        frame = python_frame_of_record(chain, frame);
+        return !frame && cursor->may_be_unfilled ? python_skip_unfilled_record(chain) : frame;
+    }
     /* From 3.15 every thread has a base frame, to which the next field points. */
     return python->minor >= 15 &&
                    frame == python_field(cursor->block, python->layout.thread_frame + 8)

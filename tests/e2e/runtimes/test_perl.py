@@ -18,7 +18,7 @@ def perl(request):
 def played(perl, tmp_path_factory):
     return PERL.play(tmp_path_factory.mktemp("played"), perl, 60, "callback", "sorting", "sorting",
                      "deep", "abyss", "kinds", "kinds", "churn", "calls", "calls", "threaded",
-                     "forks")
+                     "forks", "leaves", "leaves")
 
 
 def test_a_split_and_its_lines(perl, tmp_path):
@@ -61,6 +61,13 @@ def test_samples_in_the_middle_of_calls_and_returns(played):
     for name in "tiny", "nothing", "compare":
         samples = filter(PERL.ends_with(name), played.samples)
         assert {PERL.frames(sample)[-1].line for sample in samples} <= {0, PERL.line(f"sub {name}")}
+
+
+@pytest.mark.parametrize("name", ["lands", "catches"])
+def test_no_sub_has_the_line_of_one_that_goto_or_die_has_left(played, name):
+    played.gather(10, PERL.ends_with(name))
+    samples = filter(PERL.ends_with(name), played.samples)
+    assert {PERL.frames(sample)[-1].line for sample in samples} <= {0, PERL.line(f"sub {name}")}
 
 
 def test_threads(played):

@@ -70,6 +70,15 @@ def test_generators_that_yield_from_others(played):
     played.gather(1, PHP.under("Shelf::current"))
 
 
+def test_generators_that_are_starting_or_ending(build, tmp_path):
+    profile = PHP.play(tmp_path, php(*build), 400, "brief", rate=7999)
+    profile.gather(1000, PHP.under("relay"))
+    is_right = PHP.is_one_of(("brief", "relay", "once"))
+    assert not profile.describe(lambda sample: sample.whole and not is_right(sample)
+                                and {"relay", "once"} & set(PHP.names(sample)))
+    profile.assert_share(0.99, is_whole)
+
+
 def test_a_fiber_is_a_stack_of_its_own(played):
     played.assert_stacks(PHP.is_one_of(("job", "spin"), ("job", "Fiber::suspend"), start=()),
                          among=PHP.under("job"), samples=50)

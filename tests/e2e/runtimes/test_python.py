@@ -28,7 +28,7 @@ def release(request):
 @pytest.fixture(scope="module")
 def played(release, tmp_path_factory):
     return play(tmp_path_factory.mktemp("played"), release, 60, "callback", "compress", "deep",
-                "abyss", "generator", "coroutine", "kinds", "churn", "calls", "calls")
+                "abyss", "generator", "coroutine", "kinds", "churn", "calls", "calls", "twins")
 
 
 def test_a_split_and_its_lines(release, tmp_path):
@@ -68,6 +68,28 @@ def test_generators_and_chains_of_awaits(played):
         among=lambda sample: python_names(sample)[-2:] == ("fetch", "spin"), samples=20)
 
 
+def test_generators_that_pass_an_exception_on(release, tmp_path):
+    played = play(tmp_path, release, 60, "thrown")
+
+    def is_catching(sample):
+        return python_names(sample)[-2:] == ("catcher", "spin")
+    played.gather(50, is_catching)
+    seen = {(python_names(sample), sample.whole) for sample in filter(is_catching, played.samples)}
+    if release == "3.9":
+        assert seen == {(("catcher", "spin"), False)}
+    else:
+        played.assert_stacks(is_one_of(("thrown", "outer_relay", "relay", "catcher", "spin")),
+                             among=is_catching)
+
+
+def test_long_paths_are_told_apart(played):
+    def is_right(sample):
+        module, called = python_frames(sample)[4:6]
+        return module.file.endswith(f"long/{called.name[0]}.py")
+    played.assert_stacks(is_right, samples=50,
+                         among=lambda sample: under("twins")(sample) and under("spin")(sample))
+
+
 def test_names_are_qualified_and_in_any_alphabet(played):
     played.gather(150, under("kinds"))
     callers = {python_names(sample)[4:-1] for sample in played.samples
@@ -83,8 +105,9 @@ def test_a_function_at_a_freed_address_has_its_own_name(played):
         number = int(made.name.removeprefix("made"))
         return (made.file, made.start_line, made.line, called.name) == (
             f"file{number}.py", number % 7 + 1, number % 7 + 2, ("even", "odd")[number % 2])
-    played.assert_stacks(is_right, among=lambda sample: {"even", "odd"} & set(sample.names),
-                         samples=100)
+    played.assert_stacks(is_right, samples=100,
+                         among=lambda sample: ({"even", "odd"} & set(sample.names)
+                                               and not under("twins")(sample)))
 
 
 def test_samples_in_the_middle_of_calls_and_returns(played):

@@ -90,6 +90,12 @@ sub nothing { $_[0] + 1 }
 sub tiny { nothing($_[0]) + 1 }
 sub calls { tiny($_) for 1 .. 1000 }
 
+sub lands { 1 }
+sub leaps { goto &lands }
+sub throws { die "thrown\n" }
+sub catches { eval { throws() } }
+sub leaves { leaps(), catches() for 1 .. 300 }
+
 sub doze {
     syswrite STDOUT, "ready\n";
     my $line = <STDIN>;    # asleep

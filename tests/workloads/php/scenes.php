@@ -98,6 +98,16 @@ function generator(): void
     foreach (outer() as $number);
 }
 
+function once(): \Generator { yield 1; }
+function relay(): \Generator { yield from once(); }
+
+// Nearly all of its time is in starting and ending generators.
+function brief(): void
+{
+    for ($turn = 0; $turn < 2000; $turn++)
+        foreach (relay() as $number);
+}
+
 function job(): void
 {
     spin(20000);

@@ -94,6 +94,34 @@ def coroutine():
     asyncio.run(serve())
 
 
+def catcher():
+    try:
+        yield
+    except ValueError:
+        yield spin(20000)
+
+
+def relay():
+    yield from catcher()
+
+
+def outer_relay():
+    yield from relay()
+
+
+def thrown():
+    """As when a task is cancelled."""
+    started = outer_relay()
+    next(started)
+    started.throw(ValueError())
+
+
+def twins():
+    """Two files, whose paths differ only near their ends, take each other's addresses in turn."""
+    for called in "even", "odd":
+        exec(compile(f"{called}()", f"/{'long/' * 20}{called[0]}.py", "exec"), globals())
+
+
 def logged(method):
     @functools.wraps(method)
     def wrapper(*arguments):

@@ -4,12 +4,6 @@
 
 #include "bpf/runtimes/python/code.h"
 
-enum {
-    STRING_WIDTH = 7,
-    STRING_IS_COMPACT = 8,
-    STRING_IS_ASCII = 16,
-};
-
 /* From the end of an object's header. */
 enum {
     OBJECT_TYPE = -8,
@@ -46,13 +40,14 @@ char *python_read_string(struct chain *chain, uint64_t string)
 {
     const struct python_layout *layout = &python_of(chain)->layout;
     uint32_t form = python_string_form(chain, string);
-    size_t width = form & STRING_WIDTH;
+    size_t width = form & PYTHON_STRING_WIDTH;
     size_t length =
         MIN(chain_word(chain, string + layout->object_header + PYTHON_LENGTH), PYTHON_MAX_TEXT);
     /* An instance of a subclass of str keeps its characters elsewhere. */
-    uint64_t data = !(form & STRING_IS_COMPACT) ? chain_word(chain, string + layout->unicode_header)
-                    : form & STRING_IS_ASCII    ? string + layout->ascii_header
-                                                : string + layout->unicode_header;
+    uint64_t data = !(form & PYTHON_STRING_IS_COMPACT)
+                        ? chain_word(chain, string + layout->unicode_header)
+                    : form & PYTHON_STRING_IS_ASCII ? string + layout->ascii_header
+                                                    : string + layout->unicode_header;
     uint8_t bytes[PYTHON_MAX_TEXT * sizeof(uint32_t)];
     if ((width != 1 && width != 2 && width != 4) || !chain_read(chain, data, bytes, length * width))
         return NULL;

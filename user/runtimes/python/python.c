@@ -7,6 +7,7 @@
 #include "runtimes/python/release.h"
 
 enum {
+    OLD_ARGUMENT_COUNT = 16, /* its offset in a code object, to 3.10 */
     LARGEST_LINE_TABLE = 1 << 20
 };
 
@@ -57,7 +58,8 @@ static bool read_function(struct chain *chain, const struct chain_frame *frame,
         is_freed(chain))
         return false;
     uint64_t name = python_field(code, layout->code_name);
-    function->name = (is_old ? python_qualify(chain, frame->object, address, name) : NULL)
+    bool may_be_method = is_old && python_int_field(code, OLD_ARGUMENT_COUNT);
+    function->name = (may_be_method ? python_qualify(chain, frame->object, address, name) : NULL)
                          ?: python_read_string(chain, name);
     function->file = python_read_string(chain, python_field(code, layout->code_file));
     function->start_line = python_int_field(code, layout->code_first_line);
@@ -113,6 +115,9 @@ static const char *const plumbing[] = {
     /* Generators and coroutines */
     "gen_send*",
     "gen_iternext",
+    "gen_throw*",
+    "_gen_throw*",
+    "gen_close*",
     "_PyGen_Send",
     "PyGen_am_send",
     "PyIter_Send",
