@@ -315,6 +315,28 @@ FRAME static void rally(double trips)
     printf("%f\n", wall_milliseconds() - start);
 }
 
+static _Atomic long herd_dozed; /* microseconds */
+
+static void *follow_herd(void *unused)
+{
+    herd_dozed += (long)(1000 * first_place(2000, 1));
+    second_place(30000, 1);
+    usleep(500000);
+    second_place(30000, 1);
+    return unused;
+}
+
+/* So many wake at once that their first, short sleeps are sampled far more often than the later. */
+FRAME static void herd(double count)
+{
+    pthread_t threads[(int)count];
+    for (int i = 0; i < (int)count; i++)
+        pthread_create(&threads[i], NULL, follow_herd, NULL);
+    for (int i = 0; i < (int)count; i++)
+        pthread_join(threads[i], NULL);
+    printf("%ld\n", herd_dozed);
+}
+
 static void print_and_wait(double milliseconds)
 {
     printf("%f\n", milliseconds);
@@ -356,6 +378,7 @@ FRAME int main(int argc, char **argv)
         {"rally", rally},
         {"host_of_threads", host_of_threads},
         {"one_lost", one_lost},
+        {"herd", herd},
         {0},
     };
     return play_scene(scenes, argc, argv);

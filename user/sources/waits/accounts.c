@@ -13,6 +13,8 @@ enum {
     MOST_DEVIATIONS = 4,
     /* An error of this fraction of a thread's time is one that a reader would see. */
     VISIBLE_FRACTION = 100,
+    /* A thread's waits grow by at most this fraction: more is the time of others, never sampled. */
+    MOST_GROWTH = 4,
 };
 
 void accounts_deinit(struct accounts *accounts)
@@ -103,8 +105,10 @@ static int64_t settle_waiting(struct thread_accounts *thread, int64_t largest_of
     bool is_sure_of_sample = target >= (account->largest_estimate ?: largest_of_all);
     bool would_show = thread->lifetime > length / 2 &&
                       MAX(target, largest_of_all) > thread->lifetime / VISIBLE_FRACTION;
-    return is_sure_of_sample || would_show ? fit_estimates(account, target)
-                                           : account->measured - target;
+    if (!is_sure_of_sample && !would_show)
+        return account->measured - target;
+    return fit_estimates(account,
+                         MIN(target, account->estimated + account->estimated / MOST_GROWTH));
 }
 
 void accounts_settle(struct accounts *accounts, struct recording *recording, int64_t length,
