@@ -15,8 +15,8 @@ static void add_unless_taken(sigset_t *set, int number)
 
 int signals_block(sigset_t *original)
 {
-    static const int others[] = {SIGHUP,  SIGQUIT,   SIGUSR1, SIGUSR2, SIGALRM,
-                                 SIGXCPU, SIGVTALRM, SIGPROF, SIGIO,   SIGPWR};
+    static const int others[] = {SIGHUP,    SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM,  SIGXCPU,
+                                 SIGVTALRM, SIGPROF, SIGIO,   SIGPWR,  SIGSTKFLT};
     sigset_t ending;
     sigemptyset(&ending);
     sigaddset(&ending, SIGINT);

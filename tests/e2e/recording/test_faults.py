@@ -14,7 +14,7 @@ from support.tools import BPFPROF, compile_workload, run, running
 from support.waiting import wait_until
 
 
-@pytest.mark.parametrize("name", ["QUIT", "USR1", "USR2", "ALRM", "XCPU", "RTMIN"])
+@pytest.mark.parametrize("name", ["QUIT", "USR1", "USR2", "ALRM", "XCPU", "STKFLT", "RTMIN"])
 def test_signal_ends_the_run_in_good_order(tmp_path, shapes, name):
     with (waiting("sh", "-c", f"echo; read line; {shapes} steady 100; echo; read line") as shell,
           recording(tmp_path, "-p", shell.pid, "--children") as recorder):
