@@ -1,5 +1,6 @@
 #include "host/urgency.h"
 
+#include <sched.h>
 #include <sys/resource.h>
 
 #include "base/file.h"
@@ -21,12 +22,29 @@ static bool is_host_overloaded(void)
            count > THREADS_FOR_EACH_CPU * sysconf(_SC_NPROCESSORS_ONLN);
 }
 
+bool urgency_is_raised(pid_t thread)
+{
+    return getpriority(PRIO_PROCESS, thread) == OVERLOAD_NICENESS;
+}
+
+/* Niceness counts only within a cgroup or session, and each container has its own. */
+bool urgency_set(pid_t thread, int niceness)
+{
+    bool is_raised = niceness == OVERLOAD_NICENESS;
+    if (setpriority(PRIO_PROCESS, thread, niceness) < 0)
+        return false;
+    if (sched_getscheduler(thread) == (is_raised ? SCHED_OTHER : SCHED_RR))
+        sched_setscheduler(thread, is_raised ? SCHED_RR : SCHED_OTHER,
+                           &(struct sched_param){.sched_priority = is_raised});
+    return true;
+}
+
 void urgency_follow_load(int usual_niceness)
 {
     static _Thread_local bool is_raised;
     bool should_be_raised = is_host_overloaded();
     if (should_be_raised != is_raised &&
         (is_raised || getpriority(PRIO_PROCESS, gettid()) == usual_niceness) &&
-        setpriority(PRIO_PROCESS, gettid(), is_raised ? usual_niceness : OVERLOAD_NICENESS) == 0)
+        urgency_set(gettid(), is_raised ? usual_niceness : OVERLOAD_NICENESS))
         is_raised = should_be_raised;
 }

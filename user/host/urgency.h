@@ -6,6 +6,14 @@
  */
 #pragma once
 
+#include <stdbool.h>
+#include <sys/types.h>
+
+bool urgency_is_raised(pid_t thread);
+
+/* OVERLOAD_NICENESS brings the lowest real-time priority with it, where that is allowed. */
+bool urgency_set(pid_t thread, int niceness);
+
 /*
  * Gives the calling thread the highest priority while many times more threads can run than there
  * are CPUs, and otherwise its usual one. A priority that the user chose is left alone.

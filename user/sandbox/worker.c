@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "base/log.h"
+#include "host/urgency.h"
 #include "process/procfs.h"
 #include "sandbox/spawner.h"
 #include "sandbox/worker_main.h"
@@ -67,10 +68,8 @@ int worker_reject(struct worker *worker)
 static void share_urgency(const struct worker *worker)
 {
     int own = getpriority(PRIO_PROCESS, gettid());
-    bool was_raised = getpriority(PRIO_PROCESS, worker->pid) == OVERLOAD_NICENESS;
-    if (was_raised != (own == OVERLOAD_NICENESS))
-        setpriority(PRIO_PROCESS, worker->pid,
-                    own == 0 && worker->kind->is_urgent ? URGENT_NICENESS : own);
+    if (urgency_is_raised(worker->pid) != (own == OVERLOAD_NICENESS))
+        urgency_set(worker->pid, own == 0 && worker->kind->is_urgent ? URGENT_NICENESS : own);
 }
 
 static int try_to_send(struct worker *worker, const struct message *request, int patience)
