@@ -327,12 +327,13 @@ static void *follow_herd(void *unused)
 }
 
 /* So many wake at once that their first, short sleeps are sampled far more often than the later. */
-FRAME static void herd(double count)
+FRAME static void herd(double milliseconds)
 {
-    pthread_t threads[(int)count];
-    for (int i = 0; i < (int)count; i++)
+    (void)milliseconds;
+    pthread_t threads[100];
+    for (int i = 0; i < 100; i++)
         pthread_create(&threads[i], NULL, follow_herd, NULL);
-    for (int i = 0; i < (int)count; i++)
+    for (int i = 0; i < 100; i++)
         pthread_join(threads[i], NULL);
     printf("%ld\n", herd_dozed);
 }

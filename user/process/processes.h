@@ -25,13 +25,13 @@ struct process {
     int64_t until;
     struct process *earlier; /* with the same PID */
     int64_t seen_alive_at;
-    bool is_unread;
     int64_t read_again_after; /* these two keep /proc from being read too often */
     int64_t reading_pause;
+    bool is_unread;
     bool awaits_program; /* the first file that exec maps is the program */
+    bool is_fork;        /* it still runs its parent's program */
     struct mappings mappings;
     char *jitdump_path;
-    bool is_fork; /* it still runs its parent's program */
     struct identity identity;
 
     /* Read when its generated code is first seen, and kept for after it exits. */

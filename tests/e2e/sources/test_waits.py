@@ -237,7 +237,7 @@ def test_no_thread_of_a_host_of_them_comes_out_short(tmp_path, waits, pauses):
 def test_time_of_waits_that_were_passed_over_goes_to_no_other_stack(tmp_path, waits):
     dozed = shown = 0
     for _ in range(3):
-        profile = record(tmp_path, "--mode", "wall", "--", waits, "herd", 100, rate=99, samples=1)
+        profile = record(tmp_path, "--mode", "wall", "--", waits, "herd", 0, rate=99, samples=1)
         dozed += int(profile.stdout) * 1000
         shown += profile.weight(has("first_place"))
     assert 0 < shown < 2 * dozed

@@ -2,7 +2,6 @@
  * Runs the entry point of $LIBRARY, which starts at $OFFSET of that file, from unusual memory. It
  * prints a line when it is ready, and waits for one. Usage: PROGRAM SCENE MILLISECONDS
  */
-#define _GNU_SOURCE
 #include <elf.h>
 #include <err.h>
 #include <fcntl.h>
