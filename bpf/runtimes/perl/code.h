@@ -69,8 +69,7 @@ PORTABLE __u64 perl_first_slab(struct chain *chain, __u64 op)
     return chain_word(chain, slab + PERL_FIRST_SLAB);
 }
 
-/* After a `goto` to a sub, and while `die` unwinds, the running statement is of one that has gone.
- */
+/* After `goto &sub`, and while `die` unwinds, the running statement is of a sub that has gone. */
 PORTABLE int perl_is_in_other_code(struct chain *chain, __u64 op)
 {
     __u64 running = perl_first_slab(chain, chain->cursor.perl.statement);
