@@ -27,8 +27,10 @@ def node(request):
 
 @pytest.fixture(scope="module")
 def profile(node, tmp_path_factory):
-    return record_scenes(tmp_path_factory.mktemp("scenes"), node, ["split"] * 4 + list(CHECKS), 220,
-                         rate=3999)
+    # What is freed while the profiler is held up has no name, so no one pause may weigh much.
+    turns = {"garbage": 6}
+    scenes = ["split"] * 4 + [scene for scene in CHECKS for _ in range(turns.get(scene, 1))]
+    return record_scenes(tmp_path_factory.mktemp("scenes"), node, scenes, 220, rate=3999)
 
 
 @pytest.mark.parametrize("scene", CHECKS)
