@@ -110,6 +110,7 @@ enum walk_outcome {
     WALK_TOO_LATE, /* the thread had moved on from its wait */
     WALK_IN_SIGNAL_WINDOW,
     WALK_SWITCHED,
+    WALK_IN_RETURN_PROBE,
 };
 
 /*
@@ -121,8 +122,8 @@ struct sample_record {
     struct record_header header;
     __u32 pid; /* in the profiler's namespace */
     __u32 tid;
-    __u32 user; /* the effective one */
-    __u32 unused;
+    __u32 user;       /* the effective one */
+    __u32 code_pages; /* executable and not writable, in the whole process; 0 if not known */
     __u64 cgroup;
     __u64 process_name[TASK_NAME_SIZE / 8];
     __u64 thread_name[TASK_NAME_SIZE / 8];

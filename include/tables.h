@@ -79,12 +79,15 @@ static inline __attribute__((always_inline)) __u32 kept_registers(const struct r
     return rule->base_slot == BASE_IS_UNCHANGED ? known & 1U << REGISTER_BASE : 0;
 }
 
-/* A caller's frame lies higher, unless it is found through a pointer to another stack. */
-static inline __attribute__((always_inline)) int may_be_caller_frame(const struct rule *rule,
-                                                                     __u64 cfa, __u64 sp)
+/*
+ * A caller's frame lies higher, unless it is found through a pointer to another stack, or the leaf
+ * has just cut the stack back to raise an exception.
+ */
+static inline __attribute__((always_inline)) int
+may_be_caller_frame(const struct rule *rule, __u64 cfa, __u64 sp, int is_exact)
 {
-    return cfa > sp ||
-           (cfa < sp && (rule->cfa_register != REGISTER_SP || rule->flags & RULE_CFA_IS_LOADED));
+    return cfa > sp || ((cfa < sp || is_exact) &&
+                        (rule->cfa_register != REGISTER_SP || rule->flags & RULE_CFA_IS_LOADED));
 }
 
 /* What RULE_FRAME_POINTER comes to. */

@@ -113,6 +113,7 @@ struct return_instance {
 
 struct uprobe_task {
     unsigned long vaddr;
+    unsigned long xol_vaddr;
     struct return_instance *return_instances;
 };
 
@@ -126,6 +127,7 @@ struct uprobes_state {
 
 struct mm_struct {
     struct uprobes_state uprobes_state;
+    unsigned long exec_vm;
     unsigned long arg_start;
     unsigned long arg_end;
     unsigned long start_code;

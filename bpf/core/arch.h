@@ -62,6 +62,11 @@ INLINE __u64 program_counter(const struct saved_registers *saved)
     return saved->ip;
 }
 
+INLINE void set_program_counter(struct saved_registers *saved, __u64 address)
+{
+    saved->ip = address;
+}
+
 INLINE int system_call_number(const struct saved_registers *saved, const struct pt_regs *place)
 {
     return is_32_bit(saved) ? NO_SYSTEM_CALL : (int)saved->orig_ax;
@@ -123,6 +128,11 @@ INLINE __u64 thread_pointer(struct task_struct *task)
 INLINE __u64 program_counter(const struct saved_registers *saved)
 {
     return saved->pc;
+}
+
+INLINE void set_program_counter(struct saved_registers *saved, __u64 address)
+{
+    saved->pc = address;
 }
 
 INLINE int system_call_number(const struct saved_registers *saved, const struct pt_regs *place)

@@ -1,7 +1,52 @@
-/* The return addresses that anyone's return probes have taken off the current task's stack. */
+/* Undoes what anyone's probes do to the current task: to its place, and to its return addresses. */
 #pragma once
 
+#include "bpf/core/arch.h"
 #include "bpf/core/maps.h"
+
+#define LONGEST_INSTRUCTION 16
+
+/*
+ * x86's trap leaves the PC after the breakpoint, which is also where it is once a push has been
+ * emulated. At a function's start, the stack's alignment tells which. Padding precedes aligned
+ * code.
+ */
+INLINE int has_just_trapped(const struct saved_registers *saved)
+{
+#ifdef MACHINE_X86_64
+    __u8 before = 0;
+    return saved->sp % 16 == CALL_PUSHES && saved->ip % 16 && !is_in_system_call(saved) &&
+           bpf_probe_read_user(&before, sizeof(before), (void *)(saved->ip - 1)) == 0 &&
+           before == 0xcc;
+#else
+    (void)saved;
+    return 0;
+#endif
+}
+
+/*
+ * A probed instruction runs from a copy in a page of the kernel's, so this puts the thread back at
+ * the original. It fails for the rest of that page, which is what a probed function returns to.
+ */
+GLOBAL int leave_probes_page(__u32 slot)
+{
+    struct walk *walk = walk_of(slot);
+    struct task_struct *task = walk ? walk->task : NULL;
+    if (!bpf_core_field_exists(task->utask) || !walk)
+        return 1;
+    struct uprobe_task *probed = BPF_CORE_READ(task, utask);
+    __u64 address = program_counter(&walk->saved);
+    if (probed && has_just_trapped(&walk->saved))
+        set_program_counter(&walk->saved, address - 1);
+    if (!probed ||
+        address - BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr) >= settings.page_size)
+        return 1;
+    __u64 progress = address - BPF_CORE_READ(probed, xol_vaddr);
+    if (progress >= LONGEST_INSTRUCTION)
+        return 0;
+    set_program_counter(&walk->saved, BPF_CORE_READ(probed, vaddr) + progress);
+    return 1;
+}
 
 GLOBAL int read_probed_returns(__u32 slot)
 {

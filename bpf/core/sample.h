@@ -35,6 +35,7 @@ INLINE void begin_sample(struct walk *walk, enum trigger_id trigger, __u32 slot,
     walk->sample.kernel_frame_count = 0;
     walk->sample.user_frame_count = 0;
     walk->sample.space_version = 0;
+    walk->sample.code_pages = 0;
 }
 
 /* Reads the user registers of a task that is in the kernel. Fails if it has no user stack. */

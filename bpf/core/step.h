@@ -79,7 +79,7 @@ INLINE int step_by_offsets(__u32 slot, struct walk *walk, const struct rule *rul
         caller = at->registers[REGISTER_LINK];
     } else
 #endif
-        if (!may_be_caller_frame(rule, cfa, at->registers[REGISTER_SP]) ||
+        if (!may_be_caller_frame(rule, cfa, at->registers[REGISTER_SP], at->is_exact) ||
             !read_stack(slot, walk, cfa + rule->return_offset, &caller))
         return WALK_MISSED;
 

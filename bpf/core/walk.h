@@ -93,6 +93,7 @@ INLINE const struct space *find_space(struct walk *walk)
     struct task_struct *task = walk->task;
     walk->miss.start_time = BPF_CORE_READ(task, group_leader, start_time);
     walk->miss.exec_count = BPF_CORE_READ(task, self_exec_id);
+    walk->sample.code_pages = BPF_CORE_READ(task, mm, exec_vm);
     const __u32 *index = bpf_map_lookup_elem(&space_by_pid, &walk->sample.pid);
     if (!index)
         return NULL;
@@ -113,6 +114,8 @@ GLOBAL int walk_user_stack(__u32 slot)
     struct walk *walk = walk_of(slot);
     if (!walk)
         return WALK_NO_USER_STACK;
+    if (!leave_probes_page(slot))
+        return WALK_IN_RETURN_PROBE;
     walk->first_user_frame = walk->sample.kernel_frame_count;
     position_at_leaf(&walk->saved, &walk->at);
     if (is_32_bit(&walk->saved)) {

@@ -5,7 +5,6 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
-#include <sys/resource.h>
 
 #include "capture/polling.h"
 #include "capture/runtime_loader.h"
@@ -42,7 +41,6 @@ struct capture {
     bool should_stop;
     struct polling polling;
     int64_t next_tidy;
-    int64_t next_look_at_load;
     int64_t reopen_at; /* FOREVER unless CPUs have come or gone */
 };
 
@@ -162,10 +160,6 @@ static int64_t do_rounds(struct capture *capture)
     if (TAKE(pipeline->must_read_targets_anew, false))
         targets_read(pipeline);
     int64_t now = clock_read(CLOCK_MONOTONIC);
-    if (now >= capture->next_look_at_load) {
-        urgency_follow_load(URGENT_NICENESS);
-        capture->next_look_at_load = now + DRAIN_INTERVAL;
-    }
     if (now >= capture->next_tidy) {
         pipeline_tidy(pipeline);
         capture->next_tidy = now + TIDY_INTERVAL;
@@ -184,9 +178,7 @@ static void *run_thread(void *context)
 {
     struct capture *capture = context;
     /* On a busy machine, a brief process is gone unless its first sample is read at once. */
-    errno = 0;
-    if (getpriority(PRIO_PROCESS, gettid()) == 0 && !errno)
-        setpriority(PRIO_PROCESS, gettid(), URGENT_NICENESS);
+    urgency_enrol(gettid(), URGENT_NICENESS);
     pthread_setname_np(pthread_self(), "bpfprof-drain");
     pthread_mutex_lock(&capture->lock);
     while (!capture->should_stop) {
@@ -199,6 +191,7 @@ static void *run_thread(void *context)
         pthread_mutex_lock(&capture->lock);
     }
     pthread_mutex_unlock(&capture->lock);
+    urgency_withdraw(gettid());
     return NULL;
 }
 

@@ -151,6 +151,16 @@ void pipeline_read_process(struct pipeline *pipeline, pid_t pid)
     find_read_process(pipeline, pid, clock_read(CLOCK_MONOTONIC));
 }
 
+static bool read_process_again(struct pipeline *pipeline, struct process *process, int64_t time)
+{
+    int64_t replaced_at = process->mappings.replaced_at;
+    bool has_changed =
+        process_read_again(process, time, pipeline->target_reader, catch_up, pipeline);
+    if (process->mappings.replaced_at != replaced_at)
+        spaces_withdraw_range(&pipeline->spaces, process->pid, 0, UINT64_MAX);
+    return has_changed;
+}
+
 static struct recorded_stack record_user_stack(struct pipeline *pipeline, struct raw_sample *sample,
                                                struct stack_progress *progress, bool may_wait,
                                                bool *needs_time)
@@ -168,14 +178,17 @@ static struct recorded_stack record_user_stack(struct pipeline *pipeline, struct
         return recording_writer_end_stack(writer, STACK_THREAD_WOKE);
     if (record->outcome == WALK_IN_SIGNAL_WINDOW)
         return recording_writer_end_stack(writer, STACK_IN_SIGNAL_WINDOW);
+    if (record->outcome == WALK_IN_RETURN_PROBE)
+        return recording_writer_end_stack(writer, STACK_IN_RETURN_PROBE);
     struct process *process = find_read_process(pipeline, record->pid, record->header.time);
+    if (process && process_may_have_lost_code(process, record->header.time, record->code_pages))
+        read_process_again(pipeline, process, record->header.time);
     struct sleeper_memory memory = {sample, pipeline->target_reader};
     sleeper_memory_connect(&memory);
     struct recorded_stack stack =
         stack_resolver_resolve(&pipeline->resolver, process, sample, progress, may_wait);
     if (stack.end == STACK_NOT_CODE && process && sample->miss &&
-        process_read_again(process, record->header.time, pipeline->target_reader, catch_up,
-                           pipeline)) {
+        read_process_again(pipeline, process, record->header.time)) {
         stack_progress_reset(progress);
         stack = stack_resolver_resolve(&pipeline->resolver, process, sample, progress, may_wait);
     }

@@ -2,6 +2,7 @@
 
 #include <sys/eventfd.h>
 
+#include "host/urgency.h"
 #include "runtimes/runtime.h"
 
 static void *load(void *context)
@@ -9,6 +10,7 @@ static void *load(void *context)
     struct runtime_loader *loader = context;
     struct error error;
     pthread_setname_np(pthread_self(), "bpfprof-load");
+    urgency_enrol(gettid(), URGENT_NICENESS);
     if (programs_load(loader->options, loader->wanted, loader->previous, loader->maps,
                       &loader->loaded, &error) < 0 ||
         programs_attach_all(loader->loaded, &error) < 0) {
@@ -19,6 +21,7 @@ static void *load(void *context)
     } else {
         probes_add_load(loader->probes, loader->loaded);
     }
+    urgency_withdraw(gettid());
     loader->is_done = true;
     eventfd_write(loader->done_signal, 1);
     return NULL;

@@ -8,15 +8,17 @@
 #include <linux/magic.h>
 #include <linux/openat2.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "files/sameness.h"
 
 enum {
-    COMPARED_PAGES = 16
+    COMPARED_PAGES = 64
 };
 
 /* From the kernel's cache alone, since a root on a stalled mount can hold files that are not. */
@@ -127,7 +129,10 @@ static int checked(const struct mapped_file_query *file, int opened, enum route 
     bool is_stale = route == THROUGH_PROCESS
                         ? !file->is_program && was_written_after(&status, file->seen_at)
                         : is_later_than(status.st_ctim, file->seen_at);
-    return is_stale && !is_scratch_file(descriptor, &status) ? -ESTALE : TAKE(descriptor, -1);
+    return is_stale && !is_scratch_file(descriptor, &status) &&
+                   file_fingerprint(descriptor, status.st_size) != file->fingerprint
+               ? -ESTALE
+               : TAKE(descriptor, -1);
 }
 
 static int open_map_file(pid_t task, uint64_t start, uint64_t end)
@@ -148,8 +153,7 @@ static int open_through_task(pid_t task, const struct mapped_file_query *file, u
     return checked(file, file_open_regular(path), THROUGH_PROCESS);
 }
 
-/* Whether some pages, from all over the mapping, are in the file as the task has them. */
-static bool matches_memory(pid_t task, const struct mapping_report *mapping, int descriptor)
+bool file_matches_memory(pid_t task, const struct mapping_report *mapping, int descriptor)
 {
     char path[64];
     snprintf(path, sizeof(path), "/proc/%d/mem", task);
@@ -159,7 +163,8 @@ static bool matches_memory(pid_t task, const struct mapping_report *mapping, int
     uint64_t size = mapping->end - mapping->start;
     uint64_t stride = (size / sizeof(in_file) / COMPARED_PAGES + 1) * sizeof(in_file);
     for (uint64_t at = 0; at < size; at += stride) {
-        ssize_t count = pread(descriptor, in_file, sizeof(in_file), (off_t)(mapping->offset + at));
+        ssize_t count = pread(descriptor, in_file, MIN(sizeof(in_file), size - at),
+                              (off_t)(mapping->offset + at));
         if (count <= 0)
             return at > 0;
         if (pread(memory, in_memory, count, (off_t)(mapping->start + at)) != count ||
@@ -179,7 +184,7 @@ static int open_copied_up(pid_t task, const struct mapping_report *mapping)
     struct statfs system;
     return descriptor >= 0 && fstatfs(descriptor, &system) == 0 &&
                    system.f_type == OVERLAYFS_SUPER_MAGIC &&
-                   matches_memory(task, mapping, descriptor)
+                   file_matches_memory(task, mapping, descriptor)
                ? TAKE(descriptor, -1)
                : -ENOENT;
 }

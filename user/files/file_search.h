@@ -35,3 +35,6 @@ int file_search_open(const struct mapped_file_query *query, const char *path,
                      const struct open_root *others, size_t other_count, struct open_root *root);
 
 bool is_elf_file(int descriptor);
+
+/* Whether some pages, from all over the mapping, are in the file as the task has them. */
+bool file_matches_memory(pid_t task, const struct mapping_report *mapping, int descriptor);

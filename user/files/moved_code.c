@@ -7,7 +7,10 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "files/file_search.h"
 #include "process/procfs.h"
+
+#define LARGEST_OFFSET (1ULL << 40)
 
 enum {
     PAGE = 4096,
@@ -51,7 +54,7 @@ static bool read_headers(int descriptor, uint64_t position, struct headers *head
     headers->count = file->e_phnum;
     headers->size = 0;
     for (const Elf64_Phdr *at = headers->segments; at < headers->segments + headers->count; at++) {
-        if (at->p_offset > LARGEST_IMAGE || at->p_filesz > LARGEST_IMAGE - at->p_offset)
+        if (at->p_offset > LARGEST_OFFSET || at->p_filesz > LARGEST_OFFSET)
             return false;
         if (at->p_type != PT_LOAD || !at->p_filesz)
             continue;
@@ -78,25 +81,90 @@ static bool is_loaded(const struct headers *headers, const struct region *first,
     return false;
 }
 
-static void list_for_binary(const struct headers *headers, const struct region *first, size_t count,
+/* A binary in a task's memory. */
+struct loaded {
+    pid_t task;
+    struct headers headers;
+    uint64_t bias;
+    int file; /* -1 if it has none */
+    const char *path;
+    struct moved_code identity;
+};
+
+/* Other code may have been put where the file's was. */
+static bool holds_code_of(const struct loaded *binary, const Elf64_Phdr *segment,
+                          const struct moved_code *code)
+{
+    uint64_t start = binary->bias + segment->p_vaddr;
+    struct mapping_report part = {.start = MAX(code->start, start),
+                                  .end = MIN(code->end, start + segment->p_filesz)};
+    part.offset = segment->p_offset + part.start - start;
+    return code->image_address || file_matches_memory(binary->task, &part, binary->file);
+}
+
+static void list_for_binary(const struct loaded *binary, const struct region *first, size_t count,
                             struct message *reply)
+{
+    const struct headers *headers = &binary->headers;
+    for (const Elf64_Phdr *at = headers->segments; at < headers->segments + headers->count; at++) {
+        uint64_t start = binary->bias + at->p_vaddr;
+        for (const struct region *region = first; is_code(at) && region < first + count; region++) {
+            struct moved_code code = binary->identity;
+            code.start = MAX(region->report.start, start - start % PAGE);
+            code.end = MIN(region->report.end, roundup(start + at->p_filesz, PAGE));
+            code.offset = at->p_offset + code.start - start;
+            if (!region->is_anonymous_code || code.start >= code.end ||
+                !holds_code_of(binary, at, &code))
+                continue;
+            message_put(reply, &code);
+            message_put_text(reply, binary->path);
+        }
+    }
+}
+
+static uint64_t read_entry_point(pid_t task)
+{
+    AUTO_VECTOR byte_vector contents = {0};
+    procfs_read(task, "auxv", &contents);
+    for (struct cursor cursor = cursor_at((struct span){contents.items, contents.count}, 0);
+         cursor_remaining(&cursor);) {
+        uint64_t type = cursor_u64(&cursor);
+        uint64_t value = cursor_u64(&cursor);
+        if (type == AT_ENTRY)
+            return value;
+    }
+    return 0;
+}
+
+/* Its header may have been moved along with its code, so that is read from the file. */
+static void list_for_program(struct loaded program, const struct region *first, size_t count,
+                             struct message *reply)
+{
+    struct stat status;
+    if (fstat(program.file, &status) < 0 || !read_headers(program.file, 0, &program.headers))
+        return;
+    program.bias = read_entry_point(program.task) - program.headers.file.e_entry;
+    program.identity =
+        (struct moved_code){.device = status.st_dev, .inode = status.st_ino, .is_program = true};
+    list_for_binary(&program, first, count, reply);
+}
+
+static void list_for_library(struct loaded *library, const struct region *first, size_t count,
+                             struct message *reply)
 {
     const struct mapping_report *head = &first->report;
     bool has_file = !mapping_is_anonymous(head->path);
-    for (const Elf64_Phdr *at = headers->segments; at < headers->segments + headers->count; at++) {
-        uint64_t start = head->start - headers->base + at->p_vaddr;
-        for (const struct region *region = first; is_code(at) && region < first + count; region++) {
-            struct moved_code code = {MAX(region->report.start, start - start % PAGE),
-                                      MIN(region->report.end, roundup(start + at->p_filesz, PAGE)),
-                                      .device = head->device, .inode = head->inode,
-                                      .image_address = has_file ? 0 : head->start};
-            if (!region->is_anonymous_code || code.start >= code.end)
-                continue;
-            code.offset = at->p_offset + code.start - start;
-            message_put(reply, &code);
-            message_put_text(reply, has_file ? head->path : UNPACKED_PATH);
-        }
-    }
+    struct mapped_file_query query = {library->task,        .start = head->start,
+                                      .end = head->end,     .device = head->device,
+                                      .inode = head->inode, .seen_at = clock_read(CLOCK_MONOTONIC)};
+    CLEANUP(open_root_close) struct open_root root = OWN_ROOT;
+    AUTO_CLOSE int file = has_file ? file_search_open(&query, head->path, NULL, 0, &root) : -1;
+    library->file = file;
+    library->bias = head->start - library->headers.base;
+    library->path = has_file ? head->path : UNPACKED_PATH;
+    library->identity = (struct moved_code){
+        .device = head->device, .inode = head->inode, .image_address = has_file ? 0 : head->start};
+    list_for_binary(library, first, count, reply);
 }
 
 /* Reading a device's memory can have effects. */
@@ -114,7 +182,7 @@ static int open_memory(pid_t task)
     return open(path, O_RDONLY | O_CLOEXEC);
 }
 
-void moved_code_list(pid_t task, const char *program, struct message *reply)
+void moved_code_list(pid_t task, int program, const char *program_path, struct message *reply)
 {
     AUTO_VECTOR byte_vector contents = {0};
     AUTO_VECTOR VECTOR(struct region) regions = {0};
@@ -127,6 +195,8 @@ void moved_code_list(pid_t task, const char *program, struct message *reply)
             mapping_is_anonymous(next.report.path) && strcmp(next.report.path, "[vsyscall]") != 0;
         vector_push(&regions, next);
     }
+    list_for_program((struct loaded){task, .file = program, .path = program_path}, regions.items,
+                     regions.count, reply);
     AUTO_CLOSE int memory = open_memory(task);
     for (size_t i = 0, tried = 0; i < regions.count && tried < MOST_HEADERS_TRIED; i++) {
         const struct region *first = &regions.items[i];
@@ -134,13 +204,13 @@ void moved_code_list(pid_t task, const char *program, struct message *reply)
         bool precedes_code = false;
         for (size_t j = 0; j < count; j++)
             precedes_code |= first[j].is_anonymous_code;
-        if (!precedes_code || !may_hold_header(&first->report, program))
+        if (!precedes_code || !may_hold_header(&first->report, program_path))
             continue;
         tried++;
-        struct headers headers;
-        if (read_headers(memory, first->report.start, &headers) &&
-            is_loaded(&headers, first, count))
-            list_for_binary(&headers, first, count, reply);
+        struct loaded library = {.task = task};
+        if (read_headers(memory, first->report.start, &library.headers) &&
+            is_loaded(&library.headers, first, count))
+            list_for_library(&library, first, count, reply);
     }
 }
 
@@ -161,7 +231,7 @@ int moved_code_copy_from_memory(pid_t task, uint64_t image_address)
     AUTO_CLOSE int memory = open_memory(task);
     AUTO_CLOSE int copy = memfd_create("bpfprof-copy", MFD_CLOEXEC);
     struct headers headers;
-    if (copy < 0 || !read_headers(memory, image_address, &headers))
+    if (copy < 0 || !read_headers(memory, image_address, &headers) || headers.size > LARGEST_IMAGE)
         return -ENOEXEC;
     /* Writable data is left out: it is of no use, and may be secret. */
     uint64_t copied = 0;
@@ -194,7 +264,7 @@ int moved_code_copy_from_archive(int archive, uint64_t code_offset, uint64_t *im
         struct headers headers;
         if (!read_headers(archive, code_offset - back, &headers))
             continue;
-        if (!has_code_at(&headers, back))
+        if (!has_code_at(&headers, back) || headers.size > LARGEST_IMAGE)
             break;
         /* Linkers put the section headers last. */
         uint64_t size = headers.file.e_shoff + headers.file.e_shnum * sizeof(Elf64_Shdr);

@@ -18,10 +18,11 @@ struct moved_code {
     dev_t device;
     uint64_t inode;
     uint64_t image_address; /* of its header if there is no file, and otherwise 0 */
+    uint64_t is_program;
 };
 
-/* Appends all that a task has, but for its program's own. */
-void moved_code_list(pid_t task, const char *program, struct message *reply);
+/* Appends all that a task has. `program` is a descriptor of the one that it runs. */
+void moved_code_list(pid_t task, int program, const char *program_path, struct message *reply);
 
 /* These give a descriptor of a copy of the binary, or -ENOEXEC. */
 int moved_code_copy_from_memory(pid_t task, uint64_t image_address);

@@ -16,9 +16,9 @@ void opener_ask_for_mapped_file(const struct mapped_file_query *query, const cha
     }
 }
 
-void opener_ask_for_program(pid_t pid, struct message *request)
+void opener_ask_about_process(pid_t pid, struct message *request)
 {
-    message_begin(request, OPEN_PROGRAM);
+    message_begin(request, EXAMINE_PROCESS);
     message_put(request, &pid);
 }
 
@@ -99,8 +99,6 @@ struct opened_file opener_read_reply(struct received *reply, struct roots *roots
         .result = envelope < 0 ? envelope : 0,
         .root = asked_root,
         .handle = header.has_handle ? received_take_descriptor(reply) : -1,
-        .fingerprint = header.fingerprint,
-        .entry_point = header.entry_point,
         .image_offset = header.image_offset,
         .is_link = header.is_link,
     };
@@ -116,6 +114,8 @@ struct opened_file opener_read_reply(struct received *reply, struct roots *roots
     if (envelope >= 0)
         opened.file =
             target_file_create(path, opened.root, envelope, &header.status, header.file_system);
+    if (opened.file)
+        opened.file->fingerprint = header.fingerprint;
     if (opened.file && header.root_identity && opened.root)
         root_note_device(opened.root, header.status.st_dev);
     return opened;

@@ -13,7 +13,7 @@ extern const struct worker_kind opener_kind;
 
 enum open_request_type {
     OPEN_MAPPED_FILE,  /* a mapped_file_query, the path, and for each other root its identity */
-    OPEN_PROGRAM,      /* a PID */
+    EXAMINE_PROCESS,   /* a PID; the reply has its root and its moved code, and no file */
     OPEN_BINARY,       /* a path, in the root that comes along if one does */
     OPEN_ANY_FILE,     /* the same */
     OPEN_FIRST_BINARY, /* several such paths, each after whether it is in that root */
@@ -31,17 +31,17 @@ struct mapped_file_query {
     uint64_t generation;
     int64_t seen_at;
     uint64_t offset;
-    uint64_t image_address; /* as in a mapped_file */
+    uint64_t image_address; /* these two are as in a mapped_file */
+    uint64_t fingerprint;
 };
 
-/* The path follows, and a program's moved_code. The descriptors are the envelope, the handle, and
+/* The path follows, and a process's moved_code. The descriptors are the envelope, the handle, and
  * the root's two. */
 struct open_reply {
     int result; /* -ENOEXEC if a binary was asked for, and it is not ELF */
     enum file_system file_system;
     struct stat status;
     uint64_t fingerprint;
-    uint64_t entry_point; /* at run time, of a program */
     uint64_t image_offset;
     uint64_t root_identity;
     dev_t root_device;
@@ -54,9 +54,7 @@ struct opened_file {
     int result;
     struct target_file *file; /* NULL unless `result` is 0 */
     struct root *root;        /* borrowed */
-    int handle; /* with O_PATH, if its times can be asked for without waiting; or -1 */
-    uint64_t fingerprint;
-    uint64_t entry_point;
+    int handle;            /* with O_PATH, if its times can be asked for without waiting; or -1 */
     uint64_t image_offset; /* of the binary, in the file that was asked for */
     bool is_link;
     struct cursor moved_code; /* points into the reply */
@@ -64,7 +62,7 @@ struct opened_file {
 
 void opener_ask_for_mapped_file(const struct mapped_file_query *query, const char *path,
                                 const struct roots *roots, struct message *request);
-void opener_ask_for_program(pid_t pid, struct message *request);
+void opener_ask_about_process(pid_t pid, struct message *request);
 void opener_ask_for_path(enum open_request_type type, const struct root *root, const char *path,
                          struct message *request);
 

@@ -1,5 +1,4 @@
 /* The opener's own side of files/opener.h. */
-#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -23,7 +22,7 @@ struct search {
     const char *path;
     int descriptor;
     struct open_root root;
-    pid_t task; /* whose program was found */
+    struct message moved_code;
     char program[PATH_MAX];
 };
 
@@ -64,32 +63,17 @@ static void find_mapped_file(struct received *request, struct search *found)
     }
 }
 
-static uint64_t read_entry_point(pid_t task)
-{
-    AUTO_VECTOR byte_vector contents = {0};
-    procfs_read(task, "auxv", &contents);
-    for (struct cursor cursor = cursor_at((struct span){contents.items, contents.count}, 0);
-         cursor_remaining(&cursor);) {
-        uint64_t type = cursor_u64(&cursor);
-        uint64_t value = cursor_u64(&cursor);
-        if (type == AT_ENTRY)
-            return value;
-    }
-    return 0;
-}
-
-static void find_program(struct received *request, struct search *found)
+static void examine_process(struct received *request, struct search *found)
 {
     pid_t task = procfs_find_live_thread(cursor_u32(&request->body), found->program);
     if (!task)
         return;
     char link[64];
     snprintf(link, sizeof(link), "/proc/%d/exe", task);
-    found->task = task;
-    found->path = found->program;
-    found->descriptor = file_open_regular(link);
     found->root = open_root_of(task);
-    found->reply.entry_point = read_entry_point(task);
+    AUTO_CLOSE int program = file_open_regular(link);
+    moved_code_list(task, program, found->program, &found->moved_code);
+    found->descriptor = program < 0 ? program : -ENOENT;
 }
 
 static void descriptor_path(int descriptor, char path[64])
@@ -148,9 +132,9 @@ static int make_envelope(enum open_request_type type, struct search *found)
     if (type != OPEN_ANY_FILE && !is_elf_file(found->descriptor))
         return -ENOEXEC;
     found->reply.file_system = classify_file_system(found->descriptor);
-    if (type <= OPEN_PROGRAM && found->reply.file_system != FILE_SYSTEM_REMOTE)
+    if (type == OPEN_MAPPED_FILE && found->reply.file_system != FILE_SYSTEM_REMOTE)
         found->reply.fingerprint = file_fingerprint(found->descriptor, status->st_size);
-    AUTO_CLOSE int copy = type <= OPEN_PROGRAM && status->st_size <= IMAGE_LARGEST_COPY
+    AUTO_CLOSE int copy = type == OPEN_MAPPED_FILE && status->st_size <= IMAGE_LARGEST_COPY
                               ? copy_file(found->descriptor, status->st_size)
                               : -1;
     return envelope_create(copy >= 0 ? copy : found->descriptor);
@@ -161,8 +145,8 @@ static void answer(struct received *request, struct message *reply)
     struct search found = {.path = "", .descriptor = -ESRCH, .root = OWN_ROOT};
     if (request->type == OPEN_MAPPED_FILE)
         find_mapped_file(request, &found);
-    else if (request->type == OPEN_PROGRAM)
-        find_program(request, &found);
+    else if (request->type == EXAMINE_PROCESS)
+        examine_process(request, &found);
     else if (request->type == OPEN_FIRST_BINARY)
         find_first_binary(request, &found);
     else
@@ -171,7 +155,7 @@ static void answer(struct received *request, struct message *reply)
     AUTO_CLOSE int envelope = make_envelope(request->type, &found);
     char link[64];
     descriptor_path(found.descriptor, link);
-    AUTO_CLOSE int handle = envelope >= 0 && request->type <= OPEN_PROGRAM &&
+    AUTO_CLOSE int handle = envelope >= 0 && request->type == OPEN_MAPPED_FILE &&
                                     found.reply.file_system != FILE_SYSTEM_REMOTE
                                 ? open(link, O_PATH | O_CLOEXEC)
                                 : -1;
@@ -185,8 +169,8 @@ static void answer(struct received *request, struct message *reply)
     message_begin(reply, request->type);
     message_put(reply, &found.reply);
     message_put_text(reply, found.path);
-    if (found.task)
-        moved_code_list(found.task, found.program, reply);
+    message_put_bytes(reply, found.moved_code.body.items, found.moved_code.body.count);
+    message_deinit(&found.moved_code);
     const int descriptors[] = {envelope, handle, found.root.directory, found.root.mount_namespace};
     for (size_t i = 0; i < ARRAY_COUNT(descriptors); i++)
         if (descriptors[i] >= 0)

@@ -1,5 +1,5 @@
 /*
- * Whether two files are copies of each other. Only an opener calls these.
+ * Whether two files are copies of each other. Only workers call these.
  *
  * A build ID proves nothing, since some builds share one, and anybody can forge one. Nor does an
  * inode number, which repeats across file systems. So a fingerprint only finds the files that are

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "files/envelope.h"
+#include "files/sameness.h"
 #include "profile/profile.h"
 
 #define DISK_STALL_TIME (8 * SECOND)
@@ -15,6 +16,7 @@
 struct handover {
     uint64_t id;
     struct stat status;
+    uint64_t fingerprint;
     uint32_t is_in_target_root;
     uint32_t is_vdso;
 };
@@ -47,6 +49,7 @@ struct target_file *target_file_create_closed(const struct target_file *open)
         target_file_create(open->path, open->root, -1, &open->status, open->file_system);
     file->id = open->id;
     file->is_closed = true;
+    file->fingerprint = open->fingerprint;
     memcpy(file->build_id, open->build_id, sizeof(file->build_id));
     return file;
 }
@@ -101,8 +104,8 @@ bool target_file_set_build_id(struct target_file *file, const char *text)
 
 void target_file_put(const struct target_file *file, struct message *request)
 {
-    struct handover handover = {file->id, file->status, file->root != NULL,
-                                file->envelope < 0 && !file->is_closed};
+    struct handover handover = {file->id, file->status, target_file_lasting_fingerprint(file),
+                                file->root != NULL, file->envelope < 0 && !file->is_closed};
     message_put(request, &handover);
     message_put_text(request, file->path);
     if (file->envelope >= 0)
@@ -114,7 +117,7 @@ struct handed_file handed_file_take(struct received *request)
     struct handover handover;
     received_get(request, &handover);
     AUTO_CLOSE int envelope = handover.is_vdso ? -ENOENT : received_take_descriptor(request);
-    return (struct handed_file){
+    struct handed_file file = {
         .id = handover.id,
         .path = cursor_string(&request->body),
         .status = handover.status,
@@ -122,6 +125,12 @@ struct handed_file handed_file_take(struct received *request)
         .is_vdso = handover.is_vdso,
         .descriptor = envelope < 0 ? envelope : envelope_open(envelope),
     };
+    struct stat now;
+    if (handover.fingerprint && handed_file_has_changed(&file) &&
+        file_status(file.descriptor, &now) == 0 &&
+        file_fingerprint(file.descriptor, now.st_size) == handover.fingerprint)
+        file.status = now;
+    return file;
 }
 
 void handed_file_close(struct handed_file *file)

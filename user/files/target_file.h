@@ -26,6 +26,7 @@ struct target_file {
     bool is_closed; /* for lack of descriptors: it has to be found again by its path */
     struct target_file *_Atomic twin; /* a copy, in case this one is overwritten; or NULL */
     struct stat status;
+    uint64_t fingerprint; /* see files/sameness.h; 0 if it was not taken */
     enum file_system file_system;
     build_id_text build_id; /* a worker reads it before the file is shared */
     int failure; /* why it could last not be named, or 0; -ESTALE if it was overwritten */
@@ -47,6 +48,12 @@ static inline void target_file_release_pointer(struct target_file **file)
     target_file_release(*file);
 }
 #define AUTO_TARGET_FILE CLEANUP(target_file_release_pointer)
+
+/* With a build ID in it, a fingerprint tells a file that was only touched from a new build. */
+static inline uint64_t target_file_lasting_fingerprint(const struct target_file *file)
+{
+    return file->build_id[0] ? file->fingerprint : 0;
+}
 
 void target_file_offer_twin(struct target_file *file, struct target_file *copy);
 

@@ -2,20 +2,24 @@
  * Gets bpfprof a share of the CPU on a host where hundreds of threads want it.
  *
  * Its work is no more for that. But with an equal share it would take minutes over a second's work,
- * while samples pile up and a user waits.
+ * while samples pile up and a user waits. A thread that is starved cannot notice, so a lookout with
+ * a real-time priority does, and gives the same to those that are enrolled until the load has gone.
+ *
+ * If the user has chosen a priority for bpfprof, nothing here changes it.
  */
 #pragma once
 
-#include <stdbool.h>
 #include <sys/types.h>
 
-bool urgency_is_raised(pid_t thread);
+enum {
+    URGENT_NICENESS = -10 /* for what samples wait for */
+};
 
-/* OVERLOAD_NICENESS brings the lowest real-time priority with it, where that is allowed. */
-bool urgency_set(pid_t thread, int niceness);
+/* Before any other call, from the main thread, which it enrols. */
+void urgency_start(unsigned samples_per_second);
+void urgency_stop(void);
 
-/*
- * Gives the calling thread the highest priority while many times more threads can run than there
- * are CPUs, and otherwise its usual one. A priority that the user chose is left alone.
- */
-void urgency_follow_load(int usual_niceness);
+/* Gives a thread or a worker its usual niceness. */
+void urgency_enrol(pid_t task, int niceness);
+/* Before its ID can be reused. */
+void urgency_withdraw(pid_t task);

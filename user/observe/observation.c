@@ -2,8 +2,8 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <sys/resource.h>
 
+#include "host/urgency.h"
 #include "sources/source.h"
 
 struct observation {
@@ -51,8 +51,7 @@ static void *run_thread(void *context)
 {
     struct observation *observation = context;
     /* Otherwise a busy machine would let it look only when its targets rest. */
-    if (observation->observer->is_punctual && getpriority(PRIO_PROCESS, gettid()) == 0)
-        setpriority(PRIO_PROCESS, gettid(), URGENT_NICENESS);
+    urgency_enrol(gettid(), observation->observer->is_punctual ? URGENT_NICENESS : 0);
     pthread_setname_np(pthread_self(), "bpfprof-observe");
     pthread_mutex_lock(&observation->lock);
     bool is_over = false;
@@ -70,6 +69,7 @@ static void *run_thread(void *context)
         }
     }
     pthread_mutex_unlock(&observation->lock);
+    urgency_withdraw(gettid());
     return NULL;
 }
 

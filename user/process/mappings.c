@@ -106,6 +106,13 @@ static void cut(struct mappings *mappings, size_t index, const struct mapping *a
     release(&old);
 }
 
+void mappings_remove(struct mappings *mappings, uint64_t start, uint64_t end, int64_t time)
+{
+    /* Those that were replaced stay in order. */
+    cut(mappings, vector_count_up_to(&mappings->current, end, start),
+        &(struct mapping){start, end, .from = MAX(time, mappings->replaced_at)});
+}
+
 bool mappings_bridge(struct mappings *mappings, uint64_t start, uint64_t end, bool only_looks_below)
 {
     if (mappings->current.count < MANY_MAPPINGS)

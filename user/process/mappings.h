@@ -27,6 +27,7 @@ struct mapping_report {
     uint64_t inode;
     uint64_t generation; /* 0 when not known */
     const char *path;
+    bool is_writable; /* only an event says */
 };
 
 /* What one mmap call mapped. Its pieces and its forks share it. */
@@ -38,11 +39,14 @@ struct mapped_file {
     int64_t seen_at; /* CLOCK_MONOTONIC; it was mapped by then */
     bool is_program;
     bool is_not_elf;
+    bool is_copy;         /* the memory is anonymous, and was found to hold the file's code */
+    bool met_shortage;    /* of descriptors, when it could last not be opened */
     pid_t unreadable_for; /* the last process through which it could not be opened */
     int64_t retry_at;     /* and until when that is not tried again */
     int64_t retry_pause;
     int64_t stalled_until;  /* its file system did not answer, and is left alone until then */
     uint64_t identity;      /* of the file that was opened for it, or 0 */
+    uint64_t fingerprint;   /* of that file if it has a build ID, or 0 */
     uint64_t image_offset;  /* where the binary starts, if the file is an archive */
     uint64_t image_address; /* where its header is, if it exists only in memory */
     char path[];
@@ -83,6 +87,9 @@ bool mappings_add(struct mappings *mappings, struct mapping mapping);
  */
 bool mappings_bridge(struct mappings *mappings, uint64_t start, uint64_t end,
                      bool only_looks_below);
+
+/* The range lies within one mapping. */
+void mappings_remove(struct mappings *mappings, uint64_t start, uint64_t end, int64_t time);
 
 /* Says that some anonymous memory has held a file all along. Takes over the reference. */
 void mappings_reveal(struct mappings *mappings, struct mapping mapping);

@@ -73,6 +73,8 @@ void processes_note_fork(struct processes *processes, pid_t parent_pid, pid_t ch
     if (parent && !parent->is_unread) {
         mappings_inherit(&child->mappings, &parent->mappings);
         child->is_unread = false;
+        child->code_pages = parent->code_pages;
+        child->may_have_lost_code = parent->may_have_lost_code;
     }
 }
 
@@ -102,6 +104,11 @@ static bool add_mapping(struct process *process, const struct mapping_report *re
     else if ((is_from_list || !process->is_unread) &&
              mappings_bridge(&process->mappings, report->start, report->end, is_from_list))
         return true;
+    /* A file's code may have been copied to the memory that takes its place. */
+    const struct mapping *old =
+        file ? NULL : mappings_find(&process->mappings, report->start, seen_at);
+    if (old && old->file && !old->file->is_not_elf)
+        process->was_examined = false;
     return mappings_add(
         &process->mappings,
         (struct mapping){report->start, report->end, report->offset, from, FOREVER, file,
@@ -122,6 +129,8 @@ struct process *processes_note_mapping(struct processes *processes, pid_t pid, i
         process = begin(processes, pid, time);
         process->ancestors = process->earlier->ancestors;
     }
+    process->code_pages += report->is_writable ? 0 : (report->end - report->start) / getpagesize();
+    process->counted_at = process->mapped_at = time;
     processes->dropped_mappings += !add_mapping(process, report, time, time, false);
     return process->mappings.replaced_at == time ? process : NULL;
 }
@@ -176,27 +185,96 @@ void process_read(struct process *process, const struct target_reader *reader,
     process->is_unread = false;
 }
 
+bool process_may_have_lost_code(struct process *process, int64_t time, uint32_t code_pages)
+{
+    if (code_pages && time > process->counted_at) {
+        process->may_have_lost_code |= code_pages < process->code_pages;
+        process->code_pages = code_pages;
+        process->counted_at = time;
+    }
+    return process->may_have_lost_code;
+}
+
+static bool is_listed_as(const struct mapping *known, const struct mapping_report *listed)
+{
+    if (!known->file || known->file->is_copy)
+        return mapping_is_anonymous(listed->path);
+    /* An overlay gives a file another inode when it is copied up. */
+    return (known->file->inode == listed->inode || strcmp(known->file->path, listed->path) == 0) &&
+           known->offset - known->start == listed->offset - listed->start;
+}
+
+/*
+ * Ends the mappings in a range that are not what /proc lists there, which is NULL for nothing.
+ * Those that came after the list was read are left. Returns whether any ended.
+ */
+static bool end_others(struct process *process, uint64_t start, uint64_t end,
+                       const struct mapping_report *listed, int64_t time, int64_t listed_at)
+{
+    struct mappings *mappings = &process->mappings;
+    bool has_ended = false;
+    for (size_t index; start < end && (index = vector_count_up_to(&mappings->current, end, start)) <
+                                          mappings->current.count;) {
+        struct mapping known = mappings->current.items[index];
+        /* A JIT's memory comes and goes, and its names do not rest on the mapping. */
+        bool matters =
+            known.file ? known.from < listed_at : listed && process->mapped_at < listed_at;
+        if (known.start < end && matters && !(listed && is_listed_as(&known, listed))) {
+            mappings_remove(mappings, MAX(start, known.start), MIN(end, known.end),
+                            MAX(time, known.from));
+            process->was_examined &= !listed || !mapping_is_anonymous(listed->path);
+            has_ended = true;
+        }
+        start = known.end;
+    }
+    return has_ended;
+}
+
+static bool fill_gaps(struct process *process, struct mapping_report listed, int64_t listed_at)
+{
+    struct mappings *mappings = &process->mappings;
+    bool has_added = false;
+    for (uint64_t end = listed.end; listed.start < end;) {
+        size_t index = vector_count_up_to(&mappings->current, end, listed.start);
+        struct mapping next = index < mappings->current.count
+                                  ? mappings->current.items[index]
+                                  : (struct mapping){.start = end, .end = end};
+        listed.end = MIN(next.start, end);
+        if (listed.start < listed.end)
+            has_added |= add_mapping(process, &listed, process->since, listed_at, true);
+        listed.offset += next.end - TAKE(listed.start, next.end);
+    }
+    return has_added;
+}
+
 bool process_read_again(struct process *process, int64_t time, const struct target_reader *reader,
                         void (*catch_up)(void *context), void *context)
 {
     if (process->is_unread || time < process->read_again_after)
         return false;
+    /* What happens seldom is looked into at once. */
+    bool was_quiet = time > process->read_again_after + LONGEST_READING_PAUSE;
     process->reading_pause =
-        MIN(MAX(4 * process->reading_pause, SHORTEST_READING_PAUSE), LONGEST_READING_PAUSE);
+        MIN(MAX(was_quiet ? 0 : 4 * process->reading_pause, SHORTEST_READING_PAUSE),
+            LONGEST_READING_PAUSE);
     process->read_again_after = time + process->reading_pause;
+    process->may_have_lost_code = false;
     char program[PATH_MAX];
     AUTO_VECTOR byte_vector contents = {0};
+    int64_t began = clock_read(CLOCK_MONOTONIC);
     int64_t now = read_list(process, reader, catch_up, context, &contents, program);
-    bool has_added = false;
-    struct mapping_report report;
-    for (char *text = (char *)contents.items; now && procfs_next_mapping(&text, &report);) {
-        size_t below = vector_count_up_to(&process->mappings.current, start, report.end - 1);
-        uint64_t start =
-            MAX(below ? process->mappings.current.items[below - 1].end : 0, report.start);
-        report.offset += start - TAKE(report.start, start);
-        has_added |= start < report.end && add_mapping(process, &report, process->since, now, true);
+    if (!now)
+        return false;
+    bool has_changed = false;
+    uint64_t reached = 0;
+    struct mapping_report listed;
+    for (char *text = (char *)contents.items; procfs_next_mapping(&text, &listed);) {
+        has_changed |=
+            end_others(process, TAKE(reached, listed.end), listed.start, NULL, now, began);
+        has_changed |= end_others(process, listed.start, listed.end, &listed, time, began);
+        has_changed |= fill_gaps(process, listed, now);
     }
-    return has_added;
+    return end_others(process, reached, UINT64_MAX, NULL, now, began) || has_changed;
 }
 
 /* A host may have thousands that sleep for days, so the older one is, the less often it is asked.

@@ -27,6 +27,10 @@ struct process {
     int64_t seen_alive_at;
     int64_t read_again_after; /* these two keep /proc from being read too often */
     int64_t reading_pause;
+    int64_t code_pages; /* how many the kernel should count, if none have gone since... */
+    int64_t counted_at;
+    int64_t mapped_at; /* the last event */
+    bool may_have_lost_code;
     bool is_unread;
     bool awaits_program; /* the first file that exec maps is the program */
     bool is_fork;        /* it still runs its parent's program */
@@ -35,10 +39,8 @@ struct process {
     struct identity identity;
 
     /* Read when its generated code is first seen, and kept for after it exits. */
-    bool has_asked_for_program;
+    bool was_examined;
     int64_t ask_again_at; /* or 0 */
-    uint64_t program; /* the identity of its file, until the mappings have been compared to it */
-    uint64_t entry_point; /* at run time */
     bool has_owner;
     struct task_status status;
     int64_t start_time;
@@ -76,8 +78,14 @@ void process_read(struct process *process, const struct target_reader *reader,
                   void (*catch_up)(void *context), void *context);
 
 /*
- * For when a stack at `time` has led out of all known code: no event tells of what mremap moves.
- * Returns whether /proc has shown more.
+ * No event tells of munmap or mremap, but they show in the kernel's count of pages of code. This
+ * takes a sample's count, and returns whether /proc should be read again.
+ */
+bool process_may_have_lost_code(struct process *process, int64_t time, uint32_t code_pages);
+
+/*
+ * For that, and for when a stack at `time` has led out of all known code. Returns whether /proc
+ * has shown any change. It is not read often.
  */
 bool process_read_again(struct process *process, int64_t time, const struct target_reader *reader,
                         void (*catch_up)(void *context), void *context);

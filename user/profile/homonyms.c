@@ -9,7 +9,7 @@
 struct place {
     const char *file;
     uint32_t start_line;
-    const char *symbol; /* C++'s alone, since only that one spells the parameters */
+    const char *symbol; /* C++'s or D's, since only those spell the parameters */
 };
 
 /* A function of the profile in one mapping. Several may stand for one function of the source. */
@@ -109,11 +109,12 @@ static uint64_t key_of(const struct profile_location *location, uint32_t line)
 }
 
 /* Without a clone's suffix. Rust's older names look the same, but end in a hash. */
-static const char *cxx_symbol(struct interner *symbols, const char *name)
+static const char *symbol_with_parameters(struct interner *symbols, const char *name)
 {
     static const size_t rust_ending = sizeof("17h0123456789abcdefE") - 1;
     size_t length = strcspn(name, ".@");
-    if (strncmp(name, "_Z", 2) != 0 || strchr(name, '$') ||
+    bool is_d = strncmp(name, "_D", 2) == 0 && isdigit((uint8_t)name[2]);
+    if ((strncmp(name, "_Z", 2) != 0 && !is_d) || strchr(name, '$') ||
         (length > rust_ending && strncmp(name + length - rust_ending, "17h", 3) == 0))
         return "";
     return interner_data(symbols, interner_add(symbols, name, length));
@@ -140,7 +141,8 @@ static struct variant variant_of(struct homonyms *homonyms, const struct profile
         .build_id = mapping.build_id,
         .place = {profile_string(profile, has_place ? function->file : 0),
                   has_place ? function->start_line : 0,
-                  cxx_symbol(&homonyms->texts, profile_string(profile, function->system_name))},
+                  symbol_with_parameters(&homonyms->texts,
+                                         profile_string(profile, function->system_name))},
         .distance = UINT32_MAX,
     };
 }

@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "host/urgency.h"
 #include "process/procfs.h"
 #include "sandbox/worker_main.h"
 
@@ -79,6 +80,7 @@ static int start_locked(void)
     }
     spawner.socket = TAKE(ours, -1);
     vector_push(&spawner.children, {pid, false});
+    urgency_enrol(pid, URGENT_NICENESS);
     return 0;
 }
 
@@ -104,7 +106,10 @@ static int reap(pid_t wanted)
         struct child child = spawner.children.items[i];
         struct rusage usage = {0};
         int status = -1;
-        if (!child.is_ended || wait4(child.pid, &status, WNOHANG, &usage) == 0)
+        if (!child.is_ended)
+            continue;
+        urgency_withdraw(child.pid);
+        if (wait4(child.pid, &status, WNOHANG, &usage) == 0)
             continue;
         spawner.cost.cpu_time += (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
                                  (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND;
@@ -161,6 +166,7 @@ static pid_t create_locked(const struct worker_kind *kind, int *socket)
     if (pid < 0)
         return pid;
     vector_push(&spawner.children, {pid, false});
+    urgency_enrol(pid, kind->is_urgent ? URGENT_NICENESS : 0);
     *socket = TAKE(ours, -1);
     return pid;
 }

@@ -3,11 +3,9 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/param.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "base/log.h"
-#include "host/urgency.h"
 #include "process/procfs.h"
 #include "sandbox/spawner.h"
 #include "sandbox/worker_main.h"
@@ -64,19 +62,9 @@ int worker_reject(struct worker *worker)
     return -EPROTO;
 }
 
-/* On an overloaded host, a worker is as urgent as the thread that waits for it. */
-static void share_urgency(const struct worker *worker)
-{
-    int own = getpriority(PRIO_PROCESS, gettid());
-    if (urgency_is_raised(worker->pid) != (own == OVERLOAD_NICENESS))
-        urgency_set(worker->pid, own == 0 && worker->kind->is_urgent ? URGENT_NICENESS : own);
-}
-
 static int try_to_send(struct worker *worker, const struct message *request, int patience)
 {
     int result = worker_start(worker);
-    if (result == 0)
-        share_urgency(worker);
     if (result == 0 && (result = channel_send(&worker->channel, request, patience)) < 0)
         return fail(worker, result);
     return result;

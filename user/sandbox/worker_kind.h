@@ -28,8 +28,3 @@ struct worker_kind {
     /* Answers requests until the channel closes. */
     void (*serve)(struct channel *channel);
 };
-
-enum {
-    URGENT_NICENESS = -10,
-    OVERLOAD_NICENESS = -20, /* see host/urgency.h */
-};

@@ -4,14 +4,12 @@
 #include <linux/capability.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 
 #include "base/log.h"
 #include "sandbox/confine.h"
 
 /* The log has no other way to reach it. */
 static struct channel *log_channel;
-static int usual_niceness;
 
 void worker_main_detach(const char *name, int socket, pid_t parent)
 {
@@ -31,9 +29,6 @@ void worker_main_detach(const char *name, int socket, pid_t parent)
     sigfillset(&all);
     sigdelset(&all, SIGBUS);
     sigprocmask(SIG_SETMASK, &all, NULL);
-    usual_niceness = getpriority(PRIO_PROCESS, 0);
-    if (usual_niceness == 0)
-        setpriority(PRIO_PROCESS, 0, URGENT_NICENESS);
 }
 
 /* It allocates nothing, since the message may be that memory has run out. */
@@ -66,8 +61,6 @@ void worker_main(const struct worker_kind *kind, int socket, pid_t parent)
     log_channel = &channel;
     log_divert(send_to_log);
     prctl(PR_SET_NAME, kind->name, 0, 0, 0);
-    if (!kind->is_urgent && getpriority(PRIO_PROCESS, 0) != OVERLOAD_NICENESS)
-        setpriority(PRIO_PROCESS, 0, usual_niceness);
     if (kind->keeps_privileges)
         confine_die_with(parent);
     else

@@ -119,7 +119,8 @@ bool worker_pool_dispatch(struct worker_pool *pool)
     struct pooled_worker *free_one = pool->queue.count ? find_free_worker(pool) : NULL;
     for (size_t i = 0; free_one && i < pool->queue.count; i++) {
         struct job *job = pool->queue.items[i];
-        if (is_behind_held_up_job(pool, job))
+        if (is_behind_held_up_job(pool, job) ||
+            (job->not_before && clock_read(CLOCK_MONOTONIC) < job->not_before))
             continue;
         vector_remove(&pool->queue, i, 1);
         int result = send_job(pool, &free_one->worker, job);

@@ -22,6 +22,7 @@ struct job {
     uint64_t subject; /* jobs on one subject are done in turn, so that it holds up one worker */
     uint64_t group;   /* jobs that would all stall if one did, such as those on one file system */
     struct worker_limits limits;
+    int64_t not_before;
 };
 
 struct job_handlers {

@@ -142,6 +142,7 @@ static int start(struct session *session, struct error *error)
     /* Only now, or the command would inherit it. A reader that leaves must not end the run. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    urgency_start(capture->rate);
     if ((result = spawner_start()) < 0)
         return error_set(error, result, "cannot start the processes that read files: %s",
                          strerror(-result));
@@ -225,7 +226,6 @@ static bool take_signal(struct session *session)
 enum session_event session_wait(struct session *session, int64_t until, int descriptor)
 {
     for (;;) {
-        urgency_follow_load(0);
         int64_t now = clock_read(CLOCK_MONOTONIC);
         if (session->is_over || take_signal(session) || now >= session->deadline ||
             have_targets_exited(session)) {
@@ -250,6 +250,9 @@ enum session_event session_wait(struct session *session, int64_t until, int desc
         /* A signal of the caller's own, such as SIGWINCH, ends the wait early. */
         int ready = ppoll(watched, ARRAY_COUNT(watched),
                           &(struct timespec){wait / SECOND, wait % SECOND}, NULL);
+        /* It refuses more descriptors than the limit, which someone may have lowered. */
+        if (ready < 0 && errno == EINVAL)
+            usleep(MIN(wait, LIVENESS_INTERVAL) / MICROSECOND);
         owners_look_up_noticed(session->owners);
         if (watched[1].revents)
             return SESSION_HEAVY;
@@ -397,6 +400,7 @@ int session_finish(struct session *session)
     namer_destroy(session->draft_namer);
     namer_destroy(session->namer);
     owners_destroy(session->owners);
+    urgency_stop();
     close_descriptor(&session->signals);
     close_descriptor(&session->target_exit);
     free(session);

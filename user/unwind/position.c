@@ -103,7 +103,8 @@ enum stack_end position_step_by_rule(struct walk_position *position, const struc
     if (rule->flags & RULE_RETURN_IN_LINK) {
         if (!position_get(position, RETURN_COLUMN, &return_address))
             return STACK_BAD_RULE;
-    } else if (!may_be_caller_frame(rule, cfa, position->registers[REGISTER_SP])) {
+    } else if (!may_be_caller_frame(rule, cfa, position->registers[REGISTER_SP],
+                                    position->is_exact)) {
         return STACK_BAD_RULE;
     } else if (!snapshot_read(snapshot, cfa + rule->return_offset, &return_address)) {
         return STACK_PAGE_ABSENT;

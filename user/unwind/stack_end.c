@@ -33,6 +33,8 @@ const char *stack_end_reason(enum stack_end end)
         [STACK_FUNCTION_NOT_READ] = "interpreted function could not be read",
         [STACK_GOROUTINE_RAN] = "goroutine was running",
         [STACK_CUT_BY_RUNTIME] = "deeper than the runtime records",
+        [STACK_IN_RETURN_PROBE] = "in a tracer's return probe",
+        [STACK_NO_DESCRIPTORS] = "profiler had no descriptor for the file",
     };
     return reasons[end];
 }

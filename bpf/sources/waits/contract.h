@@ -25,6 +25,7 @@ struct wait_budget {
     __u64 threshold; /* nanoseconds */
     __u64 window_start;
     __u64 spent;
+    __u64 saved;
 };
 
 enum object_kind {

@@ -24,6 +24,9 @@
 #define BUDGET_WINDOW 20000000ULL
 #define LEAST_THRESHOLD 4096ULL
 #define MOST_THRESHOLD (1ULL << 28)
+/* What quiet windows leave unspent is saved for long waits, of which many may end at once. */
+#define MOST_SAVED_WINDOWS 256
+#define LONG_WAIT 2000000ULL
 
 HASH(waits_threads, __u64, struct tracked_thread);
 
@@ -116,15 +119,23 @@ INLINE __u32 choose_wait(struct walk *walk, struct tracked_thread *thread, __u64
     struct wait_budget *budget = &walk->trigger.waits.budget;
     if (now - budget->window_start > BUDGET_WINDOW) {
         __u64 windows = (now - budget->window_start) / BUDGET_WINDOW;
-        if (budget->spent < settings.triggers.waits.per_window / 2)
+        if (budget->spent < settings.triggers.waits.per_window / 2) {
             budget->threshold >>= windows < 32 ? windows : 32;
+            budget->saved += windows * (settings.triggers.waits.per_window / 2);
+        }
         /* The jitter keeps the choice out of step with a program that repeats itself. */
         if (budget->threshold < LEAST_THRESHOLD)
             budget->threshold = LEAST_THRESHOLD + bpf_get_prandom_u32() % LEAST_THRESHOLD;
+        if (budget->saved > MOST_SAVED_WINDOWS * settings.triggers.waits.per_window)
+            budget->saved = MOST_SAVED_WINDOWS * settings.triggers.waits.per_window;
         budget->window_start = now;
         budget->spent = 0;
     }
     __u64 length = now - since;
+    if (length >= LONG_WAIT && budget->saved) {
+        budget->saved--;
+        return TRUE_LENGTH;
+    }
     __u32 weight = TRUE_LENGTH;
     if (length < budget->threshold) {
         __u64 sum = thread->phase + (length << 32) / budget->threshold;

@@ -3,12 +3,15 @@ import os
 import re
 import shutil
 import signal
+import time
+from pathlib import Path
 
 import pytest
 from support.crowd import copy_with_libc, make_libraries, tenants
 from support.recording import record, record_waiting, recording, waiting
 from support.stacks import has, physical, starts_with
 from support.tools import compile_workload, run
+from support.waiting import wait_until
 
 MEMORY_LIMIT = 128 << 20
 
@@ -48,6 +51,29 @@ def test_copies_of_a_program_and_of_libc_share_their_work(tmp_path, crowd):
     assert profile.stats["identical_files"] >= 2 * (len(sampled) - 1) > 300
     assert profile.stats["tables"]["chunks_filled"] < 50
     assert profile.stats["cost"]["peak_resident_bytes"] < MEMORY_LIMIT
+
+
+def policy_of_drain(pid):
+    return next(os.sched_getscheduler(int(name.parent.name)) & ~os.SCHED_RESET_ON_FORK
+                for name in Path(f"/proc/{pid}/task").glob("*/comm")
+                if name.read_text() == "bpfprof-drain\n")
+
+
+@pytest.mark.parametrize("under, usual, overloaded", [
+    ((), os.SCHED_OTHER, os.SCHED_RR), (("nice",), os.SCHED_OTHER, os.SCHED_OTHER),
+    (("chrt", "--rr", "2"), os.SCHED_RR, os.SCHED_RR)])
+def test_priority_follows_the_load_unless_the_user_chose_one(tmp_path, crowd, under, usual,
+                                                             overloaded):
+    count = 30 * os.cpu_count()
+    with (waiting(crowd, 1, "tenant") as idle,
+          recording(tmp_path, "-p", idle.pid, under=under) as recorder):
+        with tenants(crowd, tmp_path, count, 60_000) as (_, start):
+            start()
+            time.sleep(0.3)
+            wait_until(lambda: policy_of_drain(recorder.pid) == overloaded)
+        time.sleep(0.3)
+        wait_until(lambda: policy_of_drain(recorder.pid) == usual)
+        recorder.finish(signal.SIGINT)
 
 
 @pytest.mark.parametrize("descriptors", [None, 300])

@@ -6,10 +6,11 @@ import signal
 import time
 
 import pytest
+from support.crowd import make_libraries
 from support.profiles import Profile, read_profile
 from support.recording import record, recording, waiting
 from support.reports import report
-from support.stacks import has, starts_with
+from support.stacks import has, incomplete, starts_with
 from support.tools import BPFPROF, compile_workload, run, running
 from support.waiting import wait_until
 
@@ -35,11 +36,12 @@ def test_standard_error_is_a_closed_pipe(tmp_path, shapes):
     assert read_profile(tmp_path / "cpu.pb.gz").count(has("leaf")) > 20
 
 
-def test_full_disk_is_said_before_the_command_starts(tmp_path):
+@pytest.mark.parametrize("output", ["disk/cpu.pb.gz", "- >disk/cpu.pb.gz"])
+def test_full_disk_is_said_before_the_command_starts(tmp_path, output):
     (tmp_path / "disk").mkdir()
     done = run("unshare", "--mount", "sh", "-c", f"""
         mount -t tmpfs -o size=64k tmpfs disk && head -c 64k /dev/zero >disk/filler
-        {BPFPROF} -o disk/cpu.pb.gz -- touch started""", cwd=tmp_path, status=1)
+        {BPFPROF} -o {output} -- touch started""", cwd=tmp_path, status=1)
     assert "No space left on device" in done.stderr and not (tmp_path / "started").exists()
 
 
@@ -83,19 +85,42 @@ def test_times_of_a_long_recording_survive_being_packed(tmp_path, shapes):
     profile.assert_stacks(starts_with("main", "realigned", "realigned_frame"), has("leaf"))
 
 
-def test_file_first_seen_while_descriptors_ran_out_is_tried_again(tmp_path, shapes):
+@pytest.mark.parametrize("seconds", [1, 4])
+def test_file_first_seen_while_descriptors_ran_out_is_tried_again(tmp_path, shapes, seconds):
+    """Samples wait for two seconds."""
     program = shutil.copy(shapes, tmp_path)
     script = f"echo; read line; exec {program} steady 600000"
     with (waiting("sh", "-c", script) as shell,
-          recording(tmp_path, "--timestamps", "-p", shell.pid) as recorder):
+          recording(tmp_path, "--timestamps", "-p", shell.pid, rate=199) as recorder):
         limits = resource.prlimit(recorder.pid, resource.RLIMIT_NOFILE)
         resource.prlimit(recorder.pid, resource.RLIMIT_NOFILE, (8, limits[1]))
         shell.go()
-        time.sleep(1)
+        time.sleep(seconds)
         resource.prlimit(recorder.pid, resource.RLIMIT_NOFILE, limits)
-        recovered_by = time.time_ns() + 2e9
-        time.sleep(3)
+        recovered_by = time.time_ns() + 1e9
+        time.sleep(2)
         profile = recorder.finish(signal.SIGINT)
-    assert profile.stats["incomplete"]
     profile.assert_stacks(starts_with("main", "steady"),
                           lambda sample: sample.labels["timestamp"] > recovered_by)
+    assert not profile.count(incomplete("mapped file could not be read"))
+    if seconds == 1:
+        profile.assert_share(0.95, has("steady"))
+    else:
+        assert profile.count(incomplete("profiler had no descriptor for the file"))
+
+
+@pytest.mark.parametrize("is_library", [False, True])
+def test_touched_file_keeps_its_names(tmp_path, is_library):
+    """It is too large to have been copied when it was opened."""
+    crowd = compile_workload("crowd.c", tmp_path / "crowd")
+    make_libraries(tmp_path, 1)
+    touched = tmp_path / "lib00000.so" if is_library else crowd
+    touched.write_bytes(touched.read_bytes() + bytes(1 << 20))
+    with (waiting(crowd, 2500, "libraries", 1, 1, cwd=tmp_path) as workload,
+          recording(tmp_path, "-p", workload.pid, rate=199) as recorder):
+        workload.go()
+        time.sleep(0.5)
+        touched.touch()
+        profile = recorder.finish()
+    profile.assert_share(0.9, lambda sample: sample.whole
+                         and sample.calls("link_00000", "innermost"))

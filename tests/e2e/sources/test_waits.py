@@ -241,3 +241,8 @@ def test_time_of_waits_that_were_passed_over_goes_to_no_other_stack(tmp_path, wa
         dozed += int(profile.stdout) * 1000
         shown += profile.weight(has("first_place"))
     assert 0 < shown < 2 * dozed
+
+
+def test_long_waits_that_end_together_are_placed(tmp_path, waits):
+    profile = record(tmp_path, "--mode", "wall", "--", waits, "herd", 0, rate=99)
+    assert profile.weight(has("second_place")) > 0.95 * 100 * 2 * 30e6

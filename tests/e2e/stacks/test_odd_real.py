@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from support.recording import record
-from support.stacks import leads_to_a_root, physical
+from support.stacks import has, leads_to_a_root, physical
 from support.tools import CACHE, WORKLOADS, run
 
 LUA = """
@@ -52,6 +52,9 @@ def test_ocaml_fibers_and_their_calls_of_c(tmp_path, effects):
     profile = record(tmp_path, "--user-only", "--", effects, rate=499, samples=300,
                      among=is_working)
     profile.assert_stacks(is_right, is_working, whole=0.95)
+    profile.assert_stacks(
+        lambda sample: path(sample).endswith(" Effects.task Effects.catch caml_raise_exn"),
+        has("caml_raise_exn"), whole=0.95, samples=100)
 
 
 def test_grep_in_the_jit_of_pcre2(tmp_path):

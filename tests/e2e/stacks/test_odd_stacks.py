@@ -1,5 +1,6 @@
 """Stacks are whole and right where the unwind data is odd, wrong, or not there at all."""
 import os
+import re
 
 import pytest
 from support.recording import record, record_enough, record_waiting, waiting
@@ -111,28 +112,65 @@ def test_stub_that_has_popped_its_return_address_hides_no_caller(tmp_path, jits)
                           whole=0)
 
 
+@pytest.mark.parametrize("flag", ["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
+def test_first_instruction_that_a_probe_steps_or_emulates(tmp_path, tmp_path_factory, flag):
+    def is_in_call(sample):
+        return not sample.whole or "brief" in sample.names
+
+    probed = build(tmp_path_factory, "probed", flag)
+    profile = record(tmp_path, "--", probed, "stepped", 300, samples=300, among=is_in_call)
+    profile.assert_stacks(lambda sample: sample.user_names[:4] == [
+        "brief", "calls_brief", "stepped", "play_scene"], is_in_call)
+
+
 def test_return_addresses_that_probes_have_replaced(tmp_path, tmp_path_factory):
     profile = play(tmp_path, build(tmp_path_factory, "probed"), "probed", is_in("leaf"))
     profile.assert_stacks(reads("probed", "outer", "middle", "leaf"), is_in("leaf"))
     assert profile.stats["finished_in_kernel"] > 0
 
 
-@pytest.mark.parametrize("scene, offset", [("in_archive", 16384), ("remapped", 0), ("unpacked", 0),
-                                           ("moved", 0)])
-def test_code_that_is_not_mapped_from_its_own_file(tmp_path, tmp_path_factory, scene, offset):
-    library = build(tmp_path_factory, "library", "-shared", "-fPIC", "-nostdlib",
-                    "-Wl,-e,library_work")
-    library.write_bytes(b"PK\3\4".ljust(offset)[:offset] + library.read_bytes() + bytes(offset))
+@pytest.fixture
+def play_loader(tmp_path, tmp_path_factory):
+    flags = ("-shared", "-fPIC", "-nostdlib")
+    library = build(tmp_path_factory, "library", *flags, "-Wl,-e,library_work")
+    other = build(tmp_path_factory, "library", *flags, "-Wl,-e,other_work", "-O0",
+                  "-Dlibrary_work=other_work", "-Dlibrary_spin=other_spin")
     loaders = build(tmp_path_factory, "loaders")
 
-    def once():
-        place = {"LIBRARY": library, "OFFSET": str(offset)}
+    def once(scene, offset):
+        place = {"LIBRARY": library, "OTHER": other, "OFFSET": str(offset)}
         with waiting(loaders, scene, 400, env=place) as target:
             return record_waiting(tmp_path, target)
 
-    profile = record_enough(once, 100)
+    def play_it(scene, among, offset=0):
+        library.write_bytes(b"PK\3\4".ljust(offset)[:offset] + library.read_bytes() + bytes(offset))
+        return record_enough(lambda: once(scene, offset), 100, among)
+
+    return play_it
+
+
+def is_called_by(scene):
+    """In what the scene runs last, whatever that is named."""
+    return lambda sample: not {"used_page", "unmapped_page"} & set(sample.names) and (
+        not sample.whole or any(sample.calls(scene, name) for name in sample.names
+                                if re.match(r"library|other|\[", name)))
+
+
+@pytest.mark.parametrize("scene, offset", [
+    ("in_archive", 16384), ("remapped", 0), ("unpacked", 0), ("moved", 0), ("moved_over", 0),
+    ("moved_to_unmapped", 0), ("copied_back", 0)])
+def test_code_that_is_not_mapped_from_its_own_file(play_loader, scene, offset):
+    profile = play_loader(scene, is_called_by(scene), offset)
     profile.assert_stacks(reads(scene, "library_work", "library_spin"), is_in("library_spin"))
-    profile.assert_share(0.8, is_in("library_spin"))
+    profile.assert_share(0.8, is_in("library_spin"), is_called_by(scene))
+    assert not profile.count(lambda sample: sample.calls(scene, "other_work"))
+
+
+@pytest.mark.parametrize("scene", ["copied_over", "copy_moved_over"])
+def test_other_code_in_a_librarys_place_does_not_get_its_names(play_loader, scene):
+    profile = play_loader(scene, is_called_by(scene))
+    profile.assert_stacks(lambda sample: sample.user_names[0].startswith("[jit]"),
+                          is_called_by(scene))
 
 
 @pytest.mark.parametrize("is_linked", [True, False])

@@ -83,3 +83,19 @@ def test_recorded_overloads(tmp_path, has_debug_data):
         "_Z5scalel", "_Z5scaled"]
     rows = [row for row in functions(path, "--sort", "total") if row["name"].startswith("scale")]
     assert [row["name"] for row in rows] == [f"scale ({ending})" for ending in endings]
+
+
+@pytest.mark.parametrize("sources, names", [
+    (dict.fromkeys(["a.c", "b.c"], "static void work(void)"), ["work (a.c)", "work (b.c)"]),
+    ({f"{code}.c": f'void work(void) __asm__("_D3app4workF{code}Zv"); void work(void)'
+      for code in "di"}, ["app.work (_D3app4workFdZv)", "app.work (_D3app4workFiZv)"])])
+def test_statics_and_overloads_of_d_without_debug_data(tmp_path, sources, names):
+    for name, head in sources.items():
+        (tmp_path / name).write_text(head + """ { for (volatile int i = 0; i < 1e8; i++); }
+            __attribute__((constructor)) static void start(void) { work(); }""")
+    (tmp_path / "main.c").write_text("int main(void) {}")
+    run("gcc", "main.c", *sources, cwd=tmp_path)
+    run(BPFPROF, "-F", 999, "--", "./a.out", cwd=tmp_path)
+    rows = functions(tmp_path / "cpu.pb.gz")
+    assert sorted(row["name"] for row in rows if row["binary"] == "a.out"
+                  and "work" in row["name"]) == names

@@ -1,6 +1,7 @@
-/* Puts return probes on its own functions, as a tracer would. Usage: PROGRAM SCENE MILLISECONDS */
+/* Puts probes on its own functions, as a tracer would. Usage: PROGRAM SCENE MILLISECONDS */
 #include <err.h>
 #include <linux/perf_event.h>
+#include <stdbool.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -8,7 +9,7 @@
 
 extern const char __executable_start[];
 
-static void probe_return(void (*function)(void))
+static void place_probe(void (*function)(void), bool is_for_return)
 {
     char type[16] = "";
     FILE *file = fopen("/sys/bus/event_source/devices/uprobe/type", "r");
@@ -17,7 +18,7 @@ static void probe_return(void (*function)(void))
     fclose(file);
     struct perf_event_attr probe = {.type = atoi(type),
                                     .size = sizeof(probe),
-                                    .config = 1,
+                                    .config = is_for_return,
                                     .uprobe_path = (unsigned long)"/proc/self/exe",
                                     .probe_offset = (const char *)function - __executable_start};
     if (syscall(SYS_perf_event_open, &probe, 0, -1, -1, 0) < 0)
@@ -47,15 +48,36 @@ FRAME static void outer(void)
 
 FRAME static void probed(double milliseconds)
 {
-    probe_return(outer);
-    probe_return(jumps_on);
-    probe_return(middle);
+    place_probe(outer, true);
+    place_probe(jumps_on, true);
+    place_probe(middle, true);
     REPEAT_FOR(milliseconds)
         outer();
 }
 
+/* Its first instruction changes its frame. */
+FRAME static void brief(void)
+{
+    volatile char room[256];
+    room[0] = 0;
+    (void)room[0];
+}
+
+FRAME static void calls_brief(void)
+{
+    for (int i = 0; i < 100; i++)
+        brief();
+}
+
+FRAME static void stepped(double milliseconds)
+{
+    place_probe(brief, false);
+    REPEAT_FOR(milliseconds)
+        calls_brief();
+}
+
 FRAME int main(int argc, char **argv)
 {
-    static const struct scene scenes[] = {{"probed", probed}, {0}};
+    static const struct scene scenes[] = {{"probed", probed}, {"stepped", stepped}, {0}};
     return play_scene(scenes, argc, argv);
 }

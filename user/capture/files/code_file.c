@@ -57,6 +57,6 @@ enum stack_end code_file_problem(struct code_file *file)
     case -EPROTO:
         return STACK_PARSER_FAILED;
     default:
-        return STACK_FILE_UNREADABLE;
+        return is_shortage(file->failure) ? STACK_NO_DESCRIPTORS : STACK_FILE_UNREADABLE;
     }
 }

@@ -25,7 +25,6 @@ struct code_file {
     struct file_user user;      /* while it is closed: through whom to open it again */
 
     /* See copies.h. */
-    uint64_t fingerprint;
     uint64_t resembles;  /* the identity of a file that it has yet to be compared with, or 0 */
     uint64_t next_alike; /* and of the next with this fingerprint that is no copy */
     unsigned comparisons;

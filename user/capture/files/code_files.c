@@ -7,17 +7,21 @@
 #include "base/log.h"
 #include "files/moved_code.h"
 #include "files/opener.h"
-#include "process/remapped_text.h"
 
 #define LONGEST_RETRY_PAUSE (60 * SECOND)
 
-/* Opens a mapped file, a debug file, or else the process's program. */
+enum {
+    TRIES_IN_A_SHORTAGE = 8 /* of descriptors, while samples wait */
+};
+
+/* Opens a mapped file or a debug file, or else examines the process. */
 struct open_job {
     struct job job;
     uint64_t process; /* its serial */
     struct mapped_file_query query;
     struct mapped_file *mapped;
     struct code_file *lacks_debug;
+    unsigned tries;
 };
 
 static uint64_t identify(const struct stat *status, uint64_t fingerprint)
@@ -96,7 +100,7 @@ static uint64_t add_file(struct code_files *files, struct opened_file *opened,
     const struct target_file *target = opened->file;
     if (target->file_system == FILE_SYSTEM_LOCAL)
         table_insert(&files->local_devices, target->status.st_dev);
-    uint64_t identity = identify(&target->status, opened->fingerprint);
+    uint64_t identity = identify(&target->status, target->fingerprint);
     struct code_file *file = find_by_identity(files, identity);
     if (!file) {
         /* A copy takes the place of an original that is gone, since the kernel knows it by that. */
@@ -105,7 +109,6 @@ static uint64_t add_file(struct code_files *files, struct opened_file *opened,
         if (failed)
             code_files_forget(files, failed);
         file = code_file_create(shared, TAKE(opened->file, NULL), TAKE(opened->handle, -1));
-        file->fingerprint = opened->fingerprint;
         copies_note_new_file(&files->copies, file,
                              shared == identity && identity != earlier_identity);
         table_insert(&files->by_identity, shared)->pointer = file;
@@ -141,6 +144,7 @@ static void note_mapped_file(struct code_files *files, const struct open_job *as
         if (mapped->is_not_elf && strncmp(mapped->path, "/memfd:", 7) == 0)
             files->jit_files[report_key(mapped) % KNOWN_JIT_FILES] = report_key(mapped);
         mapped->unreadable_for = asked->query.pid;
+        mapped->met_shortage = is_shortage(opened->result);
         /* A file that could not be found may only have been out of reach for a moment. */
         mapped->retry_pause = is_shortage(opened->result)
                                   ? RETRY_PAUSE
@@ -159,30 +163,28 @@ static void note_moved_code(struct process *process, struct cursor *list)
         if (!file)
             return;
         file->image_address = code.image_address;
+        file->is_program = code.is_program;
+        file->is_copy = true;
         mappings_reveal(&process->mappings, (struct mapping){code.start, code.end, code.offset,
                                                              .until = FOREVER, .file = file});
     }
 }
 
-static void note_program(struct code_files *files, const struct open_job *asked,
-                         struct opened_file *opened)
+static void note_examined(struct code_files *files, const struct open_job *asked,
+                          struct opened_file *opened)
 {
     struct process *process = table_get_pointer(&files->processes->latest, asked->query.pid);
     while (process && process->serial != asked->process)
         process = process->earlier;
     if (!process)
         return;
-    process->has_asked_for_program = true;
+    process->was_examined = true;
     process->ask_again_at =
         is_shortage(opened->result) ? clock_read(CLOCK_MONOTONIC) + RETRY_PAUSE : 0;
     root_release(process->root);
     process->root = root_retain(opened->root);
-    process->entry_point = opened->entry_point;
     if (process->until == FOREVER)
         note_moved_code(process, &opened->moved_code);
-    /* After an exec, what was opened is the next program. */
-    if (opened->file && opened->entry_point && process->until == FOREVER)
-        process->program = add_file(files, opened, 0);
 }
 
 static void write_request(void *owner, const struct job *job, struct message *request)
@@ -195,7 +197,7 @@ static void write_request(void *owner, const struct job *job, struct message *re
         opener_ask_for_debug_file(asked->lacks_debug->target, asked->lacks_debug->layout.debug_link,
                                   files->debug_directories, request);
     else
-        opener_ask_for_program(asked->query.pid, request);
+        opener_ask_about_process(asked->query.pid, request);
 }
 
 static bool finish(void *owner, struct job *job, int result, struct received *reply)
@@ -205,12 +207,17 @@ static bool finish(void *owner, struct job *job, int result, struct received *re
     CLEANUP(opened_file_deinit) struct opened_file opened = {result, .handle = -1};
     if (reply)
         opened = opener_read_reply(reply, &files->roots, NULL);
+    if (is_shortage(opened.result) && ++asked->tries < TRIES_IN_A_SHORTAGE) {
+        job->not_before = clock_read(CLOCK_MONOTONIC) + RETRY_PAUSE;
+        worker_pool_add(&files->openers, &TAKE(asked, NULL)->job);
+        return true;
+    }
     if (asked->lacks_debug) {
         asked->lacks_debug->has_asked_for_debug = true;
         asked->lacks_debug->debug = TAKE(opened.file, NULL);
         code_file_release(asked->lacks_debug);
     } else if (result != -ECANCELED) {
-        (asked->mapped ? note_mapped_file : note_program)(files, asked, &opened);
+        (asked->mapped ? note_mapped_file : note_examined)(files, asked, &opened);
     }
     mapped_file_release(asked->mapped);
     return true;
@@ -227,7 +234,7 @@ static void ask_for_debug_file(void *owner, struct code_file *file, struct await
         return;
     struct open_job *asked = must_calloc(1, sizeof(*asked));
     *asked = (struct open_job){
-        {awaited->key, awaited->key, hash_combine(2, file->identity), OPENER_LIMITS},
+        {awaited->key, awaited->key, hash_combine(2, file->identity), .limits = OPENER_LIMITS},
         .lacks_debug = code_file_retain(file)};
     worker_pool_add(&files->openers, &asked->job);
 }
@@ -256,7 +263,7 @@ void code_files_deinit(struct code_files *files)
     roots_deinit(&files->roots);
 }
 
-/* A user without a mapped file asks for its program. */
+/* A user without a mapped file has its process examined. */
 static enum stack_end ask_opener(struct code_files *files, const struct file_user *user,
                                  struct awaited_job *awaited)
 {
@@ -267,16 +274,16 @@ static enum stack_end ask_opener(struct code_files *files, const struct file_use
     if (worker_pool_has(&files->openers, awaited->key))
         return STACK_WAITS_FOR_FILE;
     struct open_job *asked = must_calloc(1, sizeof(*asked));
-    *asked = (struct open_job){{awaited->key, awaited->key, subject, OPENER_LIMITS},
+    *asked = (struct open_job){{awaited->key, awaited->key, subject, .limits = OPENER_LIMITS},
                                user->process,
                                {user->pid, .ancestors = user->ancestors},
                                .mapped = mapped};
     if (mapped) {
         mapped->references++;
         asked->query = (struct mapped_file_query){
-            user->pid,       user->ancestors, mapped->is_program,   mapping->start,
-            mapping->end,    mapped->device,  mapped->inode,        mapped->generation,
-            mapped->seen_at, mapping->offset, mapped->image_address};
+            user->pid,       user->ancestors, mapped->is_program,    mapping->start,
+            mapping->end,    mapped->device,  mapped->inode,         mapped->generation,
+            mapped->seen_at, mapping->offset, mapped->image_address, mapped->fingerprint};
         /* If the search for a file on a disk stalls, that is on a path of this process's own. */
         if (!table_find(&files->local_devices, mapped->device))
             asked->job.group = mapped->device;
@@ -296,9 +303,10 @@ static enum stack_end ask_to_open(struct code_files *files, const struct file_us
 {
     const struct mapped_file *mapped = user->mapping.file;
     int64_t now = clock_read(CLOCK_MONOTONIC);
-    if (!mapped || mapped->is_not_elf || mapped->path[0] != '/' ||
-        (mapped->unreadable_for == user->pid && now < mapped->retry_at))
+    if (!mapped || mapped->is_not_elf || mapped->path[0] != '/')
         return STACK_FILE_UNREADABLE;
+    if (mapped->unreadable_for == user->pid && now < mapped->retry_at)
+        return mapped->met_shortage ? STACK_NO_DESCRIPTORS : STACK_FILE_UNREADABLE;
     return now < mapped->stalled_until ? STACK_FILE_STALLED : ask_opener(files, user, awaited);
 }
 
@@ -356,43 +364,12 @@ static enum stack_end find_file(struct code_files *files, const struct process *
     if (code->file->failure == -ESTALE)
         return STACK_FILE_UNREADABLE;
     enum stack_end problem = rule_reader_find_layout(files->reader, code->file, awaited);
+    mapped->fingerprint = target_file_lasting_fingerprint(code->file->target);
     mapped->is_not_elf = problem && code->file->failure == -ENOEXEC;
     if (!problem && binary_load_bias(&code->file->layout.segments, mapping->start, mapping->end,
                                      mapping->offset, &code->bias) < 0)
         return STACK_FILE_UNREADABLE;
     return problem;
-}
-
-/*
- * Code that no file describes may be the program's own, moved. If it is generated, then its names
- * will have to be found in the process's root. Returns whether both are known by now.
- */
-static bool examine_program(struct code_files *files, struct process *process, struct code *code,
-                            struct awaited_job *awaited)
-{
-    if (!process->has_asked_for_program && process->until == FOREVER) {
-        struct file_user user = user_of(process, (struct mapping){0});
-        code->problem = ask_opener(files, &user, awaited);
-        return false;
-    }
-    struct code_file *program = find_by_identity(files, process->program);
-    if (program &&
-        (!copies_rule_out(&files->copies, program, awaited) ||
-         rule_reader_find_layout(files->reader, program, awaited) == STACK_WAITS_FOR_FILE)) {
-        code->file = program;
-        code->problem = STACK_WAITS_FOR_FILE;
-        return false;
-    }
-    if (program && program->has_layout) {
-        struct mapping_report report = {.device = program->target->status.st_dev,
-                                        .inode = program->target->status.st_ino,
-                                        .path = program->target->path};
-        restore_remapped_text(&process->mappings, &report, &program->layout.segments,
-                              process->entry_point - program->layout.entry);
-    }
-    process->program = 0;
-    process->has_asked_for_program = true;
-    return true;
 }
 
 bool code_files_find_code(struct code_files *files, struct process *process, uint64_t address,
@@ -411,10 +388,12 @@ bool code_files_find_code(struct code_files *files, struct process *process, uin
     *code = (struct code){.mapping = *mapping, .is_generated = true};
     if (process->ask_again_at && time > process->ask_again_at) {
         process->ask_again_at = 0;
-        process->has_asked_for_program = false;
+        process->was_examined = false;
     }
-    if (process->has_asked_for_program && !process->program)
-        return true;
-    return !examine_program(files, process, code, awaited) ||
-           code_files_find_code(files, process, address, time, code, awaited);
+    /* It may be a file's code, copied. If not, its names have to be found in the process's root. */
+    if (!process->was_examined && process->until == FOREVER) {
+        struct file_user user = user_of(process, (struct mapping){0});
+        code->problem = ask_opener(files, &user, awaited);
+    }
+    return true;
 }

@@ -83,7 +83,7 @@ void copies_note_new_file(struct copies *copies, struct code_file *file, bool ma
     /* A server can answer differently each time, or not at all. */
     if (file->target->file_system == FILE_SYSTEM_REMOTE)
         return;
-    struct table_entry *first = table_insert(&copies->by_fingerprint, file->fingerprint);
+    struct table_entry *first = table_insert(&copies->by_fingerprint, file->target->fingerprint);
     const struct code_file *earlier = table_get_pointer(copies->files, first->value);
     if (!can_stand_for_others(earlier) || earlier->target->is_closed)
         first->value = file->identity;
@@ -93,9 +93,10 @@ void copies_note_new_file(struct copies *copies, struct code_file *file, bool ma
 
 void copies_forget_file(struct copies *copies, const struct code_file *file)
 {
-    const struct table_entry *first = table_find(&copies->by_fingerprint, file->fingerprint);
+    const struct table_entry *first =
+        table_find(&copies->by_fingerprint, file->target->fingerprint);
     if (first && first->value == file->identity)
-        table_remove(&copies->by_fingerprint, file->fingerprint);
+        table_remove(&copies->by_fingerprint, file->target->fingerprint);
 }
 
 uint64_t copies_shared_identity(const struct copies *copies, uint64_t identity)
@@ -130,7 +131,8 @@ bool copies_rule_out(struct copies *copies, struct code_file *file, struct await
         return false;
     struct comparison *asked = must_calloc(1, sizeof(*asked));
     *asked = (struct comparison){
-        {file->identity, file->identity, target_file_stall_group(file->target), OPENER_LIMITS},
+        {file->identity, file->identity, target_file_stall_group(file->target),
+         .limits = OPENER_LIMITS},
         code_file_retain(file),
         code_file_retain(earlier),
         {target_file_retain(file->target), target_file_retain(earlier->target)},

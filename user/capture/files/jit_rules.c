@@ -177,7 +177,7 @@ enum stack_end jit_rules_find(struct jit_rules *rules, struct process *process, 
         return STACK_WAITS_FOR_FILE;
     process_read_owner(process);
     struct jitdump_job *asked = must_calloc(1, sizeof(*asked));
-    *asked = (struct jitdump_job){{awaited->key, subject, subject, OPENER_LIMITS},
+    *asked = (struct jitdump_job){{awaited->key, subject, subject, .limits = OPENER_LIMITS},
                                   process->serial,
                                   {process->pid, process->start_time, address, time},
                                   dump->used_at,

@@ -160,7 +160,7 @@ static enum stack_end ask(struct rule_reader *reader, struct code_file *file,
     struct rules_job *asked = must_calloc(1, sizeof(*asked));
     struct worker_limits limits = {CPU_TIME_LIMIT, target_file_stall_time(file->target)};
     *asked = (struct rules_job){
-        {awaited->key, file->identity, target_file_stall_group(file->target), limits},
+        {awaited->key, file->identity, target_file_stall_group(file->target), .limits = limits},
         type,
         request,
         code_file_retain(file),

@@ -1,6 +1,7 @@
 #include "capture/kernel/task_events.h"
 
 #include <limits.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/sysmacros.h>
 
@@ -34,7 +35,8 @@ static void read_mapping(struct cursor *body, struct mapping_report *mapping)
     mapping->device = makedev(major, cursor_u32(body));
     mapping->inode = cursor_u64(body);
     mapping->generation = cursor_u64(body);
-    cursor_u64(body); /* protection and flags */
+    mapping->is_writable = cursor_u32(body) & PROT_WRITE;
+    cursor_u32(body); /* flags */
     mapping->path = cursor_string(body);
 }
 

@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "base/hash.h"
 #include "capture/probes/command_files.h"
 #include "capture/probes/probe_targets.h"
+#include "host/urgency.h"
 
 /* A process can come to match a filter, or end, with no word of it. */
 #define SWEEP_INTERVAL SECOND
@@ -255,8 +255,7 @@ static void *run_thread(void *context)
     struct probes *probes = context;
     pthread_setname_np(pthread_self(), "bpfprof-probe");
     /* Until a new process is probed, its calls go unseen. */
-    if (getpriority(PRIO_PROCESS, gettid()) == 0)
-        setpriority(PRIO_PROCESS, gettid(), URGENT_NICENESS);
+    urgency_enrol(gettid(), URGENT_NICENESS);
     CLEANUP(table_deinit) struct table changed = {0};
     for (int64_t next_sweep = clock_read(CLOCK_MONOTONIC) + SWEEP_INTERVAL;
          wait_for_news(probes, next_sweep, &changed); table_deinit(&changed)) {
@@ -273,6 +272,7 @@ static void *run_thread(void *context)
         pthread_mutex_unlock(&probes->work_lock);
         uprobes_remove_soon(&removed);
     }
+    urgency_withdraw(gettid());
     return NULL;
 }
 

@@ -395,7 +395,8 @@ static enum stack_end add_with_interpreted(struct attempt *attempt,
 static bool is_lasting(enum stack_end end)
 {
     return end != STACK_WAITS_FOR_FILE && end != STACK_WAITED_TOO_LONG &&
-           end != STACK_FILE_STALLED && end != STACK_CODE_GONE && end != STACK_FILE_UNREADABLE;
+           end != STACK_FILE_STALLED && end != STACK_CODE_GONE && end != STACK_FILE_UNREADABLE &&
+           end != STACK_NO_DESCRIPTORS;
 }
 
 struct recorded_stack stack_resolver_resolve(struct stack_resolver *resolver,

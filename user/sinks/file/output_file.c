@@ -8,6 +8,7 @@
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include "host/invoking_user.h"
 
@@ -172,6 +173,16 @@ static int check_room(int descriptor)
     return write(descriptor, "", 1) < 0 ? -errno : 0;
 }
 
+/* For a file that is not ours to write a trial byte to. Root may use what is reserved. */
+static bool is_on_full_disk(int descriptor)
+{
+    struct stat status;
+    struct statvfs disk;
+    return fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
+           fstatvfs(descriptor, &disk) == 0 && disk.f_blocks &&
+           !(geteuid() == 0 ? disk.f_bfree : disk.f_bavail);
+}
+
 static int check_path(const char *path)
 {
     struct stat existing;
@@ -259,7 +270,8 @@ bool output_file_is_terminal(const char *path)
 int output_file_check(const char *path, struct error *error)
 {
     if (inherited_descriptor(path) >= 0)
-        return 0;
+        return is_on_full_disk(inherited_descriptor(path)) ? describe(error, -ENOSPC, path, false)
+                                                           : 0;
     CLEANUP(user_rights_release) struct user_rights rights;
     int result = user_rights_assume(&rights);
     if (result == 0)

@@ -186,6 +186,8 @@ static void add_table(struct elf_symbols *symbols, struct elf_symbol_table table
         if (name_offset && is_code(table.binary, &symbol))
             range_index_add(symbol.size ? &symbols->sized : &symbols->sizeless, symbol.address,
                             symbol.address + MAX(symbol.size, 1), number << 32 | i);
+        if (symbol.type == STT_FILE)
+            vector_push(&symbols->sources, {number << 32 | i});
         if ((i + 1) % (1 << 18) == 0)
             image_trim(&table.binary->image);
     }
@@ -264,6 +266,7 @@ void elf_symbols_deinit(struct elf_symbols *symbols)
 {
     vector_deinit(&symbols->tables);
     vector_deinit(&symbols->name);
+    vector_deinit(&symbols->sources);
     range_index_deinit(&symbols->sized);
     range_index_deinit(&symbols->sizeless);
 }
@@ -318,6 +321,19 @@ static const char *best_alias(struct elf_symbols *symbols, struct range_index *i
 const char *elf_symbols_covering(struct elf_symbols *symbols, uint64_t address)
 {
     return best_alias(symbols, &symbols->sized, address);
+}
+
+/* Some linkers put the functions that they have made local after the last file's own. */
+const char *elf_symbols_source(struct elf_symbols *symbols, uint64_t address)
+{
+    const struct indexed_range *function = range_index_find(&symbols->sized, address);
+    size_t next = function ? vector_count_up_to(&symbols->sources, entry, function->value) : 0;
+    if (!next || next == symbols->sources.count)
+        return "";
+    uint64_t source = symbols->sources.items[next - 1].entry;
+    return source >> 32 == symbols->sources.items[next].entry >> 32
+               ? elf_symbol_table_get(&symbols->tables.items[source >> 32], (uint32_t)source).name
+               : "";
 }
 
 /* DWARF may have only the plain name of a static C++ function. */

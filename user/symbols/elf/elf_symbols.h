@@ -30,6 +30,7 @@ struct elf_symbols {
     VECTOR(struct elf_symbol_table) tables;
     struct range_index sized;
     struct range_index sizeless;
+    VECTOR(struct { uint64_t entry; }) sources; /* each comes before its static functions */
     byte_vector name;
 };
 
@@ -49,6 +50,9 @@ bool elf_variable_at(const struct binary *binary, uint64_t address, struct elf_s
 void elf_symbols_add(struct elf_symbols *symbols, const struct binary *binary);
 void elf_symbols_deinit(struct elf_symbols *symbols);
 size_t elf_symbols_memory(const struct elf_symbols *symbols);
+
+/* The source file of a static function, which tells it from others of its name; or "". */
+const char *elf_symbols_source(struct elf_symbols *symbols, uint64_t address);
 
 /* These return NULL, or a name without its version that is valid until the next call. */
 const char *elf_symbols_covering(struct elf_symbols *symbols, uint64_t address);

@@ -248,7 +248,9 @@ bool file_symbols_lookup(struct file_symbols *symbols, uint64_t address, symbol_
         symbol = symbol ? symbol : find_symbol(symbols, address, frames);
     }
     if (!frames->count)
-        vector_push(frames, {.name = "", .system_name = "", .file = ""});
+        vector_push(frames, {.name = "",
+                             .system_name = "",
+                             .file = symbol ? elf_symbols_source(&symbols->elf, address) : ""});
 
     /* The symbol wins over DWARF, so that a function has one name with or without a debug file. */
     struct symbol_frame *outermost = &frames->items[frames->count - 1];
