@@ -127,6 +127,9 @@ FRAME static void guarded(double milliseconds)
     code *outer = EMIT("jit_outer", ENTER CALL_FIRST LEAVE);
     code *inner = EMIT("jit_inner", PUSH_OUTER_RETURN COUNT_DOWN SKIP_IF_ZERO("\x03")
                                         CALL_RAX RETURN CALL_BACK("\xfa") GIVE_BACK("\x08") RETURN);
+    announce("jit_stub",
+             (char *)inner + sizeof(PUSH_OUTER_RETURN COUNT_DOWN SKIP_IF_ZERO("\x03") CALL_RAX) - 1,
+             1);
     REPEAT_FOR(milliseconds)
         outer(inner, NULL);
 }
