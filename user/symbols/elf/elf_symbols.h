@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/range_index.h"
+#include "base/table.h"
 #include "binary/binary.h"
 
 enum {
@@ -31,6 +32,8 @@ struct elf_symbols {
     struct range_index sized;
     struct range_index sizeless;
     VECTOR(struct { uint64_t entry; }) sources; /* each comes before its static functions */
+    bool has_compared_statics;
+    struct table shared_names; /* their hashes */
     byte_vector name;
 };
 
@@ -51,7 +54,7 @@ void elf_symbols_add(struct elf_symbols *symbols, const struct binary *binary);
 void elf_symbols_deinit(struct elf_symbols *symbols);
 size_t elf_symbols_memory(const struct elf_symbols *symbols);
 
-/* The source file of a static function, which tells it from others of its name; or "". */
+/* The source file of a static function if another has the same name, and otherwise "". */
 const char *elf_symbols_source(struct elf_symbols *symbols, uint64_t address);
 
 /* These return NULL, or a name without its version that is valid until the next call. */
