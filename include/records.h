@@ -191,10 +191,11 @@ struct miss_record {
     __u64 start_time;
     __u64 exec_count;
     __u64 thread_pointer;
-    __u64 first_sp;    /* with which the program started */
-    __u64 leaf_code;   /* the eight bytes at the leaf's PC */
-    __u32 is_newborn;  /* it has not yet come back from the clone that made it */
-    __u32 is_copy_cut; /* for lack of room in the ring */
+    __u64 first_sp;         /* with which the program started */
+    __u64 leaf_code;        /* the eight bytes at the leaf's PC */
+    __u16 is_newborn;       /* it has not yet come back from the clone that made it */
+    __u16 may_have_trapped; /* on a probe's breakpoint, in the byte before the PC */
+    __u32 is_copy_cut;      /* for lack of room in the ring */
     struct walk_position position;
     struct probed_returns returns;
 };

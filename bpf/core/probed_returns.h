@@ -8,20 +8,14 @@
 
 /*
  * x86's trap leaves the PC after the breakpoint, which is also where it is once a push has been
- * emulated. At a function's start, the stack's alignment tells which. Padding precedes aligned
- * code.
+ * emulated. The general walker tells which. Padding, which is the same byte, precedes aligned code.
  */
-INLINE int has_just_trapped(const struct saved_registers *saved)
+INLINE int may_have_just_trapped(const struct walk *walk, __u64 address)
 {
-#ifdef MACHINE_X86_64
     __u8 before = 0;
-    return saved->sp % 16 == CALL_PUSHES && saved->ip % 16 && !is_in_system_call(saved) &&
-           bpf_probe_read_user(&before, sizeof(before), (void *)(saved->ip - 1)) == 0 &&
-           before == 0xcc;
-#else
-    (void)saved;
-    return 0;
-#endif
+    if (CALL_PUSHES && walk->sample.is_kernel_leaf_exact && address % 16)
+        bpf_probe_read_user(&before, sizeof(before), (void *)(address - 1));
+    return before == 0xcc;
 }
 
 /*
@@ -36,8 +30,7 @@ GLOBAL int leave_probes_page(__u32 slot)
         return 1;
     struct uprobe_task *probed = BPF_CORE_READ(task, utask);
     __u64 address = program_counter(&walk->saved);
-    if (probed && has_just_trapped(&walk->saved))
-        set_program_counter(&walk->saved, address - 1);
+    walk->miss.may_have_trapped = probed && may_have_just_trapped(walk, address);
     if (!probed ||
         address - BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr) >= settings.page_size)
         return 1;

@@ -135,7 +135,8 @@ GLOBAL int walk_user_stack(__u32 slot)
     const struct space *space = find_space(walk);
     runtimes_begin(walk, space);
     int outcome = space ? walk_all_frames(slot) : WALK_MISSED;
-    if (space && READ_ONCE(space->version) != walk->sample.space_version)
+    if (space &&
+        (READ_ONCE(space->version) != walk->sample.space_version || walk->miss.may_have_trapped))
         outcome = give_to_general_walker(walk);
     runtimes_finish(slot, walk, outcome == WALK_MISSED);
     walk_interpreters(slot, walk, space, outcome == WALK_MISSED);

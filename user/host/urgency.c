@@ -1,12 +1,14 @@
 #include "host/urgency.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/memory.h"
 #include "base/table.h"
 
 #define SHORTEST_PAUSE (20 * MILLISECOND)
@@ -14,7 +16,7 @@
 enum {
     THREADS_FOR_EACH_CPU = 12,
     /* A CPU's share of the ring holds more than this, even if each has a copy of a stack. */
-    SAMPLES_BETWEEN_LOOKS = 48,
+    SAMPLES_BETWEEN_LOOKS = 64,
     OVERLOAD_NICENESS = -20,
 };
 
@@ -25,13 +27,14 @@ static struct {
     bool is_running;
     bool is_overloaded;
     int64_t pause;
+    int load;                /* /proc/loadavg, which costs more to open than to read */
     struct table nicenesses; /* by task */
-} lookout = {PTHREAD_MUTEX_INITIALIZER, .has_stopped = PTHREAD_COND_INITIALIZER};
+} lookout = {PTHREAD_MUTEX_INITIALIZER, .has_stopped = PTHREAD_COND_INITIALIZER, .load = -1};
 
 static bool is_host_overloaded(void)
 {
     char line[128] = "";
-    file_read_line("/proc/loadavg", line, sizeof(line));
+    (void)!pread(lookout.load, line, sizeof(line) - 1, 0);
     *strchrnul(line, '/') = '\0';
     const char *runnable = strrchr(line, ' ');
     long count = runnable ? strtol(runnable, NULL, 10) : 0;
@@ -79,6 +82,7 @@ void urgency_start(unsigned samples_per_second)
         MAX(SAMPLES_BETWEEN_LOOKS * SECOND / MAX(samples_per_second, SAMPLES_BETWEEN_LOOKS),
             SHORTEST_PAUSE);
     pthread_mutex_lock(&lookout.lock);
+    lookout.load = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
     lookout.is_overloaded = is_host_overloaded();
     lookout.is_running = pthread_create(&lookout.thread, NULL, look_out, NULL) == 0;
     table_insert(&lookout.nicenesses, gettid());
@@ -95,6 +99,7 @@ void urgency_stop(void)
     pthread_mutex_unlock(&lookout.lock);
     if (was_running)
         pthread_join(lookout.thread, NULL);
+    close_descriptor(&lookout.load);
 }
 
 void urgency_enrol(pid_t task, int niceness)

@@ -5,7 +5,7 @@
  * while samples pile up and a user waits. A thread that is starved cannot notice, so a lookout with
  * a real-time priority does, and gives the same to those that are enrolled until the load has gone.
  *
- * If the user has chosen a priority for bpfprof, nothing here changes it.
+ * If bpfprof was started with a priority of the user's choice, nothing here changes it.
  */
 #pragma once
 

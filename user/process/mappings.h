@@ -39,6 +39,7 @@ struct mapped_file {
     int64_t seen_at; /* CLOCK_MONOTONIC; it was mapped by then */
     bool is_program;
     bool is_not_elf;
+    bool was_sampled;
     bool is_copy;         /* the memory is anonymous, and was found to hold the file's code */
     bool met_shortage;    /* of descriptors, when it could last not be opened */
     pid_t unreadable_for; /* the last process through which it could not be opened */

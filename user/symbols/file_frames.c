@@ -4,6 +4,7 @@
 
 struct file_frame {
     uint64_t file_order;
+    uint64_t address; /* in this order, a function's name is still in the cache for the next */
     uint32_t frame;
 };
 
@@ -145,8 +146,7 @@ static void locate_in_file(struct file_pass *pass, struct symbolizer *symbolizer
     const struct recording *recording = pass->recording;
     AUTO_VECTOR u64_vector addresses = {0};
     for (size_t i = 0; i < count; i++)
-        vector_push(&addresses, recording_frame(recording, frames[i].frame)->id -
-                                    recording_mapping_of(recording, frames[i].frame)->bias);
+        vector_push(&addresses, frames[i].address);
     unsigned flags = symbolizer_resolve(symbolizer, file, &addresses);
     const struct naming_options *options = symbolizer_options(symbolizer);
     bool hides_plumbing = !options->keeps_plumbing && options->level != NAMING_NONE;
@@ -172,8 +172,7 @@ static int compare_file_frames(const void *left_pointer, const void *right_point
 {
     const struct file_frame *left = left_pointer;
     const struct file_frame *right = right_pointer;
-    return left->file_order != right->file_order ? COMPARE(left->file_order, right->file_order)
-                                                 : COMPARE(left->frame, right->frame);
+    return COMPARE(left->file_order, right->file_order) ?: COMPARE(left->address, right->address) ?: COMPARE(left->frame, right->frame);
 }
 
 static size_t run_length(const struct file_frame *frames, size_t count, uint64_t file_order)
@@ -201,7 +200,8 @@ void locate_file_frames(struct symbolizer *symbolizer, const struct recording *r
     for (uint32_t id = 0; id < interner_count(&recording->frames); id++) {
         const struct recorded_mapping *mapping = recording_mapping_of(recording, id);
         if (mapping && mapping->file)
-            vector_push(&frames, {mapping->file == main_file ? 0 : mapping->file->id, id});
+            vector_push(&frames, {mapping->file == main_file ? 0 : mapping->file->id,
+                                  recording_frame(recording, id)->id - mapping->bias, id});
         else if (mapping ? !mapping->is_generated
                          : recording_frame(recording, id)->kind != RECORDED_KERNEL)
             vector_push(&without_file, id);

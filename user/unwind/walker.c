@@ -83,6 +83,30 @@ static enum stack_end step_in_file(struct stepper *stepper, const struct walk_pr
     return STACK_GOES_ON;
 }
 
+/* 0 unless the rule there leads to a call. */
+static uint64_t find_caller_sp(struct stepper *stepper, const struct code_region *region,
+                               struct walk_position position)
+{
+    const struct rule *rule = &stepper_facts(stepper, region, position.address, true)->rule;
+    return rule->kind == RULE_OFFSETS &&
+                   stepper_follow_rule(stepper, rule, &position) == STACK_GOES_ON &&
+                   stepper_follows_call(stepper, position.address)
+               ? position.registers[REGISTER_SP]
+               : 0;
+}
+
+/* Whether a push or a pop has happened shows in the nearer of the two places for the caller. */
+static void undo_trap(struct stepper *stepper, const struct code_region *region,
+                      struct walk_position *position)
+{
+    struct walk_position before = *position;
+    before.address--;
+    uint64_t if_trapped = find_caller_sp(stepper, region, before);
+    uint64_t if_passed = find_caller_sp(stepper, region, *position);
+    if (if_trapped && (!if_passed || if_trapped <= if_passed))
+        *position = before;
+}
+
 static void read_sleeper(const struct walk_request *request, const struct code_region *region,
                          struct walk_position *position)
 {
@@ -199,6 +223,12 @@ static enum stack_end take_step(struct walk_progress *progress, const struct wal
     if (end == STACK_NOT_CODE && depth > 0)
         return end_at_non_code(&stepper, progress);
     bool was_tried = end == STACK_GOES_ON && !request->miss->is_copy_cut;
+    if (end == STACK_GOES_ON && region.file && !depth && request->miss->may_have_trapped) {
+        undo_trap(&stepper, &region, &position);
+        if (stepper.obstacle == STACK_WAITS_FOR_FILE)
+            return stepper.obstacle;
+        frame = frame_at(&position);
+    }
     if (end == STACK_GOES_ON && region.file && request->snapshot->fetch)
         read_sleeper(request, &region, &position);
     if (end == STACK_GOES_ON && !region.loop_rule.kind && request->reader->step_generated)

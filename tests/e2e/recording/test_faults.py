@@ -109,8 +109,8 @@ def test_file_first_seen_while_descriptors_ran_out_is_tried_again(tmp_path, shap
         assert profile.count(incomplete("profiler had no descriptor for the file"))
 
 
-@pytest.mark.parametrize("is_library", [False, True])
-def test_touched_file_keeps_its_names(tmp_path, is_library):
+@pytest.mark.parametrize("is_library, delay", [(False, 0.5), (True, 0.5), (True, 0)])
+def test_touched_file_keeps_its_names(tmp_path, is_library, delay):
     """It is too large to have been copied when it was opened."""
     crowd = compile_workload("crowd.c", tmp_path / "crowd")
     make_libraries(tmp_path, 1)
@@ -118,9 +118,12 @@ def test_touched_file_keeps_its_names(tmp_path, is_library):
     touched.write_bytes(touched.read_bytes() + bytes(1 << 20))
     with (waiting(crowd, 2500, "libraries", 1, 1, cwd=tmp_path) as workload,
           recording(tmp_path, "-p", workload.pid, rate=199) as recorder):
-        workload.go()
-        time.sleep(0.5)
+        if delay:
+            workload.go()
+        time.sleep(delay or 0.1)
         touched.touch()
+        if not delay:
+            workload.go()
         profile = recorder.finish()
     profile.assert_share(0.9, lambda sample: sample.whole
                          and sample.calls("link_00000", "innermost"))

@@ -6,10 +6,11 @@
 #include <unistd.h>
 
 #include "../work.h"
+#include "assembly.h"
 
 extern const char __executable_start[];
 
-static void place_probe(void (*function)(void), bool is_for_return)
+static void place_probe(const void *code, bool is_for_return)
 {
     char type[16] = "";
     FILE *file = fopen("/sys/bus/event_source/devices/uprobe/type", "r");
@@ -20,7 +21,7 @@ static void place_probe(void (*function)(void), bool is_for_return)
                                     .size = sizeof(probe),
                                     .config = is_for_return,
                                     .uprobe_path = (unsigned long)"/proc/self/exe",
-                                    .probe_offset = (const char *)function - __executable_start};
+                                    .probe_offset = (const char *)code - __executable_start};
     if (syscall(SYS_perf_event_open, &probe, 0, -1, -1, 0) < 0)
         err(1, "perf_event_open");
 }
@@ -55,25 +56,20 @@ FRAME static void probed(double milliseconds)
         outer();
 }
 
-/* Its first instruction changes its frame. */
-FRAME static void brief(void)
-{
-    volatile char room[256];
-    room[0] = 0;
-    (void)room[0];
-}
-
-FRAME static void calls_brief(void)
-{
-    for (int i = 0; i < 100; i++)
-        brief();
-}
+/* The kernel emulates a push, and steps over the others. Its caller has no frame to speak of. */
+void brief(void);
+void calls_brief(void);
+ASSEMBLY(brief, "push %rbx\n.cfi_def_cfa_offset 16\npush %rbp\n.cfi_def_cfa_offset 24\n"
+                "sub $8, %rsp\n.cfi_def_cfa_offset 32\nadd $8, %rsp\n.cfi_def_cfa_offset 24\n"
+                "pop %rbp\n.cfi_def_cfa_offset 16\npop %rbx\n.cfi_def_cfa_offset 8\nret");
+ASSEMBLY(calls_brief, "call brief\nret");
 
 FRAME static void stepped(double milliseconds)
 {
-    place_probe(brief, false);
+    place_probe((char *)brief + atoi(getenv("OFFSET") ?: "0"), false);
     REPEAT_FOR(milliseconds)
-        calls_brief();
+        for (int i = 0; i < 100; i++)
+            calls_brief();
 }
 
 FRAME int main(int argc, char **argv)

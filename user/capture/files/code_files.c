@@ -95,12 +95,14 @@ static void reopen(struct code_files *files, struct code_file *file, struct open
 
 /* Returns the identity of what was opened. A mapping that had one keeps the rules that it had. */
 static uint64_t add_file(struct code_files *files, struct opened_file *opened,
-                         uint64_t earlier_identity)
+                         const struct mapped_file *mapped)
 {
     const struct target_file *target = opened->file;
     if (target->file_system == FILE_SYSTEM_LOCAL)
         table_insert(&files->local_devices, target->status.st_dev);
-    uint64_t identity = identify(&target->status, target->fingerprint);
+    bool is_same_build = mapped->fingerprint && mapped->fingerprint == target->fingerprint;
+    uint64_t identity =
+        is_same_build ? mapped->identity : identify(&target->status, target->fingerprint);
     struct code_file *file = find_by_identity(files, identity);
     if (!file) {
         /* A copy takes the place of an original that is gone, since the kernel knows it by that. */
@@ -110,7 +112,7 @@ static uint64_t add_file(struct code_files *files, struct opened_file *opened,
             code_files_forget(files, failed);
         file = code_file_create(shared, TAKE(opened->file, NULL), TAKE(opened->handle, -1));
         copies_note_new_file(&files->copies, file,
-                             shared == identity && identity != earlier_identity);
+                             shared == identity && identity != mapped->identity);
         table_insert(&files->by_identity, shared)->pointer = file;
         files->open_count++;
     } else if (file->target->is_closed) {
@@ -126,7 +128,7 @@ static void note_mapped_file(struct code_files *files, const struct open_job *as
     struct mapped_file *mapped = asked->mapped;
     if (opened->file) {
         const struct stat status = opened->file->status;
-        mapped->identity = add_file(files, opened, mapped->identity);
+        mapped->identity = add_file(files, opened, mapped);
         mapped->image_offset = opened->image_offset;
         struct code_file *file = table_get_pointer(&files->by_identity, mapped->identity);
         /* Where the devices differ, as on btrfs, two files can have one report. */
@@ -379,6 +381,11 @@ bool code_files_find_code(struct code_files *files, struct process *process, uin
     if (!mapping)
         return false;
     *code = (struct code){.mapping = *mapping};
+    /* What was written to it before its first sample is what that sample ran. */
+    if (mapping->file && !mapping->file->was_sampled) {
+        mapping->file->was_sampled = true;
+        mapping->file->seen_at = MAX(mapping->file->seen_at, time);
+    }
     if (mapping->file)
         code->problem = find_file(files, process, code, awaited);
     if (code->file)

@@ -70,12 +70,9 @@ static void keep_stated(uint64_t start, uint64_t end, const struct rule *rule, v
 static bool looks_careless(const struct checked_rules *rules)
 {
     const struct rule *last = &rules->stated.items[rules->stated.count - 1].rule;
-    struct emulation unused = {0};
-    uint64_t target;
     return rules->stated.count == 1 ||
            ((last->cfa_register != REGISTER_SP || last->cfa_offset != CALL_PUSHES) &&
-            arch_emulate(&unused, binary_bytes_at(rules->binary, rules->end - RETURN_SIZE),
-                         &target) == EFFECT_RETURN);
+            arch_is_return(binary_bytes_at(rules->binary, rules->end - RETURN_SIZE)));
 }
 
 static bool is_small_and_sampled(const struct checked_rules *rules)

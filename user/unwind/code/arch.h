@@ -32,6 +32,9 @@ bool arch_is_signal_return(struct code_view view, uint64_t address);
 /* Whether the address follows the call with which musl starts a thread. */
 bool arch_is_thread_start(struct code_view view, uint64_t return_address);
 
+/* Whether the bytes start with a return of RETURN_SIZE. */
+bool arch_is_return(struct span code);
+
 /* Whether the bytes seem to hold a system call. */
 bool arch_has_system_call(struct span code);
 

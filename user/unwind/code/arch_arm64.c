@@ -43,6 +43,12 @@ bool arch_awaits_frame(struct code_view view, uint64_t address)
     return false;
 }
 
+bool arch_is_return(struct span code)
+{
+    uint64_t target;
+    return arch_emulate(&(struct emulation){0}, code, &target) == EFFECT_RETURN;
+}
+
 bool arch_has_system_call(struct span code)
 {
     return code.data && memmem(code.data, code.size, "\x01\0\0\xd4", 4);

@@ -42,6 +42,11 @@ bool arch_awaits_frame(struct code_view view, uint64_t address)
     return second > start && has_bytes(view, second, "\x49\xbc", 2) && address <= second + 10;
 }
 
+bool arch_is_return(struct span code)
+{
+    return code.size && code.data[0] == 0xc3;
+}
+
 bool arch_has_system_call(struct span code)
 {
     return code.data && memmem(code.data, code.size, "\x0f\x05", 2);
