@@ -112,12 +112,13 @@ def fetch_jar(folder, artifact):
     return folder / "{1}-{2}.jar".format(*artifact.split(":"))
 
 
-def read_collapsed(path):
+def read_collapsed(path, left_out):
     """Java's methods are marked, and a hidden class has its address."""
     for line in path.read_text().splitlines():
         stack, count = line.rsplit(" ", 1)
-        yield [re.sub(r"[./]0x[0-9a-f]+", "", name[:-4]).replace("/", ".")
-               for name in stack.split(";") if re.search(r"_\[[01ij]\]$", name)], int(count)
+        if f";{left_out}_[k]" not in stack:
+            yield [re.sub(r"[./]0x[0-9a-f]+", "", name[:-4]).replace("/", ".")
+                   for name in stack.split(";") if re.search(r"_\[[01ij]\]$", name)], int(count)
 
 
 def compare(folder, what, agent, *arguments, under=()):
@@ -125,14 +126,13 @@ def compare(folder, what, agent, *arguments, under=()):
     options = f"start,event=cpu,interval={10**9 // PEER_RATE},ann,collapsed,file={folder}/peer"
     profile = record(folder, "--", *under, java_of(RELEASE), f"-agentpath:{agent}={options}",
                      *arguments, rate=PEER_RATE, cwd=folder)
-    # The agent does not count the time of its own signal handler.
-    ours = [(method_names(sample), sample.count) for sample in profile.samples
-            if not any(frame.mapping and frame.mapping.file == agent for frame in sample.frames)]
-    theirs = list(read_collapsed(folder / "peer"))
-    print_agreement(what, profile, ours, "async-profiler", theirs)
-    # The agent cannot walk some stacks, and the compilers' threads have no methods.
-    ours, theirs = ([stack for stack in stacks if stack[0]] for stacks in (ours, theirs))
-    print_agreement(f"(among Java stacks alone) {what}", profile, ours, "async-profiler", theirs)
+    for note, left_out in ("", None), (", outside the switch of threads", "finish_task_switch"):
+        # The agent does not count the time of its own signal handler.
+        ours = [(method_names(sample), sample.count) for sample in profile.samples
+                if left_out not in sample.names and not any(
+                    frame.mapping and frame.mapping.file == agent for frame in sample.frames)]
+        print_agreement(what, profile, ours, "async-profiler" + note,
+                        list(read_collapsed(folder / "peer", left_out)))
 
 
 def measure_agreement(folder, rounds):

@@ -5,10 +5,11 @@ import re
 from collections import Counter
 
 from agreement import print_agreement
-from measuring import BENCH, bpf_time, in_turn, print_at_most
+from measuring import BENCH, bpf_time, in_turn, print_at_most, print_row
 from per_sample import RATE, TURNS_PER_ROUND
 from support.javascript import NEWEST, functions, node_command, scenes_command
 from support.recording import record, record_until_done, waiting
+from support.stacks import labelled
 from support.tools import ROOT, compile_workload, run
 
 RELEASE = os.environ.get("BPFPROF_BENCH_NODE", NEWEST)
@@ -35,9 +36,8 @@ def describe(name, file, line):
     return f"{name or '(anonymous)'} ({os.path.basename(file)}:{line})"
 
 
-def read_peer(path):
+def read_peer(profile):
     """Native functions have no script there. Nor have the collector and idle time."""
-    profile = json.loads(path.read_text())
     counts, stacks = Counter(profile["samples"]), {}
     for node in profile["nodes"]:
         frame, stack = node["callFrame"], stacks.get(node["id"], [])
@@ -59,13 +59,31 @@ def read_ours(profile, pid):
 
 
 def compare(folder, what, *arguments, under=()):
-    """Both profilers watch one run."""
+    """Both profilers watch one run. Returns our profile, the PID, and the peer's."""
     profile = record(folder, "--", *under, *node_command(RELEASE), "--cpu-prof", *arguments,
                      cwd=folder, timeout=1200)
-    peer, = folder.glob("CPU.*.cpuprofile")
-    print_agreement(what, profile, list(read_ours(profile, int(peer.name.split(".")[3]))),
-                    "`node --cpu-prof`", list(read_peer(peer)))
-    peer.unlink()
+    path, = folder.glob("CPU.*.cpuprofile")
+    pid, peer = int(path.name.split(".")[3]), json.loads(path.read_text())
+    path.unlink()
+    print_agreement(what, profile, list(read_ours(profile, pid)), "`node --cpu-prof`",
+                    list(read_peer(peer)))
+    return profile, pid, peer
+
+
+def compare_with_own_clock(profile, pid, peer):
+    """Says which profiler is right."""
+    def in_end(stacks):
+        return sum(count for stack, count in stacks
+                   if any(name.startswith("end (node:_http_outgoing") for name in stack))
+
+    milliseconds, busy = map(float, profile.stdout.split())
+    truth = milliseconds / busy
+    ours = in_end(read_ours(profile, pid)) / profile.count(labelled(tid=pid))
+    idle, = (node["id"] for node in peer["nodes"] if node["callFrame"]["functionName"] == "(idle)")
+    theirs = in_end(read_peer(peer)) / sum(node != idle for node in peer["samples"])
+    print_row(f"That server's time in `response.end`, which it measures as {truth:.1%}",
+              f"{ours:.1%}", f"the same: {theirs:.1%}", f"{100 * abs(ours - truth):.1f} points off",
+              "within 3", abs(ours - truth) <= 0.03)
 
 
 def measure_agreement(folder, rounds):
@@ -75,5 +93,6 @@ def measure_agreement(folder, rounds):
     (folder / "input.js").write_bytes(compiler.read_bytes())
     compare(folder, "the TypeScript compiler", compiler, "--allowJs", "--target", "es2015",
             "--outDir", "compiled", "input.js")
-    compare(folder, "an HTTP server", BENCH / "shop.cjs", SERVER_SECONDS,
-            under=("unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"))
+    compare_with_own_clock(*compare(
+        folder, "an HTTP server", BENCH / "shop.cjs", SERVER_SECONDS,
+        under=("unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh")))
