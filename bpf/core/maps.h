@@ -29,6 +29,7 @@ struct walk {
     struct walk_position at; /* only SP, FP and the link register are kept up past the leaf */
     __u32 space;
     __u32 depth;
+    __u32 frames_left; /* counted only where a runtime's step may take several */
     __u32 first_user_frame;
     __u32 search_position;
     __u64 stack_hash;

@@ -73,6 +73,8 @@ GLOBAL int walk_some_frames(__u32 slot)
             outcome = walk_claimed_frame(slot, walk);
         if (outcome != WALK_GOES_ON)
             return outcome;
+        if (has_generators() && !--walk->frames_left)
+            return WALK_TOO_DEEP;
     }
     return WALK_GOES_ON;
 }
@@ -126,6 +128,7 @@ GLOBAL int walk_user_stack(__u32 slot)
         return WALK_IN_SIGNAL_WINDOW;
     walk->at.runtimes = (struct runtime_positions){};
     __builtin_memset(walk->checked_mappings, 0, sizeof(walk->checked_mappings));
+    walk->frames_left = MAX_USER_FRAMES;
     walk->needs_approval = 0;
     walk->needs_leaf_registers = 0;
     walk->has_changed_stack = 0;

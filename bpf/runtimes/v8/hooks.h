@@ -46,6 +46,7 @@ INLINE void v8_note_function(struct v8_walker *walker)
 #include "bpf/runtimes/v8/steps.h"
 
 #define V8_MOST_COPIED_CLOSURES 128
+#define V8_REPEATS_AT_ONCE 24
 
 /* Starts each global function. */
 #define V8_WALKER(walker, failure)                                  \
@@ -145,6 +146,41 @@ GLOBAL int v8_walk_leaf(__u32 slot)
     return v8_follow(slot, walk, &walk->planned_rule);
 }
 
+/* Deep stacks are mostly recursion. This takes the frames in the window that are like the last. */
+GLOBAL int v8_repeat_frame(__u32 slot)
+{
+    ONLY_IF_LOADED(v8);
+    struct walk *walk = walk_of(slot);
+    if (!walk)
+        return 0;
+    struct walk_position *at = &walk->at;
+    const struct v8_scratch *scratch = &walk->runtimes.v8;
+    __u64 bytecode = V8_BYTECODE_OFFSET(walk->planned_frame.identity);
+    for (int i = 0; i < V8_REPEATS_AT_ONCE; i++) {
+        const struct {
+            __u64 bytecode, others[2], closure, context, caller_fp, return_address;
+        } * frame;
+        __u64 fp = at->registers[REGISTER_FP];
+        __u64 start = fp - V8_OFFSET_SLOT;
+        __u64 offset = start - walk->window_address;
+        if (at->address != scratch->last_caller ||
+            fp - V8_CLOSURE_SLOT < at->registers[REGISTER_SP] || offset & ~(WINDOW_SIZE - 8ULL) ||
+            offset + sizeof(*frame) > walk->window_size)
+            break;
+        OPAQUE(offset);
+        frame = (const void *)&walk->window[offset % WINDOW_SIZE / sizeof(__u64)];
+        if (frame->closure != scratch->memo.closure || !v8_is_reference(frame->context) ||
+            (bytecode && frame->bytecode != bytecode << 32) || walk->frames_left <= 1)
+            break;
+        walk->frames_left--;
+        push_generated_frame(walk, RUNTIME_v8, &walk->planned_frame);
+        at->registers[REGISTER_SP] = start + sizeof(*frame);
+        at->registers[REGISTER_FP] = frame->caller_fp;
+        at->address = (frame->return_address & CODE_ADDRESS_MASK) - 1;
+    }
+    return 0;
+}
+
 /* All in one, since a call costs as much as the rest where returns are guarded. */
 GLOBAL int v8_walk_caller(__u32 slot)
 {
@@ -154,7 +190,13 @@ GLOBAL int v8_walk_caller(__u32 slot)
     walk->runtimes.v8.last_caller = walk->at.address;
     v8_describe_frame(&walker, &walk->planned_frame);
     struct rule rule = v8_frame_rule(&walker);
-    return v8_follow(slot, walk, &rule);
+    int outcome = v8_follow(slot, walk, &rule);
+    if (walk->at.address == walk->runtimes.v8.last_caller && outcome == WALK_GOES_ON &&
+        walk->planned_frame.identity &&
+        v8_stack(&walker, walk->at.registers[REGISTER_FP] - V8_CLOSURE_SLOT) ==
+            walker.memo->closure)
+        v8_repeat_frame(slot);
+    return outcome;
 }
 
 INLINE int v8_walk_frame(__u32 slot, const struct walk *walk)
