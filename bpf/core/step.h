@@ -13,9 +13,12 @@ GLOBAL int fill_window(__u32 slot, __u64 address)
     struct walk *walk = walk_of(slot);
     if (!walk)
         return 0;
-    /* Starting a little lower catches the saved frame pointer; other pages may be absent. */
+    /* Starting a little lower catches the saved frame pointer; a page that has not been read may be
+     * absent. */
     __u64 page = address & ~(COPY_PAGE_SIZE - 1ULL);
-    __u64 start = address - page < 64 ? page : (address & ~7ULL) - 64;
+    __u64 start = (address & ~7ULL) - 64;
+    if (start < page && start - walk->window_address >= walk->window_size)
+        start = page;
     __u64 size = page + COPY_PAGE_SIZE - start;
     __u64 most = walk->window_size ? WINDOW_SIZE : FIRST_WINDOW_SIZE;
     size = (size < most ? size : most) - 1;
