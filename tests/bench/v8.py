@@ -9,7 +9,6 @@ from measuring import BENCH, bpf_time, in_turn, print_at_most, print_row
 from per_sample import RATE, TURNS_PER_ROUND
 from support.javascript import NEWEST, functions, node_command, scenes_command
 from support.recording import record, record_until_done, waiting
-from support.stacks import labelled
 from support.tools import ROOT, compile_workload, run
 
 RELEASE = os.environ.get("BPFPROF_BENCH_NODE", NEWEST)
@@ -78,7 +77,7 @@ def compare_with_own_clock(profile, pid, peer):
 
     milliseconds, busy = map(float, profile.stdout.split())
     truth = milliseconds / busy
-    ours = in_end(read_ours(profile, pid)) / profile.count(labelled(tid=pid))
+    ours = in_end(read_ours(profile, pid)) / profile.count(lambda each: each.labels["tid"] == pid)
     idle, = (node["id"] for node in peer["nodes"] if node["callFrame"]["functionName"] == "(idle)")
     theirs = in_end(read_peer(peer)) / sum(node != idle for node in peer["samples"])
     print_row(f"That server's time in `response.end`, which it measures as {truth:.1%}",

@@ -5,7 +5,7 @@
 
 #include "process/cgroups.h"
 #include "process/cpu_list.h"
-#include "process/processes.h"
+#include "process/mapping_list.h"
 
 enum {
     PAGE = 4096,
@@ -138,11 +138,56 @@ TEST(cpu_lists)
         assert_true(cpu_list_parse(bad[i], &list) < 0);
 }
 
+static const char *listing;
+
+static int read_listing(const struct target_reader *reader, pid_t pid, byte_vector *text,
+                        char program[PATH_MAX])
+{
+    (void)reader;
+    (void)pid;
+    program[0] = '\0';
+    vector_append(text, listing, strlen(listing) + 1);
+    return 0;
+}
+
+static void no_events(void *context)
+{
+    (void)context;
+}
+
+static void code_that_has_gone_is_looked_for(void **state)
+{
+    (void)state;
+    const struct list_reader reader = {&(struct target_reader){.read_maps = read_listing},
+                                       .catch_up = no_events};
+    const uint32_t pages = 0x100000 / getpagesize();
+    struct processes processes = {0};
+    processes_note_exec(&processes, 7, 10);
+    processes_note_mapping(&processes, 7, 20,
+                           &(struct mapping_report){0x1000, 0x101000, .inode = 1, .path = "/a"});
+    struct process *process = processes_find(&processes, 7, 20);
+    /* A sample from before an event does not count what that brought. */
+    assert_false(process_may_have_lost_code(process, 15, 1));
+    assert_false(process_may_have_lost_code(process, 30, pages));
+    assert_true(process_may_have_lost_code(process, 40, pages - 1));
+
+    listing = "1000-2000 r-xp 00005000 08:01 2 /b\n";
+    assert_true(process_read_again(process, 40, &reader));
+    assert_string_equal(mapped(&processes, 7, 39), "/a");
+    assert_string_equal(mapped(&processes, 7, 40), "/b");
+    /* What is only missing may have been there for the samples that are still to come. */
+    assert_non_null(mappings_find(&process->mappings, 0x3000, 50));
+    assert_null(mappings_find(&process->mappings, 0x3000, clock_read(CLOCK_MONOTONIC)));
+    assert_false(process_may_have_lost_code(process, 50, pages - 1));
+    processes_deinit(&processes);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(mappings_agree_with_a_model_at_every_moment),
         cmocka_unit_test(a_pid_means_whoever_had_it_then),
+        cmocka_unit_test(code_that_has_gone_is_looked_for),
         cmocka_unit_test(maps_text),
         cmocka_unit_test(container_ids),
         cmocka_unit_test(cpu_lists),

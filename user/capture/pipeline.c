@@ -33,6 +33,7 @@ void pipeline_init(struct pipeline *pipeline, const struct capture_options *opti
     *pipeline = (struct pipeline){
         .options = options,
         .target_reader = options->target_reader ?: &live_targets,
+        .lists = {options->target_reader ?: &live_targets, catch_up, pipeline},
         .maps = maps,
         .poller = poller,
         .events = {.tap = options->tap, .clock_offset = procfs_monotonic_offset()},
@@ -142,7 +143,7 @@ static struct process *find_read_process(struct pipeline *pipeline, pid_t pid, i
 {
     struct process *process = processes_find(&pipeline->processes, pid, time);
     if (process)
-        process_read(process, pipeline->target_reader, catch_up, pipeline);
+        process_read(process, &pipeline->lists);
     return process;
 }
 
@@ -154,8 +155,7 @@ void pipeline_read_process(struct pipeline *pipeline, pid_t pid)
 static bool read_process_again(struct pipeline *pipeline, struct process *process, int64_t time)
 {
     int64_t replaced_at = process->mappings.replaced_at;
-    bool has_changed =
-        process_read_again(process, time, pipeline->target_reader, catch_up, pipeline);
+    bool has_changed = process_read_again(process, time, &pipeline->lists);
     if (process->mappings.replaced_at != replaced_at)
         spaces_withdraw_range(&pipeline->spaces, process->pid, 0, UINT64_MAX);
     return has_changed;

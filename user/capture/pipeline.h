@@ -16,11 +16,13 @@
 #include "capture/probes/probes.h"
 #include "capture/stacks/waiting_samples.h"
 #include "capture/stats.h"
+#include "process/mapping_list.h"
 #include "sources/source.h"
 
 struct pipeline {
     const struct capture_options *options;
     const struct target_reader *target_reader;
+    struct list_reader lists;
     struct kernel_maps *maps;
     int poller;
     struct probes *probes; /* to tell of new processes and code; or NULL */

@@ -64,8 +64,9 @@ uint32_t targets_find_runtimes(struct pipeline *pipeline)
         vector_append(&pids, targets->pids.items, targets->pids.count);
     list_processes_of_threads(&targets->tids, &pids);
     vector_for_each(pid, &pids)
-        process_read(processes_find(&processes, *pid, 0), pipeline->target_reader,
-                     catch_up_on_nothing, NULL);
+        process_read(
+            processes_find(&processes, *pid, 0),
+            &(struct list_reader){pipeline->target_reader, .catch_up = catch_up_on_nothing});
 
     int64_t deadline = clock_read(CLOCK_MONOTONIC) + PATIENCE;
     while (clock_read(CLOCK_MONOTONIC) < deadline && ask_for_files(pipeline, &processes))

@@ -94,6 +94,7 @@ void urgency_stop(void)
 {
     pthread_mutex_lock(&lookout.lock);
     bool was_running = TAKE(lookout.is_running, false);
+    follow_load(false);
     table_deinit(&lookout.nicenesses);
     pthread_cond_signal(&lookout.has_stopped);
     pthread_mutex_unlock(&lookout.lock);

@@ -47,6 +47,10 @@ struct process {
     struct root *root;
 };
 
+/* One that holds `from` then, and whose file was known to be there at `seen_at`. */
+bool process_add_mapping(struct process *process, const struct mapping_report *report, int64_t from,
+                         int64_t seen_at, bool is_from_list);
+
 /* Sets its `status` and `start_time`, the first time. */
 void process_read_owner(struct process *process);
 
@@ -69,26 +73,6 @@ void processes_note_loss(struct processes *processes, int64_t from, int64_t unti
 
 /* NULL for a time when events were lost. Valid until the next processes_prune. */
 struct process *processes_find(struct processes *processes, pid_t pid, int64_t time);
-
-/*
- * Reads an unread process. `catch_up` must apply all the events up to now: they tell whether what
- * was read is still of this process, and which of it came later.
- */
-void process_read(struct process *process, const struct target_reader *reader,
-                  void (*catch_up)(void *context), void *context);
-
-/*
- * No event tells of munmap or mremap, but they show in the kernel's count of pages of code. This
- * takes a sample's count, and returns whether /proc should be read again.
- */
-bool process_may_have_lost_code(struct process *process, int64_t time, uint32_t code_pages);
-
-/*
- * For that, and for when a stack at `time` has led out of all known code. Returns whether /proc
- * has shown any change. It is not read often.
- */
-bool process_read_again(struct process *process, int64_t time, const struct target_reader *reader,
-                        void (*catch_up)(void *context), void *context);
 
 /* Ends the processes that are gone, and drops what no sample after `horizon` can need. */
 void processes_prune(struct processes *processes, int64_t horizon);

@@ -128,7 +128,7 @@ PORTABLE enum chain_outcome python_leave_loop_record(struct chain *chain, __u64 
                    : chain_discard(chain);
     __u64 anchor = has_entry_frames ? frame : record;
     /* What an earlier call left in the record leads to that call's entry frame. */
-    if (cursor->may_be_unfilled && anchor - chain->words[0] >= chain->words[1] - chain->words[0])
+    if (cursor->may_be_unfilled && !python_is_in_leaf_frame(chain, anchor))
         return chain_discard(chain);
     cursor->loop_record = outer;
     cursor->may_be_unfilled = 0;

@@ -72,6 +72,11 @@ PORTABLE __u64 python_skip_unfilled_record(struct chain *chain)
     return python_frame_of_record(chain, cursor->loop_record);
 }
 
+PORTABLE int python_is_in_leaf_frame(const struct chain *chain, __u64 address)
+{
+    return address - chain->words[0] < chain->words[1] - chain->words[0];
+}
+
 /* Of the thread state in the cursor's `block`. 0 if it runs no Python code. */
 PORTABLE __u64 python_first_frame(struct chain *chain)
 {
@@ -83,7 +88,7 @@ PORTABLE __u64 python_first_frame(struct chain *chain)
     if (python->minor == 11 || python->minor == 12) {
         cursor->may_be_unfilled =
             chain->leaf_address - chain->summary.code_address < PYTHON_LOOP_PROLOGUE &&
-            frame - chain->words[0] < chain->words[1] - chain->words[0];
+            python_is_in_leaf_frame(chain, frame);
         frame = python_frame_of_record(chain, frame);
         return !frame && cursor->may_be_unfilled ? python_skip_unfilled_record(chain) : frame;
     }

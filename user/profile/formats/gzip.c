@@ -43,7 +43,7 @@ void gzip_compress(struct span bytes, byte_vector *packed)
 {
     AUTO_FCLOSE FILE *stream = file_open_vector(packed);
     CLEANUP(gzip_writer_deinit) struct gzip_writer writer;
-    must_have(gzip_writer_init(&writer, stream, Z_DEFAULT_COMPRESSION) == 0 ? &writer : NULL);
+    must_have(gzip_writer_init(&writer, stream, GZIP_USUAL_LEVEL) == 0 ? &writer : NULL);
     gzip_write(&writer, bytes, true);
 }
 

@@ -8,6 +8,10 @@
 #include "base/log.h"
 #include "base/vector.h"
 
+enum {
+    GZIP_USUAL_LEVEL = 4 /* zlib's own takes twice as long over a profile, to save 4% */
+};
+
 struct gzip_writer {
     z_stream deflater;
     FILE *stream;

@@ -11,7 +11,6 @@ enum {
     FLUSH_SIZE = 32768,
     /* Above this many bytes of stacks, compression's CPU time matters more than its last tenth. */
     LARGE_PROFILE = 1 << 20,
-    THOROUGH_LEVEL = 6,
     QUICK_LEVEL = 2,
     UNPACKED_AT_ONCE = 32768,
 };
@@ -262,7 +261,7 @@ int pprof_write(const struct profile *profile, const struct pprof_write_options 
         bool is_large = profile->stacks.stored_bytes + profile->samples.stored_bytes +
                             profile->times.bytes.count >
                         LARGE_PROFILE;
-        int result = gzip_writer_init(&gzip, stream, is_large ? QUICK_LEVEL : THOROUGH_LEVEL);
+        int result = gzip_writer_init(&gzip, stream, is_large ? QUICK_LEVEL : GZIP_USUAL_LEVEL);
         if (result < 0)
             return result;
         encoder.gzip = &gzip;

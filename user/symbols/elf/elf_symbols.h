@@ -54,9 +54,6 @@ void elf_symbols_add(struct elf_symbols *symbols, const struct binary *binary);
 void elf_symbols_deinit(struct elf_symbols *symbols);
 size_t elf_symbols_memory(const struct elf_symbols *symbols);
 
-/* The source file of a static function if another has the same name, and otherwise "". */
-const char *elf_symbols_source(struct elf_symbols *symbols, uint64_t address);
-
 /* These return NULL, or a name without its version that is valid until the next call. */
 const char *elf_symbols_covering(struct elf_symbols *symbols, uint64_t address);
 /* Where a linker has folded several functions into one, prefers the one that DWARF calls `name`. */

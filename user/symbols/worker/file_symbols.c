@@ -11,6 +11,7 @@
 #include "symbols/debug/debug_links.h"
 #include "symbols/dwarf/dwarf_symbols.h"
 #include "symbols/elf/plt.h"
+#include "symbols/elf/statics.h"
 #include "symbols/worker/demangle.h"
 #include "unwind/cfi/cfi.h"
 #include "unwind/code/reach.h"
