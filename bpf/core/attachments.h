@@ -6,12 +6,14 @@
 /* Enough to cross a large, untouched buffer in a stack whose top is not known. */
 #define MAX_ABSENT_PAGES 16
 
-/* Sends the first `size` of `attachment_bytes`. The ring's last quarter is kept for samples. */
+/* Sends the first `size` of `attachment_bytes`. The ring's last quarter is kept for samples and
+ * their details. */
 INLINE int send_attachment(struct walk *walk, enum record_type type, __u64 address, __u64 size)
 {
     OPAQUE(size);
     if (size > COPY_PAGE_SIZE ||
-        bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > settings.ring_size / 4 * 3)
+        (type != RECORD_DETAILS &&
+         bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > settings.ring_size / 4 * 3))
         return 0;
     walk->attachment.header = walk->sample.header;
     walk->attachment.header.type = type;

@@ -6,7 +6,7 @@ import pytest
 from cases import each_kernel, require_kernel, run_cases
 from guest import is_arm64
 from support.allocations import assert_exact
-from support.events import assert_counts, total
+from support.events import assert_counts, total, totals_of_all
 from support.stacks import has
 from support.tools import BPFPROF, compile_workload, run
 
@@ -57,7 +57,7 @@ def cases(request, tmp_path_factory):
 
 def test_each_kind_of_event(cases):
     profile = cases["kinds"].profile()
-    assert [total(profile, name, has("most")) for name in KINDS] == [75] * len(KINDS)
+    assert totals_of_all(profile, KINDS) == [75] * len(KINDS)
 
 
 def test_allocations(cases):

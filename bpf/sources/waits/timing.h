@@ -132,7 +132,7 @@ INLINE __u32 choose_wait(struct walk *walk, struct tracked_thread *thread, __u64
         budget->spent = 0;
     }
     __u64 length = now - since;
-    if (length >= LONG_WAIT && budget->saved) {
+    if (length >= LONG_WAIT && budget->saved && !is_ring_filling()) {
         budget->saved--;
         return TRUE_LENGTH;
     }

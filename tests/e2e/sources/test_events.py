@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.descriptors import bpf_ids
-from support.events import assert_counts, breakpoints_in, total
+from support.events import assert_counts, breakpoints_in, total, totals_of_all
 from support.go import STRIPPED, SYSTEM, build_go
 from support.recording import (NEW_PID_NAMESPACE, pid_namespace, record, record_waiting, recording,
                                waiting)
@@ -81,7 +81,7 @@ def test_each_event_is_a_sample_type(events, tmp_path):
         profile = record_waiting(tmp_path, target, "-e", ",".join(names[:3]), "-e", names[3],
                                  "-e", names[4], "-c", 1, "-p", target.pid, rate=None)
     assert [name for name, _ in profile.sample_types] == ["samples", *names]
-    assert [total(profile, name, has("most")) for name in names] == [300] * len(names)
+    assert totals_of_all(profile, names) == [300] * len(names)
     assert run(BPFPROF, "report", profile.path).stdout.startswith("page-faults profile of events")
 
 

@@ -9,6 +9,13 @@ def total(profile, event, wanted=lambda sample: True):
     return sum(sample.values[column] for sample in profile.samples if wanted(sample))
 
 
+def totals_of_all(profile, events):
+    """Under `most` in the scene `all`. A probe faults too, when it first runs, and is left out."""
+    causes = {"page-faults": "page_fault", "probed": "probed"}
+    return [total(profile, event, lambda sample: sample.calls(
+        "most", "all", causes.get(event, "one_write"))) for event in events]
+
+
 def assert_counts(profile, output, event, cause):
     """The total is within 5%, and the split of 75 to 25 within 3 points."""
     truth = [int(word) for word in output.split()[-2:]]
