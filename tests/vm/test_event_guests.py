@@ -6,8 +6,7 @@ import pytest
 from cases import each_kernel, require_kernel, run_cases
 from guest import is_arm64
 from support.allocations import assert_exact
-from support.events import assert_counts, total, totals_of_all
-from support.stacks import has
+from support.events import assert_counts, totals_of_all
 from support.tools import BPFPROF, compile_workload, run
 
 ARM64 = "6.1-arm64"
