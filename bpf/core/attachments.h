@@ -6,8 +6,7 @@
 /* Enough to cross a large, untouched buffer in a stack whose top is not known. */
 #define MAX_ABSENT_PAGES 16
 
-/* Sends the first `size` of `attachment_bytes`. The ring's last quarter is kept for samples and
- * their details. */
+/* Sends the first `size` of `attachment_bytes`. The ring's last quarter is kept from copies. */
 INLINE int send_attachment(struct walk *walk, enum record_type type, __u64 address, __u64 size)
 {
     OPAQUE(size);

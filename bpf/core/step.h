@@ -13,8 +13,7 @@ GLOBAL int fill_window(__u32 slot, __u64 address)
     struct walk *walk = walk_of(slot);
     if (!walk)
         return 0;
-    /* Starting a little lower catches the saved frame pointer; a page that has not been read may be
-     * absent. */
+    /* Starting a little lower catches the saved frame pointer, but an unread page may be absent. */
     __u64 page = address & ~(COPY_PAGE_SIZE - 1ULL);
     __u64 start = (address & ~7ULL) - 64;
     if (start < page && start - walk->window_address >= walk->window_size)

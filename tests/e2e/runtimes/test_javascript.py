@@ -8,7 +8,7 @@ from support.javascript import (NEWEST, OLDEST, function_names, functions, is_tr
                                 record_scenes, scenes_command, source_line, tier)
 from support.javascript_scenes import CHECKS, WHOLE, calls, check_all_stacks, check_hot_line
 from support.recording import record, record_enough, record_until_done, waiting
-from support.stacks import has
+from support.stacks import both, has, incomplete
 from support.tools import run
 from support.waiting import wait_until
 
@@ -42,6 +42,29 @@ def test_scene(profile, scene):
 def test_the_kernel_walks_most_stacks(profile):
     assert profile.stats["finished_in_user_space"] < profile.stats["samples"] / 2
     assert "--perf-basic-prof" not in profile.stderr
+
+
+def test_recursion_past_the_limit_keeps_its_innermost_frames(node, tmp_path):
+    script = """
+        function work() { for (let i = 0; i < 3e5; i++); }
+        function down(depth) { return depth ? down(depth - 1) + 1 : work(); }
+        console.log();
+        process.stdin.once('data', () => {
+            for (let i = 0; i < 100; i++) down(2000);
+            console.log();
+        });"""
+
+    def once():
+        with waiting(*node, "--jitless", "-e", script) as target:
+            return record_until_done(tmp_path, target, "--user-only")
+
+    is_cut = both(has("work"), incomplete("deeper than 1024 frames"))
+    profile = record_enough(once, 50, is_cut)
+    assert not profile.count(lambda sample: sample.whole and sample.calls("down", "work"))
+    # The engine's own frames under `work` are not shown, but count.
+    assert max(sample.names.count("down") for sample in profile.samples) == 1023
+    profile.assert_share(0.9, lambda sample: sample.names.count("down") >= 1022, is_cut)
+    assert profile.stats["finished_in_kernel"] and not profile.stats["lost"]
 
 
 def test_each_tier_has_its_lines(node, tmp_path):

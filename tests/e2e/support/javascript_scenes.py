@@ -1,12 +1,8 @@
 """What a profile of each scene in tests/workloads/javascript must show, on any machine."""
 from support.javascript import function_names, functions, is_true, source_line, tier
-from support.stacks import has
+from support.stacks import both, has
 
 WHOLE = 0.98
-
-
-def both(first, second):
-    return lambda sample: first(sample) and second(sample)
 
 
 def is_leaf(name):

@@ -183,8 +183,8 @@ static void note_examined(struct code_files *files, const struct open_job *asked
     process->was_examined = true;
     process->ask_again_at =
         is_shortage(opened->result) ? clock_read(CLOCK_MONOTONIC) + RETRY_PAUSE : 0;
-    root_release(process->root);
-    process->root = root_retain(opened->root);
+    if (opened->root)
+        root_release(TAKE(process->root, root_retain(opened->root)));
     if (process->until == FOREVER)
         note_moved_code(process, &opened->moved_code);
 }
