@@ -62,7 +62,7 @@ def test_recursion_past_the_limit_keeps_its_innermost_frames(node, tmp_path):
     profile = record_enough(once, 50, is_cut)
     assert not profile.count(lambda sample: sample.whole and sample.calls("down", "work"))
     # The engine's own frames under `work` are not shown, but count.
-    assert max(sample.names.count("down") for sample in profile.samples) == 1023
+    assert max(sample.names.count("down") for sample in filter(is_cut, profile.samples)) == 1023
     profile.assert_share(0.9, lambda sample: sample.names.count("down") >= 1022, is_cut)
     assert profile.stats["finished_in_kernel"] and not profile.stats["lost"]
 

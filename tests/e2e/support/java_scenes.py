@@ -2,6 +2,7 @@
 import re
 
 from support.java import is_true, method_names, methods, plays, source_line, tier
+from support.stacks import both
 
 WHOLE = 0.98
 
@@ -12,10 +13,6 @@ def in_method(name):
 
 def is_leaf(name):
     return lambda sample: sample.user_names[:1] == [name]
-
-
-def both(first, second):
-    return lambda sample: first(sample) and second(sample)
 
 
 def check_stacks(profile, scene, samples=300):

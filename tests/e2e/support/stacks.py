@@ -21,6 +21,10 @@ def starts_with(*expected):
                            and own_functions(sample)[:len(expected)] == list(expected))
 
 
+def both(first, second):
+    return lambda sample: first(sample) and second(sample)
+
+
 def has(name):
     return lambda sample: name in sample.names
 
