@@ -26,4 +26,5 @@ struct address_facts {
     struct rule rule;
     struct rule second_opinion; /* what else the code shows, or RULE_MISSING */
     struct cfi_row row;
+    uint64_t call_target; /* of a direct call that ends here, or 0 */
 };

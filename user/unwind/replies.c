@@ -22,6 +22,7 @@ struct facts_header {
     uint32_t flags;
     struct rule rule;
     struct rule second_opinion;
+    uint64_t call_target;
     uint64_t cfa_register;
     int64_t cfa_offset;
     uint32_t cfa_expression_size;
@@ -174,6 +175,7 @@ void facts_write(const struct address_facts *facts, struct message *reply)
         .flags = facts->flags,
         .rule = facts->rule,
         .second_opinion = facts->second_opinion,
+        .call_target = facts->call_target,
         .cfa_register = row->cfa_expression.data ? REGISTER_COUNT : row->cfa_register,
         .cfa_offset = row->cfa_offset,
         .cfa_expression_size = expressions[0].size,
@@ -206,11 +208,15 @@ struct address_facts *facts_read(struct cursor *reply)
     AUTO_FREE struct address_facts *facts = must_calloc(1, sizeof(*facts) + size);
     cursor_copy(reply, facts + 1, size);
     struct cursor expressions = cursor_at((struct span){(const uint8_t *)(facts + 1), size}, 0);
-    *facts = (struct address_facts){header.source, header.flags, header.rule, header.second_opinion,
+    *facts = (struct address_facts){header.source,
+                                    header.flags,
+                                    header.rule,
+                                    header.second_opinion,
                                     .row = {.cfa_register = header.cfa_register,
                                             .cfa_offset = header.cfa_offset,
                                             .return_column = header.return_column,
-                                            .is_signal_frame = header.is_signal_frame != 0}};
+                                            .is_signal_frame = header.is_signal_frame != 0},
+                                    .call_target = header.call_target};
     if (header.cfa_expression_size)
         facts->row.cfa_expression = cursor_bytes(&expressions, header.cfa_expression_size);
     for (size_t i = 0; i < CFI_COLUMNS; i++) {

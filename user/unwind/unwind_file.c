@@ -87,13 +87,14 @@ static void copy_rule(uint64_t start, uint64_t end, const struct rule *rule, voi
     *(struct rule *)copy = *rule;
 }
 
-static unsigned find_flags(struct unwind_file *file, uint64_t return_address)
+static unsigned find_flags(struct unwind_file *file, uint64_t return_address, uint64_t *call_target)
 {
     uint64_t target;
     uint64_t unused;
     unsigned flags = 0;
     if (arch_follows_call(code_view_of(file->binary), return_address, &target))
         flags |= ADDRESS_ENDS_CALL;
+    *call_target = flags ? target : 0;
     if (flags && target && cfi_function_at(file->cfi, target, &unused, &unused))
         flags |= ADDRESS_CALLS_DESCRIBED_CODE;
     if (arch_is_signal_return(code_view_of(file->binary), return_address))
@@ -118,8 +119,9 @@ static bool infer(struct unwind_file *file, uint64_t pc, struct address_facts *f
 void unwind_file_examine(struct unwind_file *file, uint64_t address, bool is_exact,
                          struct address_facts *facts)
 {
-    *facts = (struct address_facts){STEP_FROM_RULE,
-                                    .flags = is_exact ? 0 : find_flags(file, address + 1)};
+    *facts = (struct address_facts){.source = STEP_FROM_RULE};
+    if (!is_exact)
+        facts->flags = find_flags(file, address + 1, &facts->call_target);
     visit_runtime_rules(file, address, address + 1, copy_rule, &facts->rule);
     if (facts->rule.kind != RULE_MISSING)
         return;

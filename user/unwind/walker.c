@@ -83,28 +83,38 @@ static enum stack_end step_in_file(struct stepper *stepper, const struct walk_pr
     return STACK_GOES_ON;
 }
 
-/* 0 unless the rule there leads to a call. */
-static uint64_t find_caller_sp(struct stepper *stepper, const struct code_region *region,
-                               struct walk_position position)
+/* Whether the rule there leads to a call. */
+static bool step_to_call(struct stepper *stepper, const struct code_region *region,
+                         struct walk_position *position)
 {
-    const struct rule *rule = &stepper_facts(stepper, region, position.address, true)->rule;
+    const struct rule *rule = &stepper_facts(stepper, region, position->address, true)->rule;
     return rule->kind == RULE_OFFSETS &&
-                   stepper_follow_rule(stepper, rule, &position) == STACK_GOES_ON &&
-                   stepper_follows_call(stepper, position.address)
-               ? position.registers[REGISTER_SP]
-               : 0;
+           stepper_follow_rule(stepper, rule, position) == STACK_GOES_ON &&
+           stepper_follows_call(stepper, position->address);
 }
 
-/* Whether a push or a pop has happened shows in the nearer of the two places for the caller. */
+static bool is_call_of(struct stepper *stepper, uint64_t call, uint64_t function)
+{
+    struct code_region region;
+    return stepper_find_code(stepper, call, &region) && region.file &&
+           stepper_facts(stepper, &region, call, false)->call_target + region.bias == function;
+}
+
+/*
+ * Whether a push or a pop has happened shows in the nearer of the two places for the caller. After
+ * a probed return, the next byte may start a function that has just been called.
+ */
 static void undo_trap(struct stepper *stepper, const struct code_region *region,
                       struct walk_position *position)
 {
-    struct walk_position before = *position;
-    before.address--;
-    uint64_t if_trapped = find_caller_sp(stepper, region, before);
-    uint64_t if_passed = find_caller_sp(stepper, region, *position);
-    if (if_trapped && (!if_passed || if_trapped <= if_passed))
-        *position = before;
+    struct walk_position if_passed = *position;
+    struct walk_position if_trapped = *position;
+    if_trapped.address--;
+    if (step_to_call(stepper, region, &if_trapped) &&
+        (!step_to_call(stepper, region, &if_passed) ||
+         (if_trapped.registers[REGISTER_SP] <= if_passed.registers[REGISTER_SP] &&
+          !is_call_of(stepper, if_passed.address, position->address))))
+        position->address--;
 }
 
 static void read_sleeper(const struct walk_request *request, const struct code_region *region,

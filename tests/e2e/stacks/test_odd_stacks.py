@@ -115,7 +115,7 @@ def test_stub_that_has_popped_its_return_address_hides_no_caller(tmp_path, jits)
 @pytest.mark.parametrize("offset", [0, 1, 2, 10, 11, 12])
 def test_instruction_that_a_probe_steps_or_emulates(tmp_path, tmp_path_factory, offset):
     def is_in_call(sample):
-        return not sample.whole or "brief" in sample.names
+        return not sample.whole or ("brief" in sample.names and "first_hit" not in sample.names)
 
     probed = build(tmp_path_factory, "probed")
     profile = record(tmp_path, "--", probed, "stepped", 300, samples=300, among=is_in_call,

@@ -64,9 +64,16 @@ ASSEMBLY(brief, "push %rbx\n.cfi_def_cfa_offset 16\npush %rbp\n.cfi_def_cfa_offs
                 "pop %rbp\n.cfi_def_cfa_offset 16\npop %rbx\n.cfi_def_cfa_offset 8\nret");
 ASSEMBLY(calls_brief, "call brief\nret");
 
+/* Until a thread's first hit is over, the kernel has no record that it meets probes. */
+FRAME static void first_hit(void)
+{
+    calls_brief();
+}
+
 FRAME static void stepped(double milliseconds)
 {
     place_probe((char *)brief + atoi(getenv("OFFSET") ?: "0"), false);
+    first_hit();
     REPEAT_FOR(milliseconds)
         for (int i = 0; i < 100; i++)
             calls_brief();
