@@ -194,8 +194,11 @@ static int push_continually(struct pusher *pusher)
         event_new(base, pusher->setup->link.socket, EV_READ | EV_PERSIST, take_input, pusher);
     if (!pusher->input || event_add(pusher->input, NULL) < 0)
         return EXIT_FAILURE;
-    /* Every host's intervals end at the same round times, so each has a delay of its own. */
-    int64_t delay = random_up_to(MIN(pusher->setup->schedule.interval, LONGEST_DELAY));
+    /*
+     * Every host's intervals end at the same round times, so each has a delay of its own. With a
+     * whole interval of it, one would always be waiting.
+     */
+    int64_t delay = random_up_to(MIN(pusher->setup->schedule.interval / 4 * 3, LONGEST_DELAY));
     while (backlog_count(&pusher->backlog) || !pusher->is_input_over) {
         publish(pusher);
         if (backlog_count(&pusher->backlog) && is_oldest_due(pusher, delay)) {
