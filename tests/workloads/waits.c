@@ -356,11 +356,15 @@ FRAME static void one_lost(double milliseconds)
         make_round_trip();
     print_and_wait(first_place(500000, 1));
     double napped = 0;
+    double lasted = 0;
     for (int i = 0; i < 100; i++) {
+        double start = wall_milliseconds();
         napped += second_place(50, 10);
+        lasted += wall_milliseconds() - start;
         for (int trip = 0; trip < 100; trip++)
             make_round_trip();
     }
+    printf("%f ", lasted);
     print_and_wait(napped);
 }
 

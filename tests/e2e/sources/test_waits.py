@@ -210,14 +210,17 @@ def test_time_of_lost_samples_goes_to_no_other_stack(tmp_path, waits, pauses):
         slept = float(workload.next_line()) * 1e6
         os.kill(recorder.pid, signal.SIGCONT)
         workload.go()
-        napped = float(workload.next_line()) * 1e6
+        lasted, napped = (float(figure) * 1e6 for figure in workload.next_line().split())
         profile = recorder.finish(signal.SIGINT)
     assert profile.stats["lost"]
     main = labelled(tid=workload.pid)
     assert profile.weight(lambda sample: main(sample) and is_unplaced(sample)) > 0.99 * slept
-    naps = profile.weight(lambda sample: has("second_place")(sample) and
-                          sample.labels["state"] != "running")
-    assert naps < 1.1 * napped + pauses.nanoseconds()
+    asleep, runnable = (
+        profile.weight(lambda sample: has("second_place")(sample) and labelled(state=state)(sample))
+        for state in ("sleeping", "runnable"))
+    # The scheduler charges a thread from when it is woken, so `napped` lacks some runnable time.
+    assert 0 < asleep < 1.05 * napped + pauses.nanoseconds()
+    assert asleep + runnable < 1.05 * lasted
     assert profile.weight(main) == pauses.about(profile.duration, rel=0.03)
     assert profile.stats["unplaced_seconds"] == pytest.approx(profile.weight(is_unplaced) / 1e9,
                                                               1e-3)
