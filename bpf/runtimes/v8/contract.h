@@ -53,6 +53,8 @@ struct v8_memo {
     __u64 code_hash;
     __u64 interpreter_call; /* an address at which frames have been found to have bytecodes... */
     __u64 compiled_call;    /* ...and one at which they have none */
+    __u64 object;           /* in a frame's place for bytecodes */
+    __u64 object_type;
     __u64 closure;
     __u64 shared;
     __u64 identity;
@@ -65,6 +67,7 @@ struct v8_scratch {
     __u64 builtins;
     __u64 builtins_size; /* 0 unless the process is attached */
     __u64 last_caller;   /* which the walk has stepped over */
+    __u64 is_lasting;    /* the memo's function is Node.js's own */
     struct v8_memo memo;
 };
 

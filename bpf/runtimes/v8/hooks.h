@@ -39,7 +39,8 @@ INLINE void v8_note_function(struct v8_walker *walker)
     v8_read(walker, memo->closure - 1 + walker->vm->shared_offset, &closure, sizeof(closure));
     memo->shared = closure.shared;
     __u64 key = mix(mix(closure.shared, closure.feedback_cell), walker->at->address);
-    if (!(memo->identity = recall(walker->walk, key)))
+    walker->walk->runtimes.v8.is_lasting = memo->identity = recall(walker->walk, key);
+    if (!memo->identity)
         v8_find_identity(walker->slot, key);
 }
 
@@ -47,6 +48,23 @@ INLINE void v8_note_function(struct v8_walker *walker)
 
 #define V8_MOST_COPIED_CLOSURES 128
 #define V8_REPEATS_AT_ONCE 24
+#define V8_KNOWN_AT_ONCE 12
+#define V8_SECOND_SHIFT 30
+#define V8_KNOWN_FRAMES 1024
+
+/* An interpreted frame of Node.js's own, as an earlier walk described it. */
+struct v8_known_frame {
+    __u64 seal;
+    __u64 identity;
+    __u64 position;
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, V8_KNOWN_FRAMES);
+    __type(key, __u32);
+    __type(value, struct v8_known_frame);
+} v8_known_frames SEC(".maps");
 
 /* Starts each global function. */
 #define V8_WALKER(walker, failure)                                  \
@@ -62,7 +80,7 @@ INLINE void v8_begin(struct walk *walk, const struct v8_process *process)
     struct v8_scratch *scratch = &walk->runtimes.v8;
     scratch->builtins_size = 0;
     if (process)
-        *scratch = (struct v8_scratch){process->builtins, process->builtins_size, 0, {}};
+        *scratch = (struct v8_scratch){process->builtins, process->builtins_size, 0, 0, {}};
 }
 
 INLINE int v8_claims(const struct walk *walk, int is_generated)
@@ -146,6 +164,31 @@ GLOBAL int v8_walk_leaf(__u32 slot)
     return v8_follow(slot, walk, &walk->planned_rule);
 }
 
+/* A function's frame, from its bytecode offset up. */
+struct v8_frame {
+    __u64 offset, bytecodes, argument_count, closure, context, caller_fp, return_address;
+};
+
+/* NULL unless all of the walk's frame is in the window. */
+INLINE const struct v8_frame *v8_frame_in_window(const struct walk *walk)
+{
+    __u64 fp = walk->at.registers[REGISTER_FP];
+    __u64 offset = fp - V8_OFFSET_SLOT - walk->window_address;
+    if (fp - V8_CLOSURE_SLOT < walk->at.registers[REGISTER_SP] || offset & ~(WINDOW_SIZE - 8ULL) ||
+        offset + sizeof(struct v8_frame) > walk->window_size)
+        return NULL;
+    OPAQUE(offset);
+    return (const void *)&walk->window[offset % WINDOW_SIZE / sizeof(__u64)];
+}
+
+INLINE void v8_leave_frame(struct walk *walk, const struct v8_frame *frame)
+{
+    struct walk_position *at = &walk->at;
+    at->registers[REGISTER_SP] = at->registers[REGISTER_FP] - V8_OFFSET_SLOT + sizeof(*frame);
+    at->registers[REGISTER_FP] = frame->caller_fp;
+    at->address = (frame->return_address & CODE_ADDRESS_MASK) - 1;
+}
+
 /* Deep stacks are mostly recursion. This takes the frames in the window that are like the last. */
 GLOBAL int v8_repeat_frame(__u32 slot)
 {
@@ -153,30 +196,72 @@ GLOBAL int v8_repeat_frame(__u32 slot)
     struct walk *walk = walk_of(slot);
     if (!walk)
         return 0;
-    struct walk_position *at = &walk->at;
     const struct v8_scratch *scratch = &walk->runtimes.v8;
     __u64 bytecode = V8_BYTECODE_OFFSET(walk->planned_frame.identity);
-    for (int i = 0; i < V8_REPEATS_AT_ONCE; i++) {
-        const struct {
-            __u64 bytecode, others[2], closure, context, caller_fp, return_address;
-        } * frame;
-        __u64 fp = at->registers[REGISTER_FP];
-        __u64 start = fp - V8_OFFSET_SLOT;
-        __u64 offset = start - walk->window_address;
-        if (at->address != scratch->last_caller ||
-            fp - V8_CLOSURE_SLOT < at->registers[REGISTER_SP] || offset & ~(WINDOW_SIZE - 8ULL) ||
-            offset + sizeof(*frame) > walk->window_size)
-            break;
-        OPAQUE(offset);
-        frame = (const void *)&walk->window[offset % WINDOW_SIZE / sizeof(__u64)];
-        if (frame->closure != scratch->memo.closure || !v8_is_reference(frame->context) ||
-            (bytecode && frame->bytecode != bytecode << 32) || walk->frames_left <= 1)
+    for (int i = 0; i < V8_REPEATS_AT_ONCE && walk->at.address == scratch->last_caller; i++) {
+        const struct v8_frame *frame = v8_frame_in_window(walk);
+        if (!frame || frame->closure != scratch->memo.closure || !v8_is_reference(frame->context) ||
+            (bytecode && frame->offset != bytecode << 32) || walk->frames_left <= 1)
             break;
         walk->frames_left--;
         push_generated_frame(walk, RUNTIME_v8, &walk->planned_frame);
-        at->registers[REGISTER_SP] = start + sizeof(*frame);
-        at->registers[REGISTER_FP] = frame->caller_fp;
-        at->address = (frame->return_address & CODE_ADDRESS_MASK) - 1;
+        v8_leave_frame(walk, frame);
+    }
+    return 0;
+}
+
+/*
+ * A script runs under a dozen interpreted frames of Node.js's own, which need no read of the heap:
+ * no other function gets the places of their closure, context and bytecodes within a second.
+ */
+INLINE __u64 v8_frame_key(const struct walk *walk, const struct v8_frame *frame)
+{
+    __u64 key = mix(walk->sample.space_version, walk->sample.header.time >> V8_SECOND_SHIFT);
+    key = mix(mix(key, walk->at.address), frame->closure);
+    return mix(mix(mix(key, frame->context), frame->bytecodes), frame->offset);
+}
+
+/* It covers the whole entry, which another CPU may be writing. */
+INLINE __u64 v8_seal(__u64 key, const struct generated_frame *frame)
+{
+    return key ^ mix(frame->identity, frame->position);
+}
+
+GLOBAL int v8_keep_planned_frame(__u32 slot)
+{
+    ONLY_IF_LOADED(v8);
+    struct walk *walk = walk_of(slot);
+    const struct v8_frame *frame = walk ? v8_frame_in_window(walk) : NULL;
+    if (!frame)
+        return 0;
+    __u64 key = v8_frame_key(walk, frame);
+    const struct generated_frame *planned = &walk->planned_frame;
+    struct v8_known_frame *known = element(&v8_known_frames, key % V8_KNOWN_FRAMES);
+    if (known)
+        *known =
+            (struct v8_known_frame){v8_seal(key, planned), planned->identity, planned->position};
+    return 0;
+}
+
+GLOBAL int v8_pass_known_frames(__u32 slot)
+{
+    ONLY_IF_LOADED(v8);
+    struct walk *walk = walk_of(slot);
+    for (int i = 0; walk && i < V8_KNOWN_AT_ONCE && walk->frames_left > 1; i++) {
+        const struct v8_frame *frame = v8_frame_in_window(walk);
+        if (!frame)
+            break;
+        __u64 key = v8_frame_key(walk, frame);
+        const struct v8_known_frame *known = element(&v8_known_frames, key % V8_KNOWN_FRAMES);
+        if (!known)
+            break;
+        struct generated_frame described = {walk->at.address, READ_ONCE(known->identity),
+                                            READ_ONCE(known->position)};
+        if (known->seal != v8_seal(key, &described))
+            break;
+        walk->frames_left--;
+        push_generated_frame(walk, RUNTIME_v8, &described);
+        v8_leave_frame(walk, frame);
     }
     return 0;
 }
@@ -187,15 +272,21 @@ GLOBAL int v8_walk_caller(__u32 slot)
     V8_WALKER(walker, WALK_MISSED);
     if (walk->at.is_exact || !v8_has_frame_pointer(&walk->at))
         return give_up_in_generated_code(walk);
-    walk->runtimes.v8.last_caller = walk->at.address;
+    struct v8_scratch *scratch = &walk->runtimes.v8;
+    scratch->last_caller = walk->at.address;
     v8_describe_frame(&walker, &walk->planned_frame);
+    if (scratch->is_lasting && V8_BYTECODE_OFFSET(walk->planned_frame.identity))
+        v8_keep_planned_frame(slot);
     struct rule rule = v8_frame_rule(&walker);
     int outcome = v8_follow(slot, walk, &rule);
-    if (walk->at.address == walk->runtimes.v8.last_caller && outcome == WALK_GOES_ON &&
-        walk->planned_frame.identity &&
+    if (outcome != WALK_GOES_ON || !walk->planned_frame.identity)
+        return outcome;
+    if (walk->at.address == scratch->last_caller &&
         v8_stack(&walker, walk->at.registers[REGISTER_FP] - V8_CLOSURE_SLOT) ==
             walker.memo->closure)
         v8_repeat_frame(slot);
+    if (V8_BYTECODE_OFFSET(walk->planned_frame.identity))
+        v8_pass_known_frames(slot);
     return outcome;
 }
 

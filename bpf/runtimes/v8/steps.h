@@ -174,7 +174,11 @@ V8_SHARED int v8_has_bytecodes(struct v8_walker *walker, __u64 bytecodes)
     __u64 call = walker->at->is_exact ? ~0ULL : walker->at->address;
     if (call == memo->interpreter_call || call == memo->compiled_call)
         return call == memo->interpreter_call;
-    __u32 type = v8_type_of(walker, bytecodes);
+    if (bytecodes != memo->object) {
+        memo->object = bytecodes;
+        memo->object_type = v8_type_of(walker, bytecodes);
+    }
+    __u32 type = memo->object_type;
     int has_them = type == walker->vm->bytecode_type;
     /* What a collection is moving has no type, which says nothing of other frames. */
     if (!walker->at->is_exact && (type != ~0U || !v8_is_reference(bytecodes)))
