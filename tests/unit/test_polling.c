@@ -25,6 +25,14 @@ TEST(the_thread_polls_only_while_new_stacks_are_frequent)
     assert_false(comes_back_soon(&rig, 3003, 600, 0));
 }
 
+TEST(a_burst_starts_polling_at_once)
+{
+    struct rig rig = {0};
+    assert_false(comes_back_soon(&rig, 1000, 0, 0));
+    assert_false(comes_back_soon(&rig, 1003, 6, 0));
+    assert_true(comes_back_soon(&rig, 1004, 7, 0) && rig.is_polled);
+}
+
 TEST(code_that_has_gone_ends_polling_for_a_while)
 {
     struct rig rig = {0};
@@ -38,6 +46,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_thread_polls_only_while_new_stacks_are_frequent),
+        cmocka_unit_test(a_burst_starts_polling_at_once),
         cmocka_unit_test(code_that_has_gone_ends_polling_for_a_while),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,7 @@
 #include "capture/polling.h"
 
+#include <sys/param.h>
+
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/memory.h"
@@ -20,10 +22,11 @@ int64_t polling_pause(struct polling *polling, struct kernel_maps *maps, struct 
         PUBLISH(*maps->is_polled, false);
     }
     int64_t elapsed = now - polling->counted_since;
-    if (elapsed >= COUNTING_TIME) {
-        int64_t count = (int64_t)(stacks.new_ones - polling->earlier.new_ones);
-        PUBLISH(*maps->is_polled,
-                count > elapsed / FREQUENT_GAP && now >= polling->forbidden_until);
+    int64_t count = (int64_t)(stacks.new_ones - polling->earlier.new_ones);
+    bool is_frequent = count > MAX(elapsed, COUNTING_TIME) / FREQUENT_GAP;
+    /* A burst, as when a target is first met, does not have to last until the count is over. */
+    if (is_frequent || elapsed >= COUNTING_TIME) {
+        PUBLISH(*maps->is_polled, is_frequent && now >= polling->forbidden_until);
         polling->counted_since = now;
         polling->earlier = stacks;
     }

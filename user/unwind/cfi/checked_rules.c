@@ -66,12 +66,22 @@ static void keep_stated(uint64_t start, uint64_t end, const struct rule *rule, v
     vector_push((ranged_rules *)stated, {start, end, *rule});
 }
 
-/* Rules that say nothing at all, or that leave out the epilogue at the function's end. */
+static bool is_frameless(const struct rule *rule)
+{
+    return rule->cfa_register == REGISTER_SP && rule->cfa_offset == CALL_PUSHES;
+}
+
+/* Rules that say nothing at all, or nothing of an epilogue although the function ends in one. */
 static bool looks_careless(const struct checked_rules *rules)
 {
-    const struct rule *last = &rules->stated.items[rules->stated.count - 1].rule;
+    bool has_had_frame = false;
+    vector_for_each(stated, &rules->stated) {
+        if (has_had_frame && is_frameless(&stated->rule))
+            return false;
+        has_had_frame |= !is_frameless(&stated->rule);
+    }
     return rules->stated.count == 1 ||
-           ((last->cfa_register != REGISTER_SP || last->cfa_offset != CALL_PUSHES) &&
+           (has_had_frame &&
             arch_is_return(binary_bytes_at(rules->binary, rules->end - RETURN_SIZE)));
 }
 
