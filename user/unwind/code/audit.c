@@ -3,10 +3,14 @@
 #include "unwind/code/arch.h"
 #include "unwind/code/inference.h"
 
-/* What `seen` holds for each byte. Any other value gives the frame of an instruction there. */
+/*
+ * For the first byte of each instruction that was run, `seen` holds its length, and above that its
+ * frame: FRAME_UNKNOWN or a description. For any other byte it holds 0.
+ */
 enum {
-    UNSEEN,
-    FRAME_UNKNOWN,
+    LENGTH_BITS = 4,
+    FRAME_UNKNOWN = 1 << LENGTH_BITS,
+    LENGTH_MASK = FRAME_UNKNOWN - 1,
 };
 
 struct audit {
@@ -86,9 +90,9 @@ static void forget_if_popped(struct spill *spill, struct symbolic sp)
 static uint32_t describe_frame(const struct emulation *state, const struct rule *stated)
 {
     if (stated->cfa_register == REGISTER_FP && has_frame_pointer(state))
-        return 4 - 2 * state->fp.offset + 1;
+        return (uint32_t)(4 - 2 * state->fp.offset + 1) << LENGTH_BITS;
     return is_on_stack(state->sp) && is_plain(stated) && state->sp.offset <= 0
-               ? 4 - 2 * state->sp.offset
+               ? (uint32_t)(4 - 2 * state->sp.offset) << LENGTH_BITS
                : FRAME_UNKNOWN;
 }
 
@@ -142,7 +146,7 @@ static uint64_t pass_inert(struct audit *audit, uint64_t offset, uint64_t end, u
     for (size_t length; offset < end && !seen[offset] &&
                         (length = arch_inert_length(span_from(audit->code, offset)));
          offset += length)
-        seen[offset] = frame;
+        seen[offset] = frame | length;
     return offset;
 }
 
@@ -155,9 +159,9 @@ static enum instruction_effect run(struct audit *audit, struct emulation *state,
     state->address = audit->start + offset;
     if (state->address >= end || seen[offset])
         return EFFECT_NONE;
-    seen[offset] = frame;
     int64_t sp = state->sp.offset;
     enum instruction_effect effect = arch_emulate(state, span_from(audit->code, offset), target);
+    seen[offset] = frame | (state->address - audit->start - offset);
     if (is_on_stack(state->sp) && state->sp.offset > sp) {
         forget_if_popped(&state->fp_spill, state->sp);
         forget_if_popped(&state->link_spill, state->sp);
@@ -193,7 +197,7 @@ static void follow_path(struct audit *audit, struct emulation state)
         if (stated_at_call && (seen || (is_wrong && stated != stated_at_call)))
             return;
         if (seen) {
-            audit->is_void |= seen != frame;
+            audit->is_void |= (seen & ~LENGTH_MASK) != frame;
             return;
         }
 
@@ -233,6 +237,10 @@ static void follow_jump_tables(struct audit *audit)
 {
     for (uint64_t offset = 0;
          audit->stated_at_computed_jump && !audit->is_void && offset < audit->size;) {
+        uint32_t length = audit->auditor->seen.items[offset] & LENGTH_MASK;
+        offset += length;
+        if (length)
+            continue;
         struct emulation state = audit->at_computed_jump;
         struct emulation decoder = {.address = offset};
         uint64_t target;
