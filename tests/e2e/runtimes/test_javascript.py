@@ -67,6 +67,39 @@ def test_recursion_past_the_limit_keeps_its_innermost_frames(node, tmp_path):
     assert profile.stats["finished_in_kernel"] and not profile.stats["lost"]
 
 
+def test_nodes_own_functions_that_take_turns_in_one_place_keep_their_names(node, tmp_path):
+    script = """
+        function work() { for (let i = 0; i < 1e5; i++); }
+        function heard() { work(); }
+        function tried() { work(); }
+        function scoped() { work(); }
+        const emitter = new events.EventEmitter().on('turn', heard);
+        const resource = new async_hooks.AsyncResource('turn');
+        console.log();
+        process.stdin.once('data', () => {
+            for (let i = 0; i < 100; i++) {
+                emitter.emit('turn');
+                assert.doesNotThrow(tried);
+                resource.runInAsyncScope(scoped);
+                if (i % 25 == 0) gc();
+            }
+            console.log();
+        });"""
+
+    def once():
+        with waiting(*node, "--jitless", "--expose-gc", "-e", script) as target:
+            return record_until_done(tmp_path, target)
+
+    profile = record_enough(once, 1)
+    for *callers, callback in (("emit", "heard"), ("doesNotThrow", "getActual", "tried"),
+                               ("runInAsyncScope", "scoped")):
+        profile.assert_stacks(lambda sample: [
+            name.split(".")[-1] for name in function_names(sample)][-len(callers) - 3:] == [
+                "(anonymous)", *callers, callback, "work"],
+            both(has(callback), has("work")), WHOLE, 50)
+    assert profile.stats["finished_in_kernel"]
+
+
 def test_each_tier_has_its_lines(node, tmp_path):
     has_maglev = int(run(*node, "-p", "parseInt(process.versions.node)").stdout) >= 24
     unoptimized = ["--no-opt", *["--no-maglev"] * has_maglev]
