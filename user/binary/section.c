@@ -45,6 +45,7 @@ struct section {
     uint64_t first_damaged_block;
     uint64_t inflated_since_threshold;
     unsigned blocks_since_pause;
+    bool has_gone_back;
     const int64_t *deadline;
     bool is_out_of_time;
 
@@ -252,15 +253,17 @@ static uint8_t *make_writable(struct section *section, uint64_t block)
 
 static bool load_block(struct section *section, uint64_t wanted)
 {
+    section->has_gone_back |= wanted < section->next_block && section->next_block != UINT64_MAX;
     if (wanted >= section->first_damaged_block || section->is_out_of_time ||
         section->resident + BLOCK_SIZE > SECTION_MAX_RESIDENT || !seek_towards(section, wanted))
         return false;
-    /* Blocks on the way are kept while there is room. The others pass through the wanted one. */
+    /* Blocks on the way pass through the wanted one, unless reading is apt to come back to them. */
+    bool keeps_all = section->has_gone_back || section->compression == ZSTD;
     uint8_t *wanted_place = make_writable(section, wanted);
     while (section->next_block <= wanted) {
         uint64_t block = section->next_block;
-        bool is_kept = block == wanted ||
-                       (!section->is_present[block] && section->resident < section->trim_threshold);
+        bool is_kept = block == wanted || (keeps_all && !section->is_present[block] &&
+                                           section->resident < section->trim_threshold);
         uint8_t *place = is_kept && block != wanted ? make_writable(section, block) : wanted_place;
         if (!place || !inflate_next_block(section, place))
             return false;

@@ -84,6 +84,8 @@ static void look_up_all(struct naming_worker *worker, struct file_symbols *symbo
         if (worker->reply.body.count >= PART_SIZE) {
             send_reply(worker, NAMED_ADDRESSES);
             report_progress(worker, done, time_limit);
+            /* The addresses are in order, so most pages that were read are done with. */
+            file_symbols_trim(symbols, false);
         }
     }
     send_reply(worker, NAMING_DONE);
