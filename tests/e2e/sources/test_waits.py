@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 from support.recording import pid_namespace, record, record_enough, recording, waiting
-from support.stacks import has, incomplete, leads_to_a_root, own_functions, starts_with
+from support.stacks import (has, incomplete, is_unplaced, leads_to_a_root, own_functions,
+                            starts_with)
 from support.tools import compile_workload, run
 from support.waiting import wait_for_state, wait_until
 
@@ -19,9 +20,6 @@ def waits(tmp_path_factory):
 
 def labelled(**labels):
     return lambda sample: all(sample.labels.get(key) == value for key, value in labels.items())
-
-
-is_unplaced = incomplete("time that could not be placed")
 
 
 def nearest(truth, placed, unplaced):

@@ -1,6 +1,8 @@
 """What a true profile of each scene of the Go workloads looks like, on any machine and release."""
 import re
 
+from support.stacks import is_unplaced
+
 MAIN = ("runtime.main", "main.main", "workloads/cpu.RunScenes")
 
 # Below these, a goroutine that is just starting or ending has only frames that Go hides.
@@ -48,7 +50,9 @@ def has_true_root(sample):
 
 
 def check_roots(profile):
-    profile.assert_share(0.99, lambda sample: sample.whole)
+    # A wait whose end the kernel did not tell of has no stack to unwind, and may be a long one.
+    profile.assert_share(0.99, lambda sample: sample.whole, lambda sample: not is_unplaced(sample))
+    assert profile.share(is_unplaced) < 0.1
     assert_all(profile, is_go_code, has_true_root)
 
 

@@ -37,6 +37,9 @@ def incomplete(reason):
     return lambda sample: sample.names[-1] == f"[incomplete: {reason}]"
 
 
+is_unplaced = incomplete("time that could not be placed")
+
+
 def assert_works_in(profile, *path, share=0.95):
     """That much of the time is under the last of these functions, which the others call."""
     profile.assert_stacks(starts_with(*path), among=has(path[-1]))
