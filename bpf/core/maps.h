@@ -74,8 +74,6 @@ __u64 stack_epoch;
 __u32 current_generation;
 /* User space sets it while it looks at the ring every few milliseconds. */
 __u32 is_polled;
-/* Samples of this process wait for a worker, whose answer will bring user space to the ring. */
-__u32 awaited_pid;
 
 /* User space sets the number of entries of each. */
 #define SHARED_ARRAY(name, value_type)     \

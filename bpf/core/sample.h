@@ -88,9 +88,8 @@ GLOBAL int send_sample(__u32 slot, __u32 outcome)
         send_title_of_young_fork(walk);
 
     /* A miss is urgent: its process may be about to exit, and more will miss until it is filled. */
-    int is_urgent = (sample->outcome == WALK_MISSED && !walk->needs_leaf_registers &&
-                     sample->pid != READ_ONCE(awaited_pid)) ||
-                    is_ring_filling();
+    int is_urgent =
+        (sample->outcome == WALK_MISSED && !walk->needs_leaf_registers) || is_ring_filling();
     /* So are new frames of generated code, which only the running process can name. */
     if (walk->has_generated_frames && (sample->user_frame_count || sample->outcome == WALK_MISSED))
         is_urgent = !READ_ONCE(is_polled) || is_ring_filling();

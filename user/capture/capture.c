@@ -143,14 +143,6 @@ static void follow_runtimes(struct capture *capture)
     programs_destroy(previous);
 }
 
-/* Returns whether some misses may have been sent without a wake-up that will not now come. */
-static bool name_awaited_process(struct capture *capture)
-{
-    uint32_t pid = waiting_samples_steady_pid(&capture->pipeline.waiting);
-    uint32_t previous = __atomic_exchange_n(capture->maps.awaited_pid, pid, __ATOMIC_SEQ_CST);
-    return previous && previous != pid;
-}
-
 /* Returns when it should be called again at the latest. */
 static int64_t do_rounds(struct capture *capture)
 {
@@ -178,7 +170,7 @@ static int64_t do_rounds(struct capture *capture)
     int64_t pause = pipeline_has_jobs(pipeline) ? WORKER_TICK : DRAIN_INTERVAL;
     struct stack_counts stacks = {pipeline->new_stacks, pipeline->stats.by_end[STACK_CODE_GONE]};
     int64_t until_poll = polling_pause(&capture->polling, &capture->maps, stacks, now);
-    pause = name_awaited_process(capture) ? 0 : MIN(pause, until_poll);
+    pause = MIN(pause, until_poll);
     return MIN(MIN(now + pause, deadline), capture->reopen_at);
 }
 

@@ -22,7 +22,6 @@ struct kernel_maps {
     __u64 *stack_epoch;
     __u32 *current_generation;
     __u32 *is_polled;
-    __u32 *awaited_pid;
     struct known_interpreters *known_interpreters;
     VECTOR(struct iovec) views;
 

@@ -243,7 +243,6 @@ static int open_maps(const struct programs_bpf *skeleton, const struct capture_t
     maps->stack_epoch = &variables->stack_epoch;
     maps->current_generation = &variables->current_generation;
     maps->is_polled = &variables->is_polled;
-    maps->awaited_pid = &variables->awaited_pid;
     for (uint32_t slot = 0; targets->has_cpus && slot + 1 < maps->sizes.slots; slot++)
         maps->counters[slot].is_left_out =
             !cpu_list_has(&targets->cpus, slot / maps->sizes.slots_per_cpu);

@@ -5,10 +5,6 @@
 /* However many answers it gets: the mappings of its moment are kept meanwhile. */
 #define LONGEST_STAY (60 * SECOND)
 
-enum {
-    STEADY_RUN = 4
-};
-
 static void destroy(struct waiting_sample *waiter)
 {
     raw_sample_deinit(&waiter->sample);
@@ -64,16 +60,4 @@ int64_t waiting_samples_earliest(const struct waiting_samples *waiting)
     vector_for_each(waiter, &waiting->queue)
         earliest = MIN(earliest, (int64_t)(*waiter)->sample.record->header.time);
     return earliest;
-}
-
-pid_t waiting_samples_steady_pid(const struct waiting_samples *waiting)
-{
-    size_t count = waiting->queue.count;
-    if (count < STEADY_RUN)
-        return 0;
-    uint32_t pid = waiting->queue.items[count - 1]->sample.record->pid;
-    for (size_t i = count - STEADY_RUN; i < count; i++)
-        if (waiting->queue.items[i]->sample.record->pid != pid)
-            return 0;
-    return (pid_t)pid;
 }

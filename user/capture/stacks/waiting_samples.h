@@ -39,9 +39,6 @@ void waiting_samples_retry(struct waiting_samples *waiting, int64_t end_those_be
 /* The earliest moment that any is a sample of, or FOREVER. */
 int64_t waiting_samples_earliest(const struct waiting_samples *waiting);
 
-/* The process whose samples the last few all are, which is then not a brief one; or 0. */
-pid_t waiting_samples_steady_pid(const struct waiting_samples *waiting);
-
 /* When the oldest began to wait, or FOREVER. */
 static inline int64_t waiting_samples_since(const struct waiting_samples *waiting)
 {
