@@ -68,6 +68,7 @@ struct v8_scratch {
     __u64 builtins_size; /* 0 unless the process is attached */
     __u64 last_caller;   /* which the walk has stepped over */
     __u64 is_lasting;    /* the memo's function is Node.js's own */
+    __u64 own_script;    /* the last that was found to be the program's, and not Node.js's */
     struct v8_memo memo;
 };
 

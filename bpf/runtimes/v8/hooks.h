@@ -23,7 +23,21 @@ INLINE void v8_read(struct v8_walker *walker, __u64 address, void *bytes, __u32 
     bpf_probe_read_user(bytes, size, (void *)address);
 }
 
-GLOBAL int v8_find_identity(__u32 slot, __u64 key);
+INLINE __u32 v8_type_in_map(struct v8_walker *walker, __u64 map);
+INLINE void v8_note_function(struct v8_walker *walker);
+
+#include "bpf/runtimes/v8/steps.h"
+
+/* The type may be stale. But only that of bytecodes matters here, and their map never moves. */
+INLINE __u32 v8_type_in_map(struct v8_walker *walker, __u64 map)
+{
+    __u32 type = recall(walker->walk, mix(1, map));
+    if (!type)
+        remember(walker->walk, mix(1, map), type = v8_read_type(walker, map));
+    return type;
+}
+
+GLOBAL int v8_remember_if_lasting(__u32 slot, __u64 key);
 
 /*
  * A function that is freed often leaves all its places to the next of its kind, so its identity is
@@ -33,18 +47,20 @@ GLOBAL int v8_find_identity(__u32 slot, __u64 key);
 INLINE void v8_note_function(struct v8_walker *walker)
 {
     struct v8_memo *memo = walker->memo;
+    struct v8_scratch *scratch = &walker->walk->runtimes.v8;
     struct {
         __u64 shared, context, feedback_cell;
     } closure;
     v8_read(walker, memo->closure - 1 + walker->vm->shared_offset, &closure, sizeof(closure));
     memo->shared = closure.shared;
     __u64 key = mix(mix(closure.shared, closure.feedback_cell), walker->at->address);
-    walker->walk->runtimes.v8.is_lasting = memo->identity = recall(walker->walk, key);
-    if (!memo->identity)
-        v8_find_identity(walker->slot, key);
+    scratch->is_lasting = memo->identity = recall(walker->walk, key);
+    if (memo->identity)
+        return;
+    memo->identity = v8_identify(walker, memo->shared);
+    if (!walker->at->is_exact && memo->script_id && memo->script != scratch->own_script)
+        v8_remember_if_lasting(walker->slot, key);
 }
-
-#include "bpf/runtimes/v8/steps.h"
 
 #define V8_MOST_COPIED_CLOSURES 128
 #define V8_REPEATS_AT_ONCE 24
@@ -80,7 +96,7 @@ INLINE void v8_begin(struct walk *walk, const struct v8_process *process)
     struct v8_scratch *scratch = &walk->runtimes.v8;
     scratch->builtins_size = 0;
     if (process)
-        *scratch = (struct v8_scratch){process->builtins, process->builtins_size, 0, 0, {}};
+        *scratch = (struct v8_scratch){process->builtins, .builtins_size = process->builtins_size};
 }
 
 INLINE int v8_claims(const struct walk *walk, int is_generated)
@@ -107,13 +123,13 @@ INLINE int v8_is_script_lasting(struct v8_walker *walker)
     return answer - 1;
 }
 
-GLOBAL int v8_find_identity(__u32 slot, __u64 key)
+GLOBAL int v8_remember_if_lasting(__u32 slot, __u64 key)
 {
     V8_WALKER(walker, 0);
-    struct v8_memo *memo = walker.memo;
-    memo->identity = v8_identify(&walker, memo->shared);
-    if (!walk->at.is_exact && memo->script_id && v8_is_script_lasting(&walker))
-        remember(walk, key, memo->identity);
+    if (v8_is_script_lasting(&walker))
+        remember(walk, key, walker.memo->identity);
+    else
+        walk->runtimes.v8.own_script = walker.memo->script;
     return 0;
 }
 

@@ -5,6 +5,7 @@
  *
  *   v8_stack(walker, address)              a word of the stack as it was at the sample, or 0
  *   v8_read(walker, address, bytes, size)  anything else, or zeroes
+ *   v8_type_in_map(walker, map)            v8_read_type, which it may remember
  *   v8_note_function(walker)               sets the memo's `shared` and `identity` by its `closure`
  */
 #pragma once
@@ -52,10 +53,15 @@ V8_SHARED __u64 v8_word(struct v8_walker *walker, __u64 address)
     return word;
 }
 
+V8_SHARED __u32 v8_read_type(struct v8_walker *walker, __u64 map)
+{
+    return (__u16)v8_word(walker, map - 1 + V8_TYPE_OFFSET);
+}
+
 V8_SHARED __u32 v8_type_of(struct v8_walker *walker, __u64 object)
 {
     __u64 map = v8_is_reference(object) ? v8_word(walker, object - 1) : 0;
-    return v8_is_reference(map) ? (__u16)v8_word(walker, map - 1 + V8_TYPE_OFFSET) : ~0U;
+    return v8_is_reference(map) ? v8_type_in_map(walker, map) : ~0U;
 }
 
 V8_SHARED __u64 v8_register(const struct walk_position *at, __u32 number)

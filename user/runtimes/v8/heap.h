@@ -26,9 +26,15 @@ static inline void v8_read(struct v8_walker *walker, uint64_t address, void *byt
     target_memory_peek(walker->memory, address, bytes, size);
 }
 
+static inline uint32_t v8_type_in_map(struct v8_walker *walker, uint64_t map);
 static inline void v8_note_function(struct v8_walker *walker);
 
 #include "bpf/runtimes/v8/steps.h"
+
+static inline uint32_t v8_type_in_map(struct v8_walker *walker, uint64_t map)
+{
+    return v8_read_type(walker, map);
+}
 
 static inline void v8_note_function(struct v8_walker *walker)
 {
