@@ -66,22 +66,12 @@ static void keep_stated(uint64_t start, uint64_t end, const struct rule *rule, v
     vector_push((ranged_rules *)stated, {start, end, *rule});
 }
 
-static bool is_frameless(const struct rule *rule)
-{
-    return rule->cfa_register == REGISTER_SP && rule->cfa_offset == CALL_PUSHES;
-}
-
-/* Rules that say nothing at all, or nothing of an epilogue although the function ends in one. */
+/* Rules that say nothing at all, or that leave out the epilogue at the function's end. */
 static bool looks_careless(const struct checked_rules *rules)
 {
-    bool has_had_frame = false;
-    vector_for_each(stated, &rules->stated) {
-        if (has_had_frame && is_frameless(&stated->rule))
-            return false;
-        has_had_frame |= !is_frameless(&stated->rule);
-    }
+    const struct rule *last = &rules->stated.items[rules->stated.count - 1].rule;
     return rules->stated.count == 1 ||
-           (has_had_frame &&
+           ((last->cfa_register != REGISTER_SP || last->cfa_offset != CALL_PUSHES) &&
             arch_is_return(binary_bytes_at(rules->binary, rules->end - RETURN_SIZE)));
 }
 
