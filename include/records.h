@@ -38,6 +38,8 @@ struct settings {
     __u32 cgroup_count;
     __u32 name_count;
     __u32 pid_namespace; /* its inode, or 0 for the machine's own */
+    __u32 namespace_device;
+    __u32 has_typed_task; /* see bpf/core/current_task.h */
     __u32 id_filter;
     __u32 follows_children;
     __u32 wants_user_stack;

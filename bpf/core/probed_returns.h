@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/core/arch.h"
-#include "bpf/core/maps.h"
+#include "bpf/core/current_task.h"
 
 #define LONGEST_INSTRUCTION 16
 
@@ -22,17 +22,12 @@ INLINE int may_have_just_trapped(const struct walk *walk, __u64 address)
  * A probed instruction runs from a copy in a page of the kernel's, so this puts the thread back at
  * the original. It fails for the rest of that page, which is what a probed function returns to.
  */
-GLOBAL int leave_probes_page(__u32 slot)
+INLINE int leave_probes_page(struct walk *walk, struct uprobe_task *probed)
 {
-    struct walk *walk = walk_of(slot);
-    struct task_struct *task = walk ? walk->task : NULL;
-    if (!bpf_core_field_exists(task->utask) || !walk)
-        return 1;
-    struct uprobe_task *probed = BPF_CORE_READ(task, utask);
+    struct task_struct *task = walk->task;
     __u64 address = program_counter(&walk->saved);
-    walk->miss.may_have_trapped = probed && may_have_just_trapped(walk, address);
-    if (!probed ||
-        address - BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr) >= settings.page_size)
+    walk->miss.may_have_trapped = may_have_just_trapped(walk, address);
+    if (address - BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr) >= settings.page_size)
         return 1;
     __u64 progress = address - BPF_CORE_READ(probed, xol_vaddr);
     if (progress >= LONGEST_INSTRUCTION)
@@ -41,19 +36,13 @@ GLOBAL int leave_probes_page(__u32 slot)
     return 1;
 }
 
-GLOBAL int read_probed_returns(__u32 slot)
+INLINE void read_probed_returns(struct walk *walk, struct uprobe_task *probed)
 {
-    struct walk *walk = walk_of(slot);
-    if (!walk)
-        return 0;
     struct task_struct *task = walk->task;
     struct probed_returns *returns = &walk->miss.returns;
-    returns->trampoline = 0;
-    struct uprobe_task *probed =
-        bpf_core_field_exists(task->utask) ? BPF_CORE_READ(task, utask) : NULL;
-    struct return_instance *instance = probed ? BPF_CORE_READ(probed, return_instances) : NULL;
-    if (!bpf_core_field_exists(task->utask) || !instance)
-        return 0;
+    struct return_instance *instance = BPF_CORE_READ(probed, return_instances);
+    if (!instance)
+        return;
     returns->trampoline = BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr);
     for (int i = 0; i < MAX_PROBED_RETURNS; i++) {
         returns->callers[i].sp = instance ? BPF_CORE_READ(instance, stack) + CALL_PUSHES : 0;
@@ -62,7 +51,23 @@ GLOBAL int read_probed_returns(__u32 slot)
         returns->callers[i].address = BPF_CORE_READ(instance, orig_ret_vaddr);
         instance = BPF_CORE_READ(instance, next);
     }
-    return 0;
+}
+
+INLINE int has_met_probes(struct task_struct *readable)
+{
+    return bpf_core_field_exists(readable->utask) && FIELD(readable, utask);
+}
+
+/* Fails as leave_probes_page does. */
+GLOBAL int undo_probes(__u32 slot)
+{
+    struct walk *walk = walk_of(slot);
+    struct task_struct *task = walk ? walk->task : NULL;
+    if (!bpf_core_field_exists(task->utask) || !walk)
+        return 1;
+    struct uprobe_task *probed = BPF_CORE_READ(task, utask);
+    read_probed_returns(walk, probed);
+    return leave_probes_page(walk, probed);
 }
 
 GLOBAL int pass_probed_return(__u32 slot)

@@ -58,7 +58,7 @@ GLOBAL int is_target_here(__u32 trigger_slot)
         !settings.user_count && !settings.has_refusals)
         return 1;
     struct sample_record who;
-    return identify_target((struct task_struct *)bpf_get_current_task(), &who);
+    return identify_current_target((struct task_struct *)bpf_get_current_task(), &who);
 }
 
 /*
@@ -99,7 +99,7 @@ INLINE struct walk *begin_claimed_sample(enum trigger_id trigger)
     struct walk *walk = slot < 0 ? NULL : walk_of(slot);
     if (!walk)
         return NULL;
-    if (!identify_target(task, &walk->sample)) {
+    if (!identify_current_target(task, &walk->sample)) {
         release_slot(slot);
         return NULL;
     }

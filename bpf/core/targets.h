@@ -1,7 +1,7 @@
 /* Who a task is in the profiler's namespace, and whether it is a target. */
 #pragma once
 
-#include "bpf/core/maps.h"
+#include "bpf/core/current_task.h"
 
 #define MAX_NESTING 32
 
@@ -114,36 +114,82 @@ INLINE int may_be_target(void)
     return is_listed(settings.id_filter == FILTER_PIDS ? ids >> 32 : ids);
 }
 
-/* Fills in who the task is, as far as it takes to tell whether it is a target. */
-INLINE int identify_target(struct task_struct *task, struct sample_record *sample)
+INLINE int is_chosen_pid(__u32 pid)
+{
+    return (pid || !settings.pid_namespace) &&
+           (settings.id_filter != FILTER_PIDS || is_listed(pid));
+}
+
+INLINE int is_chosen_tid(__u32 tid)
+{
+    return settings.id_filter != FILTER_TIDS || is_listed(tid);
+}
+
+/* These two give whether the IDs are chosen ones. */
+INLINE int read_ids(struct task_struct *task, struct sample_record *sample)
 {
     struct task_struct *leader = BPF_CORE_READ(task, group_leader);
     sample->pid = visible_id((__u64)leader);
-    if (settings.pid_namespace && !sample->pid)
-        return 0;
-    if (settings.id_filter == FILTER_PIDS && !is_listed(sample->pid))
+    if (!is_chosen_pid(sample->pid))
         return 0;
     sample->tid = task == leader ? sample->pid : visible_id((__u64)task);
-    if (settings.id_filter == FILTER_TIDS && !is_listed(sample->tid))
-        return 0;
+    return is_chosen_tid(sample->tid);
+}
 
-    sample->user = BPF_CORE_READ(task, real_cred, euid.val);
-    if (is_refused(sample->pid) || (settings.user_count && !is_chosen_user(sample->user)))
-        return 0;
+INLINE int read_current_ids(struct task_struct *task, struct sample_record *sample)
+{
+    __u64 both = 0;
+    /* The second helper answers only for a task whose own namespace is the profiler's. */
+    if (!settings.pid_namespace)
+        both = bpf_get_current_pid_tgid();
+    else if (bpf_get_ns_current_pid_tgid(settings.namespace_device, settings.pid_namespace,
+                                         (void *)&both, sizeof(both)) != 0)
+        return read_ids(task, sample);
+    sample->pid = both >> 32;
+    sample->tid = both;
+    return is_chosen_pid(sample->pid) && is_chosen_tid(sample->tid);
+}
 
-    struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
-    if (settings.cgroup_count && !is_under_chosen_cgroup((__u64)cgroup))
+/* For a task whose IDs and user are in the sample. Fills in its names, if it gets that far. */
+INLINE int passes_other_filters(struct task_struct *task, struct sample_record *sample)
+{
+    if (is_refused(sample->pid) || (settings.user_count && !is_chosen_user(sample->user)) ||
+        (settings.cgroup_count &&
+         !is_under_chosen_cgroup((__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp))))
         return 0;
-    sample->cgroup = BPF_CORE_READ(cgroup, kn, id);
-
     read_name(task, sample->thread_name);
-    if (task == leader)
+    if (sample->tid == sample->pid)
         __builtin_memcpy(sample->process_name, sample->thread_name, TASK_NAME_SIZE);
     else
-        read_name(leader, sample->process_name);
+        read_name(BPF_CORE_READ(task, group_leader), sample->process_name);
     return !settings.name_count ||
            is_chosen_name(sample->process_name[0], sample->process_name[1]) ||
            is_chosen_name(sample->thread_name[0], sample->thread_name[1]);
+}
+
+/* Fills in who the task is, as far as it takes to tell whether it is a target. */
+INLINE int identify_target(struct task_struct *task, struct sample_record *sample)
+{
+    if (!read_ids(task, sample))
+        return 0;
+    sample->user = BPF_CORE_READ(task, real_cred, euid.val);
+    sample->cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
+    return passes_other_filters(task, sample);
+}
+
+/* The same at less cost, where `task` is the current one. */
+INLINE int identify_current_target(struct task_struct *task, struct sample_record *sample)
+{
+    if (!read_current_ids(task, sample))
+        return 0;
+    struct task_struct *readable = readable_task();
+    const struct cred *credentials = FIELD(readable, real_cred);
+    sample->user = FIELD(credentials, euid.val);
+    struct css_set *cgroups = FIELD(readable, cgroups);
+    struct cgroup *cgroup = FIELD(cgroups, dfl_cgrp);
+    struct kernfs_node *node = FIELD(cgroup, kn);
+    sample->cgroup = FIELD(node, id);
+    return passes_other_filters(task, sample);
 }
 
 /* A new task's ID is listed if it is followed, and struck off if it only reuses a target's. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/core/arch.h"
+#include "bpf/core/current_task.h"
 #include "bpf/core/frameless.h"
 #include "bpf/core/lookup.h"
 #include "bpf/core/miss.h"
@@ -90,12 +91,13 @@ GLOBAL int walk_all_frames(__u32 slot)
 }
 
 /* The start time tells a reused PID from its last owner, and the exec count a new program. */
-INLINE const struct space *find_space(struct walk *walk)
+INLINE const struct space *find_space(struct walk *walk, struct task_struct *readable)
 {
-    struct task_struct *task = walk->task;
-    walk->miss.start_time = BPF_CORE_READ(task, group_leader, start_time);
-    walk->miss.exec_count = BPF_CORE_READ(task, self_exec_id);
-    walk->sample.code_pages = BPF_CORE_READ(task, mm, exec_vm);
+    struct task_struct *leader = FIELD(readable, group_leader);
+    struct mm_struct *memory = FIELD(readable, mm);
+    walk->miss.start_time = FIELD(leader, start_time);
+    walk->miss.exec_count = FIELD(readable, self_exec_id);
+    walk->sample.code_pages = FIELD(memory, exec_vm);
     const __u32 *index = bpf_map_lookup_elem(&space_by_pid, &walk->sample.pid);
     if (!index)
         return NULL;
@@ -116,7 +118,10 @@ GLOBAL int walk_user_stack(__u32 slot)
     struct walk *walk = walk_of(slot);
     if (!walk)
         return WALK_NO_USER_STACK;
-    if (!leave_probes_page(slot))
+    struct task_struct *readable = readable_task();
+    walk->miss.may_have_trapped = 0;
+    walk->miss.returns.trampoline = 0;
+    if (has_met_probes(readable) && !undo_probes(slot))
         return WALK_IN_RETURN_PROBE;
     walk->first_user_frame = walk->sample.kernel_frame_count;
     position_at_leaf(&walk->saved, &walk->at);
@@ -133,9 +138,8 @@ GLOBAL int walk_user_stack(__u32 slot)
     walk->needs_leaf_registers = 0;
     walk->has_changed_stack = 0;
     walk->window_size = 0;
-    read_probed_returns(slot);
 
-    const struct space *space = find_space(walk);
+    const struct space *space = find_space(walk, readable);
     runtimes_begin(walk, space);
     int outcome = space ? walk_all_frames(slot) : WALK_MISSED;
     if (space &&

@@ -23,7 +23,8 @@ INLINE void count_skipped_ticks(__u32 slot, struct task_struct *task, __u64 now)
     __u64 period = counted ? READ_ONCE(counted->tick_period) : 0;
     if (!period)
         return;
-    __u64 switches = BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
+    struct task_struct *readable = readable_task();
+    __u64 switches = FIELD(readable, nvcsw) + FIELD(readable, nivcsw);
     __u64 turn = mix(mix((__u64)task, switches), period);
     __u64 ticks = (now - counted->last_tick_at + period / 2) / period;
     if (turn == counted->last_tick_turn && ticks > 1)
@@ -41,7 +42,7 @@ int clock_on_tick(struct bpf_perf_event_data *context)
     __u32 slot = slot_on_this_cpu(TRIGGER_clock);
     struct task_struct *task = (struct task_struct *)bpf_get_current_task();
     struct walk *walk = walk_of(slot);
-    if (!walk || !identify_target(task, &walk->sample))
+    if (!walk || !identify_current_target(task, &walk->sample))
         return 0;
     if (walk->sample.pid)
         count_skipped_ticks(slot, task, now);

@@ -27,7 +27,7 @@ INLINE int sample_waker(void *context, __u32 woken_tid, __u64 now)
     struct task_struct *task = (struct task_struct *)bpf_get_current_task();
     if (!walk)
         return 0;
-    int is_target = identify_target(task, &walk->sample);
+    int is_target = identify_current_target(task, &walk->sample);
     if (!is_target)
         identify_other(task, &walk->sample);
     begin_sample(walk, TRIGGER_wakers, slot, task, now);

@@ -7,6 +7,8 @@ import pytest
 from support.recording import pid_namespace, record, record_waiting, recording, waiting
 from support.stacks import assert_works_in, has, starts_with
 from support.targets import CONTAINER, record_namespace, values
+from support.tools import run
+from support.waiting import wait_until
 
 
 def test_whole_machine_in_a_namespace_is_that_namespace(tmp_path, lives, programs):
@@ -61,6 +63,20 @@ def test_by_thread(tmp_path, lives):
     profile.assert_share(0.95, has("second_work"))
     profile.assert_stacks(lambda sample: sample.calls("start_thread", "second_thread",
                                                       "second_work"), has("second_work"))
+
+
+@pytest.mark.parametrize("nesting", [(), ("unshare", "--pid", "--fork")], ids=["same", "inner"])
+def test_threads_have_the_numbers_of_the_profilers_namespace(tmp_path, lives, nesting):
+    with (pid_namespace() as inside,
+          waiting(*inside, *nesting, lives, "two_threads", 200) as workload):
+        path = wait_until(lambda: run(*inside, "sh", "-c", "grep -lx second /proc/*/task/*/comm",
+                                      status=None).stdout)
+        pid, tid = map(int, path.split("/")[2:5:2])
+        with recording(tmp_path, "-t", tid, under=inside) as recorder:
+            workload.go()
+            profile = recorder.finish()
+    assert values(profile, "tid") == {tid} and values(profile, "pid") == {pid}
+    assert values(profile, "thread") == {"second"} and values(profile, "process") == {"lives"}
 
 
 def test_several_processes_and_no_others(tmp_path, lives):

@@ -47,8 +47,10 @@ static int set_filters(struct settings *settings, const struct capture_targets *
                        struct error *error)
 {
     struct stat namespace;
-    if (stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != INITIAL_PID_NAMESPACE)
+    if (stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != INITIAL_PID_NAMESPACE) {
         settings->pid_namespace = namespace.st_ino;
+        settings->namespace_device = namespace.st_dev;
+    }
     settings->id_filter = targets->pids.count   ? FILTER_PIDS
                           : targets->tids.count ? FILTER_TIDS
                                                 : FILTER_NO_IDS;
@@ -94,6 +96,10 @@ static int choose_settings(struct settings *settings, const struct capture_optio
         settings->slot_of_trigger[(*trigger)->id] = slot;
         slot += sizes_slots_of(*trigger);
     }
+    /* The verifier checks such reads against the kernel's own types. */
+    settings->has_typed_task =
+        access(KERNEL_BTF_PATH, F_OK) == 0 &&
+        libbpf_probe_bpf_helper(BPF_PROG_TYPE_PERF_EVENT, BPF_FUNC_get_current_task_btf, NULL) > 0;
     settings->has_probe_links = probes_are_wanted(options) && uprobes_have_links();
     return set_filters(settings, &options->targets, error);
 }
