@@ -179,6 +179,10 @@ static const struct cfi_function *find_in(struct source *source, uint64_t addres
     size_t count = count_up_to(source, address);
     if (count < source->count)
         *next_start = MIN(*next_start, MAX(entry_at(source, count).start, address + 1));
+    /* Most often the following functions are next, and their entries can lie anywhere. */
+    if (count + 2 < source->count)
+        __builtin_prefetch(
+            span_from(source->section.bytes, entry_at(source, count + 2).offset).data);
     struct cfi_function *function = &source->function;
     bool is_found = count && (count == source->last_count ||
                               cfi_read_function(&source->section,

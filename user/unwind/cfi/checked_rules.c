@@ -103,6 +103,8 @@ static void load_function(struct checked_rules *rules, uint64_t start, uint64_t 
     rules->start = start;
     rules->end = end;
     rules->stated.count = rules->auditor.corrections.count = 0;
+    /* looks_careless would otherwise wait for memory about as long as converting takes. */
+    __builtin_prefetch(binary_bytes_at(rules->binary, end - RETURN_SIZE).data);
     if (end - start <= AUDIT_LARGEST_FUNCTION)
         cfi_visit_rows(rules->cfi, start, end, convert_row,
                        &(struct visit){rules, keep_stated, &rules->stated});
