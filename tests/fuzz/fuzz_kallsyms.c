@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     CLEANUP(kallsyms_deinit) struct kallsyms symbols = {0};
     kallsyms_read_start(&symbols, descriptor);
     kallsyms_read_module_extents(descriptor, &extents);
-    kallsyms_read(&symbols, descriptor, &extents);
+    kallsyms_read(&symbols, descriptor, &extents, true);
     for (size_t i = 0; i < symbols.functions.ranges.count && i < 64; i++) {
         struct kallsyms_function function;
         if (!kallsyms_find(&symbols, symbols.functions.ranges.items[i].start, &function) ||

@@ -144,6 +144,35 @@ TEST(recordings_add_up_in_one_profile)
     namer_destroy(namer);
 }
 
+static void assert_main_is_named(struct namer *namer, struct recording *recording, bool is_draft)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    init_profile(&profile);
+    recording->is_draft = is_draft;
+    assert_int_equal(namer_add(namer, recording, &profile), 0);
+    uint32_t stack = profile_sample(&profile, 0)->stack;
+    AUTO_FREE char *names = describe_stack(&profile, stack);
+    assert_string_equal(names, "libgone.so+0x1a2b0;[unknown];main;[incomplete: test];");
+    const struct profile_location *in_main =
+        profile_location(&profile, profile_stack(&profile, stack).locations[2]);
+    unsigned flags = profile_mapping(&profile, in_main->mapping)->flags;
+    assert_int_equal((flags & MAPPING_HAS_LINE_NUMBERS) != 0, !is_draft);
+    assert_true(is_draft || in_main->lines[0].line);
+}
+
+/* A draft that claimed to have lines would keep `symbolize` from adding them. */
+TEST(a_draft_neither_claims_lines_nor_costs_a_later_profile_its_own)
+{
+    struct namer *namer = namer_create(&(struct naming_options){0});
+    struct recording *recording = record_mixed_stack();
+    for (int i = 0; i < 2; i++) {
+        assert_main_is_named(namer, recording, true);
+        assert_main_is_named(namer, recording, false);
+    }
+    recording_destroy(recording);
+    namer_destroy(namer);
+}
+
 TEST(timed_samples_get_unix_times)
 {
     struct namer *namer = namer_create(&(struct naming_options){.level = NAMING_NONE});
@@ -252,6 +281,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(recordings_add_up_in_one_profile),
+        cmocka_unit_test(a_draft_neither_claims_lines_nor_costs_a_later_profile_its_own),
         cmocka_unit_test(timed_samples_get_unix_times),
         cmocka_unit_test(a_runtimes_frame_keeps_its_calls_and_a_sample_all_its_values),
         cmocka_unit_test(many_binaries_pin_few_descriptors),

@@ -28,7 +28,7 @@ TEST(a_kernel_function_ends_where_its_text_does)
     kallsyms_read_module_extents(modules, &extents);
     range_index_add(&extents, 0x5000, 0x5020, 0);
     CLEANUP(kallsyms_deinit) struct kallsyms symbols = {0};
-    kallsyms_read(&symbols, list, &extents);
+    kallsyms_read(&symbols, list, &extents, true);
 
     assert_kernel_name(&symbols, 0xfff, "/");
     assert_kernel_name(&symbols, 0x1000, "/startup");
@@ -44,11 +44,22 @@ TEST(a_kernel_function_ends_where_its_text_does)
     assert_kernel_name(&symbols, 0xb000, "/");
 }
 
+TEST(the_kernels_own_functions_can_be_left_out)
+{
+    AUTO_CLOSE int list = text_file("1000 T _stext\n1110 T read\n1400 T _etext\n"
+                                    "9040 t send\t[dummy]\n9000 t open\t[dummy]\n");
+    CLEANUP(kallsyms_deinit) struct kallsyms symbols = {0};
+    kallsyms_read(&symbols, list, &(struct range_index){0}, false);
+    assert_kernel_name(&symbols, 0x1110, "/");
+    assert_kernel_name(&symbols, 0x903f, "dummy/open");
+    assert_kernel_name(&symbols, 0x9040, "dummy/send");
+}
+
 TEST(hidden_kernel_addresses_name_nothing)
 {
     AUTO_CLOSE int list = text_file("0000 T _stext\n0000 t startup\n");
     CLEANUP(kallsyms_deinit) struct kallsyms symbols = {0};
-    kallsyms_read(&symbols, list, &(struct range_index){0});
+    kallsyms_read(&symbols, list, &(struct range_index){0}, true);
     assert_int_equal(symbols.text_start, 0);
     assert_kernel_name(&symbols, 0, "/");
 }
@@ -125,6 +136,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_kernel_function_ends_where_its_text_does),
+        cmocka_unit_test(the_kernels_own_functions_can_be_left_out),
         cmocka_unit_test(hidden_kernel_addresses_name_nothing),
         cmocka_unit_test(a_perf_map_is_read_as_it_grows_and_its_last_line_wins),
         cmocka_unit_test(a_huge_perf_map_keeps_its_newest_lines),

@@ -13,6 +13,8 @@ static void copy_tables(struct recording *draft, const struct recording *recordi
     copy_all(&draft->calls, &recording->calls);
     copy_all(&draft->variables, &recording->variables);
     copy_all(&draft->label_sets, &recording->label_sets);
+    vector_append(&draft->kernel_symbols, recording->kernel_symbols.items,
+                  recording->kernel_symbols.count);
     vector_for_each(process, &recording->processes) {
         root_retain(process->root);
         vector_push(&draft->processes, *process);

@@ -37,7 +37,6 @@ struct session {
     bool awaits_runtimes;
     bool has_started;
     struct namer *namer;
-    struct namer *draft_namer; /* NULL until it is needed */
     struct owners *owners;
     struct launch launch;
     struct survivors survivors;
@@ -48,21 +47,18 @@ struct session {
     bool has_stopped;
     bool was_signalled;
     struct drafted_values drafted;
+    bool is_drafting;
     int64_t naming_ends_at;
     bool has_cut_naming;
     size_t exited_targets; /* they are waited for one after another */
     int target_exit;       /* a pidfd of the next, or -1 */
 };
 
-static bool should_stop_drafting(void *context)
-{
-    const struct session *session = context;
-    return signals_have_come(session->signals);
-}
-
 static bool should_stop_naming(void *context)
 {
     struct session *session = context;
+    if (session->is_drafting)
+        return signals_have_come(session->signals);
     if (session->has_stopped && session->naming_ends_at == FOREVER && signals_have_interrupt())
         session->naming_ends_at = clock_read(CLOCK_MONOTONIC) + NAMING_GRACE;
     bool is_too_late = clock_read(CLOCK_MONOTONIC) > session->naming_ends_at;
@@ -280,8 +276,9 @@ static void add_recording(struct session *session, struct recording *recording, 
         profile->time = recording->start + recording->unix_offset;
     if (lengthens)
         profile->duration += recording->end - recording->start;
+    session->is_drafting = recording->is_draft;
     if (lengthens || interner_count(&recording->samples))
-        namer_add(recording->is_draft ? session->draft_namer : session->namer, recording, profile);
+        namer_add(session->namer, recording, profile);
     vector_for_each(comment, &recording->comments)
         vector_push(&profile->comments,
                     profile_add_string(profile, interner_data(&recording->strings, *comment)));
@@ -311,15 +308,6 @@ bool session_draft(struct session *session, bool starts_afresh, struct profile *
         return false;
     if (starts_afresh)
         vector_deinit(&session->drafted.values);
-    if (!session->draft_namer) {
-        /* Few drafts are ever read, and DWARF would be most of what they cost. */
-        struct naming_options naming = session->options->naming;
-        naming.level = MAX(naming.level, NAMING_NAMES);
-        naming.use_debuginfod = false;
-        naming.should_stop = should_stop_drafting;
-        naming.stop_context = session;
-        session->draft_namer = namer_create(&naming);
-    }
     add_recording(session, capture_draft(session->capture, &session->drafted), true, profile);
     return true;
 }
@@ -328,7 +316,6 @@ void session_stop(struct session *session)
 {
     bool is_running = session->launch.pid && !has_exited(session, session->launch.pid, true);
     session->is_over = true;
-    namer_destroy(TAKE(session->draft_namer, NULL));
     for (enum runtime_id id = 0; id < RUNTIME_COUNT; id++)
         if (session->of_runtimes[id])
             observation_ask_to_stop(session->of_runtimes[id]);
@@ -397,7 +384,6 @@ int session_finish(struct session *session)
         log_error("%s", error.message);
     int status = launch_wait(&session->launch) ?: has_failed;
     vector_deinit(&session->drafted.values);
-    namer_destroy(session->draft_namer);
     namer_destroy(session->namer);
     owners_destroy(session->owners);
     urgency_stop();

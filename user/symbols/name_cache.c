@@ -4,7 +4,8 @@
 
 struct cached_address {
     uint32_t first_frame;
-    uint32_t frame_count : 31;
+    uint32_t frame_count : 30;
+    uint32_t is_draft : 1;
     uint32_t is_named : 1;
 };
 
@@ -67,12 +68,13 @@ const char *name_cache_demangled(const struct name_cache *cache, uint32_t symbol
 }
 
 void name_cache_put(struct name_cache *cache, uint64_t file, uint64_t address,
-                    const symbol_frames *frames, bool is_named)
+                    const symbol_frames *frames, bool is_named, bool is_draft)
 {
     const uint64_t key[] = {file, address};
     uint32_t id = interner_add(&cache->keys, key, sizeof(key));
     vector_resize(&cache->by_key, interner_count(&cache->keys));
-    cache->by_key.items[id] = (struct cached_address){cache->frames.count, frames->count, is_named};
+    cache->by_key.items[id] =
+        (struct cached_address){cache->frames.count, frames->count, is_draft, is_named};
     vector_for_each(frame, frames) {
         uint32_t symbol = frame->name[0] ? interner_add_text(&cache->strings, frame->system_name)
                                          : name_cache_add_symbol(cache, frame->system_name);
@@ -92,9 +94,11 @@ static const struct cached_address *find(const struct name_cache *cache, uint64_
     return interner_find(&cache->keys, key, sizeof(key), &id) ? &cache->by_key.items[id] : NULL;
 }
 
-bool name_cache_has(const struct name_cache *cache, uint64_t file, uint64_t address)
+bool name_cache_has(const struct name_cache *cache, uint64_t file, uint64_t address,
+                    bool may_be_draft)
 {
-    return find(cache, file, address);
+    const struct cached_address *cached = find(cache, file, address);
+    return cached && (may_be_draft || !cached->is_draft);
 }
 
 bool name_cache_get(const struct name_cache *cache, uint64_t file, uint64_t address,

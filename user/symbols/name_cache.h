@@ -21,14 +21,15 @@ size_t name_cache_memory(const struct name_cache *cache);
 
 /* Replaces any earlier entry. Frames without a name go by their demangled system name. */
 void name_cache_put(struct name_cache *cache, uint64_t file, uint64_t address,
-                    const symbol_frames *frames, bool is_named);
+                    const symbol_frames *frames, bool is_named, bool is_draft);
 
 /* Returns its string ID. */
 uint32_t name_cache_add_symbol(struct name_cache *cache, const char *symbol);
 void name_cache_set_demangled(struct name_cache *cache, uint32_t symbol, const char *name);
 const char *name_cache_demangled(const struct name_cache *cache, uint32_t symbol);
 
-bool name_cache_has(const struct name_cache *cache, uint64_t file, uint64_t address);
+bool name_cache_has(const struct name_cache *cache, uint64_t file, uint64_t address,
+                    bool may_be_draft);
 
 /* Replaces `frames`, whose strings then live as long as the cache. Returns `is_named`. */
 bool name_cache_get(const struct name_cache *cache, uint64_t file, uint64_t address,

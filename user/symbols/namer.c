@@ -279,6 +279,7 @@ int namer_add(struct namer *namer, const struct recording *recording, struct pro
                       .complaints = &namer->jit_complaints},
     };
     symbolizer_expire(namer->symbolizer);
+    symbolizer_set_drafting(namer->symbolizer, recording->is_draft);
     locate_file_frames(namer->symbolizer, recording, profile, pass.frame_locations);
     kernel_symbols_locate(namer->kernel, namer->symbolizer, recording, profile,
                           pass.frame_locations);

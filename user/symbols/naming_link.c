@@ -41,7 +41,7 @@ void naming_link_begin(struct naming_link *link, enum naming_message type, enum 
 {
     const text_vector *directories = &link->options->debug_directories;
     struct naming_settings settings = {level, may_use_other_files, link->downloader != NULL,
-                                       directories->count};
+                                       link->is_drafting, directories->count};
     message_begin(&link->request, type);
     message_put(&link->request, &settings);
     vector_for_each(directory, directories)
@@ -141,7 +141,7 @@ static int give_download(struct naming_link *link, struct cursor *question)
     enum download_kind kind = cursor_u8(question) ? DOWNLOAD_EXECUTABLE : DOWNLOAD_DEBUG_FILE;
     const char *build_id = cursor_string(question);
     const char *name = cursor_string(question);
-    if (!link->downloader || !is_build_id(build_id))
+    if (!link->downloader || link->is_drafting || !is_build_id(build_id))
         return worker_reject(&link->worker);
     AUTO_FREE char *path = NULL;
     AUTO_CLOSE int file = downloader_fetch(link->downloader, kind, build_id, name, &path);

@@ -20,6 +20,7 @@ struct naming_link {
     struct message request; /* for the caller to fill in */
     struct message answer;
     const struct target_file *subject; /* of the request in progress, or NULL */
+    bool is_drafting;
 };
 
 void naming_link_init(struct naming_link *link, const struct naming_options *options);

@@ -34,8 +34,9 @@ struct symbolizer {
     int64_t expiry;
     struct naming_link link;
     struct name_cache names;
-    struct table flags; /* by file ID */
-    struct table trust; /* by file ID, for those that have lost some */
+    struct table flags;        /* by file ID */
+    struct table trust;        /* by file ID, for those that have lost some */
+    struct table only_drafted; /* the IDs of files that have more to tell than drafts asked */
     symbol_frames frames;
     char *bare_name;
 };
@@ -44,7 +45,7 @@ struct symbolizer {
 struct batch {
     struct target_file *file;
     u64_vector addresses;
-    bool has_lines;
+    struct naming_outcome outcome;
 };
 
 struct symbolizer *symbolizer_create(const struct naming_options *options)
@@ -64,6 +65,7 @@ static void forget_names(struct symbolizer *symbolizer)
 {
     name_cache_deinit(&symbolizer->names);
     table_deinit(&symbolizer->flags);
+    table_deinit(&symbolizer->only_drafted);
 }
 
 static void forget_everything(struct symbolizer *symbolizer)
@@ -95,6 +97,11 @@ void symbolizer_expire(struct symbolizer *symbolizer)
     naming_link_init(&symbolizer->link, &symbolizer->options);
 }
 
+void symbolizer_set_drafting(struct symbolizer *symbolizer, bool is_drafting)
+{
+    symbolizer->link.is_drafting = is_drafting;
+}
+
 const struct naming_options *symbolizer_options(const struct symbolizer *symbolizer)
 {
     return &symbolizer->options;
@@ -118,7 +125,13 @@ static void put_bare(struct symbolizer *symbolizer, const struct target_file *fi
                      uint64_t address)
 {
     make_bare_frame(symbolizer, file, address, &symbolizer->frames);
-    name_cache_put(&symbolizer->names, file->id, address, &symbolizer->frames, false);
+    name_cache_put(&symbolizer->names, file->id, address, &symbolizer->frames, false,
+                   symbolizer->link.is_drafting);
+}
+
+static bool accepts_drafts(const struct symbolizer *symbolizer, const struct target_file *file)
+{
+    return symbolizer->link.is_drafting || !table_find(&symbolizer->only_drafted, file->id);
 }
 
 static bool take_named_addresses(struct symbolizer *symbolizer, const struct batch *batch,
@@ -136,7 +149,7 @@ static bool take_named_addresses(struct symbolizer *symbolizer, const struct bat
             vector_push(&symbolizer->frames, symbol_frame_take(part));
         if (!part->failed && name_cache_memory(&symbolizer->names) < BATCH_NAMES_MEMORY)
             name_cache_put(&symbolizer->names, batch->file->id, address, &symbolizer->frames,
-                           is_named);
+                           is_named, symbolizer->link.is_drafting);
     }
     return !part->failed;
 }
@@ -176,8 +189,8 @@ static int ask_worker(struct symbolizer *symbolizer, struct batch *batch, enum t
     }
     if (result < 0)
         return result;
-    int32_t stated = (int32_t)cursor_u32(&reply.body);
-    batch->has_lines = cursor_u8(&reply.body);
+    received_get(&reply, &batch->outcome);
+    int stated = batch->outcome.result;
     return stated == 0 || stated == -ESTALE || stated == -EAGAIN || is_shortage(stated) ? stated
                                                                                         : -ENOEXEC;
 }
@@ -256,8 +269,10 @@ static void leave_the_rest_bare(struct symbolizer *symbolizer, const struct batc
                                 int result)
 {
     bool has_warned = result < 0;
+    bool may_be_draft = accepts_drafts(symbolizer, batch->file);
     vector_for_each(address, &batch->addresses) {
-        if (result == 0 && name_cache_has(&symbolizer->names, batch->file->id, *address))
+        if (result == 0 &&
+            name_cache_has(&symbolizer->names, batch->file->id, *address, may_be_draft))
             continue;
         if (!TAKE(has_warned, true))
             log_warning("naming %s takes too much time or memory; some of its addresses stay bare",
@@ -269,8 +284,9 @@ static void leave_the_rest_bare(struct symbolizer *symbolizer, const struct batc
 static void find_new_addresses(const struct symbolizer *symbolizer, const struct target_file *file,
                                const u64_vector *addresses, u64_vector *fresh)
 {
+    bool may_be_draft = accepts_drafts(symbolizer, file);
     vector_for_each(address, addresses)
-        if (!name_cache_has(&symbolizer->names, file->id, *address))
+        if (!name_cache_has(&symbolizer->names, file->id, *address, may_be_draft))
             vector_push(fresh, *address);
     vector_sort(fresh, compare_numbers);
     size_t kept = 0;
@@ -278,6 +294,23 @@ static void find_new_addresses(const struct symbolizer *symbolizer, const struct
         if (!kept || *address != fresh->items[kept - 1])
             fresh->items[kept++] = *address;
     fresh->count = kept;
+}
+
+static unsigned name_new_addresses(struct symbolizer *symbolizer, struct target_file *file,
+                                   u64_vector addresses)
+{
+    struct batch batch = {file, .addresses = addresses};
+    int result = file->failure = name_batch(symbolizer, &batch);
+    if (symbolizer->link.is_drafting && (result < 0 || batch.outcome.has_more))
+        table_insert(&symbolizer->only_drafted, file->id);
+    /* What is not in the cache is asked for again, when the file system may be back. */
+    if (result != -ETIMEDOUT && !is_shortage(result) && result != -EINTR)
+        leave_the_rest_bare(symbolizer, &batch, result);
+    demangle_new_symbols(&symbolizer->link, &symbolizer->names);
+    unsigned flags = symbolizer->options.level == NAMING_NONE ? 0 : MAPPING_HAS_FUNCTIONS;
+    if (result == 0 && batch.outcome.has_lines)
+        flags |= MAPPING_HAS_FILENAMES | MAPPING_HAS_LINE_NUMBERS | MAPPING_HAS_INLINE_FRAMES;
+    return table_insert(&symbolizer->flags, file->id)->value |= flags;
 }
 
 unsigned symbolizer_resolve(struct symbolizer *symbolizer, struct target_file *file,
@@ -289,19 +322,11 @@ unsigned symbolizer_resolve(struct symbolizer *symbolizer, struct target_file *f
     AUTO_VECTOR u64_vector fresh = {0};
     find_new_addresses(symbolizer, file, addresses, &fresh);
     const struct table_entry *known = table_find(&symbolizer->flags, file->id);
-    if (known && !fresh.count)
-        return known->value;
-
-    struct batch batch = {file, fresh, false};
-    int result = file->failure = name_batch(symbolizer, &batch);
-    /* What is not in the cache is asked for again, when the file system may be back. */
-    if (result != -ETIMEDOUT && !is_shortage(result) && result != -EINTR)
-        leave_the_rest_bare(symbolizer, &batch, result);
-    demangle_new_symbols(&symbolizer->link, &symbolizer->names);
-    unsigned flags = symbolizer->options.level == NAMING_NONE ? 0 : MAPPING_HAS_FUNCTIONS;
-    if (result == 0 && batch.has_lines)
-        flags |= MAPPING_HAS_FILENAMES | MAPPING_HAS_LINE_NUMBERS | MAPPING_HAS_INLINE_FRAMES;
-    return table_insert(&symbolizer->flags, file->id)->value |= flags;
+    unsigned flags =
+        known && !fresh.count ? known->value : name_new_addresses(symbolizer, file, fresh);
+    bool lacks_lines =
+        symbolizer->link.is_drafting && table_find(&symbolizer->only_drafted, file->id);
+    return lacks_lines ? flags & MAPPING_HAS_FUNCTIONS : flags;
 }
 
 bool symbolizer_frames(struct symbolizer *symbolizer, const struct target_file *file,

@@ -21,6 +21,12 @@ void symbolizer_destroy(struct symbolizer *symbolizer);
 /* Forgets everything once an hour, so that a long run notices new debug files. */
 void symbolizer_expire(struct symbolizer *symbolizer);
 
+/*
+ * Few drafts are ever read, and DWARF would be most of what they cost, so for them none is read and
+ * nothing is downloaded. What they find out about a file that has no more to tell serves later too.
+ */
+void symbolizer_set_drafting(struct symbolizer *symbolizer, bool is_drafting);
+
 const struct naming_options *symbolizer_options(const struct symbolizer *symbolizer);
 
 /* For other requests to the same worker. */

@@ -70,6 +70,16 @@ def test_record_downloads_the_debug_file(built, with_server, tmp_path):
     assert "warning" not in profile.stderr
 
 
+def test_download_waits_until_after_a_partial_profile(built, with_server, tmp_path):
+    script = f"""{built} {chain.ROUNDS}
+        until set -- {tmp_path}/*/cpu.partial.pb.gz; test -e "$1"; do sleep 1; done
+        test -e {tmp_path}/cache/{build_id(built)} || echo not yet"""
+    profile = record(tmp_path, "--debuginfod", "--", "sh", "-c", script, under=with_server,
+                     env=environment(tmp_path, 8002))
+    assert "not yet" in profile.stdout
+    chain.assert_full_frames(profile)
+
+
 def test_symbolize_without_the_binary(built, with_server, tmp_path):
     source = write_unnamed_profile(tmp_path / "in.pb.gz", built, addresses_of(built),
                                    path="/gone/chain")

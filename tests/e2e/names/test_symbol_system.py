@@ -8,9 +8,11 @@ from pathlib import Path
 import pytest
 
 from support import chain
-from support.recording import record
+from support.profiles import Profile
+from support.recording import record, recording, waiting
 from support.symbols import build_id, symbolize_file
 from support.tools import compile_workload, run, running
+from support.waiting import wait_until
 
 SYSTEM_CALLS = ("dd", "if=/dev/zero", "of=/dev/null", "bs=256k", "count=20000")
 CLOCK_READER = """#include <time.h>
@@ -33,6 +35,15 @@ def assert_spinner_is_named(profile):
 
 def test_bpf_program_that_comes_and_goes_during_the_run(spinner, tmp_path):
     assert_spinner_is_named(record(tmp_path, "--", spinner, samples=100))
+
+
+def test_bpf_program_that_has_gone_is_named_in_a_partial_profile(spinner, tmp_path):
+    with (waiting("sh", "-c", f"echo; read line; {spinner}; read line") as shell,
+          recording(tmp_path, "-p", shell.pid, "--children") as recorder):
+        shell.go()
+        partial = recorder.folder / "cpu.partial.pb.gz"
+        wait_until(partial.exists)
+        assert_spinner_is_named(Profile(partial))
 
 
 def test_bpf_program_loaded_before_the_run(spinner, tmp_path):

@@ -68,6 +68,8 @@ def test_killed_run_leaves_a_partial_profile_and_a_normal_end_none(tmp_path, liv
     with_lines = read_profile(tmp_path / "with-lines.pb.gz")
     for *callers, name in ("main", "waiting", "first_work"), ("main", "tenant", "compare"):
         with_lines.assert_stacks(starts_with(*callers, name), has(name))
+        assert all(frame.line for sample in whole.samples for frame in sample.frames
+                   if frame.name == name)
         assert partial.count(has(name)) == with_lines.count(has(name))
     assert partial.count(has("first_work")) < 1.5 * whole.count(has("first_work"))
     folded = report(partial.path, "--format", "folded").stdout.splitlines()

@@ -196,7 +196,7 @@ static void answer(struct received *received, struct asked_files *files, struct 
 static void serve(struct channel *channel)
 {
     struct asked_files files;
-    asked_files_init(&files, channel, false);
+    asked_files_init(&files, channel);
     struct message reply = {0};
     for (struct received request; channel_receive(channel, true, &request) == 0;) {
         message_begin(&reply, NAMING_DONE);

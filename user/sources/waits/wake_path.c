@@ -74,7 +74,7 @@ static const char *name_of(struct wake_path_reader *reader, uint64_t address)
                                              !kernel_lookup_address(reader->lookup, "_stext"))) {
         kernel_lookup_destroy(TAKE(reader->lookup, NULL));
         AUTO_CLOSE int descriptor = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
-        kallsyms_read(&reader->list, descriptor, &(struct range_index){0});
+        kallsyms_read(&reader->list, descriptor, &(struct range_index){0}, true);
     }
     if (reader->lookup)
         return kernel_lookup_name(reader->lookup, address);

@@ -67,7 +67,8 @@ void kallsyms_read_start(struct kallsyms *symbols, int descriptor)
     }
 }
 
-static void read_list(struct kallsyms *symbols, int descriptor, listed_symbols *list)
+static void read_list(struct kallsyms *symbols, int descriptor, bool wants_core,
+                      listed_symbols *list)
 {
     struct line_reader reader;
     line_reader_init(&reader, descriptor, 0, LARGEST_LIST);
@@ -82,6 +83,8 @@ static void read_list(struct kallsyms *symbols, int descriptor, listed_symbols *
         if (!parsed.address || strncmp(parsed.name, "__pfx_", 6) == 0 || parsed.name[0] == '$')
             continue;
         note_landmark(symbols, &parsed);
+        if (!wants_core && !parsed.owner[0])
+            continue;
         uint32_t owner = parsed.owner[0] ? interner_add_text(&symbols->owners, parsed.owner) : 0;
         if (owner > UINT16_MAX)
             return;
@@ -99,9 +102,9 @@ static int compare_addresses(const void *left, const void *right)
 /* The kernel's own symbols come first and in order, and the rest lie on one side of them. */
 static void sort_list(listed_symbols *list)
 {
-    size_t sorted = 1;
-    while (sorted < list->count && list->items[sorted].address >= list->items[sorted - 1].address &&
-           !list->items[sorted].owner)
+    size_t sorted = 0;
+    while (sorted < list->count && !list->items[sorted].owner &&
+           (!sorted || list->items[sorted].address >= list->items[sorted - 1].address))
         sorted++;
     if (sorted < list->count)
         qsort(list->items + sorted, list->count - sorted, sizeof(*list->items), compare_addresses);
@@ -132,10 +135,11 @@ static void add_function(struct kallsyms *symbols, const struct listed_symbol *s
     extent->end = MAX(extent->end, end);
 }
 
-void kallsyms_read(struct kallsyms *symbols, int descriptor, struct range_index *extents)
+void kallsyms_read(struct kallsyms *symbols, int descriptor, struct range_index *extents,
+                   bool wants_core)
 {
     AUTO_VECTOR listed_symbols list = {0};
-    read_list(symbols, descriptor, &list);
+    read_list(symbols, descriptor, wants_core, &list);
     sort_list(&list);
     vector_resize(&symbols->owner_extents, interner_count(&symbols->owners));
     vector_reserve(&symbols->functions.ranges, list.count);

@@ -33,8 +33,9 @@ struct kallsyms_function {
 
 /* Reads only as far as `text_start`. */
 void kallsyms_read_start(struct kallsyms *symbols, int descriptor);
-/* `extents` holds the known ranges of modules and BPF programs. */
-void kallsyms_read(struct kallsyms *symbols, int descriptor, struct range_index *extents);
+/* `extents` holds the known ranges of modules and BPF programs. `wants_core` is for the rest. */
+void kallsyms_read(struct kallsyms *symbols, int descriptor, struct range_index *extents,
+                   bool wants_core);
 void kallsyms_deinit(struct kallsyms *symbols);
 
 /* Adds the ranges that a file like /proc/modules lists. */

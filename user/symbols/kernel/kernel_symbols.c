@@ -30,7 +30,7 @@ struct kernel_symbols {
     uint64_t text_start;
     uint64_t text_end;
 
-    /* With a lookup, the list is read only for modules and BPF programs. */
+    /* With a lookup, the list is read only for modules and for code that the kernel cannot name. */
     struct kernel_lookup *lookup;
     struct kallsyms list;
     int64_t read_time; /* 0 before the first reading */
@@ -40,6 +40,7 @@ struct kernel_symbols {
     struct range_index announced;
     struct interner announced_names;
 
+    bool has_looked_for_vmlinux;
     struct target_file *vmlinux;
     uint64_t vmlinux_bias;
     struct module_lines modules;
@@ -51,6 +52,7 @@ struct pass {
     struct symbolizer *symbolizer;
     struct profile *profile;
     size_t earlier_announcements;
+    bool wants_lines;
     unsigned flags;
     struct table mappings; /* by the address of the owner's name; the ID plus 1 */
     symbol_frames frames;
@@ -111,7 +113,7 @@ static void read_list(struct kernel_symbols *kernel)
     CLEANUP(range_index_deinit) struct range_index extents = {0};
     kernel->modules_hash = read_modules(&extents);
     kernel_bpf_extents(&extents);
-    kallsyms_read(&kernel->list, descriptor, &extents);
+    kallsyms_read(&kernel->list, descriptor, &extents, !kernel->lookup);
 }
 
 static void find_vmlinux(struct kernel_symbols *kernel, struct symbolizer *symbolizer)
@@ -130,7 +132,7 @@ static void find_vmlinux(struct kernel_symbols *kernel, struct symbolizer *symbo
     kernel->vmlinux = TAKE(vmlinux, NULL);
 }
 
-static void prepare(struct kernel_symbols *kernel, struct symbolizer *symbolizer)
+static void prepare(struct kernel_symbols *kernel)
 {
     if (kernel_lookup_open(&kernel->lookup) == 0 &&
         (kernel->text_start = kernel_lookup_address(kernel->lookup, "_stext"))) {
@@ -146,8 +148,6 @@ static void prepare(struct kernel_symbols *kernel, struct symbolizer *symbolizer
     }
     if (kernel->text_start && !kernel->text)
         kernel->text = kernel->text_start - HEAD_SIZE;
-    if (kernel->text_start && kernel->level == NAMING_FULL)
-        find_vmlinux(kernel, symbolizer);
 }
 
 static void note_announcements(struct pass *pass, const struct recording *recording)
@@ -182,6 +182,21 @@ static const char *find_announced(const struct pass *pass, uint64_t address)
     return interner_data(&kernel->announced_names, (uint32_t)latest);
 }
 
+/* The kernel puts a module's name after that of its function, and nothing after a program's. */
+static const char *look_up_program(const struct kernel_symbols *kernel, uint64_t address)
+{
+    const char *name = kernel->lookup && kernel->level != NAMING_NONE
+                           ? kernel_lookup_name(kernel->lookup, address)
+                           : NULL;
+    return name && strncmp(name, "bpf_", 4) == 0 && !strchr(name, '[') ? name : NULL;
+}
+
+/* A seccomp filter, which every container has, is code that no list will ever name. */
+static bool may_be_listed(const struct kernel_symbols *kernel, uint64_t address)
+{
+    return !kernel->lookup || kernel_lookup_name(kernel->lookup, address);
+}
+
 static bool is_stale(const struct pass *pass, const u64_vector *addresses)
 {
     struct kernel_symbols *kernel = pass->kernel;
@@ -191,10 +206,12 @@ static bool is_stale(const struct pass *pass, const u64_vector *addresses)
     bool has_unknown = false;
     vector_for_each(address, addresses) {
         struct kallsyms_function function;
-        if (is_core(kernel, *address) || find_announced(pass, *address))
+        if (is_core(kernel, *address) || find_announced(pass, *address) ||
+            look_up_program(kernel, *address))
             continue;
         has_outside = true;
-        has_unknown |= !kallsyms_find(&kernel->list, *address, &function);
+        has_unknown |=
+            !kallsyms_find(&kernel->list, *address, &function) && may_be_listed(kernel, *address);
     }
     CLEANUP(range_index_deinit) struct range_index extents = {0};
     int64_t age = clock_read(CLOCK_MONOTONIC) - kernel->read_time;
@@ -204,7 +221,7 @@ static bool is_stale(const struct pass *pass, const u64_vector *addresses)
 
 static bool has_module_lines(struct pass *pass, const char *owner)
 {
-    return pass->kernel->level == NAMING_FULL && owner[0] &&
+    return pass->wants_lines && owner[0] &&
            module_lines_file(&pass->kernel->modules, pass->symbolizer, owner);
 }
 
@@ -250,8 +267,9 @@ static struct frame_location locate_core_address(struct pass *pass, uint64_t add
     struct kernel_symbols *kernel = pass->kernel;
     uint32_t mapping =
         add_mapping(pass, "", (struct kallsyms_extent){kernel->text, kernel->text_end});
-    if (kernel->vmlinux && symbolizer_frames(pass->symbolizer, kernel->vmlinux,
-                                             address - kernel->vmlinux_bias, &pass->frames))
+    if (pass->wants_lines && kernel->vmlinux &&
+        symbolizer_frames(pass->symbolizer, kernel->vmlinux, address - kernel->vmlinux_bias,
+                          &pass->frames))
         return location_of_frames(pass->profile, mapping, address, &pass->frames, true);
     struct kallsyms_function function = {0};
     if (!kernel->lookup)
@@ -274,9 +292,9 @@ static struct frame_location locate_address(struct pass *pass, uint64_t address)
                                 "[kernel]", false);
     if (is_core(kernel, address))
         return locate_core_address(pass, address);
-    const char *announced = find_announced(pass, address);
-    if (announced)
-        return locate_symbol(pass, add_mapping(pass, BPF_OWNER, anywhere), address, announced);
+    const char *program = find_announced(pass, address) ?: look_up_program(kernel, address);
+    if (program)
+        return locate_symbol(pass, add_mapping(pass, BPF_OWNER, anywhere), address, program);
     struct kallsyms_function function;
     if (kallsyms_find(&kernel->list, address, &function)) {
         uint32_t mapping = add_mapping(pass, function.owner, function.owner_extent);
@@ -305,6 +323,7 @@ void kernel_symbols_locate(struct kernel_symbols *kernel, struct symbolizer *sym
                            struct frame_location *frame_locations)
 {
     struct pass pass = {kernel, symbolizer, profile,
+                        .wants_lines = kernel->level == NAMING_FULL && !recording->is_draft,
                         .flags = kernel->level == NAMING_NONE ? 0 : MAPPING_HAS_FUNCTIONS};
     note_announcements(&pass, recording);
     AUTO_VECTOR u64_vector addresses = {0};
@@ -317,10 +336,13 @@ void kernel_symbols_locate(struct kernel_symbols *kernel, struct symbolizer *sym
         vector_push(&frames, i);
     }
     if (addresses.count && !TAKE(kernel->is_prepared, true))
-        prepare(kernel, symbolizer);
+        prepare(kernel);
+    bool needs_vmlinux = addresses.count && pass.wants_lines && kernel->text_start;
+    if (needs_vmlinux && !TAKE(kernel->has_looked_for_vmlinux, true))
+        find_vmlinux(kernel, symbolizer);
     if (is_stale(&pass, &addresses))
         read_list(kernel);
-    if (addresses.count && kernel->vmlinux)
+    if (needs_vmlinux && kernel->vmlinux)
         resolve_in_vmlinux(&pass, &addresses);
     for (size_t i = 0; i < frames.count; i++)
         frame_locations[frames.items[i]] = locate_address(&pass, addresses.items[i]);

@@ -50,8 +50,12 @@ static int download(struct file_access *access, enum download_kind kind, const c
     return result ?: take_enveloped_file(&answer);
 }
 
-void asked_files_init(struct asked_files *files, struct channel *channel, bool may_download)
+void asked_files_init(struct asked_files *files, struct channel *channel)
 {
-    *files =
-        (struct asked_files){{open_file, list, may_download ? download : NULL}, .channel = channel};
+    *files = (struct asked_files){{open_file, list, NULL}, .channel = channel};
+}
+
+void asked_files_allow_downloads(struct asked_files *files, bool may_download)
+{
+    files->access.download = may_download ? download : NULL;
 }

@@ -10,7 +10,8 @@ struct asked_files {
     struct message question;
 };
 
-void asked_files_init(struct asked_files *files, struct channel *channel, bool may_download);
+void asked_files_init(struct asked_files *files, struct channel *channel);
+void asked_files_allow_downloads(struct asked_files *files, bool may_download);
 
 /* Opens the envelope that comes next in a message. */
 int take_enveloped_file(struct received *message);

@@ -31,6 +31,7 @@ struct file_symbols {
     const struct runtime *runtime; /* that has tables of its own in the binary, or NULL */
     void *runtime_symbols;
     struct dwarf_symbols *dwarf;
+    bool skips_dwarf;
     struct elf_symbols elf;
     bool has_read_elf;
     struct plt plt;
@@ -94,9 +95,24 @@ void file_symbols_destroy(struct file_symbols *symbols)
     free(symbols);
 }
 
+void file_symbols_skip_dwarf(struct file_symbols *symbols, bool skips)
+{
+    symbols->skips_dwarf = skips;
+}
+
+bool file_symbols_are_holding_back(const struct file_symbols *symbols)
+{
+    return symbols->dwarf && symbols->skips_dwarf;
+}
+
+static bool uses_dwarf(const struct file_symbols *symbols)
+{
+    return symbols->dwarf && !symbols->skips_dwarf;
+}
+
 bool file_symbols_have_lines(const struct file_symbols *symbols)
 {
-    return symbols->runtime || symbols->dwarf;
+    return symbols->runtime || uses_dwarf(symbols);
 }
 
 bool file_symbols_are_intact(const struct file_symbols *symbols)
@@ -113,7 +129,7 @@ int64_t file_symbols_time_limit(const struct file_symbols *symbols)
 
 void file_symbols_begin_batch(struct file_symbols *symbols, u64_vector *addresses)
 {
-    if (!symbols->dwarf || !addresses->count)
+    if (!uses_dwarf(symbols) || !addresses->count)
         return;
     /* The search for a unit that covers a PLT stub would go through all of the DWARF. */
     size_t covered = 0;
@@ -244,7 +260,7 @@ bool file_symbols_lookup(struct file_symbols *symbols, uint64_t address, symbol_
     const char *symbol = NULL;
     if (symbols->level != NAMING_NONE) {
         symbol = plt_name(&symbols->plt, symbols->binary, elf_symbols_of(symbols), address);
-        if (!symbol && symbols->dwarf)
+        if (!symbol && uses_dwarf(symbols))
             dwarf_symbols_lookup(symbols->dwarf, address, frames);
         symbol = symbol ? symbol : find_symbol(symbols, address, frames);
     }

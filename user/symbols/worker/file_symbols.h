@@ -16,6 +16,10 @@ struct file_symbols *file_symbols_open(struct binary *binary, enum naming_level 
                                        struct debug_finder *finder);
 void file_symbols_destroy(struct file_symbols *symbols);
 
+/* Until further notice, look-ups go as if the file had no DWARF. */
+void file_symbols_skip_dwarf(struct file_symbols *symbols, bool skips);
+bool file_symbols_are_holding_back(const struct file_symbols *symbols);
+
 bool file_symbols_have_lines(const struct file_symbols *symbols);
 /* False once one of the files has been written to: then no answer since the last check counts. */
 bool file_symbols_are_intact(const struct file_symbols *symbols);

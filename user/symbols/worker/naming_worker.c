@@ -46,9 +46,10 @@ static struct naming_settings take_settings(struct naming_worker *worker, struct
             vector_push(&worker->directories, must_strdup(directory));
     }
     if (!worker->finder) {
-        asked_files_init(&worker->files, worker->channel, settings.may_download);
+        asked_files_init(&worker->files, worker->channel);
         worker->finder = debug_finder_create(&worker->directories, &worker->files.access);
     }
+    asked_files_allow_downloads(&worker->files, settings.may_download && !settings.is_draft);
     return settings;
 }
 
@@ -91,17 +92,26 @@ static void look_up_all(struct naming_worker *worker, struct file_symbols *symbo
     send_reply(worker, NAMING_DONE);
 }
 
+/* What a draft has opened without a download must not stand in for what has one. */
+static bool puts_off_downloads(struct naming_settings settings)
+{
+    return settings.is_draft && settings.may_download;
+}
+
 static int open_symbols(struct naming_worker *worker, const struct handed_file *handed,
                         struct naming_settings settings, struct open_file **file)
 {
-    if ((*file = open_files_find(&worker->open_files, handed->id)))
-        return 0;
-    AUTO_BINARY struct binary *binary = NULL;
-    int result = handed_file_parse(handed, &binary);
-    if (result == 0)
-        *file = open_files_add(&worker->open_files, handed->id, binary, settings.level,
+    uint64_t id = puts_off_downloads(settings) ? ~handed->id : handed->id;
+    if (!(*file = open_files_find(&worker->open_files, id))) {
+        AUTO_BINARY struct binary *binary = NULL;
+        int result = handed_file_parse(handed, &binary);
+        if (result != 0)
+            return result;
+        *file = open_files_add(&worker->open_files, id, binary, settings.level,
                                settings.may_use_other_files ? worker->finder : NULL);
-    return result;
+    }
+    file_symbols_skip_dwarf((*file)->symbols, settings.is_draft);
+    return 0;
 }
 
 static void take_numbers(struct received *request, u64_vector *numbers)
@@ -111,7 +121,8 @@ static void take_numbers(struct received *request, u64_vector *numbers)
 }
 
 /* -ESTALE if the file has been overwritten, and -EAGAIN if only a debug file has. */
-static int name_in_file(struct naming_worker *worker, struct received *request, bool *has_lines)
+static int name_in_file(struct naming_worker *worker, struct received *request,
+                        struct naming_outcome *outcome)
 {
     int64_t start_time = clock_read(CLOCK_THREAD_CPUTIME_ID);
     struct naming_settings settings = take_settings(worker, request);
@@ -132,7 +143,9 @@ static int name_in_file(struct naming_worker *worker, struct received *request, 
         open_files_close(&worker->open_files, file);
         return result;
     }
-    *has_lines = file_symbols_have_lines(file->symbols);
+    outcome->has_lines = file_symbols_have_lines(file->symbols);
+    outcome->has_more =
+        file_symbols_are_holding_back(file->symbols) || puts_off_downloads(settings);
     int64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - start_time;
     log_debug("named %zu addresses of %s in %.1f ms, keeping %zu KiB", addresses.count,
               file->binary->path, (double)cost / MILLISECOND,
@@ -143,10 +156,9 @@ static int name_in_file(struct naming_worker *worker, struct received *request, 
 
 static void name_addresses(struct naming_worker *worker, struct received *request)
 {
-    bool has_lines = false;
-    int32_t result = name_in_file(worker, request, &has_lines);
-    message_put(&worker->reply, &result);
-    message_put(&worker->reply, &(uint8_t){has_lines});
+    struct naming_outcome outcome = {0};
+    outcome.result = name_in_file(worker, request, &outcome);
+    message_put(&worker->reply, &outcome);
 }
 
 static void name_variable(struct naming_worker *worker, struct received *request)

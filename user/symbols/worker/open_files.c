@@ -58,7 +58,8 @@ static void evict_one(struct open_files *set)
 void open_files_put(struct open_files *set, struct open_file *file, int64_t cost)
 {
     /* Most runs name a file only once, and then its inflated DWARF would only add to their peak. */
-    file_symbols_trim(file->symbols, !file->cost);
+    file_symbols_trim(file->symbols, !file->was_named_in_full);
+    file->was_named_in_full |= !file_symbols_are_holding_back(file->symbols);
     file->cost = MAX(file->cost, cost);
     file->credit = set->last_evicted_credit + file->cost;
     vector_for_each(other, &set->files)

@@ -16,6 +16,7 @@ struct open_file {
     struct file_symbols *symbols;
     int64_t cost; /* the most CPU time that one batch of look-ups took */
     int64_t credit;
+    bool was_named_in_full;
 };
 
 struct open_files {

@@ -13,7 +13,7 @@ extern const struct worker_kind naming_worker_kind;
 
 enum naming_message {
     /* Requests. The first four start with the naming_settings, and the debug directories. */
-    NAME_ADDRESSES, /* a target_file, and ELF addresses; done: an errno, whether it has lines */
+    NAME_ADDRESSES, /* a target_file, and ELF addresses; done: a naming_outcome */
     FIND_FILE,      /* whether it is the kernel, a build ID and a path; done: a path or "" */
     DESCRIBE_CODE,  /* a target_file, a code_detail, file offsets; done: see code/machine_code.h */
     NAME_VARIABLE,  /* a target_file and an ELF address; done: a name, or nothing */
@@ -37,7 +37,14 @@ struct naming_settings {
     uint32_t level;
     uint32_t may_use_other_files;
     uint32_t may_download;
+    uint32_t is_draft;
     uint32_t directory_count;
+};
+
+struct naming_outcome {
+    int32_t result; /* 0 or an errno */
+    uint16_t has_lines;
+    uint16_t has_more; /* than a draft is told */
 };
 
 struct naming_progress_report {
