@@ -50,7 +50,7 @@ def measure(folder, rounds):
         return float(run(loader, RATE, "none", bare, MILLISECONDS).stdout)
 
     ours, least = in_turn(rounds * TURNS_PER_ROUND, our_bpf_time, least_bpf_time)
-    print_at_most("BPF time a sample, 32 frames", ours, "two `bpf_get_stackid`", least, "µs", 1.5,
+    print_at_most("BPF time a sample, 32 frames", ours, "two `bpf_get_stackid`", least, "µs", 1.0,
                   scale=1000)
     ours, perf, bystander, timer = in_turn(rounds * TURNS_PER_ROUND, our_pause, perf_pause,
                                            bystander_pause, timer_pause)

@@ -59,7 +59,7 @@ def measure_compiler(folder, rounds):
     (cpu, memory, size), (perf_cpu, perf_memory, perf_size) = (
         zip(*runs) for runs in in_turn(rounds, ours, perf))
     peer = "`perf record --call-graph dwarf` and `perf script`"
-    print_less("Profiler's CPU, 3 s of `clang++` at 999 Hz", cpu, peer, perf_cpu, "s", 10)
+    print_less("Profiler's CPU, one run of `clang++` at 999 Hz", cpu, peer, perf_cpu, "s", 10)
     print_row("Peak memory for that run, maps included", spread(memory, "MB", MEGABYTE),
               f"the same: {spread(perf_memory, 'MB', MEGABYTE)}", "", "at most 48 MB",
               statistics.median(memory) <= 48 * MEGABYTE)
