@@ -106,7 +106,6 @@ void pipeline_note_gap(struct pipeline *pipeline, int64_t from, int64_t until)
 static void apply_event(const struct task_event *event, void *context)
 {
     struct pipeline *pipeline = context;
-    struct recording *recording = pipeline->writer.recording;
     const struct mapping_report *mapping = &event->mapping;
     if (event->kind == EVENT_FORK || event->kind == EVENT_MAPPING)
         probes_note_change(pipeline->probes, event->pid);
@@ -124,9 +123,7 @@ static void apply_event(const struct task_event *event, void *context)
             spaces_withdraw_range(&pipeline->spaces, event->pid, mapping->start, mapping->end);
         break;
     case EVENT_KERNEL_SYMBOL:
-        vector_push(&recording->kernel_symbols,
-                    {mapping->start, mapping->end - mapping->start,
-                     interner_add_text(&recording->strings, mapping->path)});
+        recording_writer_note_kernel_symbol(&pipeline->writer, mapping, event->time);
         break;
     case EVENT_LOSS:
         pipeline_note_gap(pipeline, event->time, event->until);

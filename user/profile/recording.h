@@ -35,7 +35,7 @@ struct recorded_mapping {
 /* An address is one to look up as it is: a caller's is already its return address minus 1. */
 enum recorded_frame_kind {
     RECORDED_NATIVE,   /* `id` is an address, and `owner` the index of its mapping */
-    RECORDED_KERNEL,   /* `id` is an address */
+    RECORDED_KERNEL,   /* `id` is an address, `owner` a name from `kernel_symbols` or 0 */
     RECORDED_UNMAPPED, /* `id` is an address of user code in no known mapping */
     RECORDED_NOTE,     /* `id` is a string, such as "[incomplete: ...]" */
     /*
@@ -87,6 +87,7 @@ struct recorded_kernel_symbol {
     uint64_t start;
     uint32_t size;
     uint32_t name;
+    int64_t time; /* CLOCK_MONOTONIC */
 };
 
 struct recording {

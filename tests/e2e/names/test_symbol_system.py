@@ -9,7 +9,7 @@ import pytest
 
 from support import chain
 from support.profiles import Profile
-from support.recording import record, recording, waiting
+from support.recording import record, record_waiting, recording, waiting
 from support.symbols import build_id, symbolize_file
 from support.tools import compile_workload, run, running
 from support.waiting import wait_until
@@ -44,6 +44,30 @@ def test_bpf_program_that_has_gone_is_named_in_a_partial_profile(spinner, tmp_pa
         partial = recorder.folder / "cpu.partial.pb.gz"
         wait_until(partial.exists)
         assert_spinner_is_named(Profile(partial))
+
+
+def leaves_by_thread(profile):
+    names = {}
+    for sample in profile.samples:
+        name = re.sub(r"^bpf_prog_[0-9a-f]+_", "", sample.names[0])
+        names.setdefault(sample.labels["thread"], set()).add(name)
+    return names
+
+
+def test_bpf_programs_that_take_turns_at_an_address_keep_their_names(spinner, tmp_path):
+    names = leaves_by_thread(record(tmp_path, "--", spinner, "turns", samples=100))
+    turns = {thread for thread in names if thread.startswith("turn")}
+    assert len(turns) >= 2
+    for thread in turns:
+        assert names[thread] & turns == {thread}
+        assert "[bpf: several programs]" not in names[thread]
+
+
+def test_bpf_program_from_before_the_run_does_not_take_its_successors_name(spinner, tmp_path):
+    with waiting(spinner, "replaced") as workload:
+        names = leaves_by_thread(record_waiting(tmp_path, workload))
+    assert "turn1" in names["turn1"]
+    assert not any(name.startswith("turn") for name in names["spinner"])
 
 
 def test_bpf_program_loaded_before_the_run(spinner, tmp_path):

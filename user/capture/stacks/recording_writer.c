@@ -1,5 +1,7 @@
 #include "capture/stacks/recording_writer.h"
 
+#include <sys/param.h>
+
 enum {
     HEAVY_BYTES = 16 << 20
 };
@@ -19,6 +21,7 @@ static void forget_indexes(struct recording_writer *writer)
     vector_deinit(&writer->label_sets);
     table_deinit(&writer->processes);
     table_deinit(&writer->files);
+    range_index_deinit(&writer->kernel_symbols);
 }
 
 void recording_writer_init(struct recording_writer *writer, size_t value_count, bool is_timed)
@@ -148,15 +151,15 @@ void recording_writer_add_known_frame(struct recording_writer *writer, uint32_t 
     vector_push(&writer->frames, id);
 }
 
-static void add_frame(struct recording_writer *writer, enum recorded_frame_kind kind, uint64_t id)
+static void add_frame(struct recording_writer *writer, struct recorded_frame frame)
 {
-    vector_push(&writer->frames,
-                recording_add_frame(writer->recording, (struct recorded_frame){kind, .id = id}));
+    vector_push(&writer->frames, recording_add_frame(writer->recording, frame));
 }
 
 static void add_note(struct recording_writer *writer, const char *note)
 {
-    add_frame(writer, RECORDED_NOTE, interner_add_text(&writer->recording->strings, note));
+    uint32_t text = interner_add_text(&writer->recording->strings, note);
+    add_frame(writer, (struct recorded_frame){RECORDED_NOTE, .id = text});
 }
 
 struct recorded_stack recording_writer_end_stack(struct recording_writer *writer,
@@ -183,20 +186,51 @@ struct recorded_stack recording_writer_add_note_stack(struct recording_writer *w
     return recording_writer_end_stack(writer, STACK_WHOLE);
 }
 
+void recording_writer_note_kernel_symbol(struct recording_writer *writer,
+                                         const struct mapping_report *code, int64_t time)
+{
+    struct recording *recording = writer->recording;
+    range_index_add(&writer->kernel_symbols, code->start, code->end,
+                    recording->kernel_symbols.count);
+    vector_push(&recording->kernel_symbols,
+                {code->start, code->end - code->start,
+                 interner_add_text(&recording->strings, code->path), time});
+    writer->kernel_changed_at = MAX(writer->kernel_changed_at, time);
+}
+
+/* The name of the last code to be loaded at the address before that time, or 0. */
+static uint32_t kernel_symbol_at(struct recording_writer *writer, uint64_t address, int64_t time)
+{
+    struct recorded_kernel_symbol last = {0};
+    range_index_for_each(range, &writer->kernel_symbols, address) {
+        struct recorded_kernel_symbol symbol =
+            writer->recording->kernel_symbols.items[range->value];
+        if (symbol.time <= time && symbol.time >= last.time)
+            last = symbol;
+    }
+    return last.name;
+}
+
 struct recorded_stack recording_writer_add_kernel_stack(struct recording_writer *writer,
                                                         const struct raw_sample *sample)
 {
-    struct known_stack *known = sample->kernel.known;
-    if (known && known->recording == writer->serial)
+    int64_t time = sample->record->header.time;
+    struct known_stack *known = time >= writer->kernel_changed_at ? sample->kernel.known : NULL;
+    if (known && known->recording == writer->serial &&
+        known->resolved_at >= writer->kernel_changed_at)
         return known->recorded;
     for (size_t i = 0; i < sample->kernel.count; i++) {
         bool is_exact = i == 0 && sample->record->is_kernel_leaf_exact;
-        add_frame(writer, RECORDED_KERNEL, sample->kernel.addresses[i] - !is_exact);
+        uint64_t address = sample->kernel.addresses[i] - !is_exact;
+        add_frame(writer,
+                  (struct recorded_frame){RECORDED_KERNEL, kernel_symbol_at(writer, address, time),
+                                          .id = address});
     }
     struct recorded_stack stack = recording_writer_end_stack(writer, STACK_WHOLE);
     if (known) {
         known->recorded = stack;
         known->recording = writer->serial;
+        known->resolved_at = time;
     }
     return stack;
 }

@@ -1,6 +1,7 @@
 /* Fills a recording: gives frames their mappings, and samples their labels. */
 #pragma once
 
+#include "base/range_index.h"
 #include "capture/files/code_files.h"
 #include "capture/stacks/known_stacks.h"
 #include "process/cgroups.h"
@@ -9,11 +10,13 @@
 
 struct recording_writer {
     struct recording *recording;
-    uint64_t serial;              /* counts the recordings */
-    struct interner mapping_keys; /* by the recording's index */
-    struct table processes;       /* serial to the recording's index plus 1 */
-    struct table files;           /* those that it holds open */
-    size_t file_limit;            /* of the code files */
+    uint64_t serial;                   /* counts the recordings */
+    struct interner mapping_keys;      /* by the recording's index */
+    struct table processes;            /* serial to the recording's index plus 1 */
+    struct table files;                /* those that it holds open */
+    size_t file_limit;                 /* of the code files */
+    struct range_index kernel_symbols; /* the recording's, by their index */
+    int64_t kernel_changed_at;
     struct interner label_keys;
     u32_vector label_sets; /* by key */
     byte_vector label_key;
@@ -55,6 +58,10 @@ struct recorded_stack recording_writer_end_stack(struct recording_writer *writer
 /* A stack that is only a name. */
 struct recorded_stack recording_writer_add_note_stack(struct recording_writer *writer,
                                                       const char *note);
+
+/* The kernel reuses addresses, so a frame takes the name of what was loaded at its time. */
+void recording_writer_note_kernel_symbol(struct recording_writer *writer,
+                                         const struct mapping_report *code, int64_t time);
 struct recorded_stack recording_writer_add_kernel_stack(struct recording_writer *writer,
                                                         const struct raw_sample *sample);
 

@@ -36,7 +36,7 @@ struct kernel_symbols {
     int64_t read_time; /* 0 before the first reading */
     uint64_t modules_hash;
 
-    /* Code announced since the list was read. A lower value is more recent. */
+    /* Code announced in earlier recordings. A lower value is more recent. */
     struct range_index announced;
     struct interner announced_names;
 
@@ -51,7 +51,8 @@ struct pass {
     struct kernel_symbols *kernel;
     struct symbolizer *symbolizer;
     struct profile *profile;
-    size_t earlier_announcements;
+    const struct recording *recording;
+    struct range_index loaded; /* during the recording */
     bool wants_lines;
     unsigned flags;
     struct table mappings; /* by the address of the owner's name; the ID plus 1 */
@@ -150,36 +151,26 @@ static void prepare(struct kernel_symbols *kernel)
         kernel->text = kernel->text_start - HEAD_SIZE;
 }
 
-static void note_announcements(struct pass *pass, const struct recording *recording)
+static void keep_announcements(struct kernel_symbols *kernel, const struct recording *recording)
 {
-    struct kernel_symbols *kernel = pass->kernel;
-    if (kernel->announced.ranges.count > MOST_ANNOUNCEMENTS) {
-        forget_announcements(kernel);
-        kernel->read_time = 0;
-    }
-    pass->earlier_announcements = kernel->announced.ranges.count;
     vector_for_each(symbol, &recording->kernel_symbols) {
         uint32_t name = interner_add_text(&kernel->announced_names,
                                           interner_data(&recording->strings, symbol->name));
         range_index_add(&kernel->announced, symbol->start, symbol->start + symbol->size,
                         (uint64_t) ~(uint32_t)kernel->announced.ranges.count << 32 | name);
     }
+    if (kernel->announced.ranges.count > MOST_ANNOUNCEMENTS) {
+        forget_announcements(kernel);
+        kernel->read_time = 0;
+    }
 }
 
-/* The kernel reuses a BPF program's addresses, and samples do not say which tenant they met. */
-static const char *find_announced(const struct pass *pass, uint64_t address)
+static const char *find_announced(struct kernel_symbols *kernel, uint64_t address)
 {
-    struct kernel_symbols *kernel = pass->kernel;
     uint64_t latest = UINT64_MAX;
     range_index_for_each(range, &kernel->announced, address)
         latest = range->value < latest ? range->value : latest;
-    if (latest == UINT64_MAX)
-        return NULL;
-    range_index_for_each(range, &kernel->announced, address)
-        if ((uint32_t) ~(range->value >> 32) >= pass->earlier_announcements &&
-            (uint32_t)range->value != (uint32_t)latest)
-            return "[bpf: several programs]";
-    return interner_data(&kernel->announced_names, (uint32_t)latest);
+    return latest == UINT64_MAX ? NULL : interner_data(&kernel->announced_names, (uint32_t)latest);
 }
 
 /* The kernel puts a module's name after that of its function, and nothing after a program's. */
@@ -191,27 +182,38 @@ static const char *look_up_program(const struct kernel_symbols *kernel, uint64_t
     return name && strncmp(name, "bpf_", 4) == 0 && !strchr(name, '[') ? name : NULL;
 }
 
+static const char *find_program(struct pass *pass, const struct recorded_frame *frame)
+{
+    if (frame->owner)
+        return interner_data(&pass->recording->strings, frame->owner);
+    const char *announced = find_announced(pass->kernel, frame->id);
+    /* Asked now, the kernel would name the program that took this one's place. */
+    if (!announced && range_index_find(&pass->loaded, frame->id))
+        return "[bpf: several programs]";
+    return announced ?: look_up_program(pass->kernel, frame->id);
+}
+
 /* A seccomp filter, which every container has, is code that no list will ever name. */
 static bool may_be_listed(const struct kernel_symbols *kernel, uint64_t address)
 {
     return !kernel->lookup || kernel_lookup_name(kernel->lookup, address);
 }
 
-static bool is_stale(const struct pass *pass, const u64_vector *addresses)
+static bool is_stale(struct pass *pass, const u32_vector *frames)
 {
     struct kernel_symbols *kernel = pass->kernel;
     if (kernel_symbols_are_hidden(kernel) || kernel->level == NAMING_NONE)
         return false;
     bool has_outside = false;
     bool has_unknown = false;
-    vector_for_each(address, addresses) {
+    vector_for_each(id, frames) {
+        const struct recorded_frame *frame = recording_frame(pass->recording, *id);
         struct kallsyms_function function;
-        if (is_core(kernel, *address) || find_announced(pass, *address) ||
-            look_up_program(kernel, *address))
+        if (is_core(kernel, frame->id) || find_program(pass, frame))
             continue;
         has_outside = true;
         has_unknown |=
-            !kallsyms_find(&kernel->list, *address, &function) && may_be_listed(kernel, *address);
+            !kallsyms_find(&kernel->list, frame->id, &function) && may_be_listed(kernel, frame->id);
     }
     CLEANUP(range_index_deinit) struct range_index extents = {0};
     int64_t age = clock_read(CLOCK_MONOTONIC) - kernel->read_time;
@@ -282,9 +284,10 @@ static struct frame_location locate_core_address(struct pass *pass, uint64_t add
     return location_of_name(pass->profile, mapping, address, name, false);
 }
 
-static struct frame_location locate_address(struct pass *pass, uint64_t address)
+static struct frame_location locate_frame(struct pass *pass, const struct recorded_frame *frame)
 {
     struct kernel_symbols *kernel = pass->kernel;
+    uint64_t address = frame->id;
     const struct kallsyms_extent anywhere = {LOWEST_KERNEL_ADDRESS, UINT64_MAX};
     /* The addresses are what the administrator chose to hide, so they stay out of the profile. */
     if (kernel_symbols_are_hidden(kernel))
@@ -292,7 +295,7 @@ static struct frame_location locate_address(struct pass *pass, uint64_t address)
                                 "[kernel]", false);
     if (is_core(kernel, address))
         return locate_core_address(pass, address);
-    const char *program = find_announced(pass, address) ?: look_up_program(kernel, address);
+    const char *program = find_program(pass, frame);
     if (program)
         return locate_symbol(pass, add_mapping(pass, BPF_OWNER, anywhere), address, program);
     struct kallsyms_function function;
@@ -309,12 +312,14 @@ static struct frame_location locate_address(struct pass *pass, uint64_t address)
                             false);
 }
 
-static void resolve_in_vmlinux(struct pass *pass, const u64_vector *addresses)
+static void resolve_in_vmlinux(struct pass *pass, const u32_vector *frames)
 {
     AUTO_VECTOR u64_vector in_file = {0};
-    vector_for_each(address, addresses)
-        if (is_core(pass->kernel, *address))
-            vector_push(&in_file, *address - pass->kernel->vmlinux_bias);
+    vector_for_each(id, frames) {
+        uint64_t address = recording_frame(pass->recording, *id)->id;
+        if (is_core(pass->kernel, address))
+            vector_push(&in_file, address - pass->kernel->vmlinux_bias);
+    }
     pass->flags = symbolizer_resolve(pass->symbolizer, pass->kernel->vmlinux, &in_file);
 }
 
@@ -322,30 +327,32 @@ void kernel_symbols_locate(struct kernel_symbols *kernel, struct symbolizer *sym
                            const struct recording *recording, struct profile *profile,
                            struct frame_location *frame_locations)
 {
-    struct pass pass = {kernel, symbolizer, profile,
+    struct pass pass = {kernel,
+                        symbolizer,
+                        profile,
+                        recording,
                         .wants_lines = kernel->level == NAMING_FULL && !recording->is_draft,
                         .flags = kernel->level == NAMING_NONE ? 0 : MAPPING_HAS_FUNCTIONS};
-    note_announcements(&pass, recording);
-    AUTO_VECTOR u64_vector addresses = {0};
+    vector_for_each(symbol, &recording->kernel_symbols)
+        range_index_add(&pass.loaded, symbol->start, symbol->start + symbol->size, 0);
     AUTO_VECTOR u32_vector frames = {0};
-    for (uint32_t i = 0; i < interner_count(&recording->frames); i++) {
-        const struct recorded_frame *frame = interner_data(&recording->frames, i);
-        if (frame->kind != RECORDED_KERNEL)
-            continue;
-        vector_push(&addresses, frame->id);
-        vector_push(&frames, i);
-    }
-    if (addresses.count && !TAKE(kernel->is_prepared, true))
+    for (uint32_t id = 0; id < interner_count(&recording->frames); id++)
+        if (recording_frame(recording, id)->kind == RECORDED_KERNEL)
+            vector_push(&frames, id);
+    if (frames.count && !TAKE(kernel->is_prepared, true))
         prepare(kernel);
-    bool needs_vmlinux = addresses.count && pass.wants_lines && kernel->text_start;
+    bool needs_vmlinux = frames.count && pass.wants_lines && kernel->text_start;
     if (needs_vmlinux && !TAKE(kernel->has_looked_for_vmlinux, true))
         find_vmlinux(kernel, symbolizer);
-    if (is_stale(&pass, &addresses))
+    if (is_stale(&pass, &frames))
         read_list(kernel);
     if (needs_vmlinux && kernel->vmlinux)
-        resolve_in_vmlinux(&pass, &addresses);
-    for (size_t i = 0; i < frames.count; i++)
-        frame_locations[frames.items[i]] = locate_address(&pass, addresses.items[i]);
+        resolve_in_vmlinux(&pass, &frames);
+    vector_for_each(id, &frames)
+        frame_locations[*id] = locate_frame(&pass, recording_frame(recording, *id));
+    if (!recording->is_draft)
+        keep_announcements(kernel, recording);
+    range_index_deinit(&pass.loaded);
     table_deinit(&pass.mappings);
     vector_deinit(&pass.frames);
 }
