@@ -28,8 +28,10 @@ def node(request):
 @pytest.fixture(scope="module")
 def profile(node, tmp_path_factory):
     # What is freed while the profiler is held up has no name, so no one pause may weigh much.
-    turns = {"garbage": 6}
-    scenes = ["split"] * 4 + [scene for scene in CHECKS for _ in range(turns.get(scene, 1))]
+    # In one process, two inlined copies of a loop can run at different speeds, so the split is
+    # short, and takes its samples from three.
+    turns = {"split": 2, "garbage": 6}
+    scenes = [scene for scene in CHECKS for _ in range(turns.get(scene, 1))]
     return record_scenes(tmp_path_factory.mktemp("scenes"), node, scenes, 220, rate=3999)
 
 
