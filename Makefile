@@ -25,7 +25,7 @@ COMPILE = $(CC) $(SOURCE_FLAGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS)
 LINK_FLAGS := -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
 # Only a few functions of each are used. Taken from the archives, they add nothing to the start.
 ARCHIVES := -liberty -l:libcapstone.a -l:libunistring.a -l:libresolv.a
-LIBRARIES = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(ARCHIVES) -lm -pthread
+LIBRARIES = $(shell $(PKG_CONFIG) --libs $(PACKAGES) libisal) $(ARCHIVES) -lm -pthread
 
 SOURCES := $(sort $(shell find user -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)

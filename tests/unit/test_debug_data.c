@@ -1,4 +1,4 @@
-/* Compressed sections, the index of ranges, and the demangler with its fence. */
+/* Compressed sections, the index of ranges, and the demangler. */
 #include <elf.h>
 #include <errno.h>
 #include <zlib.h>
@@ -10,7 +10,7 @@
 #include "unit.h"
 
 enum {
-    CONTENTS_SIZE = 3000000
+    CONTENTS_SIZE = 20000000
 };
 
 static struct binary *binary_with_section(uint32_t compression, uint64_t size, struct span stored)
@@ -86,6 +86,24 @@ TEST(compressed_sections_read_the_same_in_any_order)
         assert_null(section_read(section, UINT64_MAX, 2).data);
         section_destroy(section);
     }
+}
+
+TEST(a_section_that_is_read_through_uses_its_memory_again)
+{
+    enum {
+        STEP = 100000
+    };
+    AUTO_FREE uint8_t *contents = make_contents();
+    struct section *section = open_compressed(ELFCOMPRESS_ZLIB, contents, 100);
+    for (size_t offset = STEP; offset < CONTENTS_SIZE; offset += STEP) {
+        const uint8_t *earlier = section_read(section, offset / 2, STEP).data;
+        assert_int_equal(memcmp(section_read(section, offset, STEP).data, contents + offset, STEP),
+                         0);
+        assert_int_equal(memcmp(earlier, contents + offset / 2, STEP), 0);
+        section_trim_if_large(section);
+        assert_true(section_memory(section) < CONTENTS_SIZE * 2 / 3);
+    }
+    section_destroy(section);
 }
 
 TEST(a_cut_section_gives_what_comes_before_the_cut)
@@ -167,6 +185,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(compressed_sections_read_the_same_in_any_order),
+        cmocka_unit_test(a_section_that_is_read_through_uses_its_memory_again),
         cmocka_unit_test(a_cut_section_gives_what_comes_before_the_cut),
         cmocka_unit_test(absurd_sections_are_refused),
         cmocka_unit_test(the_range_index_agrees_with_a_scan),

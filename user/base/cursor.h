@@ -76,6 +76,13 @@ static inline bool cursor_copy(struct cursor *cursor, void *copy, size_t size)
 static inline uint64_t cursor_unsigned(struct cursor *cursor, size_t size)
 {
     uint64_t value = 0;
+    /* One load, where a copy of unknown length would be a call. */
+    if (!__builtin_constant_p(size) && size < sizeof(value) &&
+        cursor_remaining(cursor) >= sizeof(value)) {
+        memcpy(&value, cursor->bytes.data + cursor->position, sizeof(value));
+        cursor->position += size;
+        return value & ((1ULL << 8 * size) - 1);
+    }
     struct span bytes = cursor_bytes(cursor, size);
     if (bytes.data && size <= sizeof(value))
         memcpy(&value, bytes.data, size);

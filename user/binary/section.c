@@ -2,25 +2,24 @@
 
 #include <elf.h>
 #include <errno.h>
-#include <sys/mman.h>
 #include <sys/param.h>
-#define ZLIB_CONST
-#include <zlib.h>
 #include <zstd.h>
 
 #include "base/clock.h"
+#include "binary/block_store.h"
+#include "binary/inflater.h"
 
 enum {
-    BLOCK_SIZE = 64 * 1024,
+    BLOCK_SIZE = STORED_BLOCK_SIZE,
     LONGEST_STRING = 64 * 1024,
     SMALL_SECTION = 16 << 20,
     FIRST_TRIM_THRESHOLD = 8 << 20,
-    /* A checkpoint is a copy of zlib's state, from which inflating can start again. */
-    CHECKPOINT_MEMORY = 40 * 1024,
-    USUAL_CHECKPOINTS = 128,
-    MOST_CHECKPOINTS = 2048,
-    FEWEST_BLOCKS_PER_CHECKPOINT = 8,
-    USUAL_BLOCKS_PER_CHECKPOINT = 32,
+    /* A checkpoint is a copy of the inflater, from which inflating can start again. */
+    USUAL_CHECKPOINT_MEMORY = 5 << 20,
+    MOST_CHECKPOINT_MEMORY = 80 << 20,
+    /* How many times its own size lies between one and the next. */
+    LEAST_CHECKPOINT_SPACING = 12,
+    USUAL_CHECKPOINT_SPACING = 50,
     BLOCKS_BETWEEN_PAUSES = 256,
     LARGEST_ZSTD_WINDOW_LOG = 25,
 };
@@ -36,11 +35,10 @@ struct section {
     enum compression compression;
     struct span stored;
     uint64_t size;
-    size_t resident;
+    size_t plain_bytes_read; /* since the last trim */
     size_t trim_threshold;
 
-    uint8_t *contents;
-    bool *is_present; /* by block */
+    struct block_store blocks;
     uint64_t next_block;
     uint64_t first_damaged_block;
     uint64_t inflated_since_threshold;
@@ -49,8 +47,8 @@ struct section {
     const int64_t *deadline;
     bool is_out_of_time;
 
-    z_stream zlib;
-    z_stream *checkpoints; /* the state before each `checkpoint_stride`-th block */
+    struct inflater *inflater;
+    struct inflater **checkpoints; /* the state before each `checkpoint_stride`-th block */
     size_t checkpoint_count;
     uint64_t checkpoint_stride;
     ZSTD_DCtx *zstd;
@@ -60,6 +58,16 @@ struct section {
 static uint64_t block_count(const struct section *section)
 {
     return howmany(section->size, BLOCK_SIZE);
+}
+
+static size_t bytes_in_use(const struct section *section)
+{
+    return section->plain_bytes_read + section->blocks.used_count * BLOCK_SIZE;
+}
+
+static size_t bytes_held(const struct section *section)
+{
+    return bytes_in_use(section) + section->blocks.retired_count * BLOCK_SIZE;
 }
 
 static int read_compression_header(struct section *section, const struct binary_section *header)
@@ -87,11 +95,12 @@ static int read_compression_header(struct section *section, const struct binary_
 }
 
 /* Checkpoints cost memory, and the gaps between them cost time whenever reading goes back. */
-static uint64_t choose_stride(uint64_t blocks)
+static uint64_t choose_stride(uint64_t size)
 {
-    uint64_t stride = MIN(howmany(blocks, USUAL_CHECKPOINTS), USUAL_BLOCKS_PER_CHECKPOINT);
-    stride = MAX(stride, howmany(blocks, MOST_CHECKPOINTS));
-    return MAX(stride, FEWEST_BLOCKS_PER_CHECKPOINT);
+    uint64_t spacing = MIN(size / USUAL_CHECKPOINT_MEMORY, USUAL_CHECKPOINT_SPACING);
+    spacing = MAX(spacing, howmany(size, MOST_CHECKPOINT_MEMORY));
+    spacing = MAX(spacing, LEAST_CHECKPOINT_SPACING);
+    return howmany(spacing * inflater_memory(), BLOCK_SIZE);
 }
 
 static int prepare_to_inflate(struct section *section)
@@ -99,13 +108,8 @@ static int prepare_to_inflate(struct section *section)
     if (section->size > SECTION_MAX_SIZE ||
         (section->size > SMALL_SECTION && section->size / SECTION_MAX_RATIO > section->stored.size))
         return -EFBIG;
-    void *contents = mmap(NULL, block_count(section) * BLOCK_SIZE, PROT_NONE,
-                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (contents == MAP_FAILED)
+    if (block_store_init(&section->blocks, block_count(section)) < 0)
         return -ENOMEM;
-    madvise(contents, block_count(section) * BLOCK_SIZE, MADV_NOHUGEPAGE);
-    section->contents = contents;
-    section->is_present = must_calloc(block_count(section), sizeof(bool));
     section->first_damaged_block = block_count(section);
     section->next_block = UINT64_MAX;
     if (section->compression == ZSTD) {
@@ -116,14 +120,12 @@ static int prepare_to_inflate(struct section *section)
             ZSTD_DCtx_setParameter(section->zstd, ZSTD_d_windowLogMax, LARGEST_ZSTD_WINDOW_LOG);
         return section->zstd ? 0 : -ENOMEM;
     }
-    section->checkpoint_stride = choose_stride(block_count(section));
-    section->checkpoints =
-        must_calloc(howmany(block_count(section), section->checkpoint_stride), sizeof(z_stream));
-    section->checkpoints[0].next_in = section->stored.data;
-    section->checkpoint_count = inflateInit(&section->checkpoints[0]) == Z_OK;
-    /* The checksum comes at the end of the stream, long after what it covers has been used. */
-    inflateValidate(&section->checkpoints[0], 0);
-    return section->checkpoint_count ? 0 : -ENOMEM;
+    section->checkpoint_stride = choose_stride(section->size);
+    section->checkpoints = must_calloc(howmany(block_count(section), section->checkpoint_stride),
+                                       sizeof(struct inflater *));
+    section->checkpoints[0] = inflater_create(section->stored);
+    section->checkpoint_count = 1;
+    return section->checkpoints[0] ? 0 : -EINVAL;
 }
 
 int section_open(struct binary *binary, const char *name, struct section **section)
@@ -154,13 +156,11 @@ void section_destroy(struct section *section)
     if (!section)
         return;
     for (size_t i = 0; i < section->checkpoint_count; i++)
-        inflateEnd(&section->checkpoints[i]);
-    inflateEnd(&section->zlib);
+        inflater_destroy(section->checkpoints[i]);
+    inflater_destroy(section->inflater);
     ZSTD_freeDCtx(section->zstd);
-    if (section->contents)
-        munmap(section->contents, block_count(section) * BLOCK_SIZE);
+    block_store_deinit(&section->blocks);
     free(section->checkpoints);
-    free(section->is_present);
     binary_release(section->binary);
     free(section);
 }
@@ -179,26 +179,19 @@ static bool seek_towards(struct section *section, uint64_t block)
     size_t nearest = MIN(block / section->checkpoint_stride, section->checkpoint_count - 1);
     if (section->next_block <= block && section->next_block >= nearest * section->checkpoint_stride)
         return true;
-    inflateEnd(&section->zlib);
-    section->zlib = (z_stream){0};
-    bool is_copied = inflateCopy(&section->zlib, &section->checkpoints[nearest]) == Z_OK;
-    section->next_block = is_copied ? nearest * section->checkpoint_stride : UINT64_MAX;
-    return is_copied;
+    inflater_destroy(section->inflater);
+    section->inflater = inflater_copy(section->checkpoints[nearest]);
+    section->next_block = section->inflater ? nearest * section->checkpoint_stride : UINT64_MAX;
+    return section->inflater;
 }
 
 static bool inflate_zlib(struct section *section, uint8_t *output, size_t size)
 {
-    z_stream *stream = &section->zlib;
     if (section->next_block == section->checkpoint_count * section->checkpoint_stride &&
-        inflateCopy(&section->checkpoints[section->checkpoint_count], stream) == Z_OK)
+        (section->checkpoints[section->checkpoint_count] = inflater_copy(section->inflater)))
         section->checkpoint_count++;
-    size_t remaining = section->stored.data + section->stored.size - stream->next_in;
     /* No block needs more input than this, unless it is padded to waste time. */
-    stream->avail_in = MIN(remaining, 4 * BLOCK_SIZE);
-    stream->next_out = output;
-    stream->avail_out = size;
-    int result = inflate(stream, Z_NO_FLUSH);
-    return (result == Z_OK || result == Z_STREAM_END) && !stream->avail_out;
+    return inflater_fill(section->inflater, output, size, 4 * BLOCK_SIZE);
 }
 
 static bool inflate_zstd(struct section *section, uint8_t *output, size_t size)
@@ -244,31 +237,25 @@ static bool take_stock(struct section *section)
     return !section->is_out_of_time;
 }
 
-/* Only writable memory counts against a worker's limit, so the reservation opens as it is used. */
-static uint8_t *make_writable(struct section *section, uint64_t block)
-{
-    uint8_t *start = section->contents + block * BLOCK_SIZE;
-    return mprotect(start, BLOCK_SIZE, PROT_READ | PROT_WRITE) == 0 ? start : NULL;
-}
-
 static bool load_block(struct section *section, uint64_t wanted)
 {
     section->has_gone_back |= wanted < section->next_block && section->next_block != UINT64_MAX;
     if (wanted >= section->first_damaged_block || section->is_out_of_time ||
-        section->resident + BLOCK_SIZE > SECTION_MAX_RESIDENT || !seek_towards(section, wanted))
+        bytes_in_use(section) + BLOCK_SIZE > SECTION_MAX_RESIDENT || !seek_towards(section, wanted))
         return false;
     /* Blocks on the way pass through the wanted one, unless reading is apt to come back to them. */
     bool keeps_all = section->has_gone_back || section->compression == ZSTD;
-    uint8_t *wanted_place = make_writable(section, wanted);
+    uint8_t *wanted_place = block_store_make_room(&section->blocks, wanted);
     while (section->next_block <= wanted) {
         uint64_t block = section->next_block;
-        bool is_kept = block == wanted || (keeps_all && !section->is_present[block] &&
-                                           section->resident < section->trim_threshold);
-        uint8_t *place = is_kept && block != wanted ? make_writable(section, block) : wanted_place;
+        bool is_kept = block == wanted || (keeps_all && !block_store_has(&section->blocks, block) &&
+                                           bytes_in_use(section) < section->trim_threshold);
+        uint8_t *place = is_kept && block != wanted ? block_store_make_room(&section->blocks, block)
+                                                    : wanted_place;
         if (!place || !inflate_next_block(section, place))
             return false;
-        section->is_present[block] |= is_kept;
-        section->resident += is_kept ? BLOCK_SIZE : 0;
+        if (is_kept)
+            block_store_use(&section->blocks, block);
         if (++section->blocks_since_pause == BLOCKS_BETWEEN_PAUSES && !take_stock(section))
             return false;
     }
@@ -285,15 +272,17 @@ struct span section_read(struct section *section, uint64_t offset, uint64_t size
     if (!section || offset > section->size || size > section->size - offset)
         return (struct span){0};
     if (section->compression == STORED) {
-        section->resident = MIN(section->resident + size, section->size);
+        section->plain_bytes_read = MIN(section->plain_bytes_read + size, section->size);
         return span_slice(section->stored, offset, size);
     }
     if (size > SECTION_MAX_RESIDENT)
         return (struct span){0};
-    for (uint64_t block = offset / BLOCK_SIZE; block * BLOCK_SIZE < offset + size; block++)
-        if (!section->is_present[block] && !load_block(section, block))
+    for (uint64_t block = offset / BLOCK_SIZE; block * BLOCK_SIZE < offset + size; block++) {
+        if (!block_store_has(&section->blocks, block) && !load_block(section, block))
             return (struct span){0};
-    return (struct span){section->contents + offset, size};
+        block_store_use(&section->blocks, block);
+    }
+    return (struct span){section->blocks.start + offset, size};
 }
 
 struct span section_read_up_to(struct section *section, uint64_t offset, uint64_t size)
@@ -317,27 +306,30 @@ size_t section_memory(const struct section *section)
 {
     if (!section || section->compression == STORED)
         return 0;
-    return section->resident + (section->checkpoint_count + 1) * CHECKPOINT_MEMORY +
+    return bytes_held(section) + (section->checkpoint_count + 1) * inflater_memory() +
            ZSTD_sizeof_DCtx(section->zstd);
 }
 
 void section_trim(struct section *section)
 {
-    if (!section || !section->resident)
+    if (!section || !bytes_held(section))
         return;
-    section->resident = 0;
     image_trim(&section->binary->image);
-    if (section->compression == STORED)
-        return;
-    madvise(section->contents, block_count(section) * BLOCK_SIZE, MADV_DONTNEED);
-    mprotect(section->contents, block_count(section) * BLOCK_SIZE, PROT_NONE);
-    memset(section->is_present, 0, block_count(section) * sizeof(bool));
+    section->plain_bytes_read = 0;
+    if (section->compression != STORED)
+        block_store_clear(&section->blocks);
 }
 
 void section_trim_if_large(struct section *section)
 {
-    if (section && section->resident > section->trim_threshold)
+    if (!section || bytes_in_use(section) <= section->trim_threshold)
+        return;
+    if (section->compression == STORED || bytes_held(section) > 2 * section->trim_threshold) {
         section_trim(section);
+    } else {
+        image_trim(&section->binary->image);
+        block_store_retire_all(&section->blocks);
+    }
 }
 
 void section_set_deadline(struct section *section, const int64_t *deadline)

@@ -42,7 +42,8 @@ static inline struct span section_contents(struct section *section)
 size_t section_memory(const struct section *section);
 /* Gives back what was read. */
 void section_trim(struct section *section);
-/* Trims if much has piled up. It waits longer once trimming has led to repeated work. */
+/* If much has piled up, lets later reads have its memory. It waits longer once trimming has led to
+ * repeated work. */
 void section_trim_if_large(struct section *section);
 
 /* Inflating stops for good if it finds the thread's CPU clock past what `deadline` then holds. */

@@ -7,7 +7,7 @@ import pytest
 from support import chain
 from support.symbols import (disagreements, functions, random_addresses, symbolize,
                              system_debug_file)
-from support.tools import run
+from support.tools import ROOT, run
 
 LIBC = Path(run("gcc", "-print-file-name=libc.so.6").stdout.strip()).resolve()
 LIBSTDCXX = LIBC.parent / "debug" / "libstdc++.so.6"
@@ -34,6 +34,14 @@ def test_c_library_agrees_with_llvm():
     assert_agrees_with_llvm(LIBC, system_debug_file(LIBC))
 
 
+def test_static_binary_inflates_the_same_names(monkeypatch):
+    addresses = random_addresses(system_debug_file(LIBC), 1000)
+    ordinary = [[frame[:5] for frame in frames] for frames in symbolize(LIBC, addresses)]
+    monkeypatch.setattr("support.symbols.BPFPROF", ROOT / "build" / "bpfprof-static")
+    assert [[frame[:5] for frame in frames] for frames in symbolize(LIBC, addresses)] == ordinary
+    assert sum(len(frames) > 1 for frames in ordinary) > 100
+
+
 def test_cxx_library_agrees_with_llvm():
     addresses = random_addresses(LIBSTDCXX, 3000)
     different = disagreements(symbolize(LIBSTDCXX, addresses), LIBSTDCXX, addresses)
@@ -52,6 +60,24 @@ def test_cxx_names(compiler, tmp_path):
     assert re.fullmatch(r"geometry::Grid<long.*>::sum.*::\{lambda.*\}::operator\(\).*", add.name)
     assert total.name == "geometry::Grid<long>::sum"
     assert total.system_name.startswith("_ZNK8geometry4GridIlE3sumEl")
+
+
+def test_function_that_is_described_inside_another(tmp_path):
+    (tmp_path / "local.cc").write_text("""static volatile int sink;
+        int outer(int value) {
+            struct Local {
+                static inline __attribute__((always_inline)) void store(int value) { sink = value; }
+                static void inner(int value) { store(value); }
+            };
+            Local::inner(value);
+            return sink;
+        }
+        int main(int count, char **) { return outer(count); }""")
+    run("g++", "-O0", "-g", "local.cc", "-o", "local", cwd=tmp_path)
+    program = tmp_path / "local"
+    deepest = max(symbolize(program, every_address(program, "5inner")), key=len)
+    assert [(frame.name, frame.line) for frame in deepest] == [
+        ("outer::Local::store", 4), ("outer(int)::Local::inner", 5)]
 
 
 def test_cxx_library_reads_the_same_after_dwz_and_zstd(tmp_path):

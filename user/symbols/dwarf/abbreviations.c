@@ -29,6 +29,8 @@ static enum attribute attribute_of(uint64_t code)
     case DW_AT_abstract_origin:
     case DW_AT_specification:
         return AT_ORIGIN;
+    case DW_AT_sibling:
+        return AT_SIBLING;
     case DW_AT_declaration:
         return AT_DECLARATION;
     case DW_AT_decl_line:

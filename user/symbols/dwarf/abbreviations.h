@@ -12,6 +12,7 @@ enum attribute {
     AT_HIGH_PC,
     AT_RANGES,
     AT_ORIGIN, /* an abstract origin, or a specification */
+    AT_SIBLING,
     AT_DECLARATION,
     AT_DECL_LINE,
     AT_CALL_FILE,
