@@ -3,8 +3,8 @@
 #include <elf.h>
 #include <sys/param.h>
 
-#include "runtimes/ruby/references.h"
 #include "symbols/elf/elf_symbols.h"
+#include "unwind/code/references.h"
 
 /* The symbol table starts out with the number of built-in IDs, and two null pointers. */
 enum {
@@ -58,8 +58,8 @@ static struct address_range function_from(struct cfi *cfi, uint64_t address)
 static struct address_range find_tail_call(const struct binary *binary, struct cfi *cfi,
                                            struct address_range caller)
 {
-    struct ruby_references references = ruby_references_of(binary, caller);
-    vector_deinit(&references.data);
+    AUTO_REFERENCES struct code_references references =
+        code_references_of(binary, caller.start, caller.end);
     return function_from(cfi, references.tail_call);
 }
 
@@ -76,7 +76,8 @@ static struct address_range find_loop(const struct binary *binary, struct cfi *c
 
 static uint64_t find_symbol_table_in(const struct binary *binary, struct address_range function)
 {
-    struct ruby_references references = ruby_references_of(binary, function);
+    AUTO_REFERENCES struct code_references references =
+        code_references_of(binary, function.start, function.end);
     uint64_t found = 0;
     vector_for_each(address, &references.data) {
         struct cursor cursor = cursor_at(binary_bytes_at(binary, *address), 0);
@@ -86,7 +87,6 @@ static uint64_t find_symbol_table_in(const struct binary *binary, struct address
             !(words[1] | words[2]))
             found = *address;
     }
-    vector_deinit(&references.data);
     return found;
 }
 

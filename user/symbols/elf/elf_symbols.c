@@ -10,6 +10,7 @@
 enum {
     MOST_TABLES_OF_A_FILE = 2,
     MOST_ALIASES = 256,
+    MOST_RESOLVERS = 4096,
     HIDDEN_VERSION = 0x8000,
 };
 
@@ -186,6 +187,9 @@ static void add_table(struct elf_symbols *symbols, struct elf_symbol_table table
         if (name_offset && is_code(table.binary, &symbol))
             range_index_add(symbol.size ? &symbols->sized : &symbols->sizeless, symbol.address,
                             symbol.address + MAX(symbol.size, 1), number << 32 | i);
+        if (symbol.type == STT_GNU_IFUNC && symbol.section != SHN_UNDEF &&
+            symbols->resolvers.count < MOST_RESOLVERS)
+            vector_push(&symbols->resolvers, symbol);
         if (symbol.type == STT_FILE)
             vector_push(&symbols->sources, {number << 32 | i});
         if ((i + 1) % (1 << 18) == 0)
@@ -267,6 +271,7 @@ void elf_symbols_deinit(struct elf_symbols *symbols)
     vector_deinit(&symbols->tables);
     vector_deinit(&symbols->name);
     vector_deinit(&symbols->sources);
+    vector_deinit(&symbols->resolvers);
     table_deinit(&symbols->shared_names);
     range_index_deinit(&symbols->sized);
     range_index_deinit(&symbols->sizeless);

@@ -32,6 +32,7 @@ struct elf_symbols {
     struct range_index sized;
     struct range_index sizeless;
     VECTOR(struct { uint64_t entry; }) sources; /* each comes before its static functions */
+    VECTOR(struct elf_symbol) resolvers;        /* each picks a variant as the file is loaded */
     bool has_compared_statics;
     struct table shared_names; /* their hashes */
     byte_vector name;

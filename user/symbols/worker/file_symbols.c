@@ -10,8 +10,10 @@
 #include "runtimes/runtime.h"
 #include "symbols/debug/debug_links.h"
 #include "symbols/dwarf/dwarf_symbols.h"
+#include "symbols/elf/glibc.h"
 #include "symbols/elf/plt.h"
 #include "symbols/elf/statics.h"
+#include "symbols/elf/variants.h"
 #include "symbols/worker/demangle.h"
 #include "unwind/cfi/cfi.h"
 #include "unwind/code/reach.h"
@@ -36,8 +38,8 @@ struct file_symbols {
     bool has_read_elf;
     struct plt plt;
     struct cfi *cfi;
-    struct table offered; /* names that runtimes have for functions without symbols */
-    bool has_asked_runtimes;
+    struct table offered; /* names for functions without symbols */
+    bool has_gathered_offers;
     char *made_up_name;
 };
 
@@ -204,14 +206,25 @@ static const char *name_from_vdso_jump(struct file_symbols *symbols, uint64_t st
     return NULL;
 }
 
-static const char *name_from_runtimes(struct file_symbols *symbols, uint64_t start)
+static const char *find_offered_name(struct file_symbols *symbols, uint64_t start)
 {
-    if (!TAKE(symbols->has_asked_runtimes, true))
+    if (!TAKE(symbols->has_gathered_offers, true)) {
+        elf_name_variants(&symbols->elf, symbols->binary, &symbols->offered);
         runtime_for_each(id, ALL_RUNTIMES)
             if (runtimes[id]->name_functions)
                 runtimes[id]->name_functions(symbols->binary, &symbols->offered);
+    }
     const char *name = table_get_pointer(&symbols->offered, start);
     return name && *name ? name : NULL;
+}
+
+static const char *deduce_name(struct file_symbols *symbols, uint64_t address)
+{
+    uint64_t start;
+    uint64_t end;
+    if (!find_unwind_entry(symbols, address, &start, &end))
+        return NULL;
+    return name_from_vdso_jump(symbols, start) ?: find_offered_name(symbols, start) ?: glibc_root_name(symbols->binary, start, end);
 }
 
 static const char *name_callee(void *context, uint64_t address)
@@ -240,7 +253,7 @@ static const char *find_symbol(struct file_symbols *symbols, uint64_t address,
     if (name && !is_in_function && !is_at_entry &&
         !code_reaches(symbols->binary, (struct callee_names){name_callee, symbols}, label, address))
         return NULL;
-    return name || !is_in_function ? name : name_from_vdso_jump(symbols, start) ?: name_from_runtimes(symbols, start);
+    return name ?: deduce_name(symbols, address);
 }
 
 static void make_up_name(struct file_symbols *symbols, uint64_t address, struct symbol_frame *frame)
