@@ -84,7 +84,8 @@ def observe(folder, rounds, commands):
         profilers = [stack.enter_context(running(*command(folder, store.url)))
                      for command, store in zip(commands, stores)]
         meters = [CpuMeter(profiler.pid) for profiler in profilers]
-        time.sleep(WARM_UP_SECONDS)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            raise SystemExit(f"the profiler ended with {profilers[-1].wait(WARM_UP_SECONDS)}")
         start = time.monotonic()
         readings = [[(*meter.read(), 0) for meter in meters]]
         for _ in range(rounds):
