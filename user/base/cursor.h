@@ -77,7 +77,7 @@ static inline uint64_t cursor_unsigned(struct cursor *cursor, size_t size)
 {
     uint64_t value = 0;
     /* One load, where a copy of unknown length would be a call. */
-    if (!__builtin_constant_p(size) && size < sizeof(value) &&
+    if (!__builtin_constant_p(size) && size < sizeof(value) && cursor->bytes.data &&
         cursor_remaining(cursor) >= sizeof(value)) {
         memcpy(&value, cursor->bytes.data + cursor->position, sizeof(value));
         cursor->position += size;

@@ -50,7 +50,7 @@ static bool read_header(struct dwarf_unit *unit, struct unit_bases bases)
 
 static bool read_root(struct dwarf_unit *unit)
 {
-    struct dwarf_entry root;
+    struct dwarf_entry root = {0};
     if (!entry_read(unit, unit->first_entry, &root))
         return false;
     if (!unit->file->is_split) {
