@@ -3,6 +3,9 @@ import os
 
 import pytest
 
+# So that the shared checks, too, show their values when they fail.
+pytest.register_assert_rewrite("support")
+
 pytest_plugins = ["support.outage", "support.pauses", "support.targets", "support.workloads"]
 
 
