@@ -8,6 +8,8 @@ struct wait_objects {
     struct bounded_values futexes;
     struct bounded_values files;
     struct bounded_values sockets;
+    struct table variables; /* what whole stacks found, by process, futex and leaf */
+    uint64_t recording;     /* the serial of the one that they are in */
     char text[2 * OBJECT_NAME_SIZE + 16];
 };
 
@@ -18,5 +20,6 @@ void wait_object_of(const struct raw_sample *sample, struct wait_object *object)
 
 /* Valid until the next call. A futex's variable is sought in the binaries of `user_stack`. */
 struct source_label wait_object_label(struct wait_objects *objects,
-                                      const struct wait_object *object, int64_t time,
-                                      struct recording *recording, uint32_t user_stack);
+                                      const struct wait_object *object,
+                                      const struct sample_record *sample,
+                                      const struct recording_writer *writer, uint32_t user_stack);

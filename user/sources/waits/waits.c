@@ -126,8 +126,7 @@ static void add_wait(const struct source_run *run, const struct raw_sample *samp
             {LABEL_WAIT, .text = wait_kind_name(wait, object.file_mode,
                                                 waker ? waker->cause : WOKEN_OTHERWISE)},
             {LABEL_WAKER, .text = waker ? waker->name : ""},
-            wait_object_label(&state->objects, &object, end, run->writer->recording,
-                              recorded.user_stack),
+            wait_object_label(&state->objects, &object, record, run->writer, recorded.user_stack),
         }};
     if (waker)
         waker_join_stacks(waker, run->writer, (pid_t)record->pid, &recorded);
