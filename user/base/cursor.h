@@ -72,41 +72,45 @@ static inline bool cursor_copy(struct cursor *cursor, void *copy, size_t size)
     return !cursor->failed;
 }
 
-/* An unsigned number of 1 to 8 bytes. */
-static inline uint64_t cursor_unsigned(struct cursor *cursor, size_t size)
+static inline uint64_t cursor_fixed(struct cursor *cursor, size_t size)
 {
     uint64_t value = 0;
-    /* One load, where a copy of unknown length would be a call. */
-    if (!__builtin_constant_p(size) && size < sizeof(value) && cursor->bytes.data &&
-        cursor_remaining(cursor) >= sizeof(value)) {
-        memcpy(&value, cursor->bytes.data + cursor->position, sizeof(value));
-        cursor->position += size;
-        return value & ((1ULL << 8 * size) - 1);
-    }
     struct span bytes = cursor_bytes(cursor, size);
     if (bytes.data && size <= sizeof(value))
         memcpy(&value, bytes.data, size);
     return value;
 }
 
+/* An unsigned number of 1 to 8 bytes. */
+static inline uint64_t cursor_unsigned(struct cursor *cursor, size_t size)
+{
+    uint64_t value;
+    if (size >= sizeof(value) || cursor_remaining(cursor) < sizeof(value))
+        return cursor_fixed(cursor, size);
+    /* One load, where a copy of unknown length would be a call. */
+    memcpy(&value, cursor->bytes.data + cursor->position, sizeof(value));
+    cursor->position += size;
+    return value & ((1ULL << 8 * size) - 1);
+}
+
 static inline uint8_t cursor_u8(struct cursor *cursor)
 {
-    return cursor_unsigned(cursor, 1);
+    return cursor_fixed(cursor, 1);
 }
 
 static inline uint16_t cursor_u16(struct cursor *cursor)
 {
-    return cursor_unsigned(cursor, 2);
+    return cursor_fixed(cursor, 2);
 }
 
 static inline uint32_t cursor_u32(struct cursor *cursor)
 {
-    return cursor_unsigned(cursor, 4);
+    return cursor_fixed(cursor, 4);
 }
 
 static inline uint64_t cursor_u64(struct cursor *cursor)
 {
-    return cursor_unsigned(cursor, 8);
+    return cursor_fixed(cursor, 8);
 }
 
 static inline uint64_t cursor_leb(struct cursor *cursor, bool is_signed)
