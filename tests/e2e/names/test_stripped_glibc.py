@@ -46,7 +46,7 @@ def deduced_names(library):
 
 
 def test_stacks_are_named_from_root_to_leaf(tmp_path):
-    without_debug_data(LIBC, tmp_path)
+    libc = without_debug_data(LIBC, tmp_path)
     run("gcc", "-O1", "-fno-builtin", "-xc", "-", "-o", tmp_path / "copier",
         f"-Wl,-rpath,{tmp_path}", input=COPIER)
     profile = record(tmp_path, "--", tmp_path / "copier", samples=200)
@@ -54,7 +54,9 @@ def test_stacks_are_named_from_root_to_leaf(tmp_path):
     assert ("memcpy", "copy", "start_thread", "clone3") in stacks
     assert ("memcpy", "copy", "main", "__libc_start_call_main", "__libc_start_main",
             "_start") in stacks
-    assert not any(frame.line for sample in profile.samples for frame in sample.user_frames)
+    # The names did not come from a debug file. The loader has one, and may be sampled too.
+    assert {frame.line for sample in profile.samples for frame in sample.user_frames
+            if frame.mapping and frame.mapping.file == str(libc)} == {0}
 
 
 @pytest.mark.parametrize("name, wanted", [
