@@ -150,8 +150,10 @@ void uprobes_stepped_function(void);
 #else
 #define TIMED_CODE(step) "b 1f\n" step "\nmvn x0, x0\n1: ret\n"
 #endif
-__asm__(".pushsection .text\n.balign 4\nuprobes_emulated_function:\n" TIMED_CODE(
-    "uprobes_stepped_function:") ".popsection");
+/* Global, since link-time optimisation may put the callers in another object. */
+__asm__(".globl uprobes_emulated_function, uprobes_stepped_function\n"
+        ".pushsection .text\n.balign 4\nuprobes_emulated_function:\n" TIMED_CODE(
+            "uprobes_stepped_function:") ".popsection");
 
 static uint64_t own_file_offset(void (*function)(void))
 {

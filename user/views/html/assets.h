@@ -25,6 +25,7 @@ struct asset {
  */
 #define ASSET_DEFINE(name, path)                                                 \
     __asm__(".pushsection .rodata\n"                                             \
+            ".globl asset_text_" #name "\n"                                      \
             "asset_text_" #name ":\n"                                            \
             ".incbin \"user/" path "\"\n"                                        \
             ".byte 0\n"                                                          \
