@@ -18,7 +18,7 @@ static inline bool allowance_remains(struct allowance *allowance, int64_t most_a
 {
     if (allowance->left > 0)
         return true;
-    int64_t now = clock_read(CLOCK_MONOTONIC) / MILLISECOND;
+    int64_t now = clock_read(CLOCK_MONOTONIC_COARSE) / MILLISECOND;
     int64_t earned =
         allowance->renewed_at ? (now - allowance->renewed_at) * per_millisecond : most_at_once;
     allowance->left += MIN(earned, most_at_once);

@@ -2,11 +2,12 @@
 
 #include <elf.h>
 
-#include "base/interner.h"
+#include "base/hash.h"
 #include "symbols/debug/debug_links.h"
 
 enum {
-    LONGEST_EXPRESSION = 4096
+    LONGEST_EXPRESSION = 4096,
+    USUAL_ROW_COUNT = 4096,
 };
 
 struct layout_header {
@@ -93,19 +94,22 @@ static bool is_valid_rule(const struct rule *rule)
 }
 
 struct chunk_writer {
-    struct interner rules;
-    u32_vector rows;
-    uint32_t recent[512]; /* most rows have one of a few rules */
+    struct chunk_rows chunk;
+    uint16_t recent[2048]; /* by a rule's hash, the last index given */
 };
 
+/* A rule that is listed twice does no harm, since the pool numbers them anew. */
 static uint32_t index_of(struct chunk_writer *writer, const struct rule *rule)
 {
     uint64_t halves[2];
     memcpy(halves, rule, sizeof(halves));
-    uint32_t *recent = &writer->recent[mix(halves[0], halves[1]) % ARRAY_COUNT(writer->recent)];
-    if (*recent >= interner_count(&writer->rules) ||
-        memcmp(interner_data(&writer->rules, *recent), rule, sizeof(*rule)) != 0)
-        *recent = interner_add(&writer->rules, rule, sizeof(*rule));
+    uint64_t hash = hash_combine(mix(halves[0], 0), halves[1]);
+    uint16_t *recent = &writer->recent[hash % ARRAY_COUNT(writer->recent)];
+    if (*recent >= writer->chunk.rules.count ||
+        memcmp(&writer->chunk.rules.items[*recent], rule, sizeof(*rule)) != 0) {
+        *recent = writer->chunk.rules.count;
+        vector_push(&writer->chunk.rules, *rule);
+    }
     return *recent;
 }
 
@@ -114,25 +118,27 @@ static void add_row(uint64_t start, uint64_t end, const struct rule *rule, void 
     (void)end;
     struct chunk_writer *writer = context;
     uint32_t index = index_of(writer, rule);
-    if (!writer->rows.count || ROW_RULE(writer->rows.items[writer->rows.count - 1]) != index)
-        vector_push(&writer->rows, ROW(start % CHUNK_SIZE, index));
+    u32_vector *rows = &writer->chunk.rows;
+    if (!rows->count || ROW_RULE(rows->items[rows->count - 1]) != index)
+        vector_push(rows, ROW(start % CHUNK_SIZE, index));
 }
 
 void chunk_write(struct unwind_file *file, uint64_t address, struct message *reply)
 {
     struct chunk_writer writer = {0};
+    struct chunk_rows *chunk = &writer.chunk;
+    vector_reserve(&chunk->rows, USUAL_ROW_COUNT);
     uint64_t start = address - address % CHUNK_SIZE;
     file->checked.sampled = address;
     unwind_file_visit(file, start, start + CHUNK_SIZE, add_row, &writer);
-    if (!writer.rows.count)
+    if (!chunk->rows.count)
         add_row(0, 0, &(struct rule){.kind = RULE_GENERAL}, &writer);
-    uint32_t counts[] = {interner_count(&writer.rules), writer.rows.count};
+    uint32_t counts[] = {chunk->rules.count, chunk->rows.count};
     message_put(reply, &counts);
-    for (uint32_t index = 0; index < counts[0]; index++)
-        message_put_bytes(reply, interner_data(&writer.rules, index), sizeof(struct rule));
-    message_put_bytes(reply, writer.rows.items, writer.rows.count * sizeof(*writer.rows.items));
-    interner_deinit(&writer.rules);
-    vector_deinit(&writer.rows);
+    message_put_bytes(reply, chunk->rules.items, chunk->rules.count * sizeof(*chunk->rules.items));
+    message_put_bytes(reply, chunk->rows.items, chunk->rows.count * sizeof(*chunk->rows.items));
+    vector_deinit(&chunk->rules);
+    vector_deinit(&chunk->rows);
 }
 
 bool chunk_read(struct cursor *reply, struct chunk_rows *chunk)

@@ -173,8 +173,7 @@ static size_t count_up_to(const struct source *source, uint64_t address)
 }
 
 /* Also lowers `next_start` to where the source's next function begins. */
-static const struct cfi_function *find_in(struct source *source, uint64_t address,
-                                          uint64_t *next_start)
+static struct cfi_function *find_in(struct source *source, uint64_t address, uint64_t *next_start)
 {
     size_t count = count_up_to(source, address);
     if (count < source->count)
@@ -191,10 +190,10 @@ static const struct cfi_function *find_in(struct source *source, uint64_t addres
     return is_found && function->start <= address && address < function->end ? function : NULL;
 }
 
-static const struct cfi_function *find(struct cfi *cfi, uint64_t address, uint64_t *next_start)
+static struct cfi_function *find(struct cfi *cfi, uint64_t address, uint64_t *next_start)
 {
     *next_start = UINT64_MAX;
-    const struct cfi_function *function = find_in(&cfi->eh_frame, address, next_start);
+    struct cfi_function *function = find_in(&cfi->eh_frame, address, next_start);
     return function ? function : find_in(load_debug_frame(cfi), address, next_start);
 }
 
@@ -235,7 +234,7 @@ void cfi_visit_rows(struct cfi *cfi, uint64_t start, uint64_t end, cfi_row_visit
 {
     while (start < end) {
         uint64_t next_start;
-        const struct cfi_function *function = find(cfi, start, &next_start);
+        struct cfi_function *function = find(cfi, start, &next_start);
         if (function && cfi_spend(cfi, function->common.program.size + function->program.size))
             cfi_run_program(function, start, MIN(end, next_start), visit, context);
         start = next_start;

@@ -20,6 +20,9 @@ struct cfi_common {
     bool has_augmentation_data;
     bool is_signal_frame;
     struct span program;
+    bool has_initial;
+    struct cfi_row
+        initial; /* what `program` comes to, once a function's rows have been asked for */
 };
 
 /* An FDE. */
@@ -46,5 +49,5 @@ bool cfi_read_function(const struct cfi_section *section, uint64_t offset,
                        struct cfi_function *function);
 
 /* Visits the function's rows between two addresses. Damage ends them early. */
-void cfi_run_program(const struct cfi_function *function, uint64_t start, uint64_t end,
+void cfi_run_program(struct cfi_function *function, uint64_t start, uint64_t end,
                      cfi_row_visitor *visit, void *context);

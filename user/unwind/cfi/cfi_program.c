@@ -13,7 +13,6 @@ struct interpreter {
     struct cursor code;
     uint64_t location;
     struct cfi_row row;
-    struct cfi_row initial;
     size_t remembered_count;
     struct cfi_row remembered[MAX_REMEMBERED];
 };
@@ -55,7 +54,7 @@ static struct cfi_rule read_rule(struct interpreter *interpreter, uint8_t operat
                                  block.size, .expression = block.data};
     }
     case DW_CFA_restore_extended:
-        return interpreter->initial.columns[MIN(column, CFI_COLUMNS - 1)];
+        return interpreter->function->common.initial.columns[MIN(column, CFI_COLUMNS - 1)];
     case DW_CFA_undefined:
         return (struct cfi_rule){.kind = CFI_UNDEFINED};
     case DW_CFA_same_value:
@@ -148,28 +147,40 @@ static uint64_t run_one_row(struct interpreter *interpreter)
     return function->end;
 }
 
-void cfi_run_program(const struct cfi_function *function, uint64_t start, uint64_t end,
+static void begin(struct interpreter *interpreter, const struct cfi_function *function,
+                  struct span program)
+{
+    interpreter->function = function;
+    interpreter->code = cursor_at(program, 0);
+    interpreter->location = function->start;
+    interpreter->row = function->common.initial;
+    interpreter->remembered_count = 0;
+}
+
+static bool find_initial_row(struct cfi_function *function, struct interpreter *interpreter)
+{
+    struct cfi_common *common = &function->common;
+    if (common->has_initial || common->return_column >= CFI_COLUMNS)
+        return common->has_initial;
+    common->initial = (struct cfi_row){
+        .cfa_register = CFI_COLUMNS,
+        .return_column = common->return_column,
+        .is_signal_frame = common->is_signal_frame,
+    };
+    begin(interpreter, function, common->program);
+    run_one_row(interpreter);
+    common->initial = interpreter->row;
+    common->has_initial = !interpreter->code.failed;
+    return common->has_initial;
+}
+
+void cfi_run_program(struct cfi_function *function, uint64_t start, uint64_t end,
                      cfi_row_visitor *visit, void *context)
 {
-    if (function->common.return_column >= CFI_COLUMNS)
-        return;
     struct interpreter interpreter; /* not zeroed whole: most of it is the remembered rows */
-    interpreter.function = function;
-    interpreter.location = function->start;
-    interpreter.remembered_count = 0;
-    interpreter.row = (struct cfi_row){
-        .cfa_register = CFI_COLUMNS,
-        .return_column = function->common.return_column,
-        .is_signal_frame = function->common.is_signal_frame,
-    };
-    interpreter.initial = interpreter.row;
-    interpreter.code = cursor_at(function->common.program, 0);
-    run_one_row(&interpreter);
-    if (interpreter.code.failed)
+    if (!find_initial_row(function, &interpreter))
         return;
-    interpreter.initial = interpreter.row;
-    interpreter.code = cursor_at(function->program, 0);
-
+    begin(&interpreter, function, function->program);
     end = MIN(end, function->end);
     while (interpreter.location < end) {
         uint64_t next = run_one_row(&interpreter);

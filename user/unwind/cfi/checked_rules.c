@@ -66,6 +66,20 @@ static void keep_stated(uint64_t start, uint64_t end, const struct rule *rule, v
     vector_push((ranged_rules *)stated, {start, end, *rule});
 }
 
+/* Nearly every row gives one plain rule, which is spared the chain of visitors and its copies. */
+static void keep_row(const struct cfi_row *row, void *context)
+{
+    struct checked_rules *rules = context;
+    ranged_rules *stated = &rules->stated;
+    vector_reserve(stated, stated->count + 1);
+    struct ranged_rule *next = &stated->items[stated->count];
+    *next = (struct ranged_rule){row->start, row->end, rule_of_row(row)};
+    if (next->rule.kind == RULE_OFFSETS && !errata_may_apply(row))
+        stated->count++;
+    else
+        convert_row(row, &(struct visit){rules, keep_stated, stated});
+}
+
 /* Rules that say nothing at all, or that leave out the epilogue at the function's end. */
 static bool looks_careless(const struct checked_rules *rules)
 {
@@ -106,8 +120,7 @@ static void load_function(struct checked_rules *rules, uint64_t start, uint64_t 
     /* looks_careless would otherwise wait for memory about as long as converting takes. */
     __builtin_prefetch(binary_bytes_at(rules->binary, end - RETURN_SIZE).data);
     if (end - start <= AUDIT_LARGEST_FUNCTION)
-        cfi_visit_rows(rules->cfi, start, end, convert_row,
-                       &(struct visit){rules, keep_stated, &rules->stated});
+        cfi_visit_rows(rules->cfi, start, end, keep_row, rules);
     /* One row can give many rules, as in a PLT. */
     cfi_spend(rules->cfi, rules->stated.count);
     uint64_t reached = start;

@@ -94,10 +94,12 @@ static int convert_base(const struct cfi_rule *saved)
 /* As OpenSSL's innermost AES-GCM routine does, whose caller keeps its CFA in rax. */
 static bool keeps_registers(const struct cfi_row *row)
 {
+    unsigned saved = 0;
+#pragma GCC unroll 32
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
-        if (number != row->return_column && row->columns[number].kind != CFI_SAME_VALUE)
-            return false;
-    return true;
+        saved += row->columns[number].kind != CFI_SAME_VALUE;
+    return saved == (row->return_column < REGISTER_COUNT &&
+                     row->columns[row->return_column].kind != CFI_SAME_VALUE);
 }
 
 /* A runtime may keep the registers of code that it interrupted in a layout of its own. */
@@ -113,7 +115,7 @@ static bool has_kernel_context(const struct cfi_row *row)
            offset == SIGNAL_CONTEXT_OFFSET + SIGNAL_CONTEXT_PC;
 }
 
-static struct rule convert(const struct cfi_row *row)
+struct rule rule_of_row(const struct cfi_row *row)
 {
     const struct cfi_rule *caller = &row->columns[row->return_column];
     if (caller->kind == CFI_UNDEFINED)
@@ -154,7 +156,7 @@ void rules_from_row(const struct cfi_row *row, rule_visitor *visit, void *contex
 {
     unsigned boundary = plt_push_end(row->cfa_expression);
     if (!boundary) {
-        struct rule rule = convert(row);
+        struct rule rule = rule_of_row(row);
         visit(row->start, row->end, &rule, context);
         return;
     }
@@ -166,7 +168,7 @@ void rules_from_row(const struct cfi_row *row, rule_visitor *visit, void *contex
         uint64_t length =
             MIN((within < boundary ? boundary : PLT_ENTRY_SIZE) - within, row->end - start);
         part.cfa_offset = within < boundary ? 8 : 16;
-        struct rule rule = convert(&part);
+        struct rule rule = rule_of_row(&part);
         visit(start, start + length, &rule, context);
         start += length;
     }
