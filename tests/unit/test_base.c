@@ -6,6 +6,7 @@
 #include "base/cursor.h"
 #include "base/duration.h"
 #include "base/interner.h"
+#include "base/range_index.h"
 #include "base/table.h"
 #include "base/text.h"
 
@@ -26,6 +27,29 @@ TEST(table_agrees_with_an_array)
         } else {
             assert_int_equal(table_remove(&table, key), expected[key] != 0);
             expected[key] = 0;
+        }
+    }
+}
+
+TEST(ranges_are_ordered_however_they_arrive)
+{
+    static const uint64_t spreads[] = {1, 300, 1 << 20, UINT64_MAX - 1};
+    uint64_t seed = 1;
+    for (size_t i = 0; i < ARRAY_COUNT(spreads); i++) {
+        CLEANUP(range_index_deinit) struct range_index index = {0};
+        for (size_t added = 0, batch = 1; batch < 10000; batch *= 9) {
+            for (size_t limit = added + batch; added < limit; added++) {
+                uint64_t start = (next_random(&seed) << 40 ^ next_random(&seed)) % spreads[i];
+                range_index_add(&index, start, start + 1, added);
+            }
+            assert_int_equal(range_index_count_up_to(&index, UINT64_MAX), added);
+            const struct indexed_range *ranges = index.ranges.items;
+            uint64_t sum = ranges[0].value;
+            for (size_t at = 1; at < added; sum += ranges[at++].value)
+                assert_true(ranges[at - 1].start != ranges[at].start
+                                ? ranges[at - 1].start < ranges[at].start
+                                : ranges[at - 1].value > ranges[at].value);
+            assert_int_equal(sum, added * (added - 1) / 2);
         }
     }
 }
@@ -83,6 +107,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(table_agrees_with_an_array),
+        cmocka_unit_test(ranges_are_ordered_however_they_arrive),
         cmocka_unit_test(interned_bytes_keep_their_id_and_place),
         cmocka_unit_test(cursor_latches_past_the_end),
         cmocka_unit_test(durations_are_read_as_typed),

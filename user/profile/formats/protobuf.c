@@ -1,6 +1,6 @@
 #include "profile/formats/protobuf.h"
 
-#include "base/text.h"
+#include <unistr.h>
 
 enum {
     LONGEST_VARINT = 10
@@ -65,16 +65,13 @@ void protobuf_text(byte_vector *message, unsigned field, const char *text)
 {
     static const char replacement[] = "\uFFFD";
     size_t start = protobuf_begin(message, field);
-    while (*text) {
-        size_t valid = 0;
-        for (size_t length; (length = text_character_length(text + valid));)
-            valid += length;
-        vector_append(message, text, valid);
-        text += valid;
-        if (*text) {
+    const uint8_t *next = (const uint8_t *)text;
+    for (const uint8_t *end = next + strlen(text); next < end;) {
+        const uint8_t *invalid = u8_check(next, end - next);
+        vector_append(message, next, (invalid ?: end) - next);
+        if (invalid)
             vector_append(message, replacement, strlen(replacement));
-            text++;
-        }
+        next = invalid ? invalid + 1 : end;
     }
     protobuf_end(message, start);
 }
