@@ -16,15 +16,13 @@
 static int hand_over(const struct push_sink *push, const struct profile *profile,
                      bool ends_interval)
 {
-    /* A backlog keeps pieces as they come. */
-    const struct pprof_write_options options = {.gzip = push->interval};
     AUTO_VECTOR byte_vector bytes = {0};
     AUTO_CLOSE int file = memfd_create("bpfprof-push", MFD_CLOEXEC);
     if (file < 0)
         return -errno;
     struct pusher_message message = {{profile->time, 0}, ends_interval};
     message.time.end = (int64_t)((uint64_t)profile->time + profile->duration);
-    return pprof_encode(profile, &options, &bytes)
+    return pprof_encode(profile, &(struct pprof_write_options){0}, &bytes)
                ?: file_write_all(file, bytes.items, bytes.count)
                    ?: link_send(push->link.socket, &message, sizeof(message), file);
 }
