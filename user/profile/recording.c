@@ -28,7 +28,7 @@ void recording_destroy(struct recording *recording)
     interner_deinit(&recording->frames);
     interner_deinit(&recording->stacks);
     interner_deinit(&recording->calls);
-    interner_deinit(&recording->variables);
+    vector_deinit(&recording->variables);
     interner_deinit(&recording->label_sets);
     interner_deinit(&recording->samples);
     free(recording);

@@ -73,6 +73,8 @@ struct recorded_variable {
     uint64_t address;
 };
 
+#define VARIABLE_HAS_NO_MAPPING UINT64_MAX
+
 struct recorded_sample {
     uint32_t kernel_stack;
     uint32_t user_stack; /* below the kernel stack; it carries the note if the stack is not whole */
@@ -105,7 +107,7 @@ struct recording {
     struct interner stacks;                               /* arrays of frame IDs, leaf first */
     struct interner
         calls; /* arrays of recorded_call, innermost first; all but the last are inlined */
-    struct interner variables;
+    VECTOR(struct recorded_variable) variables;
     u32_vector comments; /* strings */
     struct interner label_sets;
     struct interner samples;

@@ -11,8 +11,8 @@ static void copy_tables(struct recording *draft, const struct recording *recordi
 {
     copy_all(&draft->strings, &recording->strings);
     copy_all(&draft->calls, &recording->calls);
-    copy_all(&draft->variables, &recording->variables);
     copy_all(&draft->label_sets, &recording->label_sets);
+    vector_append(&draft->variables, recording->variables.items, recording->variables.count);
     vector_append(&draft->kernel_symbols, recording->kernel_symbols.items,
                   recording->kernel_symbols.count);
     vector_for_each(process, &recording->processes) {

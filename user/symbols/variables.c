@@ -6,7 +6,9 @@
 
 char *variable_name(struct symbolizer *symbolizer, const struct recording *recording, uint32_t id)
 {
-    const struct recorded_variable *variable = interner_data(&recording->variables, id);
+    const struct recorded_variable *variable = &recording->variables.items[id];
+    if (variable->mapping == VARIABLE_HAS_NO_MAPPING)
+        return NULL;
     const struct recorded_mapping *mapping = &recording->mappings.items[variable->mapping];
     struct naming_link *link = symbolizer_link(symbolizer);
     if (mapping->file->failure)

@@ -4,14 +4,12 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "base/hash.h"
-
 void wait_objects_deinit(struct wait_objects *objects)
 {
     interner_deinit(&objects->futexes.seen);
     interner_deinit(&objects->files.seen);
     interner_deinit(&objects->sockets.seen);
-    table_deinit(&objects->variables);
+    futex_variables_deinit(&objects->variables);
 }
 
 void wait_object_of(const struct raw_sample *sample, struct wait_object *object)
@@ -58,50 +56,6 @@ static void write_socket(FILE *text, const struct wait_object *object)
     }
 }
 
-enum {
-    MOST_VARIABLES = 4096 /* in a recording */
-};
-
-/* A binary's data comes after its code, so only the nearest one below can have the address. */
-static int64_t add_variable(struct recording *recording, struct profile_stack stack,
-                            uint64_t address)
-{
-    const struct recorded_mapping *nearest = NULL;
-    for (size_t i = 0; i < stack.count; i++) {
-        const struct recorded_mapping *mapping =
-            recording_mapping_of(recording, stack.locations[i]);
-        if (mapping && mapping->file && address - mapping->start <= UINT32_MAX &&
-            (!nearest || mapping->start > nearest->start))
-            nearest = mapping;
-    }
-    if (!nearest || interner_count(&recording->variables) >= MOST_VARIABLES)
-        return 0;
-    struct recorded_variable variable = {nearest - recording->mappings.items, address};
-    return interner_add(&recording->variables, &variable, sizeof(variable)) + 1;
-}
-
-/* An incomplete stack may stop short of the futex's binary, which would give one lock two names. */
-static int64_t find_variable(struct wait_objects *objects, const struct recording_writer *writer,
-                             uint32_t pid, uint32_t user_stack, uint64_t address)
-{
-    struct recording *recording = writer->recording;
-    struct profile_stack stack = recording_stack(recording, user_stack);
-    if (!stack.count)
-        return 0;
-    if (TAKE(objects->recording, writer->serial) != writer->serial)
-        table_deinit(&objects->variables);
-    const uint64_t place[] = {pid, address, stack.locations[0]};
-    uint64_t key = hash_bytes(place, sizeof(place));
-    const struct table_entry *known = table_find(&objects->variables, key);
-    uint32_t root = stack.locations[stack.count - 1];
-    if (recording_frame(recording, root)->kind == RECORDED_NOTE)
-        return known ? (int64_t)known->value : add_variable(recording, stack, address);
-    int64_t variable = add_variable(recording, stack, address);
-    if (known || (variable && objects->variables.count < MOST_VARIABLES))
-        table_insert(&objects->variables, key)->value = variable;
-    return variable;
-}
-
 struct source_label wait_object_label(struct wait_objects *objects,
                                       const struct wait_object *object,
                                       const struct sample_record *sample,
@@ -122,7 +76,8 @@ struct source_label wait_object_label(struct wait_objects *objects,
     fclose(text);
 
     if (object->kind == OBJECT_FUTEX) {
-        label.number = find_variable(objects, writer, sample->pid, user_stack, object->address);
+        label.number = futex_variables_find(&objects->variables, writer, sample->pid, user_stack,
+                                            object->address);
         if (!bounded_values_admit(&objects->futexes, objects->text, time))
             label.text = "other futexes";
     } else if (object->kind == OBJECT_SOCKET) {

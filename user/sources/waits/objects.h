@@ -1,15 +1,14 @@
 /* The value of the `wait_object` label. All zeroes is a new state. */
 #pragma once
 
-#include "capture/stacks/recording_writer.h"
 #include "sources/waits/bounded_values.h"
+#include "sources/waits/futex_variables.h"
 
 struct wait_objects {
     struct bounded_values futexes;
     struct bounded_values files;
     struct bounded_values sockets;
-    struct table variables; /* what whole stacks found, by process, futex and leaf */
-    uint64_t recording;     /* the serial of the one that they are in */
+    struct futex_variables variables;
     char text[2 * OBJECT_NAME_SIZE + 16];
 };
 
