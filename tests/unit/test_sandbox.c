@@ -146,6 +146,27 @@ TEST(a_job_that_hangs_holds_up_only_its_own_group)
     assert_int_equal(jobs[1].result, -ETIMEDOUT);
 }
 
+static bool stays_when_idle(bool must_be_prompt, int64_t idle_time)
+{
+    AUTO_CLOSE int poller = epoll_create1(EPOLL_CLOEXEC);
+    CLEANUP(worker_pool_deinit) struct worker_pool pool;
+    worker_pool_init(&pool, &test_kind, NULL, NULL, poller);
+    pool.must_be_prompt = must_be_prompt;
+    worker_pool_warm_up(&pool);
+    assert_true(pool.workers[0].worker.pid);
+    pool.workers[0].idle_since -= idle_time;
+    worker_pool_tidy(&pool);
+    return pool.workers[0].worker.pid;
+}
+
+TEST(an_idle_worker_that_has_done_little_goes_unless_it_must_be_prompt)
+{
+    assert_true(stays_when_idle(false, SECOND));
+    assert_false(stays_when_idle(false, 50 * SECOND));
+    assert_true(stays_when_idle(true, 50 * SECOND));
+    assert_false(stays_when_idle(true, 61 * SECOND));
+}
+
 /* Otherwise the sanitizer ends a worker whose allocation fails, and it would seem to have crashed.
  */
 const char *__asan_default_options(void); /* NOLINT(bugprone-reserved-identifier,cert-dcl*) */
@@ -160,6 +181,7 @@ int main(void)
         cmocka_unit_test(each_failure_has_its_reason_and_a_new_worker_takes_over),
         cmocka_unit_test(a_worker_can_open_run_and_signal_nothing),
         cmocka_unit_test(a_job_that_hangs_holds_up_only_its_own_group),
+        cmocka_unit_test(an_idle_worker_that_has_done_little_goes_unless_it_must_be_prompt),
     };
     /* Before cmocka sets its handlers for faults, which the workers would inherit. */
     return spawner_start() || cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,8 +4,13 @@
 #include <sys/epoll.h>
 
 #define HOLD_UP_TIME (2 * WORKER_TICK)
-#define FIRST_WORKER_IDLE_TIME (60 * SECOND)
-#define SPARE_WORKER_IDLE_TIME (5 * SECOND)
+#define SHORTEST_IDLE_TIME (5 * SECOND)
+#define LONGEST_IDLE_TIME (60 * SECOND)
+
+enum {
+    /* So doing a worker's work again never takes more than a 500th of a CPU. */
+    IDLE_TIME_FOR_CPU_TIME = 500
+};
 
 void worker_pool_init(struct worker_pool *pool, const struct worker_kind *kind,
                       const struct job_handlers *handlers, void *owner, int poller)
@@ -141,13 +146,22 @@ size_t worker_pool_backlog(const struct worker_pool *pool)
     return count;
 }
 
+static bool is_worth_keeping(const struct worker_pool *pool, const struct pooled_worker *each,
+                             int64_t idle_time)
+{
+    if (each->job || idle_time <= SHORTEST_IDLE_TIME)
+        return true;
+    return each == pool->workers && idle_time <= LONGEST_IDLE_TIME &&
+           (pool->must_be_prompt ||
+            idle_time <= IDLE_TIME_FOR_CPU_TIME * clock_read_process(each->worker.pid));
+}
+
 void worker_pool_tidy(struct worker_pool *pool)
 {
     int64_t now = clock_read(CLOCK_MONOTONIC);
     for (size_t i = 0; i < POOL_MAX_WORKERS; i++) {
         struct pooled_worker *each = &pool->workers[i];
-        if (!each->job &&
-            now - each->idle_since > (i ? SPARE_WORKER_IDLE_TIME : FIRST_WORKER_IDLE_TIME))
+        if (each->worker.pid && !is_worth_keeping(pool, each, now - each->idle_since))
             worker_stop(&each->worker);
     }
     bool is_any_recent = false;

@@ -285,6 +285,8 @@ int namer_add(struct namer *namer, const struct recording *recording, struct pro
                           pass.frame_locations);
     add_samples(&pass);
     note_blame(&pass);
+    if (recording->is_draft)
+        naming_link_rest(symbolizer_link(namer->symbolizer));
 
     generated_frames_deinit(&pass.generated);
     table_deinit(&pass.stacks);

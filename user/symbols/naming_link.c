@@ -11,6 +11,7 @@
 /* For a request that is about no one file. */
 #define USUAL_STALL_TIME (5 * SECOND)
 #define LONGEST_SHORTAGE (2 * SECOND)
+#define MOST_FORGOTTEN_WORK (40 * MILLISECOND)
 
 enum {
     MOST_LISTED_ENTRIES = 20000,
@@ -34,6 +35,16 @@ void naming_link_deinit(struct naming_link *link)
     table_deinit(&link->stalls);
     message_deinit(&link->request);
     message_deinit(&link->answer);
+}
+
+void naming_link_rest(struct naming_link *link)
+{
+    int64_t used = link->worker.pid ? clock_read_process(link->worker.pid) : 0;
+    if (link->forgotten_work + used > MOST_FORGOTTEN_WORK)
+        return;
+    link->forgotten_work += used;
+    worker_stop(&link->worker);
+    worker_stop(&link->opener);
 }
 
 void naming_link_begin(struct naming_link *link, enum naming_message type, enum naming_level level,

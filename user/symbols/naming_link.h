@@ -20,11 +20,15 @@ struct naming_link {
     struct message request; /* for the caller to fill in */
     struct message answer;
     const struct target_file *subject; /* of the request in progress, or NULL */
+    int64_t forgotten_work;            /* the CPU time of the workers that were sent to rest */
     bool is_drafting;
 };
 
 void naming_link_init(struct naming_link *link, const struct naming_options *options);
 void naming_link_deinit(struct naming_link *link);
+
+/* Ends the workers to free their memory, so long as little has to be done again for that. */
+void naming_link_rest(struct naming_link *link);
 
 /* Begins one of the requests that start with the settings. */
 void naming_link_begin(struct naming_link *link, enum naming_message type, enum naming_level level,

@@ -247,6 +247,8 @@ void code_files_init(struct code_files *files, struct rule_reader *reader,
     static const struct job_handlers handlers = {write_request, finish};
     *files = (struct code_files){.reader = reader, .processes = processes, .limit = limit};
     worker_pool_init(&files->openers, &opener_kind, &handlers, files, poller);
+    /* A brief process's files have to be opened while it lives. */
+    files->openers.must_be_prompt = true;
     copies_init(&files->copies, reader, &files->by_identity, drop_copy, poller);
     reader->reopen = ask_to_reopen;
     reader->find_debug = ask_for_debug_file;
