@@ -75,6 +75,14 @@ def count_stacks(requests):
     return counts
 
 
+def sleep_while_running(profilers, seconds):
+    for _ in range(seconds):
+        time.sleep(1)
+        for profiler in profilers:
+            if profiler.poll() is not None:
+                raise SystemExit(f"{profiler.args[0]} ended with {profiler.returncode}")
+
+
 def observe(folder, rounds, commands):
     """For each command: its costs in each window, and its stacks by language."""
     with contextlib.ExitStack() as stack:
@@ -84,14 +92,12 @@ def observe(folder, rounds, commands):
         profilers = [stack.enter_context(running(*command(folder, store.url)))
                      for command, store in zip(commands, stores)]
         meters = [CpuMeter(profiler.pid) for profiler in profilers]
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            raise SystemExit(f"the profiler ended with {profilers[-1].wait(WARM_UP_SECONDS)}")
+        sleep_while_running(profilers, WARM_UP_SECONDS)
         start = time.monotonic()
         readings = [[(*meter.read(), 0) for meter in meters]]
         for _ in range(rounds):
-            time.sleep(WINDOW_SECONDS)
+            sleep_while_running(profilers, WINDOW_SECONDS)
             readings.append([(*meter.read(), memory_bytes(meter.pid)) for meter in meters])
-        assert all(profiler.poll() is None for profiler in profilers), "a profiler has ended"
     sides = []
     for series, store in zip(zip(*readings), stores):
         percent = 100 / WINDOW_SECONDS / os.cpu_count()
