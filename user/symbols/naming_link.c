@@ -11,7 +11,7 @@
 /* For a request that is about no one file. */
 #define USUAL_STALL_TIME (5 * SECOND)
 #define LONGEST_SHORTAGE (2 * SECOND)
-#define MOST_FORGOTTEN_WORK (40 * MILLISECOND)
+#define MOST_FORGOTTEN_WORK (15 * MILLISECOND)
 
 enum {
     MOST_LISTED_ENTRIES = 20000,

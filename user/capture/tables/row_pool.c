@@ -104,17 +104,32 @@ void row_pool_put(struct row_pool *pool, uint64_t key, struct chunk_rows *chunk)
     pool->fills++;
 }
 
-bool row_pool_find(const struct row_pool *pool, uint64_t file, uint64_t address, struct rule *rule)
+static bool is_row_of(const uint32_t *rows, size_t count, size_t index, uint64_t offset)
+{
+    return index < count && ROW_OFFSET(rows[index]) <= offset &&
+           (index + 1 == count || offset < ROW_OFFSET(rows[index + 1]));
+}
+
+static size_t search_rows(const uint32_t *rows, size_t count, uint64_t offset)
+{
+    size_t low = 0;
+    for (size_t high = count; high - low > 1;) {
+        size_t middle = low + (high - low) / 2;
+        *(ROW_OFFSET(rows[middle]) <= offset ? &low : &high) = middle;
+    }
+    return low;
+}
+
+bool row_pool_find(struct row_pool *pool, uint64_t file, uint64_t address, struct rule *rule)
 {
     const struct table_entry *entry = table_find(&pool->present, CHUNK_KEY(file, address));
     if (!entry)
         return false;
     const uint32_t *rows = (const uint32_t *)(pool->maps->row_pool + (entry->value >> 32) + 1);
-    size_t low = 0;
-    for (size_t high = (uint32_t)entry->value; high - low > 1;) {
-        size_t middle = low + (high - low) / 2;
-        *(ROW_OFFSET(rows[middle]) <= address % CHUNK_SIZE ? &low : &high) = middle;
-    }
-    *rule = pool->maps->rules[ROW_RULE(rows[low])];
+    size_t count = (uint32_t)entry->value;
+    uint16_t *last = &pool->last_rows[mix(file, address) % ARRAY_COUNT(pool->last_rows)];
+    if (!is_row_of(rows, count, *last, address % CHUNK_SIZE))
+        *last = search_rows(rows, count, address % CHUNK_SIZE);
+    *rule = pool->maps->rules[ROW_RULE(rows[*last])];
     return true;
 }

@@ -21,6 +21,7 @@ struct row_pool {
     struct table present;               /* key to the first word and the number of rows */
     VECTOR(struct pooled_chunk) chunks; /* oldest first */
     uint64_t next_position;
+    uint16_t last_rows[2048]; /* by address: most frames of a miss were in the last ones too */
     uint64_t fills;
     uint64_t evictions;
 };
@@ -31,7 +32,7 @@ void row_pool_deinit(struct row_pool *pool);
 /* Uses the chunk's rows as scratch space. */
 void row_pool_put(struct row_pool *pool, uint64_t key, struct chunk_rows *chunk);
 /* Fails if the rows around that ELF address of the file are not in the pool. */
-bool row_pool_find(const struct row_pool *pool, uint64_t file, uint64_t address, struct rule *rule);
+bool row_pool_find(struct row_pool *pool, uint64_t file, uint64_t address, struct rule *rule);
 
 /* RULE_GENERAL when the table is full. */
 uint32_t row_pool_add_rule(struct row_pool *pool, const struct rule *rule);
