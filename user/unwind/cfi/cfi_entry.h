@@ -20,9 +20,9 @@ struct cfi_common {
     bool has_augmentation_data;
     bool is_signal_frame;
     struct span program;
+    /* What `program` comes to, once a function's rows have been asked for. */
     bool has_initial;
-    struct cfi_row
-        initial; /* what `program` comes to, once a function's rows have been asked for */
+    struct cfi_row initial;
 };
 
 /* An FDE. */
