@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "profile/formats/pprof.h"
 #include "profile/values.h"
 #include "sinks/push/backlog.h"
 #include "sinks/push/bookmark.h"
@@ -102,10 +103,12 @@ static void make_piece(int number, int directory, byte_vector *bytes)
     CLEANUP(profile_deinit) struct profile profile;
     init_interval(&profile, number);
     add(&profile, "program", number + 1);
-    assert_int_equal(piece_encode(&profile, bytes), 0);
+    assert_int_equal(pprof_encode(&profile, &(struct pprof_write_options){0}, bytes), 0);
+    AUTO_VECTOR byte_vector stored = {0};
+    assert_int_equal(piece_encode(&profile, &stored), 0);
     AUTO_CLOSE int file =
         openat(directory, piece_name(time_of(number)).text, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    assert_int_equal(file_write_all(file, bytes->items, bytes->count), 0);
+    assert_int_equal(file_write_all(file, stored.items, stored.count), 0);
 }
 
 TEST(what_does_not_fit_in_memory_comes_back_from_history)
@@ -138,6 +141,27 @@ TEST(what_does_not_fit_in_memory_comes_back_from_history)
     for (int number = 0; number < 40; number++)
         unlinkat(directory, piece_name(time_of(number)).text, 0);
     assert_int_equal(rmdir(path), 0);
+}
+
+TEST(pieces_that_fit_only_when_packed_are_kept)
+{
+    CLEANUP(backlog_deinit) struct backlog backlog = {.size_limit = 4000};
+    for (int number = 0; number < 3; number++) {
+        CLEANUP(profile_deinit) struct profile profile;
+        init_interval(&profile, number);
+        AUTO_FREE char *long_name = must_format("%05000d", number);
+        add(&profile, long_name, number + 1);
+        AUTO_VECTOR byte_vector bytes = {0};
+        assert_int_equal(pprof_encode(&profile, &(struct pprof_write_options){0}, &bytes), 0);
+        struct piece piece = {.time = time_of(number), .bytes = {bytes.items, bytes.count}};
+        assert_int_equal(backlog_add(&backlog, piece, true), 0);
+    }
+    for (int number = 0; number < 3; number++) {
+        CLEANUP(profile_deinit) struct profile profile;
+        profile_init(&profile);
+        assert_int_equal(backlog_take(&backlog, &profile, NULL), 0);
+        assert_int_equal(values_total(&profile, 0), number + 1);
+    }
 }
 
 static void reopen(struct bookmark *bookmark)
@@ -190,6 +214,7 @@ int main(void)
         cmocka_unit_test(an_hour_of_churn_stays_within_the_limit_and_crowds_out_no_service),
         cmocka_unit_test(a_part_is_not_taken_for_that_of_another_interval),
         cmocka_unit_test(what_does_not_fit_in_memory_comes_back_from_history),
+        cmocka_unit_test(pieces_that_fit_only_when_packed_are_kept),
         cmocka_unit_test(a_bookmark_is_read_back_and_a_damaged_one_is_not_believed),
         cmocka_unit_test(any_bytes_can_be_an_otlp_answer),
     };

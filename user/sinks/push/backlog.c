@@ -2,9 +2,12 @@
 
 #include <sys/param.h>
 
+#include "profile/formats/gzip.h"
+
 enum {
     /* Past this, an interval's rarest stacks are merged. */
-    LARGEST_INTERVAL = 128 << 20
+    LARGEST_INTERVAL = 128 << 20,
+    UNPACKED_SHARE = 16,
 };
 
 static void free_pieces(struct backlog *backlog, struct waiting_interval *interval)
@@ -51,6 +54,17 @@ static size_t make_room(struct backlog *backlog)
     return freed;
 }
 
+/* Most pieces are taken again at once, so packing pays only where room may run short. */
+static struct span copy_to_keep(const struct backlog *backlog, struct span bytes)
+{
+    byte_vector copy = {0};
+    if (backlog->size || bytes.size > backlog->size_limit / UNPACKED_SHARE)
+        gzip_compress(bytes, &copy);
+    else
+        vector_append(&copy, bytes.data, bytes.size);
+    return (struct span){must_realloc(copy.items, copy.count, 1), copy.count};
+}
+
 size_t backlog_add(struct backlog *backlog, struct piece piece, bool ends_interval)
 {
     size_t count = backlog->intervals.count;
@@ -58,8 +72,7 @@ size_t backlog_add(struct backlog *backlog, struct piece piece, bool ends_interv
     if (!backlog->is_last_open || backlog->intervals.items[count - 1].time.end != piece.time.start)
         vector_push(&backlog->intervals, {.time = piece.time});
     struct waiting_interval *last = &backlog->intervals.items[backlog->intervals.count - 1];
-    piece.bytes.data =
-        memcpy(must_realloc(NULL, piece.bytes.size, 1), piece.bytes.data, piece.bytes.size);
+    piece.bytes = copy_to_keep(backlog, piece.bytes);
     vector_push(&last->pieces, piece);
     last->time.end = piece.time.end;
     backlog->size += piece.bytes.size;

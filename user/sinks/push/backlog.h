@@ -30,7 +30,7 @@ void backlog_deinit(struct backlog *backlog);
 /* Adds the files' intervals in that time. Call it before any piece is added. */
 int backlog_resume(struct backlog *backlog, struct stretch missed);
 
-/* Copies the piece. Returns how many intervals were dropped to make room. */
+/* Copies the piece, which is plain pprof. Returns how many intervals were dropped to make room. */
 size_t backlog_add(struct backlog *backlog, struct piece piece, bool ends_interval);
 
 /* Those that are complete. */

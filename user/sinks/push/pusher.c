@@ -11,7 +11,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "host/invoking_user.h"
-#include "profile/formats/gzip.h"
 #include "profile/formats/pprof.h"
 #include "profile/moment.h"
 #include "sandbox/confine.h"
@@ -119,12 +118,6 @@ static void take_input(int socket, __attribute__((unused)) short events, void *c
     if (result == -EPIPE || result == -EAGAIN)
         return;
     struct piece piece = {.time = message.time, .bytes = {bytes.items, bytes.count}};
-    /* Most pieces are read again at once. Only one that waits behind others is worth packing. */
-    AUTO_VECTOR byte_vector packed = {0};
-    if (pusher->backlog.intervals.count) {
-        gzip_compress(piece.bytes, &packed);
-        piece.bytes = (struct span){packed.items, packed.count};
-    }
     size_t dropped = result < 0 ? 1 : backlog_add(&pusher->backlog, piece, message.ends_interval);
     if (dropped)
         note_loss(pusher, PUSH_BACKLOG_FULL, dropped,
