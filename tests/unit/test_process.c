@@ -6,6 +6,7 @@
 #include "process/cgroups.h"
 #include "process/cpu_list.h"
 #include "process/mapping_list.h"
+#include "process/target_memory.h"
 
 enum {
     PAGE = 4096,
@@ -182,9 +183,47 @@ static void code_that_has_gone_is_looked_for(void **state)
     processes_deinit(&processes);
 }
 
+#define UNTOUCHED_PAGE 0x7f0000000000ULL
+
+static unsigned touch_count;
+
+static bool read_nothing(const struct target_reader *reader, pid_t task, uint64_t address,
+                         uint8_t page[TARGET_PAGE_SIZE])
+{
+    (void)reader, (void)task, (void)address;
+    memset(page, 0, TARGET_PAGE_SIZE);
+    return false;
+}
+
+static bool touch(const struct target_reader *reader, pid_t task, uint64_t address,
+                  uint8_t page[TARGET_PAGE_SIZE])
+{
+    (void)reader, (void)task;
+    touch_count++;
+    memset(page, 1, TARGET_PAGE_SIZE);
+    return address >= UNTOUCHED_PAGE && address < 2 * UNTOUCHED_PAGE;
+}
+
+TEST(stale_pointers_cause_few_waits_for_untouched_pages)
+{
+    const struct target_reader reader = {.read_page = read_nothing, .read_untouched_page = touch};
+    struct allowance time = {0};
+    AUTO_TARGET_MEMORY struct target_memory memory = {&reader, 1, .time = &time};
+    for (uint64_t i = 1; i <= 200; i++)
+        assert_int_equal(target_memory_number(&memory, i << 48, 1), 0);
+    assert_int_equal(touch_count, 0);
+    for (uint64_t i = 0; i < 100; i++)
+        assert_int_equal(target_memory_number(&memory, UNTOUCHED_PAGE + i * TARGET_PAGE_SIZE, 1),
+                         1);
+    for (uint64_t i = 1; i <= 200; i++)
+        assert_int_equal(target_memory_number(&memory, i * TARGET_PAGE_SIZE, 1), 0);
+    assert_int_equal(touch_count, 100 + 16);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(stale_pointers_cause_few_waits_for_untouched_pages),
         cmocka_unit_test(mappings_agree_with_a_model_at_every_moment),
         cmocka_unit_test(a_pid_means_whoever_had_it_then),
         cmocka_unit_test(code_that_has_gone_is_looked_for),

@@ -5,6 +5,8 @@
 enum {
     MOST_PAGES = 2048,
     READS_BETWEEN_CHARGES = 256,
+    /* Each waits for a thread to get a CPU, and one stale chain can lead to a thousand. */
+    MOST_FAILED_TOUCHES = 16,
 };
 
 #define MOST_TIME_AT_ONCE (2 * SECOND)
@@ -40,6 +42,12 @@ static struct span copied_from(const struct snapshot *copied, uint64_t address)
     return (struct span){0};
 }
 
+/* Linux maps nothing above 48 bits unless it is asked to, and the top byte may be a tag. */
+static bool is_likely_address(uint64_t address)
+{
+    return (uint8_t)(address >> 48) == 0;
+}
+
 static bool read_page(struct target_memory *memory, uint64_t address, uint8_t *page, bool may_touch)
 {
     const struct target_reader *reader = memory->reader;
@@ -49,10 +57,12 @@ static bool read_page(struct target_memory *memory, uint64_t address, uint8_t *p
         return false;
     const pid_t tasks[] = {memory->task, memory->spare_task};
     bool is_read = false;
+    may_touch &= is_likely_address(address) && memory->failed_touches < MOST_FAILED_TOUCHES;
     for (size_t i = 0; i < ARRAY_COUNT(tasks) && tasks[i] && !is_read; i++)
         is_read = reader->read_page(reader, tasks[i], address, page) ||
                   (may_touch && reader->read_untouched_page &&
                    reader->read_untouched_page(reader, tasks[i], address, page));
+    memory->failed_touches += may_touch && !is_read;
     return is_read;
 }
 

@@ -27,7 +27,8 @@ struct target_memory {
     struct allowance *time;
     int64_t charged_until;
     uint32_t read_count;
-    size_t bytes_read; /* the same ones may count many times */
+    size_t bytes_read;       /* the same ones may count many times */
+    unsigned failed_touches; /* of pages that turned out not to be there at all */
     bool is_overdue;
 };
 
