@@ -38,6 +38,7 @@ struct walk {
     __u32 needs_approval; /* the frame was reached by a frame pointer */
     __u32 has_generated_frames;
     __u32 needs_leaf_registers;
+    __u32 settled_depth; /* see settle_frames */
     __u64 has_changed_stack;
     __u32 absent_pages;
     __u64 copy_next;

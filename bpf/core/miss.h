@@ -81,6 +81,17 @@ GLOBAL int copy_stacks(__u32 slot)
     return top ? 0 : copy_outermost_frames(slot, walk, sp);
 }
 
+INLINE void start_over(struct walk *walk)
+{
+    walk->depth = walk->settled_depth;
+    if (walk->depth) {
+        walk->at = walk->miss.position;
+    } else {
+        position_at_leaf(&walk->saved, &walk->at);
+        walk->at.runtimes = (struct runtime_positions){};
+    }
+}
+
 GLOBAL int send_miss(__u32 slot, __u64 other_stack)
 {
     struct walk *walk = walk_of(slot);
@@ -89,11 +100,8 @@ GLOBAL int send_miss(__u32 slot, __u64 other_stack)
     /* A null return address may start a fiber, which only the frame before it can tell. */
     __u64 reach = walk->at.address + 1 ? RESTART_DISTANCE : MAX_STACK_COPY / 2;
     if (walk->needs_leaf_registers || walk->needs_approval ||
-        (!walk->has_changed_stack && walk->at.registers[REGISTER_SP] - walk->saved.sp <= reach)) {
-        position_at_leaf(&walk->saved, &walk->at);
-        walk->at.runtimes = (struct runtime_positions){};
-        walk->depth = 0;
-    }
+        (!walk->has_changed_stack && walk->at.registers[REGISTER_SP] - walk->saved.sp <= reach))
+        start_over(walk);
     struct task_struct *task = walk->task;
     struct miss_record *miss = &walk->miss;
     miss->header = walk->sample.header;

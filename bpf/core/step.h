@@ -57,6 +57,13 @@ INLINE int give_to_general_walker(struct walk *walk)
     return WALK_MISSED;
 }
 
+/* The frames so far led through memory that no copy will have. A walk starts over from here. */
+INLINE void settle_frames(struct walk *walk)
+{
+    walk->settled_depth = walk->depth;
+    walk->miss.position = walk->at;
+}
+
 /* Changes the position only on success, so that the general walker can start from it. */
 INLINE int step_by_offsets(__u32 slot, struct walk *walk, const struct rule *rule)
 {

@@ -136,6 +136,7 @@ GLOBAL int walk_user_stack(__u32 slot)
     walk->frames_left = MAX_USER_FRAMES;
     walk->needs_approval = 0;
     walk->needs_leaf_registers = 0;
+    walk->settled_depth = 0;
     walk->has_changed_stack = 0;
     walk->window_size = 0;
 
@@ -143,8 +144,10 @@ GLOBAL int walk_user_stack(__u32 slot)
     runtimes_begin(walk, space);
     int outcome = space ? walk_all_frames(slot) : WALK_MISSED;
     if (space &&
-        (READ_ONCE(space->version) != walk->sample.space_version || walk->miss.may_have_trapped))
+        (READ_ONCE(space->version) != walk->sample.space_version || walk->miss.may_have_trapped)) {
+        walk->settled_depth = 0;
         outcome = give_to_general_walker(walk);
+    }
     runtimes_finish(slot, walk, outcome == WALK_MISSED);
     walk_interpreters(slot, walk, space, outcome == WALK_MISSED);
     if (outcome == WALK_MISSED)

@@ -10,6 +10,8 @@
 /* Under the frame pointer with which the barrier is reached: the record of the continuation. */
 #define HOTSPOT_CONTINUATION_SLOT 48
 #define HOTSPOT_MOST_EMPTY_CHUNKS 2
+/* "StubRout", with which the name of each blob of the JVM's routines begins. */
+#define HOTSPOT_NAME_OF_ROUTINES 0x74756f5262757453ULL
 
 /* A word of the heap is of the sample's moment only if it is read as the stack is. */
 HOTSPOT_SHARED __u32 hotspot_heap_int(struct hotspot_walker *walker, __u64 address)
@@ -55,6 +57,21 @@ HOTSPOT_SHARED int hotspot_enter_chunk(struct hotspot_walker *walker)
     walker->at->registers[REGISTER_SP] = fp;
     return !state->chunk && hotspot_return_to(walker, hotspot_stack(walker, fp + 8), fp + 16,
                                               hotspot_stack(walker, fp));
+}
+
+/*
+ * Java returns to only two of the JVM's routines. This is no taught rule, which the cache may drop:
+ * a copy of the stack lacks the chunks, so a sample that misses here has lost its callers.
+ */
+HOTSPOT_SHARED int hotspot_is_at_barrier(struct hotspot_walker *walker,
+                                         const struct hotspot_blob *blob)
+{
+    const struct walk_position *at = walker->at;
+    if (blob->is_method || at->is_exact || hotspot_callee(at) != HOTSPOT_CALLEE_JAVA ||
+        at->address + 1 == walker->vm->call_stub_return)
+        return 0;
+    __u64 name = hotspot_read(walker, blob->block + walker->vm->blob.name.offset, 8);
+    return hotspot_read(walker, name, 8) == HOTSPOT_NAME_OF_ROUTINES;
 }
 
 /* Finds the first chunk. Then it is to be entered. */

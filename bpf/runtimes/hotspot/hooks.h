@@ -173,12 +173,20 @@ GLOBAL int hotspot_follow_rule(__u32 slot)
     return !scratch->blob.is_method || hotspot_is_in(&scratch->code, walk->at.address);
 }
 
+GLOBAL int hotspot_has_reached_barrier(__u32 slot)
+{
+    HOTSPOT_WALKER(walker, 0);
+    return hotspot_is_at_barrier(&walker, &walk->runtimes.hotspot.blob);
+}
+
 GLOBAL int hotspot_walk_into_chunk(__u32 slot, __u32 is_at_barrier)
 {
     HOTSPOT_WALKER(walker, 0);
-    /* A copy of the stack lacks the chunks, so after a later miss the walk must not start over. */
-    walk->has_changed_stack = 1;
-    return (!is_at_barrier || hotspot_cross_barrier(&walker)) && hotspot_enter_chunk(&walker);
+    if ((is_at_barrier && !hotspot_cross_barrier(&walker)) || !hotspot_enter_chunk(&walker))
+        return 0;
+    if (!walk->at.runtimes.hotspot.chunk)
+        settle_frames(walk);
+    return 1;
 }
 
 /* Returns a hotspot_thaw. A compiled frame's blob has been found. */
@@ -212,10 +220,10 @@ INLINE int hotspot_try_frame(__u32 slot, struct walk *walk, int is_interpreted)
     }
     if (is_interpreted)
         return hotspot_walk_interpreted(slot);
+    if (!walk->runtimes.hotspot.blob.is_method && hotspot_has_reached_barrier(slot))
+        return hotspot_walk_into_chunk(slot, 1);
     if (!hotspot_choose_rule(slot))
         return HOTSPOT_LACKS_RULE;
-    if (walk->planned_rule.kind == HOTSPOT_RULE_BARRIER)
-        return hotspot_walk_into_chunk(slot, 1);
     if (!hotspot_follow_rule(slot))
         return 0;
     if (walk->planned_frame.place)
@@ -228,7 +236,7 @@ GLOBAL int hotspot_walk_any_frame(__u32 slot)
     HOTSPOT_WALKER(walker, WALK_MISSED);
     int result =
         hotspot_try_frame(slot, walk, hotspot_is_in(&walker.vm->interpreter, walk->at.address));
-    /* Past a virtual thread's frames, the general walker can only go on from here. */
+    /* Past a frame too large to copy, the general walker can only go on from here. */
     if (result == HOTSPOT_LACKS_RULE && walk->has_changed_stack)
         return WALK_MISSED;
     return result > 0 ? WALK_GOES_ON : give_up_in_generated_code(walk);

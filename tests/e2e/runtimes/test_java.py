@@ -2,13 +2,15 @@
 import copy
 import functools
 import os
+import signal
 
 import pytest
 
 from support import java_scenes
+from support.bpf_maps import kept_empty
 from support.java import (NEWEST, OLDEST, build_scenes, is_true, java_command, java_of,
                           method_names, record_scenes)
-from support.recording import record, waiting
+from support.recording import record, record_enough, recording, waiting
 
 RELEASES = [int(word) for word in os.environ.get("BPFPROF_TEST_JDKS", f"{OLDEST} {NEWEST}").split()]
 MILLISECONDS = 250
@@ -58,6 +60,20 @@ def played(classes, tmp_path_factory):
     for collector, scenes in plan(release).items() for scene in scenes])
 def test_scene(played, release, collector, scene):
     java_scenes.check_scene(played(release, collector, scene), scene)
+
+
+def test_a_virtual_thread_is_whole_whatever_the_rule_cache_drops(tmp_path, classes):
+    def once():
+        command = java_command(java_of(NEWEST), classes, "Scenes", 3 * MILLISECONDS, "Virtual")
+        with waiting(*command) as jvm, recording(tmp_path, "-p", jvm.pid, rate=1999) as recorder:
+            with kept_empty(recorder.pid, "rule_cache"):
+                jvm.go()
+                jvm.next_line()
+            return recorder.finish(signal.SIGINT)
+
+    profile = record_enough(once, 1)
+    java_scenes.check_virtual(profile)
+    profile.assert_stacks(is_true, java_scenes.in_method("Virtual$Task.run"), java_scenes.WHOLE)
 
 
 @pytest.mark.parametrize("release", RELEASES)

@@ -203,20 +203,9 @@ static bool step_in_chunk(struct blob_step *step, bool is_interpreted)
            (outcome != HOTSPOT_CHUNK_ENDED || enter_chunk(step));
 }
 
-/* Java returns to only two of the JVM's routines. */
-static bool is_at_barrier(struct blob_step *step)
-{
-    const struct walk_position *at = step->walker.at;
-    return !step->blob.is_method && !at->is_exact && hotspot_callee(at) == HOTSPOT_CALLEE_JAVA &&
-           at->address + 1 != step->jvm->vm.call_stub_return &&
-           strstr(jvm_stub_name(step->jvm, &step->blob), "StubRoutines");
-}
-
 /* A copy of the stack has little of the heap, so here this is mostly for a sleeping thread. */
 static enum stack_end cross_barrier(struct blob_step *step)
 {
-    step->result->rule_key = hotspot_rule_key_at(&step->blob, step->walker.at);
-    step->result->rule.kind = HOTSPOT_RULE_BARRIER;
     return hotspot_cross_barrier(&step->walker) && enter_chunk(step) ? STACK_GOES_ON
                                                                      : STACK_SWITCHED;
 }
@@ -273,7 +262,7 @@ enum stack_end jvm_step(struct jvm *jvm, struct snapshot *snapshot, struct walk_
     enum stack_end end = STACK_GOES_ON;
     if (position->runtimes.hotspot.chunk) {
         end = step_in_chunk(&step, is_interpreted) ? STACK_GOES_ON : STACK_SWITCHED;
-    } else if (!is_interpreted && is_at_barrier(&step)) {
+    } else if (!is_interpreted && hotspot_is_at_barrier(&step.walker, &step.blob)) {
         end = cross_barrier(&step);
     } else if (!(is_interpreted ? step_in_interpreter(&step) : step_in_blob(&step))) {
         result->rule_key = 0;
