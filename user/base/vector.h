@@ -71,6 +71,14 @@ __attribute__((returns_nonnull)) void *vector_grow(void *items, size_t *capacity
             qsort((vector)->items, (vector)->count, sizeof(*(vector)->items), compare); \
     } while (0)
 
+/* Gives back the room that it does not use. */
+#define vector_trim(vector)                                                              \
+    do {                                                                                 \
+        (vector)->capacity = (vector)->count ?: 1;                                       \
+        (vector)->items =                                                                \
+            must_realloc((vector)->items, (vector)->capacity, sizeof(*(vector)->items)); \
+    } while (0)
+
 #define vector_deinit(vector)                   \
     do {                                        \
         free((vector)->items);                  \

@@ -234,9 +234,11 @@ static bool try_to_keep(void *context, struct raw_sample *sample, struct stack_p
     return true;
 }
 
-static void retry_waiting(struct pipeline *pipeline, int64_t end_those_before)
+static void retry_waiting(struct pipeline *pipeline, const uint64_t *finished_key,
+                          int64_t end_those_before)
 {
-    waiting_samples_retry(&pipeline->waiting, end_those_before, try_to_keep, pipeline);
+    waiting_samples_retry(&pipeline->waiting, finished_key, end_those_before, try_to_keep,
+                          pipeline);
     code_files_keep_within_limits(&pipeline->files);
 }
 
@@ -325,19 +327,21 @@ void pipeline_add_sleepers(struct pipeline *pipeline, struct raw_sample *samples
     pipeline->sleeper_samples += count;
 }
 
-/* Whether a job was finished. */
-static bool serve_once(struct pipeline *pipeline)
+/* The pool that has finished a job, or NULL. */
+static const struct worker_pool *serve_once(struct pipeline *pipeline)
 {
     struct worker_pool *openers = &pipeline->files.openers;
-    struct worker_pool *readers = &pipeline->reader.workers;
-    struct worker_pool *comparers = &pipeline->files.copies.comparers;
-    struct jit_rules *jit = &pipeline->jit_rules;
-    return worker_pool_collect(readers) || worker_pool_collect(comparers) ||
-           worker_pool_collect(openers) || worker_pool_collect(&jit->readers) ||
-           worker_pool_collect(&jit->openers) || worker_pool_dispatch(readers) ||
-           worker_pool_dispatch(comparers) || worker_pool_dispatch(&jit->readers) ||
-           worker_pool_dispatch(&jit->openers) ||
-           (code_files_have_room(&pipeline->files) && worker_pool_dispatch(openers));
+    struct worker_pool *pools[] = {&pipeline->reader.workers, &pipeline->files.copies.comparers,
+                                   &pipeline->jit_rules.readers, &pipeline->jit_rules.openers,
+                                   openers};
+    for (size_t i = 0; i < ARRAY_COUNT(pools); i++)
+        if (worker_pool_collect(pools[i]))
+            return pools[i];
+    for (size_t i = 0; i < ARRAY_COUNT(pools); i++)
+        if ((pools[i] != openers || code_files_have_room(&pipeline->files)) &&
+            worker_pool_dispatch(pools[i]))
+            return pools[i];
+    return NULL;
 }
 
 void pipeline_serve_workers(struct pipeline *pipeline)
@@ -346,11 +350,11 @@ void pipeline_serve_workers(struct pipeline *pipeline)
         return;
     /* After each reply, before the next can evict what it brought. */
     int64_t too_old = clock_read(CLOCK_MONOTONIC) - LONGEST_WAIT;
-    while (serve_once(pipeline))
-        retry_waiting(pipeline, too_old);
+    for (const struct worker_pool *pool; (pool = serve_once(pipeline));)
+        retry_waiting(pipeline, &pool->finished_key, too_old);
     if (pipeline->waiting.bytes > pipeline->waiting.byte_limit ||
         waiting_samples_since(&pipeline->waiting) < too_old)
-        retry_waiting(pipeline, too_old);
+        retry_waiting(pipeline, NULL, too_old);
 }
 
 bool pipeline_has_jobs(const struct pipeline *pipeline)
@@ -371,7 +375,7 @@ void pipeline_settle(struct pipeline *pipeline, int64_t deadline)
 
 void pipeline_stop_waiting(struct pipeline *pipeline)
 {
-    retry_waiting(pipeline, FOREVER);
+    retry_waiting(pipeline, NULL, FOREVER);
 }
 
 void pipeline_tidy(struct pipeline *pipeline)

@@ -23,6 +23,7 @@ void worker_pool_init(struct worker_pool *pool, const struct worker_kind *kind,
 static bool finish(struct worker_pool *pool, struct job *job, int result, struct received *reply)
 {
     table_remove(&pool->unfinished, job->key);
+    pool->finished_key = job->key;
     return pool->handlers->finish(pool->owner, job, result, result < 0 ? NULL : reply);
 }
 

@@ -47,7 +47,8 @@ struct worker_pool {
     struct table unfinished;     /* by key */
     struct table stalled_groups; /* to the time until which they count as that */
     struct message request;
-    bool must_be_prompt; /* so its first worker stays, though it would be cheap to start again */
+    uint64_t finished_key; /* of the latest job to be finished */
+    bool must_be_prompt;   /* so its first worker stays, though it would be cheap to start again */
 };
 
 void worker_pool_init(struct worker_pool *pool, const struct worker_kind *kind,

@@ -39,7 +39,10 @@ void code_files_keep_within_limits(struct code_files *files)
     if (!has_too_many_open && !has_too_many)
         return;
     AUTO_VECTOR file_vector listed = {0};
-    list_all(files, &listed);
+    /* With a low limit this runs often, and most of the files that are known are closed. */
+    table_for_each(entry, &files->by_identity)
+        if (has_too_many || code_file_is_open(entry->pointer))
+            vector_push(&listed, entry->pointer);
     vector_sort(&listed, compare_worth);
     /* Going well under a limit keeps this from running for every new file. */
     vector_for_each(place, &listed) {
