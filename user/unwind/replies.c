@@ -101,9 +101,7 @@ struct chunk_writer {
 /* A rule that is listed twice does no harm, since the pool numbers them anew. */
 static uint32_t index_of(struct chunk_writer *writer, const struct rule *rule)
 {
-    uint64_t halves[2];
-    memcpy(halves, rule, sizeof(halves));
-    uint64_t hash = hash_combine(mix(halves[0], 0), halves[1]);
+    uint64_t hash = hash_bytes(rule, sizeof(*rule));
     uint16_t *recent = &writer->recent[hash % ARRAY_COUNT(writer->recent)];
     if (*recent >= writer->chunk.rules.count ||
         memcmp(&writer->chunk.rules.items[*recent], rule, sizeof(*rule)) != 0) {

@@ -73,8 +73,10 @@ static void keep_row(const struct cfi_row *row, void *context)
     ranged_rules *stated = &rules->stated;
     vector_reserve(stated, stated->count + 1);
     struct ranged_rule *next = &stated->items[stated->count];
-    *next = (struct ranged_rule){row->start, row->end, rule_of_row(row)};
-    if (next->rule.kind == RULE_OFFSETS && !errata_may_apply(row))
+    bool is_plain = !errata_may_apply(row);
+    if (is_plain)
+        *next = (struct ranged_rule){row->start, row->end, rule_of_row(row)};
+    if (is_plain && next->rule.kind == RULE_OFFSETS)
         stated->count++;
     else
         convert_row(row, &(struct visit){rules, keep_stated, stated});
