@@ -7,10 +7,19 @@
 #include "base/file.h"
 
 enum {
+    USUAL_LEVEL = 4, /* zlib's own takes twice as long over a profile, to save 4% */
+    /* Above this many bytes, compression's CPU time matters more than its last tenth. */
+    LARGE_PROFILE = 1 << 20,
+    QUICK_LEVEL = 2,
     GZIP_WINDOW = 16 + MAX_WBITS, /* zlib's way of asking for the gzip wrapper */
     DEFAULT_MEMORY_LEVEL = 8,
     CHUNK_SIZE = 16384,
 };
+
+int gzip_level_for(size_t size)
+{
+    return size > LARGE_PROFILE ? QUICK_LEVEL : USUAL_LEVEL;
+}
 
 int gzip_writer_init(struct gzip_writer *writer, FILE *stream, int level)
 {
@@ -43,7 +52,7 @@ void gzip_compress(struct span bytes, byte_vector *packed)
 {
     AUTO_FCLOSE FILE *stream = file_open_vector(packed);
     CLEANUP(gzip_writer_deinit) struct gzip_writer writer;
-    must_have(gzip_writer_init(&writer, stream, GZIP_USUAL_LEVEL) == 0 ? &writer : NULL);
+    must_have(gzip_writer_init(&writer, stream, gzip_level_for(bytes.size)) == 0 ? &writer : NULL);
     gzip_write(&writer, bytes, true);
 }
 

@@ -8,9 +8,8 @@
 #include "base/log.h"
 #include "base/vector.h"
 
-enum {
-    GZIP_USUAL_LEVEL = 4 /* zlib's own takes twice as long over a profile, to save 4% */
-};
+/* The level of compression that is worth its CPU time, for about so many bytes of a profile. */
+int gzip_level_for(size_t size);
 
 struct gzip_writer {
     z_stream deflater;

@@ -9,9 +9,6 @@
 
 enum {
     FLUSH_SIZE = 32768,
-    /* Above this many bytes of stacks, compression's CPU time matters more than its last tenth. */
-    LARGE_PROFILE = 1 << 20,
-    QUICK_LEVEL = 2,
     UNPACKED_AT_ONCE = 32768,
 };
 
@@ -258,10 +255,9 @@ int pprof_write(const struct profile *profile, const struct pprof_write_options 
     CLEANUP(gzip_writer_deinit) struct gzip_writer gzip = {0};
     struct encoder encoder = {.profile = profile, .stream = stream, .sorts = options->sorted};
     if (options->gzip) {
-        bool is_large = profile->stacks.stored_bytes + profile->samples.stored_bytes +
-                            profile->times.bytes.count >
-                        LARGE_PROFILE;
-        int result = gzip_writer_init(&gzip, stream, is_large ? QUICK_LEVEL : GZIP_USUAL_LEVEL);
+        size_t size = profile->stacks.stored_bytes + profile->samples.stored_bytes +
+                      profile->times.bytes.count;
+        int result = gzip_writer_init(&gzip, stream, gzip_level_for(size));
         if (result < 0)
             return result;
         encoder.gzip = &gzip;
