@@ -60,11 +60,11 @@ int64_t futex_variables_find(struct futex_variables *variables,
     const uint64_t parts[] = {pid, address, stack.locations[0]};
     uint64_t place = hash_bytes(parts, sizeof(parts));
     const struct table_entry *known = table_find(&variables->by_place, place);
-    struct recorded_variable found = {nearest_mapping(recording, stack, address), address};
     bool is_whole =
         recording_frame(recording, stack.locations[stack.count - 1])->kind != RECORDED_NOTE;
     if (known && !is_whole)
         return (int64_t)known->value;
+    struct recorded_variable found = {nearest_mapping(recording, stack, address), address};
     if (known && was_guessed(variables, known->value))
         recording->variables.items[known->value - 1] = found;
     uint32_t number =
