@@ -8,7 +8,7 @@
 #define LONGEST_IDLE_TIME (60 * SECOND)
 
 enum {
-    /* So doing a worker's work again never takes more than a 500th of a CPU. */
+    /* What a worker has cached is worth keeping for so many times the CPU time that it took. */
     IDLE_TIME_FOR_CPU_TIME = 500
 };
 
