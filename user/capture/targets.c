@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include "capture/probes/command_files.h"
+
 #define PATIENCE (500 * MILLISECOND)
 
 static void list_processes_of_threads(const pid_vector *tids, pid_vector *pids)
@@ -17,17 +19,28 @@ static void catch_up_on_nothing(void *context)
     (void)context;
 }
 
-/* A command has not been run yet, so its program is put in as if it had been mapped. */
-static void add_launched_program(struct processes *processes, const struct capture_targets *targets)
+/* A command has not been run yet, so its files are put in as if they had been mapped. */
+static void add_launched_file(struct processes *processes, pid_t pid, const char *path,
+                              uint64_t place)
 {
     struct stat status;
-    if (!targets->launched_program || stat(targets->launched_program, &status) < 0)
+    if (stat(path, &status) < 0)
         return;
-    struct mapping_report report = {.end = status.st_size,
-                                    .device = status.st_dev,
-                                    .inode = status.st_ino,
-                                    .path = targets->launched_program};
-    processes_note_mapping(processes, targets->launched_pid, clock_read(CLOCK_MONOTONIC), &report);
+    uint64_t start = place << 32;
+    struct mapping_report report = {start, start + status.st_size, .device = status.st_dev,
+                                    .inode = status.st_ino, .path = path};
+    processes_note_mapping(processes, pid, clock_read(CLOCK_MONOTONIC), &report);
+}
+
+static void add_launched_libraries(struct processes *processes,
+                                   const struct capture_targets *targets)
+{
+    AUTO_VECTOR text_vector paths = {0};
+    command_files_list_paths(targets->launched_program, &paths);
+    for (size_t i = 0; i < paths.count; i++) {
+        AUTO_FREE char *path = (char *)paths.items[i];
+        add_launched_file(processes, targets->launched_pid, path, i);
+    }
 }
 
 /* Returns whether any has to be waited for. More than fit would only evict each other. */
@@ -52,15 +65,22 @@ static bool ask_for_files(struct pipeline *pipeline, const struct processes *pro
     return waits;
 }
 
+static void read_files(struct pipeline *pipeline, const struct processes *processes)
+{
+    int64_t deadline = clock_read(CLOCK_MONOTONIC) + PATIENCE;
+    while (clock_read(CLOCK_MONOTONIC) < deadline && ask_for_files(pipeline, processes))
+        pipeline_settle(pipeline, deadline);
+}
+
 uint32_t targets_find_runtimes(struct pipeline *pipeline)
 {
     const struct capture_targets *targets = &pipeline->options->targets;
     /* Task events are not followed yet, so what is read here must not be believed later. */
     CLEANUP(processes_deinit) struct processes processes = {0};
     AUTO_VECTOR pid_vector pids = {0};
-    if (targets->launched_pid)
-        add_launched_program(&processes, targets);
-    else
+    if (targets->launched_program)
+        add_launched_file(&processes, targets->launched_pid, targets->launched_program, 0);
+    if (!targets->launched_pid)
         vector_append(&pids, targets->pids.items, targets->pids.count);
     list_processes_of_threads(&targets->tids, &pids);
     vector_for_each(pid, &pids)
@@ -68,9 +88,13 @@ uint32_t targets_find_runtimes(struct pipeline *pipeline)
             processes_find(&processes, *pid, 0),
             &(struct list_reader){pipeline->target_reader, .catch_up = catch_up_on_nothing});
 
-    int64_t deadline = clock_read(CLOCK_MONOTONIC) + PATIENCE;
-    while (clock_read(CLOCK_MONOTONIC) < deadline && ask_for_files(pipeline, &processes))
-        pipeline_settle(pipeline, deadline);
+    read_files(pipeline, &processes);
+    /* An interpreter in a library would otherwise be read only after a sample had needed it. */
+    if (targets->launched_program && (pipeline->reader.runtimes_seen & ALL_INTERPRETERS) &&
+        !pipeline->reader.interpreters.count) {
+        add_launched_libraries(&processes, targets);
+        read_files(pipeline, &processes);
+    }
     return pipeline->reader.runtimes_seen;
 }
 
