@@ -48,6 +48,27 @@ static bool is_likely_address(uint64_t address)
     return (uint8_t)(address >> 48) == 0;
 }
 
+static bool read_from(const struct target_reader *reader, pid_t task, uint64_t address,
+                      uint8_t *page, bool may_touch)
+{
+    return task && (reader->read_page(reader, task, address, page) ||
+                    (may_touch && reader->read_untouched_page &&
+                     reader->read_untouched_page(reader, task, address, page)));
+}
+
+static bool read_constants(const struct target_memory *memory, uint64_t address, uint8_t *page,
+                           bool may_touch)
+{
+    const struct shared_constants *shared = &memory->constants;
+    size_t offset = shared->signature_address % TARGET_PAGE_SIZE;
+    return shared->start <= address && address < shared->end &&
+           offset + sizeof(shared->signature) <= TARGET_PAGE_SIZE &&
+           read_from(memory->reader, shared->task, shared->signature_address - offset, page,
+                     may_touch) &&
+           memcmp(page + offset, &shared->signature, sizeof(shared->signature)) == 0 &&
+           read_from(memory->reader, shared->task, address, page, may_touch);
+}
+
 static bool read_page(struct target_memory *memory, uint64_t address, uint8_t *page, bool may_touch)
 {
     const struct target_reader *reader = memory->reader;
@@ -55,13 +76,10 @@ static bool read_page(struct target_memory *memory, uint64_t address, uint8_t *p
         return reader->read_page(reader, memory->task, address, page);
     if (!address || !memory->task || !has_time(memory))
         return false;
-    const pid_t tasks[] = {memory->task, memory->spare_task};
-    bool is_read = false;
     may_touch &= is_likely_address(address) && memory->failed_touches < MOST_FAILED_TOUCHES;
-    for (size_t i = 0; i < ARRAY_COUNT(tasks) && tasks[i] && !is_read; i++)
-        is_read = reader->read_page(reader, tasks[i], address, page) ||
-                  (may_touch && reader->read_untouched_page &&
-                   reader->read_untouched_page(reader, tasks[i], address, page));
+    bool is_read = read_from(reader, memory->task, address, page, may_touch) ||
+                   read_from(reader, memory->spare_task, address, page, may_touch) ||
+                   read_constants(memory, address, page, may_touch);
     memory->failed_touches += may_touch && !is_read;
     return is_read;
 }

@@ -12,13 +12,23 @@
 #include "process/target_reader.h"
 #include "unwind/snapshot.h"
 
+/* A binary's pages that are never written, and another task that may have it in the same place. */
+struct shared_constants {
+    pid_t task; /* or 0 */
+    uint64_t start;
+    uint64_t end;
+    uint64_t signature_address;
+    uint64_t signature;
+};
+
 /* Set the first three, and leave the rest zero. */
 struct target_memory {
     const struct target_reader *reader;
     pid_t task;
-    const struct snapshot *copied; /* or NULL */
-    struct table pages;            /* by address; NULL for one that could not be read */
-    pid_t spare_task;              /* asked when `task` fails; or 0 */
+    const struct snapshot *copied;     /* or NULL */
+    struct table pages;                /* by address; NULL for one that could not be read */
+    pid_t spare_task;                  /* asked when `task` fails; or 0 */
+    struct shared_constants constants; /* read there when both fail */
     /*
      * May be NULL. With it, pages that the process has never touched are read too, and reads fail
      * while the process has had more than its share of the reading thread's time. That counts

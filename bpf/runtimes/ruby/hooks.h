@@ -143,22 +143,35 @@ PORTABLE enum chain_outcome ruby_read_frame(struct chain *chain)
     }
 }
 
+/* Before 3.3 the field is a hidden variable. In 3.1 it is as a rule the class's first. */
+PORTABLE __u64 ruby_keep_field(struct chain *chain, __u64 class, __u8 offset)
+{
+    if (offset)
+        return ruby_keep(chain, class + offset);
+    chain->is_urgent = 1;
+    if (ruby_of(chain)->release != 31)
+        return 0;
+    __u64 count;
+    __u64 entry = ruby_keep_variables(chain, class, &count);
+    ruby_keep_string(chain, ruby_keep_id(chain, ruby_keep(chain, entry + RUBY_ENTRY_KEY)));
+    return ruby_keep(chain, entry + RUBY_ENTRY_VALUE);
+}
+
+/* A singleton class is named after what it is attached to, which takes a step of its own. */
 PORTABLE void ruby_copy_owner(struct chain *chain)
 {
     const struct ruby_layout *layout = &ruby_of(chain)->layout;
-    __u64 owner = chain->cursor.ruby.method.owner;
-    if (!layout->class_path) {
-        chain->is_urgent = 1;
-        return;
-    }
-    if (ruby_is_singleton(chain, ruby_keep(chain, owner))) {
-        owner = ruby_keep(chain, owner + layout->class_attached);
-        ruby_keep(chain, owner);
-    }
-    ruby_keep_string(chain, ruby_keep(chain, owner + layout->class_path));
+    __u64 *owner = &chain->cursor.ruby.method.owner;
+    int is_singleton =
+        ruby_is_singleton(chain, ruby_keep(chain, *owner)) && chain->stage == RUBY_COPYING_OWNER;
+    *owner =
+        ruby_keep_field(chain, *owner, is_singleton ? layout->class_attached : layout->class_path);
+    if (!is_singleton)
+        ruby_keep_string(chain, *owner);
+    chain->stage = is_singleton ? RUBY_COPYING_ATTACHED : RUBY_AT_FRAME;
 }
 
-/* Copies, in up to three steps, what names the frame that was added last. */
+/* Copies, in up to four steps, what names the frame that was added last. */
 PORTABLE void ruby_copy_names(struct chain *chain)
 {
     const struct ruby_cursor *cursor = &chain->cursor.ruby;
@@ -177,7 +190,6 @@ PORTABLE void ruby_copy_names(struct chain *chain)
         chain->stage = RUBY_COPYING_OWNER;
     } else {
         ruby_copy_owner(chain);
-        chain->stage = RUBY_AT_FRAME;
     }
 }
 

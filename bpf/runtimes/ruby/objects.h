@@ -27,6 +27,15 @@
 #define RUBY_SYMBOLS_IN_A_PAGE 512
 #define RUBY_OPERATOR_IDS 256
 
+/* Offsets in 3.1, where a class has a hash table of its instance variables. */
+#define RUBY_CLASS_EXTENSION 24
+#define RUBY_EXTENSION_VARIABLES 8
+#define RUBY_TABLE_ENTRY_COUNT 40
+#define RUBY_TABLE_ENTRIES 48
+#define RUBY_TABLE_ENTRY_SIZE 24
+#define RUBY_ENTRY_KEY 8
+#define RUBY_ENTRY_VALUE 16
+
 #define RUBY_LINE_ENTRY_SIZE 12
 /* The index of a line table has a rank for each of the first positions, and a bit for the rest. */
 #define RUBY_RANKED_POSITIONS 54
@@ -104,6 +113,15 @@ PORTABLE __u64 ruby_keep_path(struct chain *chain, __u64 path)
         return path;
     __u64 real = ruby_keep_item(chain, path, 1);
     return real > 0xff ? real : ruby_keep_item(chain, path, 0);
+}
+
+/* In 3.1, the first entry of a class's table. */
+PORTABLE __u64 ruby_keep_variables(struct chain *chain, __u64 class, __u64 *count)
+{
+    __u64 extension = ruby_keep(chain, class + RUBY_CLASS_EXTENSION);
+    __u64 table = ruby_keep(chain, extension + RUBY_EXTENSION_VARIABLES);
+    *count = ruby_keep(chain, table + RUBY_TABLE_ENTRY_COUNT);
+    return ruby_keep(chain, table + RUBY_TABLE_ENTRIES);
 }
 
 PORTABLE int ruby_is_singleton(const struct chain *chain, __u64 flags)

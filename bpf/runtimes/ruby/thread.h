@@ -20,6 +20,7 @@ enum ruby_stage {
     RUBY_COPYING_SEQUENCE,
     RUBY_COPYING_DEFINITION,
     RUBY_COPYING_OWNER,
+    RUBY_COPYING_ATTACHED,
 };
 
 PORTABLE int ruby_is_pointer(__u64 word)

@@ -1,4 +1,5 @@
 """Ruby's own frames, in programs whose true stacks are known."""
+import os
 import re
 import shutil
 import signal
@@ -9,8 +10,12 @@ from support.rack import shop
 from support.recording import record, record_enough, recording, waiting
 from support.ruby import RUBY, SPIN, check_blocks, check_lines, check_sleeper
 from support.scripts import NAMES_ONLY, SYSTEM, in_order
-from support.stacks import has, incomplete, is_whole
+from support.stacks import both, has, incomplete, is_whole
 from support.tools import run
+
+IN_A_FORKED_CHILD = ("<main>", "Object#play", "Object#forks", "Integer#times",
+                     "block in Object#forks", "Kernel#fork", "block (2 levels) in Object#forks",
+                     "Object#repeat", "block (3 levels) in Object#forks")
 
 
 @pytest.fixture(scope="module", params=RUBY.releases(SYSTEM, "4.0", "4.0+yjit"))
@@ -117,10 +122,35 @@ def test_a_thread_that_was_asleep_before_the_run(release, mode, tmp_path):
 
 def test_forked_workers(release, tmp_path):
     profile = RUBY.play(tmp_path, RUBY.command(release), 300, "forks")
-    RUBY.check_split(profile, samples=300, start=(
-        "<main>", "Object#play", "Object#forks", "Integer#times", "block in Object#forks",
-        "Kernel#fork", "block (2 levels) in Object#forks", "Object#repeat",
-        "block (3 levels) in Object#forks"))
+    RUBY.check_split(profile, samples=300, start=IN_A_FORKED_CHILD)
+
+
+def test_children_that_are_gone_before_their_samples_are_read(release, tmp_path):
+    """The parent works first, since BPF finds a child's interpreter by what it knows of that."""
+    if release == "3.2":
+        pytest.skip("its classes' names can be read only while the process lives")
+    scenes = ("pause", "deep", "pause", "forks", "pause")
+
+    def once():
+        with (waiting(*RUBY.command(release), RUBY.scenes, 200, *scenes) as ruby,
+              recording(tmp_path, *NAMES_ONLY, "-p", ruby.pid, "--children", rate=199) as recorder):
+            ruby.go()
+            ruby.next_line()
+            os.kill(recorder.pid, signal.SIGSTOP)
+            ruby.go()
+            ruby.next_line()
+            os.kill(recorder.pid, signal.SIGCONT)
+            return recorder.finish(signal.SIGINT)
+
+    RUBY.check_split(record_enough(once, 1), start=IN_A_FORKED_CHILD)
+
+
+def test_a_commands_first_sample_has_its_frames(tmp_path):
+    """Debian's interpreter is in a library. The rate is so low that the start is seldom met."""
+    profile = record(tmp_path, *NAMES_ONLY, "--", *RUBY.command(SYSTEM), "--disable-gems",
+                     RUBY.scenes, 300, "split", rate=19, samples=15,
+                     among=RUBY.under("Object#split"))
+    assert not profile.count(both(has("ruby_run_node"), incomplete("interpreted frames not read")))
 
 
 def copy_of_newest(folder):

@@ -210,12 +210,16 @@ def nap
   SMALL.each_key { doze }
 end
 
-def asleep(_seconds)
-  napper = Thread.new { nap }
-  Thread.pass until napper.stop?
+def pause(_seconds)
   puts
   $stdout.flush
   $stdin.gets
+end
+
+def asleep(seconds)
+  napper = Thread.new { nap }
+  Thread.pass until napper.stop?
+  pause(seconds)
 end
 
 def play(name, seconds)

@@ -1,5 +1,7 @@
 #include "capture/interpreters/interpreted_stacks.h"
 
+#include <elf.h>
+
 #include "base/allowance.h"
 #include "base/hash.h"
 #include "base/log.h"
@@ -166,6 +168,26 @@ static const struct interpreter *supported_in(const struct code *code)
     return facts && facts->interpreter.is_supported ? interpreter_in(facts) : NULL;
 }
 
+/* A forked child may be gone before its sample is read. Its parent has the same constants. */
+static struct shared_constants constants_of_parent(const struct process *process,
+                                                   const struct code *code)
+{
+    const struct binary_layout *layout = &code->file->layout;
+    if (!process->is_fork || !layout->signature_address)
+        return (struct shared_constants){0};
+    struct shared_constants constants = {
+        process->ancestors.pids[0], .signature_address = layout->signature_address + code->bias,
+        .signature = layout->signature};
+    vector_for_each(segment, &layout->segments) {
+        uint64_t start = segment->address + code->bias;
+        if (segment->flags & PF_W)
+            break;
+        constants.start = constants.start ?: start;
+        constants.end = start + segment->file_size;
+    }
+    return constants;
+}
+
 void interpreted_stacks_name_chain(struct interpreted_stacks *stacks, const struct code *code)
 {
     const struct raw_sample *sample = stacks->sample;
@@ -176,8 +198,9 @@ void interpreted_stacks_name_chain(struct interpreted_stacks *stacks, const stru
         return;
     stacks->interpreter = interpreter;
     stacks->summary = *sample->chain.summary;
-    AUTO_TARGET_MEMORY struct target_memory memory = {stacks->reader, sample->record->pid,
-                                                      .copied = &sample->snapshot};
+    AUTO_TARGET_MEMORY struct target_memory memory = {
+        stacks->reader, sample->record->pid, .copied = &sample->snapshot,
+        .constants = constants_of_parent(stacks->process, code)};
     prepare_chain(stacks, code, &memory);
     name_frames(stacks, sample->chain.frames);
     add_labels(stacks, code);

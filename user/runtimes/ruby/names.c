@@ -5,16 +5,7 @@
 
 #include "bpf/runtimes/ruby/objects.h"
 
-/* Offsets in 3.1, where a class has a hash table of its instance variables. */
-enum {
-    CLASS_EXTENSION = 24,
-    EXTENSION_VARIABLES = 8,
-    TABLE_ENTRY_COUNT = 40,
-    TABLE_ENTRIES = 48,
-    TABLE_ENTRY_SIZE = 24,
-};
-
-/* In 3.2 it has an array of them, and a shape that names the last and leads to the one before. */
+/* In 3.2 a class has an array of variables, and a shape that names the last and leads on. */
 enum {
     CLASS_VARIABLES = 32,
     MACHINE_WORDS = 256,
@@ -49,14 +40,11 @@ static bool is_hidden_variable(struct chain *chain, uint64_t id, const char *nam
 
 static uint64_t variable_in_table(struct chain *chain, uint64_t class, const char *name)
 {
-    struct target_memory *memory = chain->memory;
-    uint64_t table = target_memory_word(memory, target_memory_word(memory, class, CLASS_EXTENSION),
-                                        EXTENSION_VARIABLES);
-    uint64_t count = MIN(target_memory_word(memory, table, TABLE_ENTRY_COUNT), MOST_VARIABLES);
-    uint64_t entry = target_memory_word(memory, table, TABLE_ENTRIES);
-    for (; count; count--, entry += TABLE_ENTRY_SIZE)
-        if (is_hidden_variable(chain, chain_word(chain, entry + 8), name))
-            return chain_word(chain, entry + 16);
+    __u64 count;
+    uint64_t entry = ruby_keep_variables(chain, class, &count);
+    for (count = MIN(count, MOST_VARIABLES); count; count--, entry += RUBY_TABLE_ENTRY_SIZE)
+        if (is_hidden_variable(chain, chain_word(chain, entry + RUBY_ENTRY_KEY), name))
+            return chain_word(chain, entry + RUBY_ENTRY_VALUE);
     return 0;
 }
 
