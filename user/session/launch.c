@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "host/invoking_user.h"
+#include "session/command_program.h"
 
 enum {
     SHELL_SIGNAL_BASE = 128
@@ -22,19 +23,6 @@ static int become_invoking_user(void)
         setenv("HOME", user.home, 1);
     }
     return invoking_user_become(&user);
-}
-
-static char *find_program(const char *name)
-{
-    if (strchr(name, '/'))
-        return realpath(name, NULL);
-    AUTO_FREE char *folders = must_strdup(getenv("PATH") ?: "");
-    for (char *rest = folders; rest;) {
-        AUTO_FREE char *path = must_format("%s/%s", strsep(&rest, ":"), name);
-        if (access(path, X_OK) == 0)
-            return realpath(path, NULL);
-    }
-    return NULL;
 }
 
 /* Returns only if the command did not start. */
@@ -74,7 +62,7 @@ int launch_prepare(struct launch *launch, const struct launch_options *options,
         _exit(1);
     }
     *launch = (struct launch){
-        .pid = pid, .program = find_program(options->command[0]), .channel = TAKE(ours, -1)};
+        .pid = pid, .program = command_program_find(options->command), .channel = TAKE(ours, -1)};
     return 0;
 }
 

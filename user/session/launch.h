@@ -14,7 +14,7 @@ struct launch_options {
 
 struct launch {
     pid_t pid;     /* 0 if there is none, or once it has been waited for */
-    char *program; /* where PATH leads, or NULL */
+    char *program; /* what it will come to run, or NULL */
     int channel;
     int ending_signal; /* with which we ended it, or 0 */
 };

@@ -208,6 +208,17 @@ def test_brief_scripts_have_their_frames_from_the_first_sample(is_shared, embedd
     assert profile.count(is_unread) <= 3, profile.describe(is_unread)
 
 
+@pytest.mark.parametrize("first_line, wrapper", [
+    ("#!{}", ()), ("#! /usr/bin/env -S {} -S", ()), ("#!{} -S", ("env", "-u", "UNSET", "A=1"))])
+def test_a_script_has_its_frames_from_the_first_sample(tmp_path, first_line, wrapper):
+    script = tmp_path / SCENES.name
+    script.write_text(f"{first_line.format(python(SYSTEM))}\n{SCENES.read_text()}")
+    script.chmod(0o755)
+    profile = record(tmp_path, *NAMES_ONLY, "--", *wrapper, script, 100, "split", rate=2999,
+                     samples=100, among=under("split"))
+    profile.assert_share(0.97, lambda sample: not incomplete("interpreted frames not read")(sample))
+
+
 def test_plumbing_can_be_kept(tmp_path):
     profile = play(tmp_path, SYSTEM, 100, "callback", options=("--plumbing",))
     loop = r"_PyEval_EvalFrameDefault.*|python3.*\+0x.*"
