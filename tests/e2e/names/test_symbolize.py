@@ -2,6 +2,7 @@
 import os
 import shutil
 import tempfile
+import uuid
 from pathlib import Path
 
 import pytest
@@ -154,11 +155,11 @@ def test_profile_that_pprof_wrote(program, addresses, tmp_path):
 
 
 def test_profile_of_gos_own_profiler_is_left_as_it_is(tmp_path):
-    run("go", "build", f"-gcflags=-cpuprofile={tmp_path}/go.pb.gz", "go/parser", cwd=tmp_path)
-    before = {tuple(frame[:6] for frame in each.frames)
-              for each in Profile(tmp_path / "go.pb.gz").samples}
-    after = {tuple(frame[:6] for frame in frames)
-             for frames in symbolize_file(tmp_path / "go.pb.gz")}
+    # With a name that it has seen, Go takes the package from its cache and runs no compiler.
+    theirs = tmp_path / f"{uuid.uuid4()}.pb.gz"
+    run("go", "build", f"-gcflags=-cpuprofile={theirs}", "go/parser", cwd=tmp_path)
+    before = {tuple(frame[:6] for frame in each.frames) for each in Profile(theirs).samples}
+    after = {tuple(frame[:6] for frame in frames) for frames in symbolize_file(theirs)}
     assert before and after == before
 
 
