@@ -10,7 +10,7 @@ enum {
 static char *find_on_path(const char *name)
 {
     if (strchr(name, '/'))
-        return realpath(name, NULL);
+        return access(name, X_OK) == 0 ? realpath(name, NULL) : NULL;
     AUTO_FREE char *folders = must_strdup(getenv("PATH") ?: "");
     for (char *rest = folders; rest;) {
         AUTO_FREE char *path = must_format("%s/%s", strsep(&rest, ":"), name);
@@ -37,12 +37,24 @@ static bool read_script_line(const char *path, char line[LONGEST_SCRIPT_LINE + 1
     return words->items[0];
 }
 
+/* These run the command that follows their own options. */
+static bool is_wrapper(const char *name)
+{
+    static const char *const wrappers[] = {"chrt",    "env",     "ionice", "nice",
+                                           "nohup",   "numactl", "setsid", "stdbuf",
+                                           "taskset", "time",    "timeout"};
+    for (size_t i = 0; i < ARRAY_COUNT(wrappers); i++)
+        if (strcmp(basename(name), wrappers[i]) == 0)
+            return true;
+    return false;
+}
+
 static char *follow(const char *const *words, int steps_left)
 {
     if (!steps_left)
         return NULL;
-    /* An option's value, as in `env -u NAME`, is passed over because it leads to no program. */
-    for (size_t i = 1; strcmp(basename(words[0]), "env") == 0 && words[i]; i++) {
+    /* A value, as in `timeout 10`, is passed over because it leads to no program. */
+    for (size_t i = 1; is_wrapper(words[0]) && words[i]; i++) {
         bool is_setting = words[i][0] == '-' || strchr(words[i], '=');
         char *program = is_setting ? NULL : follow(words + i, steps_left - 1);
         if (program)

@@ -209,7 +209,8 @@ def test_brief_scripts_have_their_frames_from_the_first_sample(is_shared, embedd
 
 
 @pytest.mark.parametrize("first_line, wrapper", [
-    ("#!{}", ()), ("#! /usr/bin/env -S {} -S", ()), ("#!{} -S", ("env", "-u", "UNSET", "A=1"))])
+    ("#!{}", ()), ("#! /usr/bin/env -S {} -S", ()),
+    ("#!{} -S", ("timeout", "-k", 1, 600, "env", "-u", "UNSET", "A=1"))])
 def test_a_script_has_its_frames_from_the_first_sample(tmp_path, first_line, wrapper):
     script = tmp_path / SCENES.name
     script.write_text(f"{first_line.format(python(SYSTEM))}\n{SCENES.read_text()}")
