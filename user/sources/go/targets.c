@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/hash.h"
+#include "process/identity/command_line.h"
 #include "sources/source.h"
 #include "views/amount.h"
 
@@ -93,6 +94,13 @@ static uint64_t hash_program(pid_t pid)
     return procfs_find_live_thread(pid, program) ? hash_bytes(program, strlen(program)) | 1 : 0;
 }
 
+/* In the middle of an exec a process has its new program, but neither its code nor arguments. */
+static bool is_in_exec(pid_t pid)
+{
+    AUTO_VECTOR byte_vector arguments = {0};
+    return !command_line_read(pid, &arguments) || !arguments.count;
+}
+
 /* One that has just been started has no past. One that has only now passed a filter does. */
 static bool is_new(const struct observer_run *run, pid_t pid)
 {
@@ -118,9 +126,11 @@ static void search(struct observer_run *run)
         const struct table_entry *earlier = table_find(&targets->passed_over, *pid);
         struct error error;
         bool is_known = earlier ? earlier->value == program : !program && !are_named;
+        bool is_early = !is_known && program && is_in_exec(*pid);
         int result = is_known ? -ENOENT : add_target(run, *pid, is_new(run, *pid), &error);
         if (result < 0)
-            table_insert(&passed_over, *pid)->value = result == -EAGAIN ? 2 : program;
+            table_insert(&passed_over, *pid)->value =
+                result == -EAGAIN || (is_early && result == -ENOENT) ? 2 : program;
         bool is_ordinary = result == -ENOENT || result == -ESRCH || result == -EAGAIN;
         if (result < 0 && (!is_ordinary || (are_named && !targets->has_searched)))
             note_failure(targets, &error);
@@ -130,6 +140,9 @@ static void search(struct observer_run *run)
     go_files_prune(&targets->files);
     targets->has_searched = true;
     cost += clock_read(CLOCK_THREAD_CPUTIME_ID);
+    /* One costly search, as when a file is first read, must not hide a brief command. */
+    int64_t earlier_cost = TAKE(targets->search_cost, cost);
+    cost = chosen->launched_pid ? MIN(cost, earlier_cost) : cost;
     targets->next_search =
         clock_read(CLOCK_MONOTONIC) + MAX(idle_interval(run->options), REST_AFTER_SEARCH * cost);
 }

@@ -39,6 +39,7 @@ struct go_targets {
     VECTOR(struct go_target *) all;
     struct table passed_over; /* a PID, to a hash of the program that it had then */
     int64_t next_search;
+    int64_t search_cost; /* the last one's CPU time */
     bool has_searched;
     bool has_reported;
     struct error failure; /* the last */
