@@ -137,7 +137,7 @@ void observed_process_init(struct observed_process *process, pid_t pid,
     *process = (struct observed_process){pid, .user = status.user, .cgroup = read_cgroup(pid)};
     read_name(pid, process->name);
     AUTO_VECTOR byte_vector arguments = {0};
-    command_line_read(pid, &arguments);
+    process->has_arguments = command_line_read(pid, &arguments);
     struct span line = {arguments.items, arguments.count};
     process->unit = cgroup_systemd_unit(process->cgroup);
     process->service = service_name(line, process->name);

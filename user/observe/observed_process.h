@@ -19,6 +19,7 @@ struct observed_process {
     char *unit;
     char *service;
     char *command_line; /* NULL unless it is to be kept */
+    bool has_arguments;
 };
 
 void observed_process_init(struct observed_process *process, pid_t pid,

@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "base/hash.h"
-#include "process/identity/command_line.h"
 #include "sources/source.h"
 #include "views/amount.h"
 
@@ -13,7 +12,8 @@
 #define USUAL_INTERVAL SECOND
 
 enum {
-    REST_AFTER_SEARCH = 50
+    REST_AFTER_SEARCH = 50,
+    LOOK_AGAIN = 2, /* no program's hash, as those are odd */
 };
 
 static void destroy_target(const struct go_mode *mode, struct go_target *target)
@@ -70,6 +70,9 @@ static int add_target(struct observer_run *run, pid_t pid, bool is_new, struct e
                        "process %d (%s) is not a Go program, and '--mode %s' reads Go's "
                        "runtime; %s",
                        pid, target->who.name, run->options->source->name, mode->instead ?: "");
+    /* During an exec a process has its new program, but neither its code nor arguments. */
+    if (result == -ENOENT && !target->who.has_arguments)
+        result = -EAGAIN;
     if (result == 0 && mode->begin)
         result = mode->begin(target, error);
     if (result == 0)
@@ -92,13 +95,6 @@ static uint64_t hash_program(pid_t pid)
 {
     char program[PATH_MAX];
     return procfs_find_live_thread(pid, program) ? hash_bytes(program, strlen(program)) | 1 : 0;
-}
-
-/* In the middle of an exec a process has its new program, but neither its code nor arguments. */
-static bool is_in_exec(pid_t pid)
-{
-    AUTO_VECTOR byte_vector arguments = {0};
-    return !command_line_read(pid, &arguments) || !arguments.count;
 }
 
 /* One that has just been started has no past. One that has only now passed a filter does. */
@@ -126,11 +122,9 @@ static void search(struct observer_run *run)
         const struct table_entry *earlier = table_find(&targets->passed_over, *pid);
         struct error error;
         bool is_known = earlier ? earlier->value == program : !program && !are_named;
-        bool is_early = !is_known && program && is_in_exec(*pid);
         int result = is_known ? -ENOENT : add_target(run, *pid, is_new(run, *pid), &error);
         if (result < 0)
-            table_insert(&passed_over, *pid)->value =
-                result == -EAGAIN || (is_early && result == -ENOENT) ? 2 : program;
+            table_insert(&passed_over, *pid)->value = result == -EAGAIN ? LOOK_AGAIN : program;
         bool is_ordinary = result == -ENOENT || result == -ESRCH || result == -EAGAIN;
         if (result < 0 && (!is_ordinary || (are_named && !targets->has_searched)))
             note_failure(targets, &error);
