@@ -101,16 +101,9 @@ void command_files_list(struct probed_files *files, const char *program, probed_
     free(guess.loader_directory);
 }
 
-static uint64_t find_nothing(struct probe_search *search, const text_vector *words)
-{
-    (void)search;
-    (void)words;
-    return 0;
-}
-
 void command_files_list_paths(const char *program, text_vector *paths)
 {
-    static const struct probe_plans plans = {{{.find = find_nothing}}, 1};
+    static const struct probe_plans plans = {.count = 1};
     CLEANUP(probed_files_deinit) struct probed_files files;
     AUTO_VECTOR probed_file_vector listed = {0};
     probed_files_init(&files, &plans, NULL);

@@ -33,7 +33,7 @@ struct probe_plan {
     /* These two vectors are freed with the plan. */
     text_vector words; /* for `find` */
     text_vector paths; /* of files to probe in each target at once, in case it maps them later */
-    /* Returns bits that tell `check` what it found. */
+    /* Returns bits that tell `check` what it found. Without it, only a file's needs are read. */
     uint64_t (*find)(struct probe_search *search, const text_vector *words);
     /*
      * May be NULL. Before sampling starts, judges the bits of all the files so far. `is_final` is

@@ -80,7 +80,7 @@ static struct probed_file *search_new_file(struct probed_files *files, struct op
     size_t count = 0;
     for (size_t plan = 0; plan < files->plans->count; plan++) {
         int result = search(files, plan, opened->file, file);
-        if (result < 0)
+        if (result < 0 && files->plans->items[plan].find)
             log_warning("cannot probe %s: %s", file->path,
                         result == -E2BIG ? "too many places in it match"
                                          : worker_failure_text(result));

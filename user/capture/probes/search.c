@@ -105,7 +105,7 @@ uint64_t probe_search_run(struct binary *binary, struct debug_finder *finder,
                           const struct probe_request *request, const text_vector *words,
                           uprobe_vector *probes)
 {
-    if (!binary->is_64_bit || binary->machine != NATIVE_MACHINE)
+    if (!request->find || !binary->is_64_bit || binary->machine != NATIVE_MACHINE)
         return 0;
     struct probe_search search = {binary, finder, .sites.binary = binary};
     search.sites.symbols = &search.symbols;
