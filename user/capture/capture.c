@@ -365,6 +365,7 @@ void capture_stop(struct capture *capture)
     capture->has_thread = false;
     pipeline_stop_waiting(&capture->pipeline);
     programs_make_current(NULL, &capture->maps);
+    probes_stop(capture->pipeline.probes);
     capture->final_stats = drain_the_last(capture, clock_read(CLOCK_MONOTONIC) + SECOND);
     unload(capture);
     /* What the draining thread freed is in an arena that naming does not draw on. */

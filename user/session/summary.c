@@ -165,7 +165,7 @@ static void print_probes(const struct probe_stats *probes)
               stderr);
     if (probes->late_placements)
         fprintf(stderr,
-                "%u time(s) code was probed only once it was running, so its first calls may be "
+                "%u time(s) code ran before it could be probed, so its first calls may be "
                 "missing.\n",
                 probes->late_placements);
 }

@@ -91,6 +91,21 @@ def test_a_probe_sees_threads_that_start_later(events, tmp_path):
     assert total(profile, "probed") == profile.stats["probes"]["hits"] == 200
 
 
+def test_a_function_of_a_program_under_a_wrapper(events, tmp_path):
+    profile = record(tmp_path, "-e", "probed", "-c", 1, "--", "env", "A=1", "nice", events,
+                     "calls", 50, rate=None)
+    assert total(profile, "probed") == 200
+    assert profile.stats["probes"]["placed_late"] == 0
+
+
+def test_a_child_that_ends_before_it_is_probed_is_reported(events, tmp_path):
+    # The command stops bpfprof, and its child is gone by the time that it goes on.
+    script = f"kill -STOP $PPID; {events} calls 50; kill -CONT $PPID"
+    profile = record(tmp_path, "-e", f"{events}:probed", "--", "sh", "-c", script, rate=None)
+    assert total(profile, f"{events}:probed") == 0
+    assert "first calls may be missing" in profile.stderr
+
+
 def test_a_function_of_a_stripped_go_program(go_calls, tmp_path):
     profile = record(tmp_path, "-e", "main.probed", "-c", 1, "--", go_calls, rate=None)
     assert total(profile, "main.probed") == int(profile.stdout) == 10000

@@ -134,7 +134,7 @@ static bool add_mapped_files(struct probes *probes, struct probed_process *proce
             has_added |= add_file(probes, process,
                                   probed_files_find_mapped(&probes->files, process->pid, &mapping));
     }
-    return has_added;
+    return has_added || (!process->files.count && !procfs_find_live_thread(process->pid, program));
 }
 
 static void drop_process(struct probes *probes, struct probed_process *process,
@@ -187,11 +187,13 @@ static struct probed_process *find_process(struct probes *probes, pid_t pid)
     return process;
 }
 
+/* Returns whether calls may have been missed. */
 static bool follow(struct probes *probes, pid_t pid)
 {
+    bool is_new = !table_find(&probes->processes, pid);
     struct probed_process *process =
         probe_targets_include(&probes->targets, pid) ? find_process(probes, pid) : NULL;
-    return process && add_mapped_files(probes, process);
+    return process && (add_mapped_files(probes, process) || (is_new && process->files.count));
 }
 
 static void follow_new_processes(struct probes *probes)
@@ -244,8 +246,9 @@ static bool wait_for_news(struct probes *probes, int64_t until, struct table *ch
     pthread_mutex_lock(&probes->lock);
     if (!probes->changed.count && !probes->should_drop_old_load && !probes->should_stop)
         pthread_cond_clockwait(&probes->has_news, &probes->lock, CLOCK_MONOTONIC, &deadline);
-    *changed = TAKE(probes->changed, (struct table){0});
     bool goes_on = !probes->should_stop;
+    if (goes_on)
+        *changed = TAKE(probes->changed, (struct table){0});
     pthread_mutex_unlock(&probes->lock);
     return goes_on;
 }
@@ -361,14 +364,26 @@ static void tell_thread(struct probes *probes, bool *flag)
     pthread_mutex_unlock(&probes->lock);
 }
 
+void probes_stop(struct probes *probes)
+{
+    if (!probes || !probes->has_thread)
+        return;
+    tell_thread(probes, &probes->should_stop);
+    pthread_join(probes->thread, NULL);
+    probes->has_thread = false;
+    /* The thread never got to these. */
+    table_for_each(entry, &probes->changed) {
+        const struct probed_process *process = table_get_pointer(&probes->processes, entry->key);
+        probes->late_count += !(process && process->files.count) &&
+                              probe_targets_include(&probes->targets, entry->key);
+    }
+}
+
 void probes_destroy(struct probes *probes)
 {
     if (!probes)
         return;
-    if (probes->has_thread) {
-        tell_thread(probes, &probes->should_stop);
-        pthread_join(probes->thread, NULL);
-    }
+    probes_stop(probes);
     descriptor_vector removed = {0};
     drop_processes(probes, true, &removed);
     uprobes_remove_soon(&removed);

@@ -18,6 +18,8 @@ bool probes_are_wanted(const struct capture_options *options);
  */
 int probes_start(const struct capture_options *options, const struct kernel_maps *maps,
                  const struct programs *programs, struct probes **probes, struct error *error);
+/* Probes nothing more. After it, the figures count all the code that ran unprobed. */
+void probes_stop(struct probes *probes);
 void probes_destroy(struct probes *probes);
 
 /* Has another load's programs run at every probe too. It waits until they do. */
