@@ -1,7 +1,6 @@
 #include "sources/go/targets.h"
 
 #include <errno.h>
-#include <sys/param.h>
 
 #include "base/hash.h"
 #include "sources/source.h"
@@ -134,11 +133,9 @@ static void search(struct observer_run *run)
     go_files_prune(&targets->files);
     targets->has_searched = true;
     cost += clock_read(CLOCK_THREAD_CPUTIME_ID);
-    /* One costly search, as when a file is first read, must not hide a brief command. */
-    int64_t earlier_cost = TAKE(targets->search_cost, cost);
-    cost = chosen->launched_pid ? MIN(cost, earlier_cost) : cost;
     targets->next_search =
-        clock_read(CLOCK_MONOTONIC) + MAX(idle_interval(run->options), REST_AFTER_SEARCH * cost);
+        clock_read(CLOCK_MONOTONIC) +
+        rest_take(&targets->search_rest, REST_AFTER_SEARCH * cost, idle_interval(run->options));
 }
 
 static int fail_for_lack_of_targets(const struct observer_run *run, struct error *error)
@@ -204,8 +201,8 @@ static void look_at(struct go_targets *targets, struct go_target *target)
     /* Whoever asks for more looks than usual is ready to pay for them. */
     int64_t rest = mode->rest / (mode->interval && options->rate > USUAL_RATE ? 10 : 1);
     /* All of them together keep to the budget. */
-    target->due = start + MAX((mode->interval ?: idle_interval)(options),
-                              cost * rest * (int64_t)targets->all.count);
+    target->due = start + rest_take(&target->rest, cost * rest * (int64_t)targets->all.count,
+                                    (mode->interval ?: idle_interval)(options));
 }
 
 static void report(struct go_targets *targets, struct go_target *target)

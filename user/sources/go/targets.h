@@ -6,6 +6,7 @@
 
 #include "observe/observed_process.h"
 #include "observe/observer.h"
+#include "observe/rest.h"
 #include "runtimes/go/outside/stacks.h"
 
 struct go_target {
@@ -15,6 +16,7 @@ struct go_target {
     bool was_running;  /* at the start; if not, all that it has ever done counts */
     int64_t looked_at; /* the last time that a look worked, or 0 */
     int64_t due;
+    struct rest rest;
     bool is_over;
     struct table mappings; /* a module's start, to the recording's index plus 1 */
     void *state;           /* `state_size` zeroes at first */
@@ -26,7 +28,7 @@ struct go_mode {
     size_t state_size;
     /* Without a rate, it looks just often enough to have something if the target exits. */
     int64_t (*interval)(const struct capture_options *options);
-    unsigned rest; /* after a look, it waits at least this many times as long as that took */
+    unsigned rest; /* it waits this many times as long as its looks take */
     int (*begin)(struct go_target *target, struct error *error); /* may be NULL */
     int (*look)(struct go_target *target, struct error *error);
     void (*report)(struct go_target *target); /* what has been seen since the last time */
@@ -39,7 +41,7 @@ struct go_targets {
     VECTOR(struct go_target *) all;
     struct table passed_over; /* a PID, to a hash of the program that it had then */
     int64_t next_search;
-    int64_t search_cost; /* the last one's CPU time */
+    struct rest search_rest;
     bool has_searched;
     bool has_reported;
     struct error failure; /* the last */
