@@ -68,6 +68,22 @@ def test_bare_label_names_only_what_its_code_reaches(tmp_path):
                for name in names_at(program, outer + 8, spin + 2, fails + 5, dies + 5))
 
 
+def test_local_labels_of_nasm_read_as_their_function(tmp_path):
+    program = build(tmp_path, {"a.S": """
+        .fill 128, 1, 0xcc
+        "..@1.start":
+        blur:           xor %eax, %eax
+        "..@2.loop":    dec %ecx; jnz "..@2.loop"; jmp *%rdx
+        blur.wide:      xor %eax, %eax
+        "..@3.branch":  xor %eax, %eax
+        blur.narrow:    ret
+        module.entry:   ret
+        """}, "-shared", "-nostdlib")
+    blur, entry = map(addresses_of(program).get, ("blur", "module.entry"))
+    assert set(names_at(program, *range(blur, entry))) == {"blur"}
+    assert names_at(program, entry) == ["module.entry"]
+
+
 def test_d_names(tmp_path):
     names = {"_Dmain": "D main", "_D3app4Grid3sumMxFiAyaZl": "app.Grid.sum",
              "_D3app__T5twiceTiZ5twiceFNaNbiZi": "app.twice!(int).twice", "_DYNAMO": "_DYNAMO",

@@ -10,6 +10,7 @@
 enum {
     MOST_TABLES_OF_A_FILE = 2,
     MOST_ALIASES = 256,
+    MOST_LABELS_IN_A_FUNCTION = 4096,
     MOST_RESOLVERS = 4096,
     HIDDEN_VERSION = 0x8000,
 };
@@ -303,6 +304,13 @@ static struct alias read_alias(const struct elf_symbols *symbols, uint64_t value
     };
 }
 
+/* On arm64, "$x" and "$d" say where code and data begin. NASM's macros make "..@1.loop". */
+static bool is_mere_mark(const char *name_before_version)
+{
+    return !name_before_version[0] || name_before_version[0] == '$' ||
+           strcmp(name_before_version, "..") == 0;
+}
+
 static const char *best_alias(struct elf_symbols *symbols, struct range_index *index,
                               uint64_t address)
 {
@@ -314,9 +322,7 @@ static const char *best_alias(struct elf_symbols *symbols, struct range_index *i
         if ((best.name && range->start != best_start) || ++seen > MOST_ALIASES)
             break;
         struct alias candidate = read_alias(symbols, range->value, &candidate_name);
-        /* On arm64, "$x" and "$d" only mark where code and data begin. */
-        if (!candidate.name[0] || candidate.name[0] == '$' ||
-            (best.name && !alias_is_better(candidate, best)))
+        if (is_mere_mark(candidate.name) || (best.name && !alias_is_better(candidate, best)))
             continue;
         best = read_alias(symbols, range->value, &symbols->name);
         best_start = range->start;
@@ -363,6 +369,16 @@ const char *elf_symbols_covering_as(struct elf_symbols *symbols, uint64_t addres
     return best;
 }
 
+/* Goes back through the first `count` labels to one with a name, and leaves it out of the count. */
+static const char *previous_label(struct elf_symbols *symbols, size_t first, size_t *count)
+{
+    const char *name = NULL;
+    while (!name && *count > first)
+        name =
+            best_alias(symbols, &symbols->sizeless, symbols->sizeless.ranges.items[--*count].start);
+    return name;
+}
+
 const char *elf_symbols_sizeless(struct elf_symbols *symbols, uint64_t start, uint64_t address,
                                  uint64_t *label)
 {
@@ -370,13 +386,19 @@ const char *elf_symbols_sizeless(struct elf_symbols *symbols, uint64_t start, ui
     if (sized_count)
         start = MAX(start, symbols->sized.ranges.items[sized_count - 1].start);
     size_t count = range_index_count_up_to(&symbols->sizeless, address);
-    const char *name = NULL;
-    for (size_t passed = 0; !name && passed < MIN(count, MOST_ALIASES); passed++) {
-        uint64_t candidate = symbols->sizeless.ranges.items[count - 1 - passed].start;
-        if (candidate < start)
-            break;
-        name = best_alias(symbols, &symbols->sizeless, candidate);
-        *label = candidate;
-    }
-    return name;
+    size_t first = start ? range_index_count_up_to(&symbols->sizeless, start - 1) : 0;
+    first = MAX(first, count - MIN(count, MOST_LABELS_IN_A_FUNCTION));
+    const char *name = previous_label(symbols, first, &count);
+    if (!name)
+        return NULL;
+    *label = symbols->sizeless.ranges.items[count].start;
+    size_t length = strcspn(name, ".");
+    if (!name[length])
+        return name;
+    /* NASM calls the label ".loop" in a function "function.loop". */
+    AUTO_FREE char *function = must_have(strndup(name, length));
+    while ((name = previous_label(symbols, first, &count)) && strncmp(name, function, length) == 0)
+        if (!name[length])
+            return name;
+    return best_alias(symbols, &symbols->sizeless, *label);
 }
