@@ -23,6 +23,11 @@ def careless_cfi(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def bare_assembly(tmp_path_factory):
+    return build(tmp_path_factory, "bare_assembly")
+
+
+@pytest.fixture(scope="module")
 def jits(tmp_path_factory):
     return build(tmp_path_factory, "jits")
 
@@ -76,7 +81,7 @@ def test_fiber_that_claims_to_have_no_caller_is_not_whole(tmp_path, fibers):
 
 @pytest.mark.parametrize("scene", ["after_epilogue", "too_large", "in_jump_table",
                                    "silent_frame_pointer", "silent_push", "under_blanket",
-                                   "in_a_loop", "finds_itself"])
+                                   "in_a_loop", "finds_itself", "realigned"])
 def test_code_is_believed_over_its_unwind_data(tmp_path, careless_cfi, scene):
     profile = play(tmp_path, careless_cfi, scene, is_in(scene))
     profile.assert_stacks(reads(f"scene_{scene}", "outer", "middle", scene), is_in(scene))
@@ -88,6 +93,23 @@ def test_disproved_unwind_data_is_not_used(tmp_path, careless_cfi, scene):
     profile = play(tmp_path, careless_cfi, scene, is_in(scene))
     profile.assert_stacks(reads(f"scene_{scene}", "outer", "middle", scene), is_in(scene), whole=0)
     profile.assert_share(0.9, incomplete("no unwind data"), is_in(scene))
+
+
+@pytest.mark.parametrize("scene, leaf", [
+    ("kept_in_register", []), ("kept_on_stack", []), ("unrolled", []), ("unaligned_call", ["helper"]),
+    ("kept_across_call", ["helper"])])
+def test_assembly_without_unwind_data(tmp_path, bare_assembly, scene, leaf):
+    truth = [f"scene_{scene}", "outer", "middle", scene, *leaf]
+    profile = play(tmp_path, bare_assembly, scene, is_in(truth[-1]), 400)
+    profile.assert_stacks(reads(*truth), is_in(truth[-1]))
+    assert profile.stats["finished_in_kernel"] > 0
+
+
+@pytest.mark.parametrize("scene", ["register_set_later", "slot_set_later"])
+def test_place_that_does_not_hold_the_stack_pointer_yet(tmp_path, bare_assembly, scene):
+    """What it holds meanwhile leads to a true call."""
+    profile = play(tmp_path, bare_assembly, scene, is_in(scene))
+    profile.assert_stacks(reads(f"scene_{scene}", "outer", "middle", scene), is_in(scene), whole=0)
 
 
 def play_jit(directory, program, scene, among, milliseconds=300):

@@ -2,11 +2,10 @@
  * Unwind data that does not match its code. The true stack is main, SCENE, outer, middle, and then
  * the function in assembly. Usage: PROGRAM SCENE MILLISECONDS
  */
-#include "assembly.h"
+#include "routines.h"
 
-typedef void routine(void);
 routine after_epilogue, silent_push, too_large, silent_frame_pointer, in_jump_table, under_blanket,
-    by_register, in_a_loop, returns_to_pushed, finds_itself;
+    by_register, in_a_loop, returns_to_pushed, finds_itself, realigned;
 
 #define PROLOGUE                                                                 \
     "push %rbp\n.cfi_def_cfa_offset 16\n.cfi_offset %rbp, -16\nmov %rsp, %rbp\n" \
@@ -20,6 +19,12 @@ ASSEMBLY(in_jump_table,
          PROLOGUE "lea 2f(%rip), %rax\njmp *%rax\n.p2align 4\n2: pop %rbp\n" COUNT_DOWN "ret");
 ASSEMBLY(silent_frame_pointer, "push %rbp\n.cfi_def_cfa_offset 16\nmov (%rbp), %rbp\n" COUNT_DOWN
                                "pop %rbp\n.cfi_def_cfa_offset 8\nret");
+/* As GCC writes it: the frame pointer is still said to point at its caller's. */
+ASSEMBLY(realigned, "lea 8(%rsp), %r10\n.cfi_def_cfa %r10, 0\nand $-64, %rsp\npush -8(%r10)\n"
+                    "push %rbp\nmov %rsp, %rbp\n.cfi_escape 0x10, 6, 2, 0x76, 0\n"
+                    "push %r10\n.cfi_escape 0xf, 3, 0x76, 0x78, 6\n"
+                    "mov -8(%rbp), %r10\n.cfi_def_cfa %r10, 0\nleave\n" COUNT_DOWN
+                    "lea -8(%r10), %rsp\n.cfi_def_cfa %rsp, 8\n" COUNT_DOWN "ret");
 /* This one leads to a function that called nothing. */
 ASSEMBLY(silent_push, "lea too_large+9(%rip), %rax\npush %rax\n" COUNT_DOWN "pop %rax\nret");
 /* The same, by an amount that the code does not show. */
@@ -36,23 +41,6 @@ ASSEMBLY(finds_itself, "call 2f\n2:" COUNT_DOWN "pop %rax\nret");
 /* One rule for a whole interpreter, helpers and all, as LuaJIT has. */
 ASSEMBLY(under_blanket, ".cfi_def_cfa_offset 16\n" COUNT_DOWN "ret");
 
-FRAME static void middle(routine *function)
-{
-    function();
-}
-
-FRAME static void outer(routine *function)
-{
-    middle(function);
-}
-
-#define SCENE(name)                                     \
-    FRAME static void scene_##name(double milliseconds) \
-    {                                                   \
-        REPEAT_FOR(milliseconds)                        \
-            outer(name);                                \
-    }
-
 SCENE(after_epilogue)
 SCENE(too_large)
 SCENE(in_jump_table)
@@ -63,6 +51,7 @@ SCENE(by_register)
 SCENE(in_a_loop)
 SCENE(returns_to_pushed)
 SCENE(finds_itself)
+SCENE(realigned)
 
 FRAME int main(int argc, char **argv)
 {
@@ -76,6 +65,7 @@ FRAME int main(int argc, char **argv)
                                           {"in_a_loop", scene_in_a_loop},
                                           {"returns_to_pushed", scene_returns_to_pushed},
                                           {"finds_itself", scene_finds_itself},
+                                          {"realigned", scene_realigned},
                                           {0}};
     return play_scene(scenes, argc, argv);
 }

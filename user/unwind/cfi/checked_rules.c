@@ -131,6 +131,8 @@ static void load_function(struct checked_rules *rules, uint64_t start, uint64_t 
             rules->stated.count = 0;
     if (rules->stated.count)
         check_function(rules);
+    if (!rules->auditor.corrections.count)
+        errata_list_epilogues(rules->binary, &rules->stated, &rules->auditor.corrections);
 }
 
 static const struct ranged_rule *first_ending_after(const ranged_rules *rules, uint64_t address)

@@ -2,6 +2,10 @@
 
 #include "unwind/code/arch.h"
 
+enum {
+    LONGEST_EPILOGUE = 64 /* instructions */
+};
+
 #ifdef MACHINE_ARM64
 
 enum {
@@ -80,4 +84,42 @@ void errata_correct(const struct binary *binary, struct cfi_row *row)
     count_plt_push(binary, row);
     end_at_entry(binary, row);
 #endif
+}
+
+/* Where in the rule's range the frame pointer has been popped, or else its end. */
+static uint64_t find_popped_frame_pointer(const struct binary *binary,
+                                          const struct ranged_rule *stated)
+{
+    const struct symbolic untouched = {.base = BASE_FP};
+    struct emulation state = {stated->start, .fp = untouched};
+    if (stated->rule.cfa_register == REGISTER_SP)
+        return stated->start;
+    for (int i = 0; i < LONGEST_EPILOGUE && state.address < stated->end; i++) {
+        uint64_t target;
+        if (arch_emulate(&state, binary_bytes_at(binary, state.address), &target) != EFFECT_NONE)
+            break;
+        if (!symbolic_equal(state.fp, untouched))
+            return state.address;
+    }
+    return stated->end;
+}
+
+/*
+ * In a function that realigns its stack, GCC says that the frame pointer points at its caller's,
+ * and goes on saying so once that has been popped. The walk would then skip a frame.
+ */
+void errata_list_epilogues(const struct binary *binary, const ranged_rules *stated,
+                           ranged_rules *corrections)
+{
+    vector_for_each(each, stated) {
+        if ((each->rule.flags & (RULE_FP_AT_FP | RULE_CFA_IS_LOADED)) != RULE_FP_AT_FP ||
+            each->rule.fp_offset || each->rule.cfa_register == REGISTER_FP)
+            continue;
+        struct ranged_rule correction = {find_popped_frame_pointer(binary, each), each->end,
+                                         each->rule};
+        correction.rule.flags &= ~RULE_FP_AT_FP;
+        correction.rule.base_slot = BASE_IS_UNCHANGED;
+        if (correction.start < correction.end)
+            vector_push(corrections, correction);
+    }
 }

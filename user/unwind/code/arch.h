@@ -13,6 +13,8 @@ enum {
     RETURN_COLUMN = 16,
     PC_COLUMN = 16,
     RETURN_SIZE = 1,
+    /* Where code may keep its old stack pointer. In rdi, rsi or rdx it is another stack's. */
+    STACK_KEEPERS = 0xff0b,
 };
 #else
 enum {
@@ -20,6 +22,7 @@ enum {
     RETURN_COLUMN = REGISTER_LINK,
     PC_COLUMN = 32,
     RETURN_SIZE = 4,
+    STACK_KEEPERS = 0,
 };
 #endif
 

@@ -2,7 +2,7 @@
 
 #ifdef MACHINE_X86_64
 
-#include "unwind/code/x86_decode.h"
+#include "unwind/code/x86_writes.h"
 
 unsigned arch_context_offset(unsigned number)
 {
@@ -102,15 +102,34 @@ bool arch_may_start_function(struct code_view view, uint64_t address)
 
 static struct symbolic read_register(const struct emulation *emulation, unsigned number)
 {
+    static const uint8_t dwarf_numbers[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
     return number == X86_RSP   ? emulation->sp
            : number == X86_RBP ? emulation->fp
-                               : (struct symbolic){0};
+           : emulation->unwritten >> number & 1
+               ? (struct symbolic){.base = BASE_OTHER + dwarf_numbers[number]}
+               : (struct symbolic){0};
+}
+
+static uint64_t slot_bit(struct symbolic place)
+{
+    return 1ULL << (uint64_t)place.offset / 8 % 64;
+}
+
+/* A word that is stored on the way was not there at the start. */
+static struct symbolic load_stack_pointer(struct emulation *emulation, struct symbolic loaded)
+{
+    if (loaded.base != BASE_SP || !(emulation->clean_slots & slot_bit(loaded)))
+        return (struct symbolic){0};
+    emulation->saved_sp_place = loaded;
+    return (struct symbolic){.base = BASE_SAVED_SP};
 }
 
 static void write_register(struct emulation *emulation, unsigned number, struct symbolic value)
 {
     if (number == X86_RSP)
-        emulation->sp = value;
+        emulation->sp = value.is_loaded && emulation->clean_slots
+                            ? load_stack_pointer(emulation, value)
+                            : value;
     else if (number == X86_RBP)
         emulation->fp = value;
 }
@@ -143,6 +162,9 @@ static void move_data(struct emulation *emulation, const struct x86_instruction 
         if (instruction->is_memory && instruction->reg == X86_RBP &&
             emulation->fp_spill.place.base == BASE_UNKNOWN)
             emulation->fp_spill = (struct spill){address_of(emulation, instruction), value};
+        if (instruction->is_memory && instruction->is_wide &&
+            address_of(emulation, instruction).base == BASE_SP)
+            emulation->clean_slots &= ~slot_bit(address_of(emulation, instruction));
         write_register(emulation, operand, value);
     } else if (opcode == 0x8b || opcode == 0x8d) {
         if (instruction->is_memory)
@@ -188,6 +210,7 @@ static enum instruction_effect emulate_one_byte(struct emulation *emulation,
     if ((opcode & 0xf8) == 0x50 || opcode == 0x68 || opcode == 0x6a || opcode == 0x9c ||
         opcode == 0xe8 || is_indirect(instruction, 6)) {
         emulation->sp = symbolic_add(emulation->sp, -8);
+        emulation->clean_slots &= ~slot_bit(emulation->sp);
         if (opcode == 0x55 && instruction->reg == X86_RBP &&
             emulation->fp_spill.place.base == BASE_UNKNOWN)
             emulation->fp_spill = (struct spill){emulation->sp, emulation->fp};
@@ -220,6 +243,20 @@ size_t arch_inert_length(struct span code)
     return (computes[opcode / 64] >> opcode % 64 & 1) && !names_frame ? instruction.length : 0;
 }
 
+static enum instruction_effect emulate(struct emulation *emulation,
+                                       const struct x86_instruction *instruction)
+{
+    if (instruction->is_vector || instruction->map > 1)
+        return EFFECT_NONE;
+    if (instruction->map == 0)
+        return emulate_one_byte(emulation, instruction);
+    if ((instruction->opcode & 0xf0) == 0x80)
+        return EFFECT_BRANCH;
+    if (instruction->opcode == 0x1f)
+        return EFFECT_PADDING;
+    return instruction->opcode == 0x0b ? EFFECT_DEAD_END : EFFECT_NONE; /* ud2 */
+}
+
 enum instruction_effect arch_emulate(struct emulation *emulation, struct span code,
                                      uint64_t *target)
 {
@@ -228,15 +265,10 @@ enum instruction_effect arch_emulate(struct emulation *emulation, struct span co
         return EFFECT_DEAD_END;
     emulation->address += instruction.length;
     *target = emulation->address + instruction.immediate;
-    if (instruction.is_vector || instruction.map > 1)
-        return EFFECT_NONE;
-    if (instruction.map == 0)
-        return emulate_one_byte(emulation, &instruction);
-    if ((instruction.opcode & 0xf0) == 0x80)
-        return EFFECT_BRANCH;
-    if (instruction.opcode == 0x1f)
-        return EFFECT_PADDING;
-    return instruction.opcode == 0x0b ? EFFECT_DEAD_END : EFFECT_NONE; /* ud2 */
+    enum instruction_effect effect = emulate(emulation, &instruction);
+    if (emulation->unwritten)
+        emulation->unwritten &= ~x86_may_write(&instruction);
+    return effect;
 }
 
 #endif

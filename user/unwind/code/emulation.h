@@ -1,6 +1,7 @@
 /*
  * Runs code forward on symbols instead of numbers, to see what it does to the stack on its way to
- * returning. Only the stack pointer, the frame pointer and the link register are followed.
+ * returning. The stack pointer, the frame pointer and the link register are followed. Of the other
+ * registers it knows at most that they are as they were at the start.
  */
 #pragma once
 
@@ -12,6 +13,8 @@ enum symbolic_base {
     BASE_SP, /* each as it was at the start */
     BASE_FP,
     BASE_LINK,
+    BASE_SAVED_SP, /* the word at `saved_sp_place` */
+    BASE_OTHER,    /* from here on, the other registers, by DWARF's numbers */
 };
 
 /* base + offset, or the word that was there at the start. */
@@ -35,6 +38,10 @@ struct emulation {
     struct spill fp_spill;
     struct spill link_spill;
     struct symbolic sp_at_call; /* of the last call passed */
+    /* The rest is for assembly that aligns its stack, and keeps the old one where it likes. */
+    uint16_t unwritten;   /* a bit for each other register; none unless the caller sets them */
+    uint64_t clean_slots; /* the same for the stack's words, modulo 64 */
+    struct symbolic saved_sp_place;
 };
 
 enum instruction_effect {

@@ -5,6 +5,11 @@
 
 enum {
     MAX_INSTRUCTIONS = 4096, /* in each direction */
+    /* After so many without a call it is in unrolled code, and skips ahead where it can. */
+    INSTRUCTIONS_BEFORE_HASTE = 256,
+    MAX_ASSEMBLY_INSTRUCTIONS = 16384,
+    MAX_HELPER_DEPTH = 3,
+    RESULT_REGISTER = 1, /* rax's bit */
     MAX_PATHS = 64,
     MAX_ENTRY_DISTANCE = 1024,
     MAX_FRAME_SIZE = 1 << 30,
@@ -17,9 +22,12 @@ struct search {
     struct code_view view;
     struct cfi *cfi; /* NULL for generated code, which keeps to no convention */
     uint64_t goal;   /* an address, or 0 for a return */
+    uint64_t last_helper;
     int budget;
     bool ignores_cfi;
+    bool expects_assembly; /* which keeps its stack pointer anywhere, and calls helpers unaligned */
     bool stops_at_calls;
+    bool has_passed_call;
     bool has_dead_end;
     bool has_pushed_return;
     bool is_frameless;
@@ -53,6 +61,51 @@ static bool was_call_aligned(const struct search *search, const struct emulation
            (boundary.offset - emulation->sp_at_call.offset) % CALL_ALIGNMENT == 0;
 }
 
+static bool may_go_on(struct search *search)
+{
+    return search->budget-- > 0 && (!search->cfi || cfi_spend(search->cfi, WORK_PER_INSTRUCTION));
+}
+
+/* Whether the function is seen to return, as are all that it calls on the way. */
+static bool is_helper(struct search *search, uint64_t function, int depth)
+{
+    struct emulation state = {function, .sp.base = BASE_SP, .fp.base = BASE_FP};
+    if (function && function == search->last_helper)
+        return true;
+    while (depth < MAX_HELPER_DEPTH && may_go_on(search)) {
+        uint64_t target;
+        enum instruction_effect effect =
+            arch_emulate(&state, code_at(search->view, state.address), &target);
+        if (effect == EFFECT_RETURN) {
+            bool returns = arch_is_return(code_at(search->view, state.address - RETURN_SIZE)) &&
+                           symbolic_equal(state.sp, (struct symbolic){.base = BASE_SP});
+            search->last_helper = returns ? function : 0;
+            return returns;
+        }
+        if (effect == EFFECT_DEAD_END || effect == EFFECT_COMPUTED_JUMP ||
+            (effect == EFFECT_CALL &&
+             (target == state.address || !is_helper(search, target, depth + 1))))
+            break;
+        if (effect == EFFECT_JUMP)
+            state.address = target;
+    }
+    return false;
+}
+
+/* The other way is kept for later. */
+static void take_branch(struct search *search, struct emulation *emulation, uint64_t target)
+{
+    bool skips_ahead = search->cfi && !search->goal && target > emulation->address &&
+                       search->visited.count > INSTRUCTIONS_BEFORE_HASTE &&
+                       !search->has_passed_call;
+    if (search->path_count < MAX_PATHS) {
+        search->paths[search->path_count] = *emulation;
+        search->paths[search->path_count++].address = skips_ahead ? emulation->address : target;
+    }
+    if (skips_ahead)
+        emulation->address = target;
+}
+
 /* Code has no frame if it returns, or builds one, with the frame pointer untouched. */
 static void note_missing_frame(struct search *search, struct emulation now,
                                enum instruction_effect effect)
@@ -79,31 +132,36 @@ static void note_missing_frame(struct search *search, struct emulation now,
 static bool follow_path(struct search *search, struct emulation *emulation)
 {
     const struct symbolic cfa_at_entry = {BASE_SP, .offset = CALL_PUSHES};
-    while (search->budget-- > 0 && (!search->cfi || cfi_spend(search->cfi, WORK_PER_INSTRUCTION)) &&
-           !table_insert(&search->visited, emulation->address)->value++) {
+    while (may_go_on(search) && !table_insert(&search->visited, emulation->address)->value++) {
         if (search->goal && (!was_call_aligned(search, emulation, cfa_at_entry) ||
                              emulation->address == search->goal))
             return was_call_aligned(search, emulation, cfa_at_entry);
         uint64_t target;
         struct symbolic earlier_call = emulation->sp_at_call;
+        uint16_t unwritten = emulation->unwritten;
         struct span code = code_at(search->view, emulation->address);
         if (!code.data && !search->exit.address)
             search->exit = *emulation;
         enum instruction_effect effect = arch_emulate(emulation, code, &target);
         bool is_dead_end = effect == EFFECT_DEAD_END || effect == EFFECT_COMPUTED_JUMP;
         search->has_dead_end |= is_dead_end;
+        search->has_passed_call |= effect == EFFECT_CALL;
+        /* If a register has the stack pointer after a helper, the helper must have kept it. */
+        if (effect == EFFECT_CALL && search->expects_assembly && target != emulation->address &&
+            is_helper(search, target, 0)) {
+            emulation->sp_at_call = earlier_call;
+            emulation->unwritten = unwritten & ~RESULT_REGISTER;
+        }
         note_missing_frame(search, *emulation, effect);
         if (is_dead_end || (effect == EFFECT_CALL && search->stops_at_calls) ||
             !was_call_aligned(search, emulation, earlier_call))
             break;
         if (effect == EFFECT_RETURN || (effect == EFFECT_JUMP && is_function_entry(search, target)))
             return !search->goal;
-        if (effect == EFFECT_JUMP) {
+        if (effect == EFFECT_JUMP)
             emulation->address = target;
-        } else if (effect == EFFECT_BRANCH && search->path_count < MAX_PATHS) {
-            search->paths[search->path_count] = *emulation;
-            search->paths[search->path_count++].address = target;
-        }
+        else if (effect == EFFECT_BRANCH)
+            take_branch(search, emulation, target);
     }
     return false;
 }
@@ -118,6 +176,8 @@ static void begin_search(struct search *search, uint64_t address, bool is_after_
         .fp = {.base = BASE_FP},
         .link = {.base = is_after_call ? BASE_UNKNOWN : BASE_LINK},
         .sp_at_call = {.base = is_after_call ? BASE_SP : BASE_UNKNOWN},
+        .unwritten = search->expects_assembly ? STACK_KEEPERS : 0,
+        .clean_slots = search->expects_assembly ? UINT64_MAX : 0,
     };
 }
 
@@ -136,12 +196,13 @@ static bool next_arrival(struct search *search, struct emulation *emulation)
 static bool make_rule(struct symbolic cfa, struct symbolic caller, struct symbolic fp,
                       struct rule *rule)
 {
-    if ((cfa.base != BASE_SP && cfa.base != BASE_FP) || cfa.offset < CALL_PUSHES ||
+    if (cfa.base == BASE_UNKNOWN || cfa.base == BASE_LINK || cfa.offset < CALL_PUSHES ||
         cfa.offset > MAX_FRAME_SIZE)
         return false;
-    *rule =
-        (struct rule){RULE_OFFSETS, .cfa_register = cfa.base == BASE_SP ? REGISTER_SP : REGISTER_FP,
-                      .cfa_offset = cfa.offset};
+    unsigned base = cfa.base >= BASE_OTHER ? cfa.base - BASE_OTHER
+                    : cfa.base == BASE_FP  ? REGISTER_FP
+                                           : REGISTER_SP;
+    *rule = (struct rule){RULE_OFFSETS, .cfa_register = base, .cfa_offset = cfa.offset};
     if (symbolic_equal(caller, (struct symbolic){.base = BASE_LINK}))
         rule->flags = RULE_RETURN_IN_LINK;
     else if (caller.is_loaded && caller.base == cfa.base &&
@@ -165,6 +226,13 @@ bool infer_rule_at_return(const struct emulation *end, struct rule *rule)
     if (!make_rule(symbolic_add(end->sp, CALL_PUSHES),
                    CALL_PUSHES ? emulation_load(end, end->sp) : end->link, end->fp, &made))
         return false;
+    if (end->sp.base == BASE_SAVED_SP) {
+        if (made.cfa_offset > UINT8_MAX || made.cfa_offset % sizeof(uint64_t) ||
+            (uint64_t)end->saved_sp_place.offset > MAX_FRAME_SIZE)
+            return false;
+        made.flags |= RULE_CFA_IS_LOADED;
+        made.cfa_addend = TAKE(made.cfa_offset, end->saved_sp_place.offset);
+    }
     *rule = made;
     return true;
 }
@@ -237,11 +305,29 @@ static bool infer_from_entry(struct search *search, uint64_t address, struct rul
     return is_found;
 }
 
+static bool infer_in_assembly(const struct binary *binary, struct cfi *cfi, uint64_t address,
+                              bool is_after_call, struct rule *rule)
+{
+    struct search search = {code_view_of(binary), cfi, .budget = MAX_ASSEMBLY_INSTRUCTIONS,
+                            .expects_assembly = true};
+    uint64_t callee;
+    bool is_after_helper = is_after_call && arch_follows_call(search.view, address, &callee) &&
+                           callee && is_helper(&search, callee, 0);
+    bool is_found = infer_from_return(&search, address, is_after_call && !is_after_helper, rule);
+    table_deinit(&search.visited);
+    return is_found;
+}
+
 bool infer_rule(const struct binary *binary, struct cfi *cfi, uint64_t address, bool is_after_call,
                 struct rule *rule)
 {
     struct search search = {code_view_of(binary), cfi, .budget = MAX_INSTRUCTIONS};
-    bool is_found = infer_from_return(&search, address, is_after_call, rule);
+    bool is_found = infer_from_return(&search, address, is_after_call, rule) ||
+                    (STACK_KEEPERS && infer_in_assembly(binary, cfi, address, is_after_call, rule));
+    /* It has saved nothing, so its caller's stack pointer may be in any register. */
+    if (is_found && CALL_PUSHES && !rule->flags && rule->cfa_register == REGISTER_SP &&
+        rule->cfa_offset == CALL_PUSHES)
+        rule->flags = RULE_KEEPS_REGISTERS;
     /* Code that ends in a computed jump, as an interpreter's does, was not entered by a call. */
     if (!is_found && !search.returns_by_register && (is_after_call || !search.has_dead_end))
         is_found = infer_from_entry(&search, address, rule);
