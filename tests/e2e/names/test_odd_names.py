@@ -68,7 +68,7 @@ def test_bare_label_names_only_what_its_code_reaches(tmp_path):
                for name in names_at(program, outer + 8, spin + 2, fails + 5, dies + 5))
 
 
-def test_local_labels_of_nasm_read_as_their_function(tmp_path):
+def test_local_labels_read_as_their_function(tmp_path):
     program = build(tmp_path, {"a.S": """
         .fill 128, 1, 0xcc
         "..@1.start":
@@ -76,6 +76,7 @@ def test_local_labels_of_nasm_read_as_their_function(tmp_path):
         "..@2.loop":    dec %ecx; jnz "..@2.loop"; jmp *%rdx
         blur.wide:      xor %eax, %eax
         "..@3.branch":  xor %eax, %eax
+        ._ladder:       xor %eax, %eax
         blur.narrow:    ret
         module.entry:   ret
         """}, "-shared", "-nostdlib")

@@ -142,10 +142,15 @@ bool elf_variable_at(const struct binary *binary, uint64_t address, struct elf_s
     return false;
 }
 
+bool elf_find_symbol(const struct binary *binary, const char *name, struct elf_symbol *symbol)
+{
+    return scan(table_called(binary, ".symtab"), name, symbol);
+}
+
 bool elf_symbol_address(const struct binary *binary, const char *name, uint64_t *address)
 {
     struct elf_symbol symbol;
-    if (!scan(table_called(binary, ".symtab"), name, &symbol))
+    if (!elf_find_symbol(binary, name, &symbol))
         return false;
     *address = symbol.address;
     return true;
@@ -304,11 +309,11 @@ static struct alias read_alias(const struct elf_symbols *symbols, uint64_t value
     };
 }
 
-/* On arm64, "$x" and "$d" say where code and data begin. NASM's macros make "..@1.loop". */
-static bool is_mere_mark(const char *name_before_version)
+/* On arm64, "$x" and "$d" say where code and data begin. Assemblers leave "..@1.end" and "._loop".
+ */
+static bool is_mere_mark(const char *name, bool has_size)
 {
-    return !name_before_version[0] || name_before_version[0] == '$' ||
-           strcmp(name_before_version, "..") == 0;
+    return !name[0] || name[0] == '$' || (name[0] == '.' && !has_size);
 }
 
 static const char *best_alias(struct elf_symbols *symbols, struct range_index *index,
@@ -322,7 +327,8 @@ static const char *best_alias(struct elf_symbols *symbols, struct range_index *i
         if ((best.name && range->start != best_start) || ++seen > MOST_ALIASES)
             break;
         struct alias candidate = read_alias(symbols, range->value, &candidate_name);
-        if (is_mere_mark(candidate.name) || (best.name && !alias_is_better(candidate, best)))
+        if (is_mere_mark(candidate.name, index == &symbols->sized) ||
+            (best.name && !alias_is_better(candidate, best)))
             continue;
         best = read_alias(symbols, range->value, &symbols->name);
         best_start = range->start;

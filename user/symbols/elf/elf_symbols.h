@@ -45,7 +45,8 @@ struct elf_symbol elf_symbol_table_get(const struct elf_symbol_table *table, uin
 bool elf_symbol_address(const struct binary *binary, const char *name, uint64_t *address);
 /* The same for .dynsym, which a stripped file still has. */
 bool elf_export_address(const struct binary *binary, const char *name, uint64_t *address);
-/* Gives all but its name. */
+/* These give all but its name. */
+bool elf_find_symbol(const struct binary *binary, const char *name, struct elf_symbol *symbol);
 bool elf_find_export(const struct binary *binary, const char *name, struct elf_symbol *symbol);
 
 /* By a scan of both. */
