@@ -9,13 +9,12 @@ struct unwind_file *unwind_file_create(struct binary *binary)
     file->binary = binary_retain(binary);
     cfi_open(binary, &file->cfi);
     file->checked = (struct checked_rules){binary, .cfi = file->cfi};
-    file->rule_owner = RUNTIME_COUNT;
     runtime_for_each(id, ALL_RUNTIMES) {
         if (!(file->detected[id] = runtimes[id]->detect(binary, &file->runtime_facts)))
             continue;
         file->runtime_facts.present |= 1U << id;
         if (runtimes[id]->visit_rules)
-            file->rule_owner = id;
+            file->rule_owners |= 1U << id;
     }
     return file;
 }
@@ -31,14 +30,6 @@ void unwind_file_destroy(struct unwind_file *file)
     cfi_destroy(file->cfi);
     binary_release(file->binary);
     free(file);
-}
-
-static void visit_runtime_rules(struct unwind_file *file, uint64_t start, uint64_t end,
-                                rule_visitor *visit, void *context)
-{
-    enum runtime_id id = file->rule_owner;
-    if (id < RUNTIME_COUNT)
-        runtimes[id]->visit_rules(file->detected[id], start, end, visit, context);
 }
 
 struct coverage {
@@ -62,22 +53,41 @@ static void pass_on(uint64_t start, uint64_t end, const struct rule *rule, void 
     }
 }
 
-static void pass_on_after_cfi(uint64_t start, uint64_t end, const struct rule *rule, void *context)
+/* One runtime's rules. Its gaps are for the later ones, and then for CFI. */
+struct layer {
+    struct coverage *coverage;
+    uint32_t later_owners;
+};
+
+static void cover_until(struct coverage *coverage, uint32_t owners, uint64_t end);
+
+static void pass_on_after_gap(uint64_t start, uint64_t end, const struct rule *rule, void *context)
 {
-    struct coverage *coverage = context;
+    const struct layer *layer = context;
     /* Padding between a runtime's functions is not worth inflating a .debug_frame for. */
-    bool is_padding = rule && coverage->reached + 64 > start;
-    if (!is_padding)
-        checked_rules_visit(&coverage->file->checked, coverage->reached, start, pass_on, coverage);
-    pass_on(start, end, rule, coverage);
+    if (layer->coverage->reached + 64 <= start)
+        cover_until(layer->coverage, layer->later_owners, start);
+    pass_on(start, end, rule, layer->coverage);
+}
+
+static void cover_until(struct coverage *coverage, uint32_t owners, uint64_t end)
+{
+    struct unwind_file *file = coverage->file;
+    runtime_for_each(id, owners) {
+        struct layer layer = {coverage, owners & ~1U << id};
+        if (coverage->reached < end)
+            runtimes[id]->visit_rules(file->detected[id], coverage->reached, end, pass_on_after_gap,
+                                      &layer);
+    }
+    checked_rules_visit(&file->checked, coverage->reached, end, pass_on, coverage);
 }
 
 void unwind_file_visit(struct unwind_file *file, uint64_t start, uint64_t end, rule_visitor *visit,
                        void *context)
 {
     struct coverage coverage = {file, start, visit, context};
-    visit_runtime_rules(file, start, end, pass_on_after_cfi, &coverage);
-    pass_on_after_cfi(end, end, NULL, &coverage);
+    cover_until(&coverage, file->rule_owners, end);
+    pass_on(end, end, NULL, &coverage);
 }
 
 static void copy_rule(uint64_t start, uint64_t end, const struct rule *rule, void *copy)
@@ -122,9 +132,12 @@ void unwind_file_examine(struct unwind_file *file, uint64_t address, bool is_exa
     *facts = (struct address_facts){.source = STEP_FROM_RULE};
     if (!is_exact)
         facts->flags = find_flags(file, address + 1, &facts->call_target);
-    visit_runtime_rules(file, address, address + 1, copy_rule, &facts->rule);
-    if (facts->rule.kind != RULE_MISSING)
-        return;
+    runtime_for_each(id, file->rule_owners) {
+        runtimes[id]->visit_rules(file->detected[id], address, address + 1, copy_rule,
+                                  &facts->rule);
+        if (facts->rule.kind != RULE_MISSING)
+            return;
+    }
     bool is_row_true;
     if (!checked_rules_at(&file->checked, address, &facts->row, &facts->rule, &is_row_true)) {
         facts->source =

@@ -11,7 +11,7 @@ struct unwind_file {
     struct checked_rules checked;
     struct runtime_binaries runtime_facts;
     void *detected[RUNTIME_COUNT];
-    enum runtime_id rule_owner; /* the runtime whose own rules come before CFI, or RUNTIME_COUNT */
+    uint32_t rule_owners; /* a bit for each runtime whose own rules come before CFI */
 };
 
 struct unwind_file *unwind_file_create(struct binary *binary);

@@ -195,6 +195,17 @@ def test_a_table_that_starts_with_c_functions(tmp_path):
     assert_all(profile, leaf_is("main.leaf"), starts(*MAIN[:2], "main.middle", "main.leaf"))
 
 
+def test_a_program_that_also_has_an_interpreter(tmp_path):
+    """Both runtimes then have rules of their own for the one file."""
+    run("gcc", "-shared", "-xc", "/dev/null", "-o", tmp_path / "libpython3.so")
+    flags = f"-Wl,--no-as-needed,-rpath,{tmp_path} -L{tmp_path} -lpython3"
+    build_go(SYSTEM, "oldest", tmp_path / "oldest",
+             f"-ldflags=-s -w -linkmode=external -extldflags '{flags}'", cgo=True)
+    assert "libpython3" in run("readelf", "-d", tmp_path / "oldest").stdout
+    profile = record(tmp_path, "--", tmp_path / "oldest", samples=100)
+    assert_all(profile, leaf_is("main.leaf"), starts(*MAIN[:2], "main.middle", "main.leaf"))
+
+
 @pytest.mark.parametrize("version", ["1.8.7", "1.15.11"])
 def test_old_releases_have_names_and_lines(tmp_path, version):
     build_go(version, "oldest", tmp_path / "oldest", STRIPPED)

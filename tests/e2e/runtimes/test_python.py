@@ -220,6 +220,20 @@ def test_a_script_has_its_frames_from_the_first_sample(tmp_path, first_line, wra
     profile.assert_share(0.97, lambda sample: not incomplete("interpreted frames not read")(sample))
 
 
+def test_a_greenlet_has_its_own_stack_and_none_of_the_others(tmp_path):
+    def is_spinning(sample):
+        return python_names(sample)[-1:] == ("spin",)
+
+    def is_right(sample):
+        return (sample.user_names[-1] == "greenlet::UserGreenlet::inner_bootstrap"
+                and python_names(sample) in {(name, "spin") for name in ("shallow", "deep")})
+    profile = record(tmp_path, *NAMES_ONLY, "--", python(SYSTEM), "-B", SCENES.parent / "greenlets.py",
+                     rate=2999, samples=300, among=is_spinning)
+    profile.assert_stacks(is_right, among=is_spinning)
+    assert profile.count(has("shallow")) and profile.count(has("deep"))
+    assert profile.stats["finished_in_kernel"] > 0
+
+
 def test_plumbing_can_be_kept(tmp_path):
     profile = play(tmp_path, SYSTEM, 100, "callback", options=("--plumbing",))
     loop = r"_PyEval_EvalFrameDefault.*|python3.*\+0x.*"

@@ -248,4 +248,5 @@ def main():
             repeat(scene, seconds)
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -1,5 +1,6 @@
 /* CPython: its frames, its threads' names, and who has the GIL. */
 #include "bpf/runtimes/python/hooks.h"
+#include "runtimes/python/greenlets.h"
 #include "runtimes/python/lines.h"
 #include "runtimes/python/method_tables.h"
 #include "runtimes/python/names.h"
@@ -14,9 +15,15 @@ enum {
 static void *detect(struct binary *binary, struct runtime_binaries *facts)
 {
     return python_describe(binary, &facts->interpreter) ||
-                   interpreter_is_needed(binary, "libpython3")
+                   interpreter_is_needed(binary, "libpython3") || greenlets_are_in(binary)
                ? binary
                : NULL;
+}
+
+static void visit_rules(void *binary, uint64_t start, uint64_t end, rule_visitor *visit,
+                        void *context)
+{
+    greenlets_visit_rules(binary, start, end, visit, context);
 }
 
 static enum chain_outcome step_chain(struct chain *chain)
@@ -151,6 +158,7 @@ static const struct interpreter interpreter = {
 const struct runtime python_runtime = {
     .name = "python",
     .detect = detect,
+    .visit_rules = visit_rules,
     .name_functions = python_name_methods,
     .attach = interpreter_attach,
     .interpreter = &interpreter,
