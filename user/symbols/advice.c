@@ -24,7 +24,8 @@ static const struct code_generator {
      "recording ends"},
     {"Node", "node", "libnode.so",
      "run it with --perf-basic-prof, or with --perf-prof for lines too"},
-    {".NET", "dotnet", "libcoreclr.so", "run it with DOTNET_PerfMapEnabled=1"},
+    {".NET", "dotnet", "libcoreclr.so",
+     "run it with DOTNET_PerfMapEnabled=1, and with DOTNET_ReadyToRun=0 for precompiled libraries"},
 };
 
 static void free_lines(struct advice *advice)
