@@ -185,7 +185,13 @@ struct restart_block {
     } poll;
 };
 
+struct sched_entity {
+    __u64 sum_exec_runtime;
+    __u64 prev_sum_exec_runtime;
+};
+
 struct task_struct {
+    struct sched_entity se;
     struct restart_block restart_block;
     struct task_struct *real_parent;
     unsigned int __state;

@@ -256,6 +256,16 @@ GLOBAL int report_totals(__u32 slot, __u64 task_address, __u64 now)
     return 0;
 }
 
+/* For a turn whose start went unseen. The scheduler's figure is stale for a real-time thread. */
+INLINE __u64 guess_turn(struct task_struct *task, const struct tracked_thread *thread, __u64 now)
+{
+    if (thread->woken > thread->since)
+        return now - thread->woken;
+    __u64 turn =
+        BPF_CORE_READ(task, se.sum_exec_runtime) - BPF_CORE_READ(task, se.prev_sum_exec_runtime);
+    return turn < now - thread->since ? turn : 0;
+}
+
 INLINE void note_switch_out(__u32 slot, struct task_struct *task, int is_preempted, __u64 *now)
 {
     struct tracked_thread *thread = find_thread(task);
@@ -268,10 +278,8 @@ INLINE void note_switch_out(__u32 slot, struct task_struct *task, int is_preempt
         track_thread(slot, key, waiting_state(state));
     } else {
         *now = clock_now();
-        /* If its arrival on the CPU went unseen, the wait before it is still not running time. */
-        __u64 arrived = thread->state == THREAD_RUNNING ? thread->began : thread->woken;
-        if (arrived > thread->since || thread->state == THREAD_RUNNING)
-            thread->run_time += *now - arrived;
+        thread->run_time +=
+            thread->state == THREAD_RUNNING ? *now - thread->began : guess_turn(task, thread, *now);
         thread->began = thread->since = *now;
         thread->woken = 0;
         thread->sleep_weight = PASSED_OVER;
