@@ -30,6 +30,9 @@ enum frame_kind {
 enum frame_kind frame_kind(const struct profile *profile, const struct profile_location *location,
                            uint32_t line);
 
+/* Whether an interpreter or a virtual machine runs it. */
+bool frame_kind_is_runtime(enum frame_kind kind);
+
 /* One lower-case word, such as "native" or "python". */
 const char *frame_kind_name(enum frame_kind kind);
 

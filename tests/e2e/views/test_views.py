@@ -145,6 +145,23 @@ def test_waits_are_told_apart_by_who_called_the_library(tmp_path):
         "10ms 25.0% lock credit bank.c:20 > pthread_mutex_lock", "from main"]
 
 
+def test_a_script_waits_where_it_calls_a_builtin_but_a_library_in_its_own_code(tmp_path):
+    def script(name, line):
+        return Call(name, "/src/shop.py", line, "[python]")
+
+    poll = Call("poll", binary="/lib/libc.so.6")
+    builtin = [Call("select_poll"), Call("poll_impl"), poll]
+    library = [Call("execute", binary="/lib/_psycopg.so"), Call("pqWait", binary="/lib/libpq.so"),
+               poll]
+    made = (MadeProfile(WAITS).add(["main", script("accept", 9), *builtin], 50, wait="event")
+            .add(["main", script("fetch", 20), *builtin], 30, wait="event")
+            .add(["main", script("query", 31), *library], 20, wait="event"))
+    assert words(table(report(made.write(tmp_path / "waits")).stdout, "Called from")) == [
+        "50ms 50.0% event accept shop.py:9 > select_poll", "from main",
+        "30ms 30.0% event fetch shop.py:20 > select_poll", "from main",
+        "20ms 20.0% event pqWait > poll", "from execute < query < main"]
+
+
 def boxes(svg):
     root = ElementTree.fromstring(svg)
     return {group.find(SVG + "title").text: group.find(SVG + "rect").attrib

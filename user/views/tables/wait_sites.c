@@ -35,6 +35,18 @@ static size_t first_own_frame(const struct frames *frames, const shown_stack *st
     return 0;
 }
 
+/* A script's own place is its call of the builtin that waits. Returns `at` if there is none. */
+static size_t find_script_above(const shown_stack *stack, size_t at, size_t end)
+{
+    size_t above = at;
+    while (above < end && strcmp(stack->items[above].binary, stack->items[at].binary) == 0)
+        above++;
+    size_t outer = above;
+    while (outer < end && stack->items[outer].kind == FRAME_INLINED)
+        outer++;
+    return outer < end && frame_kind_is_runtime(stack->items[outer].kind) ? above : at;
+}
+
 /* Of the frames from `first` to `end`, of which there are some. `*at` is the caller's place. */
 static struct wait_site find_site(const struct frames *frames, const shown_stack *stack,
                                   size_t first, size_t end, size_t *at)
@@ -49,6 +61,8 @@ static struct wait_site find_site(const struct frames *frames, const shown_stack
     /* A kernel thread, a runtime's own thread, or a program with the library linked in. */
     if (*at == end || *at == first_user)
         *at = MIN(first_user + 1, end - 1);
+    if (stack->items[*at].kind == FRAME_NATIVE || stack->items[*at].kind == FRAME_INLINED)
+        *at = find_script_above(stack, *at, end);
     const struct shown_frame *caller = &stack->items[*at];
     return (struct wait_site){stack->items[*at > first ? *at - 1 : first].function,
                               caller->function, caller->file, caller->line};
