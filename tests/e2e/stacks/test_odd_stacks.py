@@ -24,7 +24,7 @@ def careless_cfi(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def bare_assembly(tmp_path_factory):
-    return build(tmp_path_factory, "bare_assembly")
+    return build(tmp_path_factory, "bare_assembly", "-fno-omit-frame-pointer")
 
 
 @pytest.fixture(scope="module")
@@ -96,8 +96,8 @@ def test_disproved_unwind_data_is_not_used(tmp_path, careless_cfi, scene):
 
 
 @pytest.mark.parametrize("scene, leaf", [
-    ("kept_in_register", []), ("kept_on_stack", []), ("unrolled", []), ("unaligned_call", ["helper"]),
-    ("kept_across_call", ["helper"])])
+    ("kept_in_register", []), ("kept_on_stack", []), ("unrolled", []), ("saves_twice", []),
+    ("unaligned_call", ["helper"]), ("kept_across_call", ["helper"])])
 def test_assembly_without_unwind_data(tmp_path, bare_assembly, scene, leaf):
     truth = [f"scene_{scene}", "outer", "middle", scene, *leaf]
     profile = play(tmp_path, bare_assembly, scene, is_in(truth[-1]), 400)

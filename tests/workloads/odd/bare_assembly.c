@@ -8,7 +8,7 @@
     __asm__(".text\n.globl " #name "\n.type " #name ", @function\n" #name ":\n" body \
             "\n.size " #name ", . - " #name)
 
-routine kept_in_register, kept_on_stack, unrolled, unaligned_call, kept_across_call,
+routine saves_twice, kept_in_register, kept_on_stack, unrolled, unaligned_call, kept_across_call,
     register_set_later, slot_set_later;
 
 BARE(kept_in_register,
@@ -20,6 +20,9 @@ BARE(kept_on_stack,
      "%r11d\n" COUNT_DOWN "mov %rax, 8(%rsp)\nmov 64(%rsp), %rsp\npop %rbx\nret");
 /* The way to its return is long, unless the branches that skip ahead are taken. */
 BARE(unrolled, COUNT_DOWN ".rept 50\njz 2f\n.fill 1000, 1, 0xf8\n2:\n.endr\nret");
+/* As through a tail call. Where it saves the frame pointer next, an outer one lies meanwhile. */
+BARE(saves_twice, "mov (%rbp), %rax\nmov %rax, -16(%rsp)\n" COUNT_DOWN
+                  "push %rbp\npop %rbp\npush %rax\npush %rbp\npop %rbp\npop %rax\nret");
 BARE(helper, COUNT_DOWN "ret");
 BARE(unaligned_call, "call helper\ncall helper\nret");
 BARE(kept_across_call,
@@ -34,6 +37,7 @@ BARE(slot_set_later, DECOY "push %r8\n" COUNT_DOWN "mov %rdx, (%rsp)\nmov (%rsp)
 SCENE(kept_in_register)
 SCENE(kept_on_stack)
 SCENE(unrolled)
+SCENE(saves_twice)
 SCENE(unaligned_call)
 SCENE(kept_across_call)
 SCENE(register_set_later)
@@ -44,6 +48,7 @@ FRAME int main(int argc, char **argv)
     static const struct scene scenes[] = {{"kept_in_register", scene_kept_in_register},
                                           {"kept_on_stack", scene_kept_on_stack},
                                           {"unrolled", scene_unrolled},
+                                          {"saves_twice", scene_saves_twice},
                                           {"unaligned_call", scene_unaligned_call},
                                           {"kept_across_call", scene_kept_across_call},
                                           {"register_set_later", scene_register_set_later},

@@ -80,12 +80,6 @@ static bool contradicts(const struct emulation *state, const struct rule *rule)
             is_saved(state->link_spill, BASE_LINK));
 }
 
-static void forget_if_popped(struct spill *spill, struct symbolic sp)
-{
-    if (spill->place.offset < sp.offset)
-        *spill = (struct spill){0};
-}
-
 /* Paths that meet may differ in what they took with alloca, if the frame does not rest on that. */
 static uint32_t describe_frame(const struct emulation *state, const struct rule *stated)
 {
@@ -159,13 +153,10 @@ static enum instruction_effect run(struct audit *audit, struct emulation *state,
     state->address = audit->start + offset;
     if (state->address >= end || seen[offset])
         return EFFECT_NONE;
-    int64_t sp = state->sp.offset;
+    struct symbolic sp = state->sp;
     enum instruction_effect effect = arch_emulate(state, span_from(audit->code, offset), target);
     seen[offset] = frame | (state->address - audit->start - offset);
-    if (is_on_stack(state->sp) && state->sp.offset > sp) {
-        forget_if_popped(&state->fp_spill, state->sp);
-        forget_if_popped(&state->link_spill, state->sp);
-    }
+    emulation_forget_popped(state, sp);
     return effect;
 }
 

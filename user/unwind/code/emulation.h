@@ -79,3 +79,15 @@ static inline struct symbolic emulation_load(const struct emulation *emulation,
     place.is_loaded = true;
     return place;
 }
+
+/* After an instruction that began with `earlier_sp`. The register may be saved anew, elsewhere. */
+static inline void emulation_forget_popped(struct emulation *emulation, struct symbolic earlier_sp)
+{
+    struct symbolic sp = emulation->sp;
+    if (sp.base == BASE_UNKNOWN || sp.is_loaded || sp.offset <= earlier_sp.offset)
+        return;
+    if (emulation->fp_spill.place.offset < sp.offset)
+        emulation->fp_spill = (struct spill){0};
+    if (emulation->link_spill.place.offset < sp.offset)
+        emulation->link_spill = (struct spill){0};
+}

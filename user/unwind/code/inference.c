@@ -138,11 +138,15 @@ static bool follow_path(struct search *search, struct emulation *emulation)
             return was_call_aligned(search, emulation, cfa_at_entry);
         uint64_t target;
         struct symbolic earlier_call = emulation->sp_at_call;
+        struct symbolic earlier_sp = emulation->sp;
         uint16_t unwritten = emulation->unwritten;
         struct span code = code_at(search->view, emulation->address);
         if (!code.data && !search->exit.address)
             search->exit = *emulation;
         enum instruction_effect effect = arch_emulate(emulation, code, &target);
+        /* A tail call's function saves the frame pointer again. */
+        if (search->cfi)
+            emulation_forget_popped(emulation, earlier_sp);
         bool is_dead_end = effect == EFFECT_DEAD_END || effect == EFFECT_COMPUTED_JUMP;
         search->has_dead_end |= is_dead_end;
         search->has_passed_call |= effect == EFFECT_CALL;
