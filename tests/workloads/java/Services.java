@@ -12,6 +12,7 @@ class Intrinsics implements Scenes.Scene {
     final Object[] objects = new Object[512];
     final CRC32 checksum = new CRC32();
     final MessageDigest digest = MessageDigest.getInstance("SHA-256");
+    final MessageDigest longDigest = MessageDigest.getInstance("SHA-512");
 
     Intrinsics() throws Exception {}
 
@@ -27,6 +28,7 @@ class Intrinsics implements Scenes.Scene {
     void hashApart() {
         checksum.update(bytes, 0, 2048);
         digest.update(bytes, 0, 128);
+        longDigest.update(bytes, 0, 128);
     }
 
     public void round() {

@@ -112,6 +112,8 @@ struct exit_rules jvm_find_exit_rules(struct jvm *jvm, const struct hotspot_blob
         .sp = {.base = BASE_SP},
         .fp = {.base = BASE_FP},
         .link = {.base = is_after_call ? BASE_UNKNOWN : BASE_LINK},
+        /* The routines for SHA-2 keep their frame pointer on a stack that they have aligned. */
+        .clean_slots = blob->is_method ? 0 : UINT64_MAX,
     };
     while (search.path_count && search.found.by_return.kind == RULE_MISSING)
         follow_path(&search, search.paths[--search.path_count]);

@@ -219,7 +219,7 @@ static enum instruction_effect emulate_one_byte(struct emulation *emulation,
     } else if (opcode == 0x8f || opcode == 0x9d) {
         pop_into(emulation, X86_NO_REGISTER);
     } else if (opcode == 0xc9) { /* leave */
-        emulation->sp = emulation->fp;
+        write_register(emulation, X86_RSP, emulation->fp);
         pop_into(emulation, X86_RBP);
     } else {
         move_data(emulation, instruction);
