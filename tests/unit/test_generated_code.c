@@ -99,12 +99,41 @@ TEST(a_slow_path_has_more_than_its_frame_only_between_its_pushes_and_pops)
                      TURN_TO_CALLER);
 }
 
+#ifdef MACHINE_X86_64
+static void assert_frame_is_found_through(int slot, int addend)
+{
+    AUTO_TARGET_MEMORY struct target_memory memory = {&reader, .task = 1};
+    struct jvm jvm = {.memory = &memory};
+    const struct hotspot_blob stub = {.code = START, .end = START + 256};
+    struct rule rule = jvm_find_exit_rules(&jvm, &stub, START, false).by_return;
+    assert_int_equal(rule.flags, RULE_CFA_IS_LOADED | RULE_FP_AT_CFA);
+    assert_int_equal(rule.cfa_register, REGISTER_SP);
+    assert_int_equal(rule.cfa_offset, slot);
+    assert_int_equal(rule.cfa_addend, addend);
+    assert_int_equal(rule.fp_offset, -16);
+}
+
+/* Which of them a JVM runs depends on the processor. */
+TEST(the_routines_for_sha_keep_their_frames_on_an_aligned_stack)
+{
+    /* mov rbp, [rsp + 64]; mov rsp, [rsp + 56]; leave; ret */
+    LOAD("\x48\x8b\x6c\x24\x40\x48\x8b\x64\x24\x38\xc9\xc3");
+    assert_frame_is_found_through(64, 16);
+    /* mov rsp, [rsp + 56]; pop rbp; pop rbx; leave; ret */
+    LOAD("\x48\x8b\x64\x24\x38\x5d\x5b\xc9\xc3");
+    assert_frame_is_found_through(56, 32);
+}
+#endif
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(code_has_no_frame_before_its_prologue_or_after_its_epilogue),
         cmocka_unit_test(a_way_to_a_return_that_passes_no_call_is_preferred),
         cmocka_unit_test(a_slow_path_has_more_than_its_frame_only_between_its_pushes_and_pops),
+#ifdef MACHINE_X86_64
+        cmocka_unit_test(the_routines_for_sha_keep_their_frames_on_an_aligned_stack),
+#endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

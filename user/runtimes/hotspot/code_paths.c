@@ -73,11 +73,19 @@ static void follow_path(struct search *search, struct emulation emulation)
         size_t size = MIN(sizeof(code), blob->end - emulation.address);
         if (!target_memory_read(search->jvm->memory, emulation.address, code, size))
             return;
-        struct symbolic sp = emulation.sp;
+        struct emulation before = emulation;
         int effect = arch_emulate(&emulation, (struct span){code, size}, &target);
+        /* SHA-256's routine leaves by a frame pointer that it has popped, with nothing else left.
+         */
+        if (before.sp.base == BASE_SAVED_SP && before.fp.base == BASE_SAVED_SP &&
+            emulation.sp.base == BASE_UNKNOWN) {
+            emulation = before;
+            emulation.fp = before.sp;
+            effect = arch_emulate(&emulation, (struct span){code, size}, &target);
+        }
         /* It aligns a stack that is aligned already. */
         if (CALL_PUSHES && search->pops && emulation.sp.base == BASE_UNKNOWN)
-            emulation.sp = sp;
+            emulation.sp = before.sp;
         switch (effect) {
         case EFFECT_RETURN:
             if (!infer_rule_at_return(&emulation, &search->found.by_return))

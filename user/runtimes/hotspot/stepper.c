@@ -142,7 +142,8 @@ static bool step_in_stub(struct blob_step *step)
         return true;
     struct exit_rules exits = find_exit_rules(step);
     /* Only the JVM's routines, which have no frame of a stated size, are called from C++. */
-    if (try_rule(step, exits.by_return, blob->frame_size ? A_CALL : ANY_CALLER) ||
+    bool is_certain = !blob->frame_size && !(exits.by_return.flags & RULE_CFA_IS_LOADED);
+    if (try_rule(step, exits.by_return, is_certain ? ANY_CALLER : A_CALL) ||
         try_jumps(step, &exits))
         return true;
     /* Its frame may be half built, and a guess would find the return address of an earlier call. */
