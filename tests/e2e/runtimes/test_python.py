@@ -227,8 +227,8 @@ def test_a_greenlet_has_its_own_stack_and_none_of_the_others(tmp_path):
     def is_right(sample):
         return (sample.user_names[-1] == "greenlet::UserGreenlet::inner_bootstrap"
                 and python_names(sample) in {(name, "spin") for name in ("shallow", "deep")})
-    profile = record(tmp_path, *NAMES_ONLY, "--", python(SYSTEM), "-B", SCENES.parent / "greenlets.py",
-                     rate=2999, samples=300, among=is_spinning)
+    profile = record(tmp_path, *NAMES_ONLY, "--", python(SYSTEM), "-B",
+                     SCENES.parent / "greenlets.py", rate=2999, samples=300, among=is_spinning)
     profile.assert_stacks(is_right, among=is_spinning)
     assert profile.count(has("shallow")) and profile.count(has("deep"))
     assert profile.stats["finished_in_kernel"] > 0

@@ -100,7 +100,8 @@ def test_a_function_of_a_program_under_a_wrapper(events, tmp_path):
 
 def test_a_child_that_ends_before_it_is_probed_is_reported(events, tmp_path):
     # The command stops bpfprof, and its child is gone by the time that it goes on.
-    script = f"kill -STOP $PPID; {events} calls 50; kill -CONT $PPID"
+    script = ("kill -STOP $PPID; until read -r _ _ state _ </proc/$PPID/stat && [ $state = T ];"
+              f"do :; done; {events} calls 50; kill -CONT $PPID")
     profile = record(tmp_path, "-e", f"{events}:probed", "--", "sh", "-c", script, rate=None)
     assert total(profile, f"{events}:probed") == 0
     assert "first calls may be missing" in profile.stderr

@@ -11,7 +11,7 @@
 routine saves_twice, kept_in_register, kept_on_stack, unrolled, unaligned_call, kept_across_call,
     register_set_later, slot_set_later;
 
-BARE(kept_in_register,
+BARE(kept_in_register, COUNT_DOWN
      "sub $16, %rsp\nmov %rbx, (%rsp)\nmov %rbp, 8(%rsp)\nmov %rsp, %rbx\nsub $4096, %rsp\nand "
      "$-4096, %rsp\nxor %ebp, %ebp\n" COUNT_DOWN
      "neg %rax\nmov %rbx, %rsp\nmov (%rsp), %rbx\nmov 8(%rsp), %rbp\nadd $16, %rsp\nret");

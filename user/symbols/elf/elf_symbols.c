@@ -309,8 +309,7 @@ static struct alias read_alias(const struct elf_symbols *symbols, uint64_t value
     };
 }
 
-/* On arm64, "$x" and "$d" say where code and data begin. Assemblers leave "..@1.end" and "._loop".
- */
+/* arm64's "$x" and "$d" say where code and data begin. Assemblers leave "..@1.end". */
 static bool is_mere_mark(const char *name, bool has_size)
 {
     return !name[0] || name[0] == '$' || (name[0] == '.' && !has_size);

@@ -103,11 +103,13 @@ bool arch_may_start_function(struct code_view view, uint64_t address)
 static struct symbolic read_register(const struct emulation *emulation, unsigned number)
 {
     static const uint8_t dwarf_numbers[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
-    return number == X86_RSP   ? emulation->sp
-           : number == X86_RBP ? emulation->fp
-           : emulation->unwritten >> number & 1
-               ? (struct symbolic){.base = BASE_OTHER + dwarf_numbers[number]}
-               : (struct symbolic){0};
+    if (number == X86_RSP || number == X86_RBP)
+        return number == X86_RSP ? emulation->sp : emulation->fp;
+    if (emulation->sp_copy_holder >> number & 1)
+        return emulation->sp_copy;
+    if (number < ARRAY_COUNT(dwarf_numbers) && emulation->unwritten >> number & 1)
+        return (struct symbolic){.base = BASE_OTHER + dwarf_numbers[number]};
+    return (struct symbolic){0};
 }
 
 static uint64_t slot_bit(struct symbolic place)
@@ -257,6 +259,21 @@ static enum instruction_effect emulate(struct emulation *emulation,
     return instruction->opcode == 0x0b ? EFFECT_DEAD_END : EFFECT_NONE; /* ud2 */
 }
 
+static void follow_other_registers(struct emulation *emulation,
+                                   const struct x86_instruction *instruction)
+{
+    uint16_t written = x86_may_write(instruction);
+    emulation->unwritten &= ~written;
+    emulation->sp_copy_holder &= ~written;
+    unsigned source = instruction->opcode == 0x89 ? instruction->reg : instruction->operand;
+    bool is_move =
+        !instruction->map && !instruction->is_vector && (instruction->opcode | 2) == 0x8b;
+    if (is_move && instruction->is_wide && !instruction->is_memory && source == X86_RSP) {
+        emulation->sp_copy_holder = written;
+        emulation->sp_copy = emulation->sp;
+    }
+}
+
 enum instruction_effect arch_emulate(struct emulation *emulation, struct span code,
                                      uint64_t *target)
 {
@@ -266,8 +283,8 @@ enum instruction_effect arch_emulate(struct emulation *emulation, struct span co
     emulation->address += instruction.length;
     *target = emulation->address + instruction.immediate;
     enum instruction_effect effect = emulate(emulation, &instruction);
-    if (emulation->unwritten)
-        emulation->unwritten &= ~x86_may_write(&instruction);
+    if (emulation->unwritten | emulation->sp_copy_holder)
+        follow_other_registers(emulation, &instruction);
     return effect;
 }
 

@@ -1,7 +1,7 @@
 /*
  * Runs code forward on symbols instead of numbers, to see what it does to the stack on its way to
  * returning. The stack pointer, the frame pointer and the link register are followed. Of the other
- * registers it knows at most that they are as they were at the start.
+ * registers it knows at most that they are as they were at the start, or hold the stack pointer.
  */
 #pragma once
 
@@ -39,8 +39,10 @@ struct emulation {
     struct spill link_spill;
     struct symbolic sp_at_call; /* of the last call passed */
     /* The rest is for assembly that aligns its stack, and keeps the old one where it likes. */
-    uint16_t unwritten;   /* a bit for each other register; none unless the caller sets them */
-    uint64_t clean_slots; /* the same for the stack's words, modulo 64 */
+    uint16_t unwritten;      /* a bit for each other register; none unless the caller sets them */
+    uint16_t sp_copy_holder; /* the bit of the one that has `sp_copy` */
+    uint64_t clean_slots;    /* as `unwritten`, for the stack's words, modulo 64 */
+    struct symbolic sp_copy;
     struct symbolic saved_sp_place;
 };
 

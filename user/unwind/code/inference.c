@@ -72,7 +72,8 @@ static bool is_helper(struct search *search, uint64_t function, int depth)
     struct emulation state = {function, .sp.base = BASE_SP, .fp.base = BASE_FP};
     if (function && function == search->last_helper)
         return true;
-    while (depth < MAX_HELPER_DEPTH && may_go_on(search)) {
+    /* It takes no branch, so a second jump back to one place is a loop that it cannot leave. */
+    for (uint64_t last_jump = 0; depth < MAX_HELPER_DEPTH && may_go_on(search);) {
         uint64_t target;
         enum instruction_effect effect =
             arch_emulate(&state, code_at(search->view, state.address), &target);
@@ -85,6 +86,8 @@ static bool is_helper(struct search *search, uint64_t function, int depth)
         if (effect == EFFECT_DEAD_END || effect == EFFECT_COMPUTED_JUMP ||
             (effect == EFFECT_CALL &&
              (target == state.address || !is_helper(search, target, depth + 1))))
+            break;
+        if (effect == EFFECT_JUMP && target < state.address && TAKE(last_jump, target) == target)
             break;
         if (effect == EFFECT_JUMP)
             state.address = target;
@@ -326,8 +329,9 @@ bool infer_rule(const struct binary *binary, struct cfi *cfi, uint64_t address, 
                 struct rule *rule)
 {
     struct search search = {code_view_of(binary), cfi, .budget = MAX_INSTRUCTIONS};
-    bool is_found = infer_from_return(&search, address, is_after_call, rule) ||
-                    (STACK_KEEPERS && infer_in_assembly(binary, cfi, address, is_after_call, rule));
+    bool is_found =
+        infer_from_return(&search, address, is_after_call, rule) ||
+        (STACK_KEEPERS != 0 && infer_in_assembly(binary, cfi, address, is_after_call, rule));
     /* It has saved nothing, so its caller's stack pointer may be in any register. */
     if (is_found && CALL_PUSHES && !rule->flags && rule->cfa_register == REGISTER_SP &&
         rule->cfa_offset == CALL_PUSHES)
