@@ -11,13 +11,13 @@
 routine saves_twice, kept_in_register, kept_on_stack, unrolled, unaligned_call, kept_across_call,
     register_set_later, slot_set_later;
 
-BARE(kept_in_register, COUNT_DOWN
-     "sub $16, %rsp\nmov %rbx, (%rsp)\nmov %rbp, 8(%rsp)\nmov %rsp, %rbx\nsub $4096, %rsp\nand "
-     "$-4096, %rsp\nxor %ebp, %ebp\n" COUNT_DOWN
-     "neg %rax\nmov %rbx, %rsp\nmov (%rsp), %rbx\nmov 8(%rsp), %rbp\nadd $16, %rsp\nret");
-BARE(kept_on_stack,
-     "push %rbx\nmov %rsp, %r11\nand $-32, %rsp\nsub $96, %rsp\nmov %r11, 64(%rsp)\nxor %r11d, "
-     "%r11d\n" COUNT_DOWN "mov %rax, 8(%rsp)\nmov 64(%rsp), %rsp\npop %rbx\nret");
+BARE(kept_in_register, COUNT_DOWN "sub $16, %rsp\nmov %rbx, (%rsp)\nmov %rbp, 8(%rsp)\n"
+                                  "mov %rsp, %rbx\nsub $4096, %rsp\nand $-4096, %rsp\n"
+                                  "xor %ebp, %ebp\n" COUNT_DOWN "neg %rax\nmov %rbx, %rsp\n"
+                                  "mov (%rsp), %rbx\nmov 8(%rsp), %rbp\nadd $16, %rsp\nret");
+BARE(kept_on_stack, "push %rbx\nmov %rsp, %r11\nand $-32, %rsp\nsub $96, %rsp\n"
+                    "mov %r11, 64(%rsp)\nxor %r11d, %r11d\n" COUNT_DOWN
+                    "mov %rax, 8(%rsp)\nmov 64(%rsp), %rsp\npop %rbx\nret");
 /* The way to its return is long, unless the branches that skip ahead are taken. */
 BARE(unrolled, COUNT_DOWN ".rept 50\njz 2f\n.fill 1000, 1, 0xf8\n2:\n.endr\nret");
 /* As through a tail call. Where it saves the frame pointer next, an outer one lies meanwhile. */

@@ -75,8 +75,7 @@ static void follow_path(struct search *search, struct emulation emulation)
             return;
         struct emulation before = emulation;
         int effect = arch_emulate(&emulation, (struct span){code, size}, &target);
-        /* SHA-256's routine leaves by a frame pointer that it has popped, with nothing else left.
-         */
+        /* SHA-256's routine leaves by a frame pointer that it has popped, with all else undone. */
         if (before.sp.base == BASE_SAVED_SP && before.fp.base == BASE_SAVED_SP &&
             emulation.sp.base == BASE_UNKNOWN) {
             emulation = before;
