@@ -127,6 +127,7 @@ static void compare_with_libdw(const char *pattern)
         for (unsigned column = 0; column <= row.return_column; column++)
             if (column != REGISTER_SP)
                 assert_same_column(frame, &row, column);
+        row.start = address; /* a row of the PLT has a rule for each part */
         stepped += assert_rule_steps_like_row(&row, &stack, &seed);
     }
     assert_true(stepped > ADDRESSES_PER_FILE / 2);

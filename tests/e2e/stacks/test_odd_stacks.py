@@ -81,7 +81,8 @@ def test_fiber_that_claims_to_have_no_caller_is_not_whole(tmp_path, fibers):
 
 @pytest.mark.parametrize("scene", ["after_epilogue", "too_large", "in_jump_table",
                                    "silent_frame_pointer", "silent_push", "under_blanket",
-                                   "in_a_loop", "finds_itself", "realigned"])
+                                   "in_a_loop", "finds_itself", "realigned",
+                                   "realigned_after_push"])
 def test_code_is_believed_over_its_unwind_data(tmp_path, careless_cfi, scene):
     profile = play(tmp_path, careless_cfi, scene, is_in(scene))
     profile.assert_stacks(reads(f"scene_{scene}", "outer", "middle", scene), is_in(scene))

@@ -3,8 +3,9 @@
 
 #include "../work.h"
 
-#define ASSEMBLY(name, body)                                              \
-    __asm__(".text\n.globl " #name "\n.type " #name ", @function\n" #name \
-            ":\n.cfi_startproc\n" body "\n.cfi_endproc\n.size " #name ", . - " #name)
+#define BARE(name, body)                                                             \
+    __asm__(".text\n.globl " #name "\n.type " #name ", @function\n" #name ":\n" body \
+            "\n.size " #name ", . - " #name)
+#define ASSEMBLY(name, body) BARE(name, ".cfi_startproc\n" body "\n.cfi_endproc")
 
 #define COUNT_DOWN "mov $300000, %ecx\n1: dec %ecx\njnz 1b\n"

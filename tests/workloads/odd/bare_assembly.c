@@ -4,10 +4,6 @@
  */
 #include "routines.h"
 
-#define BARE(name, body)                                                             \
-    __asm__(".text\n.globl " #name "\n.type " #name ", @function\n" #name ":\n" body \
-            "\n.size " #name ", . - " #name)
-
 routine saves_twice, kept_in_register, kept_on_stack, unrolled, unaligned_call, kept_across_call,
     register_set_later, slot_set_later;
 

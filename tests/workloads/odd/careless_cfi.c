@@ -5,7 +5,7 @@
 #include "routines.h"
 
 routine after_epilogue, silent_push, too_large, silent_frame_pointer, in_jump_table, under_blanket,
-    by_register, in_a_loop, returns_to_pushed, finds_itself, realigned;
+    by_register, in_a_loop, returns_to_pushed, finds_itself, realigned, realigned_after_push;
 
 #define PROLOGUE                                                                 \
     "push %rbp\n.cfi_def_cfa_offset 16\n.cfi_offset %rbp, -16\nmov %rsp, %rbp\n" \
@@ -20,11 +20,14 @@ ASSEMBLY(in_jump_table,
 ASSEMBLY(silent_frame_pointer, "push %rbp\n.cfi_def_cfa_offset 16\nmov (%rbp), %rbp\n" COUNT_DOWN
                                "pop %rbp\n.cfi_def_cfa_offset 8\nret");
 /* As GCC writes it: the frame pointer is still said to point at its caller's. */
-ASSEMBLY(realigned, "lea 8(%rsp), %r10\n.cfi_def_cfa %r10, 0\nand $-64, %rsp\npush -8(%r10)\n"
-                    "push %rbp\nmov %rsp, %rbp\n.cfi_escape 0x10, 6, 2, 0x76, 0\n"
-                    "push %r10\n.cfi_escape 0xf, 3, 0x76, 0x78, 6\n"
-                    "mov -8(%rbp), %r10\n.cfi_def_cfa %r10, 0\nleave\n" COUNT_DOWN
-                    "lea -8(%r10), %rsp\n.cfi_def_cfa %rsp, 8\n" COUNT_DOWN "ret");
+#define REALIGNED                                                              \
+    "lea 8(%rsp), %r10\n.cfi_def_cfa %r10, 0\nand $-64, %rsp\npush -8(%r10)\n" \
+    "push %rbp\nmov %rsp, %rbp\n.cfi_escape 0x10, 6, 2, 0x76, 0\n"             \
+    "push %r10\n.cfi_escape 0xf, 3, 0x76, 0x78, 6\n"                           \
+    "mov -8(%rbp), %r10\n.cfi_def_cfa %r10, 0\nleave\n" COUNT_DOWN             \
+    "lea -8(%r10), %rsp\n.cfi_def_cfa %rsp, 8\n" COUNT_DOWN "ret"
+ASSEMBLY(realigned, REALIGNED);
+ASSEMBLY(realigned_after_push, "push %rax\npop %rax\n" REALIGNED);
 /* This one leads to a function that called nothing. */
 ASSEMBLY(silent_push, "lea too_large+9(%rip), %rax\npush %rax\n" COUNT_DOWN "pop %rax\nret");
 /* The same, by an amount that the code does not show. */
@@ -52,6 +55,7 @@ SCENE(in_a_loop)
 SCENE(returns_to_pushed)
 SCENE(finds_itself)
 SCENE(realigned)
+SCENE(realigned_after_push)
 
 FRAME int main(int argc, char **argv)
 {
@@ -66,6 +70,7 @@ FRAME int main(int argc, char **argv)
                                           {"returns_to_pushed", scene_returns_to_pushed},
                                           {"finds_itself", scene_finds_itself},
                                           {"realigned", scene_realigned},
+                                          {"realigned_after_push", scene_realigned_after_push},
                                           {0}};
     return play_scene(scenes, argc, argv);
 }

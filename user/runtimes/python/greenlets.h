@@ -4,10 +4,17 @@
  */
 #pragma once
 
+#include "symbols/elf/elf_symbols.h"
 #include "unwind/cfi/rules.h"
 
-bool greenlets_are_in(const struct binary *binary);
+/* All zeroes gives no rules. */
+struct greenlets {
+    struct elf_symbol first_function;
+    struct elf_symbol switcher; /* its callers' frames are being overwritten */
+};
 
-/* Visits the rules that replace the unwind data's, in order and cut to the range. */
-void greenlets_visit_rules(const struct binary *binary, uint64_t start, uint64_t end,
-                           rule_visitor *visit, void *context);
+bool greenlets_find(const struct binary *binary, struct greenlets *greenlets);
+
+/* As a runtime's `visit_rules`, for a `struct greenlets`. */
+void greenlets_visit_rules(void *found, uint64_t start, uint64_t end, rule_visitor *visit,
+                           void *context);

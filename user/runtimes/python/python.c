@@ -14,16 +14,12 @@ enum {
 
 static void *detect(struct binary *binary, struct runtime_binaries *facts)
 {
-    return python_describe(binary, &facts->interpreter) ||
-                   interpreter_is_needed(binary, "libpython3") || greenlets_are_in(binary)
-               ? binary
+    AUTO_FREE struct greenlets *greenlets = must_calloc(1, sizeof(*greenlets));
+    bool has_greenlets = greenlets_find(binary, greenlets);
+    return python_describe(binary, &facts->interpreter) || has_greenlets ||
+                   interpreter_is_needed(binary, "libpython3")
+               ? TAKE(greenlets, NULL)
                : NULL;
-}
-
-static void visit_rules(void *binary, uint64_t start, uint64_t end, rule_visitor *visit,
-                        void *context)
-{
-    greenlets_visit_rules(binary, start, end, visit, context);
 }
 
 static enum chain_outcome step_chain(struct chain *chain)
@@ -158,7 +154,8 @@ static const struct interpreter interpreter = {
 const struct runtime python_runtime = {
     .name = "python",
     .detect = detect,
-    .visit_rules = visit_rules,
+    .close_binary = free,
+    .visit_rules = greenlets_visit_rules,
     .name_functions = python_name_methods,
     .attach = interpreter_attach,
     .interpreter = &interpreter,

@@ -229,13 +229,18 @@ bool cfi_spend(struct cfi *cfi, size_t work)
     return true;
 }
 
+static bool may_run(struct cfi *cfi, const struct cfi_function *function)
+{
+    return cfi_spend(cfi, function->common.program.size + function->program.size);
+}
+
 void cfi_visit_rows(struct cfi *cfi, uint64_t start, uint64_t end, cfi_row_visitor *visit,
                     void *context)
 {
     while (start < end) {
         uint64_t next_start;
         struct cfi_function *function = find(cfi, start, &next_start);
-        if (function && cfi_spend(cfi, function->common.program.size + function->program.size))
+        if (function && may_run(cfi, function))
             cfi_run_program(function, start, MIN(end, next_start), visit, context);
         start = next_start;
         if (function && function->end < next_start)
@@ -250,7 +255,10 @@ static void copy_row(const struct cfi_row *row, void *copy)
 
 bool cfi_row_at(struct cfi *cfi, uint64_t address, struct cfi_row *row)
 {
+    uint64_t next_start;
+    struct cfi_function *function = find(cfi, address, &next_start);
     row->end = 0;
-    cfi_visit_rows(cfi, address, address + 1, copy_row, row);
-    return row->end != 0;
+    if (function && may_run(cfi, function))
+        cfi_run_program(function, function->start, address + 1, copy_row, row);
+    return row->end > address;
 }

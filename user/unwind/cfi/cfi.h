@@ -67,6 +67,7 @@ struct cfi_extent {
 
 /* The first function that has an address in the range. */
 bool cfi_next_function(struct cfi *cfi, uint64_t start, uint64_t end, struct cfi_extent *extent);
+/* The row from its own start, up to and with the address. */
 bool cfi_row_at(struct cfi *cfi, uint64_t address, struct cfi_row *row);
 /* Visits the rows of a range in order, cut to it. */
 void cfi_visit_rows(struct cfi *cfi, uint64_t start, uint64_t end, cfi_row_visitor *visit,

@@ -52,13 +52,12 @@ static void pass_on(uint64_t start, uint64_t end, const struct rule *rule, void 
 static void convert_row(const struct cfi_row *row, void *context)
 {
     const struct visit *visit = context;
-    struct cfi_row corrected;
-    if (errata_may_apply(row)) {
-        corrected = *row;
-        errata_correct(visit->rules->binary, &corrected);
-        row = &corrected;
+    for (uint64_t address = row->start; address < row->end;) {
+        struct cfi_row part = *row;
+        errata_correct(visit->rules->binary, &part, address);
+        rules_from_row(&part, pass_on, context);
+        address = part.end;
     }
-    rules_from_row(row, pass_on, context);
 }
 
 static void keep_stated(uint64_t start, uint64_t end, const struct rule *rule, void *stated)
@@ -131,8 +130,6 @@ static void load_function(struct checked_rules *rules, uint64_t start, uint64_t 
             rules->stated.count = 0;
     if (rules->stated.count)
         check_function(rules);
-    if (!rules->auditor.corrections.count)
-        errata_list_epilogues(rules->binary, &rules->stated, &rules->auditor.corrections);
 }
 
 static const struct ranged_rule *first_ending_after(const ranged_rules *rules, uint64_t address)
@@ -187,7 +184,7 @@ bool checked_rules_at(struct checked_rules *rules, uint64_t address, struct cfi_
 {
     if (!cfi_row_at(rules->cfi, address, row))
         return false;
-    errata_correct(rules->binary, row);
+    errata_correct(rules->binary, row, address);
     checked_rules_visit(rules, address, address + 1, copy_rule, rule);
     const struct ranged_rule *correction = first_ending_after(&rules->auditor.corrections, address);
     /* arm64's signal trampoline, where it has a row at all, leaves most registers out. */

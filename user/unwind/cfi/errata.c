@@ -1,5 +1,8 @@
 #include "unwind/cfi/errata.h"
 
+#include <dwarf.h>
+#include <sys/param.h>
+
 #include "unwind/code/arch.h"
 
 enum {
@@ -72,54 +75,63 @@ static void unmark_stack_switch(const struct binary *binary, struct cfi_row *row
         row->is_signal_frame = false;
 }
 
-bool errata_may_apply(const struct cfi_row *row)
+static bool points_at_callers_frame_pointer(const struct cfi_row *row)
 {
-    return row->is_signal_frame || !CALL_PUSHES;
+    static const uint8_t itself[] = {DW_OP_breg0 + REGISTER_FP, 0};
+    const struct cfi_rule *saved = &row->columns[REGISTER_FP];
+    return saved->kind == CFI_AT_EXPRESSION && saved->expression_size == sizeof(itself) &&
+           memcmp(saved->expression, itself, sizeof(itself)) == 0;
 }
 
-void errata_correct(const struct binary *binary, struct cfi_row *row)
-{
-    unmark_stack_switch(binary, row);
-#ifdef MACHINE_ARM64
-    count_plt_push(binary, row);
-    end_at_entry(binary, row);
-#endif
-}
-
-/* Where in the rule's range the frame pointer has been popped, or else its end. */
-static uint64_t find_popped_frame_pointer(const struct binary *binary,
-                                          const struct ranged_rule *stated)
+/* Where in the row the frame pointer has been popped, or else its end. */
+static uint64_t find_popped_frame_pointer(const struct binary *binary, const struct cfi_row *row)
 {
     const struct symbolic untouched = {.base = BASE_FP};
-    struct emulation state = {stated->start, .fp = untouched};
-    if (stated->rule.cfa_register == REGISTER_SP)
-        return stated->start;
-    for (int i = 0; i < LONGEST_EPILOGUE && state.address < stated->end; i++) {
+    struct emulation state = {row->start, .fp = untouched};
+    if (row->cfa_register == REGISTER_SP)
+        return row->start;
+    for (int i = 0; i < LONGEST_EPILOGUE && state.address < row->end; i++) {
         uint64_t target;
         if (arch_emulate(&state, binary_bytes_at(binary, state.address), &target) != EFFECT_NONE)
             break;
         if (!symbolic_equal(state.fp, untouched))
-            return state.address;
+            return MIN(state.address, row->end);
     }
-    return stated->end;
+    return row->end;
 }
 
 /*
  * In a function that realigns its stack, GCC says that the frame pointer points at its caller's,
  * and goes on saying so once that has been popped. The walk would then skip a frame.
  */
-void errata_list_epilogues(const struct binary *binary, const ranged_rules *stated,
-                           ranged_rules *corrections)
+static void end_realigned_frame(const struct binary *binary, struct cfi_row *row, uint64_t address)
 {
-    vector_for_each(each, stated) {
-        if ((each->rule.flags & (RULE_FP_AT_FP | RULE_CFA_IS_LOADED)) != RULE_FP_AT_FP ||
-            each->rule.fp_offset || each->rule.cfa_register == REGISTER_FP)
-            continue;
-        struct ranged_rule correction = {find_popped_frame_pointer(binary, each), each->end,
-                                         each->rule};
-        correction.rule.flags &= ~RULE_FP_AT_FP;
-        correction.rule.base_slot = BASE_IS_UNCHANGED;
-        if (correction.start < correction.end)
-            vector_push(corrections, correction);
+    if (!points_at_callers_frame_pointer(row) || row->cfa_expression.data ||
+        row->cfa_register == REGISTER_FP)
+        return;
+    uint64_t popped = find_popped_frame_pointer(binary, row);
+    if (address < popped) {
+        row->end = popped;
+        return;
     }
+    row->start = popped;
+    for (struct cfi_rule *rule = row->columns; rule < row->columns + REGISTER_COUNT; rule++)
+        if (rule->kind == CFI_AT_EXPRESSION)
+            rule->kind = CFI_SAME_VALUE;
+}
+
+bool errata_may_apply(const struct cfi_row *row)
+{
+    return row->is_signal_frame || row->columns[REGISTER_FP].kind == CFI_AT_EXPRESSION ||
+           !CALL_PUSHES;
+}
+
+void errata_correct(const struct binary *binary, struct cfi_row *row, uint64_t address)
+{
+    unmark_stack_switch(binary, row);
+    end_realigned_frame(binary, row, address);
+#ifdef MACHINE_ARM64
+    count_plt_push(binary, row);
+    end_at_entry(binary, row);
+#endif
 }

@@ -2,12 +2,8 @@
 #pragma once
 
 #include "unwind/cfi/cfi.h"
-#include "unwind/code/audit.h"
 
 /* Spares most rows a copy. */
 bool errata_may_apply(const struct cfi_row *row);
-void errata_correct(const struct binary *binary, struct cfi_row *row);
-
-/* Adds, in order, the corrections that only a whole function's rules and its code can show. */
-void errata_list_epilogues(const struct binary *binary, const ranged_rules *stated,
-                           ranged_rules *corrections);
+/* Where only a part of the row is wrong, it is cut to the part that has the address. */
+void errata_correct(const struct binary *binary, struct cfi_row *row, uint64_t address);

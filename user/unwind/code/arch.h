@@ -15,6 +15,7 @@ enum {
     RETURN_SIZE = 1,
     /* Where code may keep its old stack pointer. In rdi, rsi or rdx it is another stack's. */
     STACK_KEEPERS = 0xff0b,
+    RESULT_REGISTER = 1, /* rax's bit */
 };
 #else
 enum {
@@ -23,6 +24,7 @@ enum {
     PC_COLUMN = 32,
     RETURN_SIZE = 4,
     STACK_KEEPERS = 0,
+    RESULT_REGISTER = 0,
 };
 #endif
 

@@ -199,7 +199,9 @@ enum instruction_effect arch_emulate(struct emulation *emulation, struct span co
                   4 * signed_field(instruction, 5, (instruction >> 25 & 0x3f) == 0x1b ? 14 : 19);
         return EFFECT_BRANCH;
     }
+    struct symbolic earlier_sp = emulation->sp;
     move_data(emulation, instruction);
+    emulation_forget_popped(emulation, earlier_sp);
     return EFFECT_NONE;
 }
 

@@ -282,7 +282,9 @@ enum instruction_effect arch_emulate(struct emulation *emulation, struct span co
         return EFFECT_DEAD_END;
     emulation->address += instruction.length;
     *target = emulation->address + instruction.immediate;
+    struct symbolic earlier_sp = emulation->sp;
     enum instruction_effect effect = emulate(emulation, &instruction);
+    emulation_forget_popped(emulation, earlier_sp);
     if (emulation->unwritten | emulation->sp_copy_holder)
         follow_other_registers(emulation, &instruction);
     return effect;

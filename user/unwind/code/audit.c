@@ -153,10 +153,8 @@ static enum instruction_effect run(struct audit *audit, struct emulation *state,
     state->address = audit->start + offset;
     if (state->address >= end || seen[offset])
         return EFFECT_NONE;
-    struct symbolic sp = state->sp;
     enum instruction_effect effect = arch_emulate(state, span_from(audit->code, offset), target);
     seen[offset] = frame | (state->address - audit->start - offset);
-    emulation_forget_popped(state, sp);
     return effect;
 }
 

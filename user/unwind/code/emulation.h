@@ -82,7 +82,7 @@ static inline struct symbolic emulation_load(const struct emulation *emulation,
     return place;
 }
 
-/* After an instruction that began with `earlier_sp`. The register may be saved anew, elsewhere. */
+/* After an instruction that began with `earlier_sp`. A tail call may save the register anew. */
 static inline void emulation_forget_popped(struct emulation *emulation, struct symbolic earlier_sp)
 {
     struct symbolic sp = emulation->sp;

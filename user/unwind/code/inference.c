@@ -2,14 +2,13 @@
 
 #include "base/table.h"
 #include "unwind/code/arch.h"
+#include "unwind/code/helpers.h"
 
 enum {
     MAX_INSTRUCTIONS = 4096, /* in each direction */
     /* After so many without a call it is in unrolled code, and skips ahead where it can. */
     INSTRUCTIONS_BEFORE_HASTE = 256,
     MAX_ASSEMBLY_INSTRUCTIONS = 16384,
-    MAX_HELPER_DEPTH = 3,
-    RESULT_REGISTER = 1, /* rax's bit */
     MAX_PATHS = 64,
     MAX_ENTRY_DISTANCE = 1024,
     MAX_FRAME_SIZE = 1 << 30,
@@ -66,33 +65,15 @@ static bool may_go_on(struct search *search)
     return search->budget-- > 0 && (!search->cfi || cfi_spend(search->cfi, WORK_PER_INSTRUCTION));
 }
 
-/* Whether the function is seen to return, as are all that it calls on the way. */
-static bool is_helper(struct search *search, uint64_t function, int depth)
+static bool is_helper(struct search *search, uint64_t function)
 {
-    struct emulation state = {function, .sp.base = BASE_SP, .fp.base = BASE_FP};
     if (function && function == search->last_helper)
         return true;
-    /* It takes no branch, so a second jump back to one place is a loop that it cannot leave. */
-    for (uint64_t last_jump = 0; depth < MAX_HELPER_DEPTH && may_go_on(search);) {
-        uint64_t target;
-        enum instruction_effect effect =
-            arch_emulate(&state, code_at(search->view, state.address), &target);
-        if (effect == EFFECT_RETURN) {
-            bool returns = arch_is_return(code_at(search->view, state.address - RETURN_SIZE)) &&
-                           symbolic_equal(state.sp, (struct symbolic){.base = BASE_SP});
-            search->last_helper = returns ? function : 0;
-            return returns;
-        }
-        if (effect == EFFECT_DEAD_END || effect == EFFECT_COMPUTED_JUMP ||
-            (effect == EFFECT_CALL &&
-             (target == state.address || !is_helper(search, target, depth + 1))))
-            break;
-        if (effect == EFFECT_JUMP && target < state.address && TAKE(last_jump, target) == target)
-            break;
-        if (effect == EFFECT_JUMP)
-            state.address = target;
-    }
-    return false;
+    int budget = search->budget;
+    bool returns = helper_returns(search->view, function, &search->budget);
+    search->last_helper = returns ? function : 0;
+    return cfi_spend(search->cfi, (size_t)(budget - search->budget) * WORK_PER_INSTRUCTION) &&
+           returns;
 }
 
 /* The other way is kept for later. */
@@ -141,21 +122,17 @@ static bool follow_path(struct search *search, struct emulation *emulation)
             return was_call_aligned(search, emulation, cfa_at_entry);
         uint64_t target;
         struct symbolic earlier_call = emulation->sp_at_call;
-        struct symbolic earlier_sp = emulation->sp;
         uint16_t unwritten = emulation->unwritten;
         struct span code = code_at(search->view, emulation->address);
         if (!code.data && !search->exit.address)
             search->exit = *emulation;
         enum instruction_effect effect = arch_emulate(emulation, code, &target);
-        /* A tail call's function saves the frame pointer again. */
-        if (search->cfi)
-            emulation_forget_popped(emulation, earlier_sp);
         bool is_dead_end = effect == EFFECT_DEAD_END || effect == EFFECT_COMPUTED_JUMP;
         search->has_dead_end |= is_dead_end;
         search->has_passed_call |= effect == EFFECT_CALL;
         /* If a register has the stack pointer after a helper, the helper must have kept it. */
         if (effect == EFFECT_CALL && search->expects_assembly && target != emulation->address &&
-            is_helper(search, target, 0)) {
+            is_helper(search, target)) {
             emulation->sp_at_call = earlier_call;
             emulation->unwritten = unwritten & ~RESULT_REGISTER;
         }
@@ -319,7 +296,7 @@ static bool infer_in_assembly(const struct binary *binary, struct cfi *cfi, uint
                             .expects_assembly = true};
     uint64_t callee;
     bool is_after_helper = is_after_call && arch_follows_call(search.view, address, &callee) &&
-                           callee && is_helper(&search, callee, 0);
+                           callee && is_helper(&search, callee);
     bool is_found = infer_from_return(&search, address, is_after_call && !is_after_helper, rule);
     table_deinit(&search.visited);
     return is_found;
