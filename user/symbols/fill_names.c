@@ -242,7 +242,8 @@ static void copy_out(struct filling *filling, struct profile *named)
     for (uint32_t id = 0; id < stack_count; id++) {
         struct profile_stack stack = profile_stack(profile, id);
         for (size_t i = 0; i < stack.count; i++)
-            location_stack_add(&stack_in_progress, filling->frame_locations[stack.locations[i]]);
+            location_stack_add(&stack_in_progress, profile,
+                               filling->frame_locations[stack.locations[i]]);
         stacks[id] = location_stack_finish(&stack_in_progress, profile);
     }
     vector_deinit(&stack_in_progress.locations);

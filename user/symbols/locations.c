@@ -10,13 +10,27 @@ static struct profile_line add_line(struct profile *profile, const struct symbol
                                  frame->column};
 }
 
+/* By its first line, since the outermost frame may go by an alias. */
+static bool is_part_of_next(const symbol_frames *frames, const struct symbol_frame *frame)
+{
+    return frame->may_be_part && frame + 1 < frames->items + frames->count &&
+           frame[1].start_line == frame->start_line;
+}
+
 static uint32_t add_location(struct profile *profile, uint32_t mapping, uint64_t address,
                              const symbol_frames *frames, bool is_revealed)
 {
     AUTO_VECTOR VECTOR(struct profile_line) lines = {0};
     vector_for_each(frame, frames) {
+        const struct symbol_frame *place = frame;
+        while (is_part_of_next(frames, frame))
+            frame++;
+        struct symbol_frame joined = *frame;
+        joined.file = place->file;
+        joined.line = place->line;
+        joined.column = place->column;
         if (!frame->is_hidden || is_revealed)
-            vector_push(&lines, add_line(profile, frame));
+            vector_push(&lines, add_line(profile, &joined));
         is_revealed = frame->reveals_caller;
     }
     return lines.count ? profile_add_location(profile, mapping, address, lines.items, lines.count)
@@ -33,7 +47,9 @@ struct frame_location location_of_frames(struct profile *profile, uint32_t mappi
         return located;
     if (frames->items[0].is_hidden)
         located.revealed_location = add_location(profile, mapping, address, frames, true);
-    located.reveals_caller = frames->items[frames->count - 1].reveals_caller;
+    const struct symbol_frame *outermost = &frames->items[frames->count - 1];
+    located.reveals_caller = outermost->reveals_caller;
+    located.is_part = strstr(outermost->system_name, ".part.");
     return located;
 }
 
@@ -45,9 +61,30 @@ struct frame_location location_of_name(struct profile *profile, uint32_t mapping
     return location_as_it_is(profile_add_location(profile, mapping, address, &line, 1), is_named);
 }
 
-void location_stack_add(struct location_stack *stack, struct frame_location located)
+/* The rest of a split function is inlined into its caller, and calls the part from there. */
+static uint32_t without_head(struct profile *profile, uint32_t caller_id, uint32_t part_id)
+{
+    const struct profile_location *caller = profile_location(profile, caller_id);
+    const struct profile_location *part = profile_location(profile, part_id);
+    if (caller->line_count < 2)
+        return caller_id;
+    const struct profile_function *head = profile_function(profile, caller->lines[0].function);
+    const struct profile_function *whole =
+        profile_function(profile, part->lines[part->line_count - 1].function);
+    return head->name == whole->name && head->start_line == whole->start_line
+               ? profile_add_location(profile, caller->mapping, caller->address, caller->lines + 1,
+                                      caller->line_count - 1)
+               : caller_id;
+}
+
+void location_stack_add(struct location_stack *stack, struct profile *profile,
+                        struct frame_location located)
 {
     uint32_t location = stack->reveals_next ? located.revealed_location : located.location;
+    if (location != NO_LOCATION && stack->is_in_part)
+        location =
+            without_head(profile, location, stack->locations.items[stack->locations.count - 1]);
+    stack->is_in_part = located.is_part && location != NO_LOCATION;
     if (location != NO_LOCATION)
         vector_push(&stack->locations, location);
     else if (located.revealed_location != NO_LOCATION && !TAKE(stack->has_spare, true))
@@ -57,7 +94,7 @@ void location_stack_add(struct location_stack *stack, struct frame_location loca
 
 uint32_t location_stack_finish(struct location_stack *stack, struct profile *profile)
 {
-    stack->reveals_next = false;
+    stack->reveals_next = stack->is_in_part = false;
     if (TAKE(stack->has_spare, false) && !stack->locations.count)
         vector_push(&stack->locations, stack->spare);
     return profile_add_stack(profile, stack->locations.items, TAKE(stack->locations.count, 0));

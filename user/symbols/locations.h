@@ -1,6 +1,7 @@
 /*
  * Puts the frames of an address into a profile as one location, and strings locations into stacks.
- * Both steps leave out hidden frames, whose fate can depend on the frame that they called.
+ * Both steps leave out hidden frames, whose fate can depend on the frame that they called. And
+ * both join what GCC has split (`parse.part.0`), which would look as if it had called itself.
  */
 #pragma once
 
@@ -15,12 +16,14 @@ struct frame_location {
     uint32_t revealed_location; /* to use when the callee reveals its caller */
     bool reveals_caller;
     bool is_named;
+    bool is_part;
 };
 
 /* All zeroes is an empty one. */
 struct location_stack {
     u32_vector locations;
     bool reveals_next;
+    bool is_in_part;
     bool has_spare;
     uint32_t spare; /* the innermost hidden one, for a stack that has no others */
 };
@@ -39,6 +42,7 @@ static inline struct frame_location location_as_it_is(uint32_t location, bool is
 }
 
 /* From the leaf to the root. */
-void location_stack_add(struct location_stack *stack, struct frame_location located);
+void location_stack_add(struct location_stack *stack, struct profile *profile,
+                        struct frame_location located);
 /* Returns the stack's ID, and leaves the stack empty. */
 uint32_t location_stack_finish(struct location_stack *stack, struct profile *profile);

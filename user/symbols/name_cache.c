@@ -15,9 +15,10 @@ struct stored_frame {
     uint32_t file;
     uint32_t line;
     uint32_t start_line;
-    uint32_t column : 30;
+    uint32_t column : 29;
     uint32_t is_hidden : 1;
     uint32_t reveals_caller : 1;
+    uint32_t may_be_part : 1;
 };
 
 void name_cache_deinit(struct name_cache *cache)
@@ -80,9 +81,9 @@ void name_cache_put(struct name_cache *cache, uint64_t file, uint64_t address,
                                          : name_cache_add_symbol(cache, frame->system_name);
         uint32_t name =
             frame->name[0] ? interner_add_text(&cache->strings, frame->name) : GOES_BY_SYMBOL;
-        vector_push(&cache->frames,
-                    {name, symbol, interner_add_text(&cache->strings, frame->file), frame->line,
-                     frame->start_line, frame->column, frame->is_hidden, frame->reveals_caller});
+        vector_push(&cache->frames, {name, symbol, interner_add_text(&cache->strings, frame->file),
+                                     frame->line, frame->start_line, frame->column,
+                                     frame->is_hidden, frame->reveals_caller, frame->may_be_part});
     }
 }
 
@@ -120,6 +121,7 @@ bool name_cache_get(const struct name_cache *cache, uint64_t file, uint64_t addr
                                 .start_line = frame->start_line,
                                 .is_hidden = frame->is_hidden,
                                 .reveals_caller = frame->reveals_caller,
+                                .may_be_part = frame->may_be_part,
                             });
     }
     return cached && cached->is_named;

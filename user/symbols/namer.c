@@ -137,7 +137,8 @@ static struct built_stack build_stack(struct pass *pass, const struct recorded_s
     if (kernel.count && kernel_symbols_are_hidden(pass->namer->kernel))
         kernel.count = 1;
     for (size_t i = 0; i < kernel.count; i++)
-        location_stack_add(&pass->stack_in_progress, pass->frame_locations[kernel.locations[i]]);
+        location_stack_add(&pass->stack_in_progress, pass->profile,
+                           pass->frame_locations[kernel.locations[i]]);
 
     struct profile_stack user = shown_user_stack(pass, sample);
     bool has_generated_code = pass->processes[sample->user_stack] != NO_PROCESS;
@@ -150,7 +151,7 @@ static struct built_stack build_stack(struct pass *pass, const struct recorded_s
             located = generated_frames_find(&pass->generated, frame, sample->time);
             blamed = located.is_named ? blamed : frame;
         }
-        location_stack_add(&pass->stack_in_progress, located);
+        location_stack_add(&pass->stack_in_progress, pass->profile, located);
         vector_push(&pass->is_named, located.is_named);
     }
     /* Generated code is the user's own program, however far from the leaf it is. */

@@ -3,7 +3,7 @@ import pytest
 from support.recording import record
 from support.reports import folded
 from support.symbols import functions, symbolize
-from support.tools import compile_workload, run
+from support.tools import WORKLOADS, compile_workload, run
 
 LOOP = "(volatile long *total) { for (int i = 0; i < 1000; i++) *total = *total * 31 + 7; }\n"
 
@@ -102,3 +102,17 @@ def test_overloads_are_told_apart(tmp_path, debug):
     leaves = {stack.split(";")[-1] for stack in folded(path)}
     assert [sum(leaf.startswith(name) for leaf in leaves)
             for name in ("blend", "mix", "Base::Base")] == [2, 2, 1]
+
+
+def test_split_function_does_not_seem_to_call_itself(tmp_path):
+    program = compile_workload("odd/split_functions.c", tmp_path / "split")
+    assert {"called_in_part.part.0", "recursive.part.0"} <= set(addresses_of(program))
+    profile = record(tmp_path, "--user-only", "--", program, 300, samples=200)
+    lines = (WORKLOADS / "odd/split_functions.c").read_text().splitlines()
+    for rounds, calls in ((20000, ["called_in_part"]), (30000, ["put_together"]),
+                          (40000, ["recursive"] * 3)):
+        def is_in_bulk(sample, line=lines.index(f"    BULK({rounds});") + 1):
+            return any(frame.line == line and frame.name == calls[0] for frame in sample.frames[:1])
+
+        profile.assert_stacks(lambda sample: sample.names[:len(calls) + 1] == [*calls, "caller"],
+                              is_in_bulk, samples=20)

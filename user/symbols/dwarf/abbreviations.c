@@ -35,6 +35,8 @@ static enum attribute attribute_of(uint64_t code)
         return AT_DECLARATION;
     case DW_AT_decl_line:
         return AT_DECL_LINE;
+    case DW_AT_decl_column:
+        return AT_DECL_COLUMN;
     case DW_AT_call_file:
         return AT_CALL_FILE;
     case DW_AT_call_line:

@@ -15,6 +15,7 @@ enum attribute {
     AT_SIBLING,
     AT_DECLARATION,
     AT_DECL_LINE,
+    AT_DECL_COLUMN,
     AT_CALL_FILE,
     AT_CALL_LINE,
     AT_CALL_COLUMN,

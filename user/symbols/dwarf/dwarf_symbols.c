@@ -217,6 +217,10 @@ static void name_frame(struct dwarf_symbols *symbols, const struct dwarf_entry *
     struct entry_names names;
     entry_read_names(entry, &names);
     frame->start_line = names.first_line;
+    /* GCC gives the call of a part that it has split off the place of the function's own name. */
+    frame->may_be_part = names.first_column &&
+                         entry_number(entry, AT_CALL_LINE) == names.first_line &&
+                         entry_number(entry, AT_CALL_COLUMN) == names.first_column;
     const char *linkage_name = bounded(names.linkage_name);
     const char *name = bounded(names.name);
     frame->system_name = linkage_name ? linkage_name : name ? name : "";

@@ -17,7 +17,7 @@ void entry_read_names(const struct dwarf_entry *entry, struct entry_names *names
     struct dwarf_entry *at = &names->declaration;
     *at = *entry;
     names->name = names->linkage_name = NULL;
-    names->first_line = 0;
+    names->first_line = names->first_column = 0;
     for (int i = 0; i < LONGEST_ORIGIN_CHAIN && (i == 0 || entry_go_to_origin(at)); i++) {
         if (!names->name)
             names->name = entry_string(at, AT_NAME);
@@ -25,6 +25,8 @@ void entry_read_names(const struct dwarf_entry *entry, struct entry_names *names
             names->linkage_name = entry_string(at, AT_LINKAGE_NAME);
         if (!names->first_line)
             names->first_line = entry_number(at, AT_DECL_LINE);
+        if (!names->first_column)
+            names->first_column = entry_number(at, AT_DECL_COLUMN);
     }
 }
 

@@ -11,6 +11,7 @@ struct entry_names {
     const char *name;         /* or NULL */
     const char *linkage_name; /* or NULL */
     uint32_t first_line;
+    uint32_t first_column;
     struct dwarf_entry declaration; /* the last entry of the chain, which sits in the true scope */
 };
 
