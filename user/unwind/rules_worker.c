@@ -59,7 +59,7 @@ static void tidy(struct parsed_files *files)
     table_for_each(entry, &files->by_id) {
         const struct parsed_file *file = entry->pointer;
         if (file->used_at >= files->tidied_at)
-            image_trim(&file->unwind->binary->image);
+            unwind_file_trim(file->unwind);
     }
     for (size_t count = 0; count != files->by_id.count;) {
         count = files->by_id.count;

@@ -32,6 +32,12 @@ void unwind_file_destroy(struct unwind_file *file)
     free(file);
 }
 
+void unwind_file_trim(struct unwind_file *file)
+{
+    image_trim(&file->binary->image);
+    checked_rules_deinit(&file->checked);
+}
+
 struct coverage {
     struct unwind_file *file;
     uint64_t reached;

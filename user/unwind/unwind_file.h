@@ -16,6 +16,8 @@ struct unwind_file {
 
 struct unwind_file *unwind_file_create(struct binary *binary);
 void unwind_file_destroy(struct unwind_file *file);
+/* Gives back the pages of the file, and the room that checking its largest function took. */
+void unwind_file_trim(struct unwind_file *file);
 
 /* Visits rules that cover a range of ELF addresses, in order and with no gaps. */
 void unwind_file_visit(struct unwind_file *file, uint64_t start, uint64_t end, rule_visitor *visit,

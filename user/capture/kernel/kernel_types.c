@@ -3,13 +3,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #include "base/file.h"
 #include "base/interner.h"
 #include "base/table.h"
 
 enum {
-    LARGEST_FILE = 256 << 20
+    LARGEST_FILE = 256 << 20,
+    /* They are spread over megabytes, so each would be a wait for memory. */
+    NAMES_AHEAD = 16,
 };
 
 /* The words that follow a type's common part: some of its own, and some for each of its items. */
@@ -27,7 +30,11 @@ struct selection {
     struct span types;
     struct span strings; /* the last byte is NUL */
     u32_vector offsets;  /* of each type, by its ID */
-    u32_vector chosen;   /* IDs; a type's new one is its place here, from 1 */
+    VECTOR(struct {
+        uint32_t id;
+        const char *name;
+    }) named;
+    u32_vector chosen; /* IDs; a type's new one is its place here, from 1 */
     struct table new_ids;
     u32_vector new_types;
     byte_vector new_strings;
@@ -36,6 +43,7 @@ struct selection {
 static void selection_deinit(struct selection *selection)
 {
     vector_deinit(&selection->offsets);
+    vector_deinit(&selection->named);
     vector_deinit(&selection->chosen);
     table_deinit(&selection->new_ids);
     vector_deinit(&selection->new_types);
@@ -82,25 +90,39 @@ static void list_names(const struct btf *own, struct interner *names)
     }
 }
 
-static bool is_listed(const struct interner *names, const char *name)
+static const struct btf_type *type_of(const struct selection *selection, uint32_t id)
 {
-    return interner_find(names, name, strlen(name), &(uint32_t){0});
+    return (const void *)(selection->types.data + selection->offsets.items[id]);
 }
 
-static bool choose_by_name(struct selection *selection, const struct interner *names)
+/* Lists each type's offset, and the names of those that can be relocated. */
+static bool list_types(struct selection *selection)
 {
+    vector_reserve(&selection->offsets, 1 + selection->types.size / sizeof(struct btf_type));
     vector_push(&selection->offsets, 0);
     for (size_t offset = 0; offset < selection->types.size;) {
         const struct btf_type *type = (const void *)(selection->types.data + offset);
         size_t left = selection->types.size - offset;
         if (left < sizeof(*type) || btf_kind(type) >= ARRAY_COUNT(layouts) || left < size_of(type))
             return false;
-        if (can_be_relocated(type) && is_listed(names, name_at(selection, type->name_off)))
-            choose(selection, selection->offsets.count);
+        if (can_be_relocated(type))
+            vector_push(&selection->named,
+                        {selection->offsets.count, name_at(selection, type->name_off)});
         vector_push(&selection->offsets, offset);
         offset += size_of(type);
     }
     return true;
+}
+
+static void choose_by_name(struct selection *selection, const struct interner *names)
+{
+    size_t count = selection->named.count;
+    for (size_t i = 0; i < count; i++) {
+        const char *name = selection->named.items[i].name;
+        __builtin_prefetch(selection->named.items[MIN(i + NAMES_AHEAD, count - 1)].name);
+        if (interner_find(names, name, strlen(name), &(uint32_t){0}))
+            choose(selection, selection->named.items[i].id);
+    }
 }
 
 static void copy_name(struct selection *selection, uint32_t *offset)
@@ -152,7 +174,10 @@ bool kernel_types_select(struct span all, const struct btf *own, byte_vector *se
     CLEANUP(interner_deinit) struct interner names = {0};
     list_names(own, &names);
     if (!selection.strings.size || selection.strings.data[selection.strings.size - 1] ||
-        !choose_by_name(&selection, &names) || !selection.chosen.count)
+        !list_types(&selection))
+        return false;
+    choose_by_name(&selection, &names);
+    if (!selection.chosen.count)
         return false;
 
     vector_push(&selection.new_strings, 0);
@@ -160,7 +185,7 @@ bool kernel_types_select(struct span all, const struct btf *own, byte_vector *se
         uint32_t id = selection.chosen.items[i];
         if (id >= selection.offsets.count)
             return false;
-        copy_type(&selection, (const void *)(selection.types.data + selection.offsets.items[id]));
+        copy_type(&selection, type_of(&selection, id));
     }
     uint32_t types_size = selection.new_types.count * sizeof(uint32_t);
     header = (struct btf_header){BTF_MAGIC,

@@ -187,6 +187,9 @@ static void add_table(struct elf_symbols *symbols, struct elf_symbol_table table
 {
     uint64_t number = symbols->tables.count;
     vector_push(&symbols->tables, table);
+    /* Growing moves its pages again and again, and room that is not used takes none. */
+    vector_reserve(&symbols->sized.ranges,
+                   MIN(symbols->sized.ranges.count + entry_count(&table), RANGE_INDEX_MAX_COUNT));
     for (size_t i = 0, count = entry_count(&table); i < count; i++) {
         uint32_t name_offset;
         struct elf_symbol symbol = read_entry(&table, i, &name_offset);
