@@ -61,20 +61,24 @@ struct frame_location location_of_name(struct profile *profile, uint32_t mapping
     return location_as_it_is(profile_add_location(profile, mapping, address, &line, 1), is_named);
 }
 
-/* The rest of a split function is inlined into its caller, and calls the part from there. */
-static uint32_t without_head(struct profile *profile, uint32_t caller_id, uint32_t part_id)
+/* What is left of a split function calls its part, mostly from where it has been inlined. */
+static uint32_t without_head(struct profile *profile, uint32_t caller_id, bool is_caller_a_part,
+                             uint32_t part_id)
 {
     const struct profile_location *caller = profile_location(profile, caller_id);
     const struct profile_location *part = profile_location(profile, part_id);
-    if (caller->line_count < 2)
+    /* A part that calls itself is a recursion. */
+    if (caller->line_count <= is_caller_a_part)
         return caller_id;
     const struct profile_function *head = profile_function(profile, caller->lines[0].function);
     const struct profile_function *whole =
         profile_function(profile, part->lines[part->line_count - 1].function);
-    return head->name == whole->name && head->start_line == whole->start_line
-               ? profile_add_location(profile, caller->mapping, caller->address, caller->lines + 1,
-                                      caller->line_count - 1)
-               : caller_id;
+    if (head->name != whole->name || head->start_line != whole->start_line)
+        return caller_id;
+    return caller->line_count == 1
+               ? NO_LOCATION
+               : profile_add_location(profile, caller->mapping, caller->address, caller->lines + 1,
+                                      caller->line_count - 1);
 }
 
 void location_stack_add(struct location_stack *stack, struct profile *profile,
@@ -82,14 +86,14 @@ void location_stack_add(struct location_stack *stack, struct profile *profile,
 {
     uint32_t location = stack->reveals_next ? located.revealed_location : located.location;
     if (location != NO_LOCATION && stack->is_in_part)
-        location =
-            without_head(profile, location, stack->locations.items[stack->locations.count - 1]);
-    stack->is_in_part = located.is_part && location != NO_LOCATION;
+        location = without_head(profile, location, located.is_part,
+                                stack->locations.items[stack->locations.count - 1]);
     if (location != NO_LOCATION)
         vector_push(&stack->locations, location);
     else if (located.revealed_location != NO_LOCATION && !TAKE(stack->has_spare, true))
         stack->spare = located.revealed_location;
     stack->reveals_next = located.reveals_caller;
+    stack->is_in_part = located.is_part && location != NO_LOCATION;
 }
 
 uint32_t location_stack_finish(struct location_stack *stack, struct profile *profile)

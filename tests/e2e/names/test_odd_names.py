@@ -2,8 +2,9 @@
 import pytest
 from support.recording import record
 from support.reports import folded
+from support.stacks import has
 from support.symbols import functions, symbolize
-from support.tools import WORKLOADS, compile_workload, run
+from support.tools import compile_workload, run
 
 LOOP = "(volatile long *total) { for (int i = 0; i < 1000; i++) *total = *total * 31 + 7; }\n"
 
@@ -104,15 +105,16 @@ def test_overloads_are_told_apart(tmp_path, debug):
             for name in ("blend", "mix", "Base::Base")] == [2, 2, 1]
 
 
-def test_split_function_does_not_seem_to_call_itself(tmp_path):
-    program = compile_workload("odd/split_functions.c", tmp_path / "split")
-    assert {"called_in_part.part.0", "recursive.part.0"} <= set(addresses_of(program))
+@pytest.mark.parametrize("debug", ["-g", "-g0"])
+def test_split_function_does_not_seem_to_call_itself(tmp_path, debug):
+    program = compile_workload("odd/split_functions.c", tmp_path / "split", debug,
+                               "-fno-optimize-sibling-calls", "--param=max-inline-recursive-depth-auto=0")
+    assert {"called_in_part", "called_in_part.part.0", "recursive.part.0"} <= set(
+        addresses_of(program))
     profile = record(tmp_path, "--user-only", "--", program, 300, samples=200)
-    lines = (WORKLOADS / "odd/split_functions.c").read_text().splitlines()
-    for rounds, calls in ((20000, ["called_in_part"]), (30000, ["put_together"]),
-                          (40000, ["recursive"] * 3)):
-        def is_in_bulk(sample, line=lines.index(f"    BULK({rounds});") + 1):
-            return any(frame.line == line and frame.name == calls[0] for frame in sample.frames[:1])
-
-        profile.assert_stacks(lambda sample: sample.names[:len(calls) + 1] == [*calls, "caller"],
-                              is_in_bulk, samples=20)
+    for name in ("called_in_part", "put_together"):
+        profile.assert_stacks(lambda sample: sample.names[:2] == [name, "caller"],
+                              lambda sample: sample.names[0] == name, samples=20)
+    for depth in (1, 2, 3):
+        profile.assert_share(0.2, lambda sample: sample.names.count("recursive") == depth,
+                             has("recursive"))

@@ -35,19 +35,18 @@ static void recursive(int depth)
 {
     if (__builtin_expect(!depth, 1))
         return;
-    recursive(depth - 1);
-    if (depth > 1)
-        return;
     BULK(40000);
+    recursive(depth - 1);
 }
 
 FRAME static void caller(void)
 {
-    void (*volatile by_pointer)(int) = put_together;
+    void (*volatile by_pointer[])(int) = {put_together, called_in_part};
     called_in_part(is_wanted);
     called_in_part(is_wanted);
     called_in_part(is_wanted);
-    by_pointer(is_wanted);
+    by_pointer[0](is_wanted);
+    by_pointer[1](is_wanted);
     recursive(3 * is_wanted);
     recursive(3 * is_wanted);
     total++;

@@ -13,6 +13,7 @@ enum {
     LARGEST_FILE = 256 << 20,
     /* They are spread over megabytes, so each would be a wait for memory. */
     NAMES_AHEAD = 16,
+    USUAL_TYPE_SIZE = 24,
 };
 
 /* The words that follow a type's common part: some of its own, and some for each of its items. */
@@ -98,7 +99,7 @@ static const struct btf_type *type_of(const struct selection *selection, uint32_
 /* Lists each type's offset, and the names of those that can be relocated. */
 static bool list_types(struct selection *selection)
 {
-    vector_reserve(&selection->offsets, 1 + selection->types.size / sizeof(struct btf_type));
+    vector_reserve(&selection->offsets, selection->types.size / USUAL_TYPE_SIZE);
     vector_push(&selection->offsets, 0);
     for (size_t offset = 0; offset < selection->types.size;) {
         const struct btf_type *type = (const void *)(selection->types.data + offset);
