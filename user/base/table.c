@@ -25,10 +25,10 @@ static size_t probe(const struct table *table, uint64_t key)
     return slot;
 }
 
-static void grow(struct table *table)
+static void grow(struct table *table, size_t capacity)
 {
     struct table old = *table;
-    table->capacity = old.capacity ? old.capacity * 2 : 8;
+    table->capacity = capacity;
     table->entries = must_calloc(table->capacity, sizeof(*table->entries));
     table->occupied = must_calloc(table->capacity, sizeof(*table->occupied));
     table_for_each(entry, &old) {
@@ -37,6 +37,15 @@ static void grow(struct table *table)
         table->occupied[slot] = true;
     }
     table_deinit(&old);
+}
+
+void table_reset(struct table *table, size_t least_capacity)
+{
+    table->count = 0;
+    if (table->capacity)
+        memset(table->occupied, 0, table->capacity * sizeof(*table->occupied));
+    if (table->capacity < least_capacity)
+        grow(table, least_capacity);
 }
 
 struct table_entry *table_find(const struct table *table, uint64_t key)
@@ -50,7 +59,7 @@ struct table_entry *table_find(const struct table *table, uint64_t key)
 struct table_entry *table_insert(struct table *table, uint64_t key)
 {
     if (table->count * 4 >= table->capacity * 3)
-        grow(table);
+        grow(table, table->capacity ? table->capacity * 2 : 8);
     size_t slot = probe(table, key);
     if (!table->occupied[slot]) {
         table->occupied[slot] = true;

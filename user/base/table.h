@@ -25,6 +25,8 @@ struct table {
 };
 
 void table_deinit(struct table *table);
+/* Empties it, but keeps its room. `least_capacity` is a power of two. */
+void table_reset(struct table *table, size_t least_capacity);
 struct table_entry *table_find(const struct table *table, uint64_t key);
 /* Finds the entry, or adds it with a zero value. */
 struct table_entry *table_insert(struct table *table, uint64_t key);

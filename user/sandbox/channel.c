@@ -145,6 +145,9 @@ static int read_more(struct channel *channel, bool waits, size_t wanted)
     int descriptors[MESSAGE_MAX_DESCRIPTORS];
     size_t descriptor_count;
     struct iovec room = {input->items + input->count, input->capacity - input->count};
+    /* A wait in recvmsg would also be woken, for nothing, when the peer reads what was sent. */
+    if (waits)
+        poll(&(struct pollfd){.fd = channel->socket, .events = POLLIN}, 1, -1);
     ssize_t got =
         socket_receive(channel->socket, room, waits ? 0 : MSG_DONTWAIT,
                        channel->takes_descriptors ? descriptors : NULL, &descriptor_count);

@@ -10,6 +10,7 @@ enum {
     INSTRUCTIONS_BEFORE_HASTE = 256,
     MAX_ASSEMBLY_INSTRUCTIONS = 16384,
     MAX_PATHS = 64,
+    USUAL_VISITS = 512,
     MAX_ENTRY_DISTANCE = 1024,
     MAX_FRAME_SIZE = 1 << 30,
     CALL_ALIGNMENT = 16,
@@ -152,7 +153,7 @@ static bool follow_path(struct search *search, struct emulation *emulation)
 
 static void begin_search(struct search *search, uint64_t address, bool is_after_call)
 {
-    table_deinit(&search->visited);
+    table_reset(&search->visited, USUAL_VISITS);
     search->path_count = 1;
     search->paths[0] = (struct emulation){
         .address = address,
