@@ -67,6 +67,8 @@ def test_operators_and_exceptions(flags, tmp_path):
     profile = record(tmp_path, *EVERY_ONE, "--", program, 200, rate=None)
     assert_exact(profile, profile.stdout)
     assert profile.stats["probes"]["placed_late"] == 0
+    for name in ("by_new", "by_array_new", "by_aligned_new", "by_nothrow_new"):
+        profile.assert_stacks(lambda sample: sample.names[0] == name, has(name), whole=1)
 
 
 def test_rust(tmp_path):

@@ -145,6 +145,18 @@ def test_waits_are_told_apart_by_who_called_the_library(tmp_path):
         "10ms 25.0% lock credit bank.c:20 > pthread_mutex_lock", "from main"]
 
 
+def test_heavy_callers_of_one_waiting_function_have_their_own_rows(tmp_path):
+    waiting = [Call("event_wait"), Call("pthread_cond_wait", binary="/lib/libc.so.6")]
+    made = MadeProfile(WAITS)
+    for callers, milliseconds in ((["main", "idle"], 700), (["main", "lock_row"], 280),
+                                  (["main", "rare"], 12), (["main", "rarer"], 8)):
+        made.add([*callers, *waiting], milliseconds, wait="lock")
+    assert words(table(report(made.write(tmp_path / "waits")).stdout, "Called from")) == [
+        "700ms 70.0% lock event_wait > pthread_cond_wait", "from idle < main",
+        "280ms 28.0% lock event_wait > pthread_cond_wait", "from lock_row < main",
+        "20ms 2.0% lock event_wait > pthread_cond_wait", "from rare < main"]
+
+
 def test_a_script_waits_where_it_calls_a_builtin_but_a_library_in_its_own_code(tmp_path):
     def script(name, line):
         return Call(name, "/src/shop.py", line, "[python]")

@@ -56,6 +56,7 @@ void malloc_weigh(const struct source_run *run, const struct raw_sample *sample,
                                                  [ALLOC_SPACE] =
                                                      (int64_t)(details->count * details->size)};
     recorded.user_stack = without_leaf(recording, recorded.user_stack);
+    recorded.hidden_prefix = interner_add_text(&recording->strings, "operator new");
     recorded.labels = recording_writer_add_labels(run->writer, sample, NULL, 0);
     live_memory_set_sample(run->state, details, sample->record->header.time,
                            recording_add_sample(recording, recorded, values));

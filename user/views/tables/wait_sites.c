@@ -6,7 +6,11 @@
 #include "profile/labels.h"
 
 enum {
-    START_FRAMES = 3
+    START_FRAMES = 3,
+    /* Further out, two rows would read the same on one line. */
+    CALLERS_THAT_DIVIDE = 3,
+    /* In percent of all waits, what callers need for a row of their own. */
+    LEAST_BRANCH = 2,
 };
 
 static bool is_waiting_code(const struct frames *frames, const struct shown_frame *frame)
@@ -84,6 +88,84 @@ static uint32_t label_text(const struct profile *profile, uint32_t sample, const
     return label ? label->text : 0;
 }
 
+static double size_of(struct weight weight)
+{
+    return fabs((double)weight.value) + fabs((double)weight.base);
+}
+
+/* Who called the site's caller, and so on. Leaves the sample's frames in `stack`. */
+static size_t find_callers(const struct wait_sites *sites, uint32_t sample, shown_stack *stack,
+                           uint32_t chain[MOST_SITE_CALLERS])
+{
+    frames_expand(sites->frames, profile_sample(sites->view->profile, sample)->stack, stack);
+    size_t at;
+    find_site(sites->frames, stack, first_own_frame(sites->frames, stack), stack->count, &at);
+    size_t count = 0;
+    /* The library's start of a thread tells nothing. */
+    while (
+        count < MOST_SITE_CALLERS && ++at < stack->count &&
+        !(stack->count - at <= START_FRAMES && is_waiting_code(sites->frames, &stack->items[at])))
+        chain[count++] = stack->items[at].function;
+    return count;
+}
+
+static void add_to_row(struct wait_sites *sites, size_t index, uint32_t sample)
+{
+    struct wait_site_total *row = &sites->rows.items[index];
+    sites->earlier_sample.items[sample] = TAKE(row->last_sample, sample);
+    weight_add(&row->weight, view_weight(sites->view, sample));
+}
+
+/*
+ * A program may do all its waiting through one function of its own, so that a fight over a lock
+ * would hide among idle workers. Heavy callers of that function get rows of their own.
+ */
+static void divide_row(struct wait_sites *sites, size_t index, double least)
+{
+    struct wait_site_total whole = sites->rows.items[index];
+    CLEANUP(interner_deinit) struct interner chains = {0};
+    AUTO_VECTOR VECTOR(struct {
+        double size;
+        size_t row;
+    }) branches = {0};
+    AUTO_VECTOR VECTOR(struct {
+        uint32_t sample;
+        uint32_t branch;
+    }) members = {0};
+    AUTO_VECTOR shown_stack stack = {0};
+    for (uint32_t id = whole.last_sample; id != UINT32_MAX; id = sites->earlier_sample.items[id]) {
+        uint32_t chain[MOST_SITE_CALLERS];
+        size_t count = find_callers(sites, id, &stack, chain);
+        uint32_t branch =
+            interner_add(&chains, chain, MIN(count, CALLERS_THAT_DIVIDE) * sizeof(*chain));
+        vector_resize(&branches, interner_count(&chains));
+        branches.items[branch].size += size_of(view_weight(sites->view, id));
+        vector_push(&members, {id, branch});
+    }
+    const struct wait_site_total empty = {whole.site, whole.reason, .last_sample = UINT32_MAX};
+    sites->rows.items[index] = empty;
+    vector_for_each(branch, &branches) {
+        branch->row = branch->size < least ? index : sites->rows.count;
+        if (branch->row != index)
+            vector_push(&sites->rows, empty);
+    }
+    for (size_t i = members.count; i-- > 0;)
+        add_to_row(sites, branches.items[members.items[i].branch].row, members.items[i].sample);
+}
+
+static void divide_rows(struct wait_sites *sites)
+{
+    double least = 0;
+    vector_for_each(row, &sites->rows)
+        least += size_of(row->weight) * LEAST_BRANCH / 100;
+    for (size_t i = sites->rows.count; least > 0 && i-- > 0;) {
+        if (size_of(sites->rows.items[i].weight) > least)
+            divide_row(sites, i, least);
+        if (sites->rows.items[i].last_sample == UINT32_MAX)
+            vector_remove(&sites->rows, i, 1);
+    }
+}
+
 void wait_sites_init(struct wait_sites *sites, const struct view *view, const struct frames *frames)
 {
     const struct profile *profile = view->profile;
@@ -112,10 +194,9 @@ void wait_sites_init(struct wait_sites *sites, const struct view *view, const st
         uint32_t index = interner_add(&keys, &key, sizeof(key));
         if (index == sites->rows.count)
             vector_push(&sites->rows, {key.site, key.reason, .last_sample = UINT32_MAX});
-        struct wait_site_total *row = &sites->rows.items[index];
-        sites->earlier_sample.items[id] = TAKE(row->last_sample, id);
-        weight_add(&row->weight, view_weight(view, id));
+        add_to_row(sites, index, id);
     }
+    divide_rows(sites);
     vector_sort(&sites->rows, compare_sites);
 }
 
@@ -164,8 +245,7 @@ static void tally_sample(const struct wait_sites *sites, uint32_t id, shown_stac
                          struct story_tallies *tallies)
 {
     const struct profile *profile = sites->view->profile;
-    struct weight both = view_weight(sites->view, id);
-    double weight = fabs((double)both.value) + fabs((double)both.base);
+    double weight = size_of(view_weight(sites->view, id));
     tallies->total += weight;
     uint32_t object = label_text(profile, id, LABEL_WAIT_OBJECT);
     uint32_t waker = label_text(profile, id, LABEL_WAKER);
@@ -174,21 +254,13 @@ static void tally_sample(const struct wait_sites *sites, uint32_t id, shown_stac
     if (waker)
         tally_add(&tallies->wakers, &waker, sizeof(waker), weight);
 
-    frames_expand(sites->frames, profile_sample(profile, id)->stack, stack);
-    size_t first = first_own_frame(sites->frames, stack);
-    size_t at;
-    find_site(sites->frames, stack, first, stack->count, &at);
     uint32_t chain[MOST_SITE_CALLERS];
-    for (size_t i = 0; i < MOST_SITE_CALLERS && ++at < stack->count; i++) {
-        /* The library's start of a thread tells nothing. */
-        if (stack->count - at <= START_FRAMES && is_waiting_code(sites->frames, &stack->items[at]))
-            break;
-        chain[i] = stack->items[at].function;
+    for (size_t i = 0, count = find_callers(sites, id, stack, chain); i < count; i++)
         tally_add(&tallies->chains[i], chain, (i + 1) * sizeof(*chain), weight);
-    }
+    size_t first = first_own_frame(sites->frames, stack);
     size_t first_user = frames_in_kernel(&(shown_stack){stack->items, first, 0});
     if (first_user + 1 < first && stack->items[first_user].kind != FRAME_NOTE) {
-        struct wait_site site = find_site(sites->frames, stack, 0, first - 1, &at);
+        struct wait_site site = find_site(sites->frames, stack, 0, first - 1, &(size_t){0});
         tally_add(&tallies->waker_sites, &site, sizeof(site), weight);
     }
 }

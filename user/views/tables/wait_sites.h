@@ -14,7 +14,10 @@ struct wait_site {
     uint32_t line;
 };
 
-/* The waits of one kind at one site that one service, or one kind of interrupt, ended. */
+/*
+ * The waits of one kind at one site that one service, or one kind of interrupt, ended. Where those
+ * have several heavy callers, each has a total of its own.
+ */
 struct wait_site_total {
     struct wait_site site;
     uint32_t reason; /* a string of the profile */
