@@ -33,3 +33,13 @@ struct chain {
     struct chain_summary summary;
     __u64 words[MAX_CHAIN_WORDS];
 };
+
+static inline __attribute__((always_inline)) struct chain_summary
+chain_summary_at_start(const struct loaded_interpreter *interpreter)
+{
+    return (struct chain_summary){
+        .bias = interpreter->bias,
+        .code_address = interpreter->bias + interpreter->binary.loop[0].start,
+        .runtime = interpreter->binary.runtime,
+    };
+}

@@ -190,6 +190,12 @@ struct sched_entity {
     __u64 prev_sum_exec_runtime;
 };
 
+struct sigpending {
+    struct {
+        unsigned long sig[1];
+    } signal;
+};
+
 struct task_struct {
     struct sched_entity se;
     struct restart_block restart_block;
@@ -215,6 +221,7 @@ struct task_struct {
     unsigned long nvcsw;
     unsigned long nivcsw;
     char comm[16];
+    struct sigpending pending;
     unsigned long sas_ss_sp;
     unsigned long sas_ss_size;
     const struct cred *real_cred;

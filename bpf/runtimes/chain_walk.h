@@ -83,12 +83,8 @@ GLOBAL int walk_chain(__u32 slot)
     chain->copied_bytes = is_crowded ? MAX_CHAIN_COPY - MAX_CHAIN_COPY / 32 : 0;
     chain->header = walk->sample.header;
     chain->header.type = RECORD_CHAIN;
-    chain->summary = (struct chain_summary){
-        .bias = chain->interpreter.bias,
-        .code_address = chain->interpreter.bias + chain->interpreter.binary.loop[0].start,
-        .native_count = walk->depth < MAX_USER_FRAMES ? walk->depth : MAX_USER_FRAMES,
-        .runtime = runtime,
-    };
+    chain->summary = chain_summary_at_start(&chain->interpreter);
+    chain->summary.native_count = walk->depth < MAX_USER_FRAMES ? walk->depth : MAX_USER_FRAMES;
     int outcome = CHAIN_GOES_ON;
     for (int i = 0; i < MAX_CHAIN_STEPS / CHAIN_STEPS_AT_ONCE && outcome == CHAIN_GOES_ON; i++)
         outcome = take_chain_steps(slot);

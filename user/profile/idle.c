@@ -5,14 +5,34 @@
 #include "profile/values.h"
 
 #define LEAST_IDLE_SHARE 0.99
-/* A mutex is a futex too, and a thread that is stuck on one must not be hidden. */
-#define WAITS_FOR_WORK                                                                     \
-    "pthread_cond|sem_(clock|timed)?wait|pthread_(clock|timed)?join|[Cc]ondvar|[Pp]arker|" \
-    "notet?sleep|futexsleep|lock_timed|PyEvent_Wait|_PySemaphore_Wait"
+
+/* What a function says of a wait. A thread that is stuck on a mutex must not be hidden. */
+enum sign {
+    MAY_AWAIT_WORK, /* on a futex; any other wait may */
+    TAKES_LOCK,     /* a runtime's, which is built on such a wait */
+    AWAITS_WORK,    /* a runtime's way, which takes or holds such a lock */
+    SIGN_COUNT,
+    IS_MATCHED = 1 << SIGN_COUNT,
+};
+
+static const char *const functions_of_sign[SIGN_COUNT] = {
+    [MAY_AWAIT_WORK] = "pthread_cond|sem_(clock|timed)?wait|pthread_(clock|timed)?join|[Cc]ondvar|"
+                       "[Pp]arker|notet?sleep|futexsleep|lock_timed|PyEvent_Wait|_PySemaphore_Wait",
+    [TAKES_LOCK] = "ObjectMonitor::[Ee]nter|^java.util.concurrent.locks.(Reentrant|Stamped)|"
+                   "PyThread_acquire_lock|_PyMutex_Lock|(Mutex|Monitor)#|parking_lot::raw_",
+    [AWAITS_WORK] = "^Condition.wait|_wait_for_tstate_lock|SimpleQueue|ConditionVariable#wait|"
+                    "Queue#|^Thread#(join|value)|#sleep$|Monitor#wait",
+};
+
+struct signs {
+    struct pattern patterns[SIGN_COUNT];
+    uint8_t *of_functions; /* a bit for each sign, and IS_MATCHED */
+};
 
 struct thread_time {
     double total;
     double idle;
+    double unended; /* of that */
 };
 
 uint64_t idle_thread_key(const struct profile *profile, uint32_t sample)
@@ -22,28 +42,40 @@ uint64_t idle_thread_key(const struct profile *profile, uint32_t sample)
            (uint32_t)label_number(profile, labels, LABEL_TID);
 }
 
-/* `verdicts` has one for each function: 0 until it has been matched, and then 1 more than that. */
-static bool has_function(const struct profile *profile, uint32_t stack_id,
-                         const struct pattern *pattern, uint8_t *verdicts)
-{
-    struct profile_stack stack = profile_stack(profile, stack_id);
-    for (size_t i = 0; i < stack.count; i++) {
-        const struct profile_location *location = profile_location(profile, stack.locations[i]);
-        for (uint32_t line = 0; line < location->line_count; line++) {
-            uint32_t id = location->lines[line].function;
-            const char *name = profile_string(profile, profile_function(profile, id)->name);
-            verdicts[id] = verdicts[id] ?: 1 + pattern_matches(pattern, name);
-            if (verdicts[id] > 1)
-                return true;
-        }
-    }
-    return false;
-}
-
 static const char *text_of(const struct profile *profile, uint32_t labels, const char *key)
 {
     const struct profile_label *label = profile_find_label(profile, labels, key);
     return profile_string(profile, label ? label->text : 0);
+}
+
+static void signs_deinit(struct signs *signs)
+{
+    for (enum sign sign = 0; sign < SIGN_COUNT; sign++)
+        pattern_deinit(&signs->patterns[sign]);
+    free(signs->of_functions);
+}
+
+static unsigned signs_of_function(struct signs *signs, const struct profile *profile, uint32_t id)
+{
+    const char *name = profile_string(profile, profile_function(profile, id)->name);
+    uint8_t *known = &signs->of_functions[id];
+    for (enum sign sign = 0; sign < SIGN_COUNT && !(*known & IS_MATCHED); sign++)
+        *known |= pattern_matches(&signs->patterns[sign], name) << sign;
+    return *known |= IS_MATCHED;
+}
+
+static bool awaits_work(struct signs *signs, const struct profile *profile,
+                        const struct profile_sample *sample)
+{
+    struct profile_stack stack = profile_stack(profile, sample->stack);
+    bool is_on_futex = strcmp(text_of(profile, sample->labels, LABEL_WAIT), "lock") == 0;
+    unsigned seen = is_on_futex ? 0 : 1 << MAY_AWAIT_WORK;
+    for (size_t i = 0; i < stack.count; i++) {
+        const struct profile_location *location = profile_location(profile, stack.locations[i]);
+        for (uint32_t line = 0; line < location->line_count; line++)
+            seen |= signs_of_function(signs, profile, location->lines[line].function);
+    }
+    return (seen & 1 << MAY_AWAIT_WORK) && (!(seen & 1 << TAKES_LOCK) || (seen & 1 << AWAITS_WORK));
 }
 
 static bool is_idle_sleep(const struct profile *profile, uint32_t labels)
@@ -63,9 +95,10 @@ void idle_threads_find(const struct profile *profile, struct table *idle)
     bool lacks_running = values_find_column(profile, "off_cpu", &column, NULL) == 0;
     if (!lacks_running && values_find_column(profile, "wall", &column, NULL) < 0)
         return;
-    CLEANUP(pattern_deinit) struct pattern pattern;
-    pattern_init(&pattern, WAITS_FOR_WORK, NULL);
-    AUTO_FREE uint8_t *verdicts = must_calloc(interner_count(&profile->functions), 1);
+    CLEANUP(signs_deinit)
+    struct signs signs = {.of_functions = must_calloc(interner_count(&profile->functions), 1)};
+    for (enum sign sign = 0; sign < SIGN_COUNT; sign++)
+        pattern_init(&signs.patterns[sign], functions_of_sign[sign], NULL);
     CLEANUP(interner_deinit) struct interner keys = {0};
     AUTO_VECTOR VECTOR(struct thread_time) times = {0};
     for (uint32_t id = 0; id < profile_sample_count(profile); id++) {
@@ -75,15 +108,17 @@ void idle_threads_find(const struct profile *profile, struct table *idle)
         vector_resize(&times, interner_count(&keys));
         double weight = (double)profile_values(profile, id)[column];
         times.items[thread].total += weight;
-        if (is_idle_sleep(profile, sample->labels) &&
-            (strcmp(text_of(profile, sample->labels, LABEL_WAIT), "lock") != 0 ||
-             has_function(profile, sample->stack, &pattern, verdicts)))
-            times.items[thread].idle += weight;
+        if (!is_idle_sleep(profile, sample->labels) || !awaits_work(&signs, profile, sample))
+            continue;
+        times.items[thread].idle += weight;
+        times.items[thread].unended += *text_of(profile, sample->labels, LABEL_WAKER) ? 0 : weight;
     }
     for (size_t thread = 0; thread < times.count; thread++) {
         struct thread_time time = times.items[thread];
-        if (time.idle >= LEAST_IDLE_SHARE * time.total && time.idle > 0 &&
-            (!lacks_running || time.idle >= LEAST_IDLE_SHARE * (double)profile->duration))
+        /* One that went to sleep once and for all need not have been there from the start. */
+        bool may_have_run = lacks_running && time.unended < LEAST_IDLE_SHARE * time.total &&
+                            time.idle < LEAST_IDLE_SHARE * (double)profile->duration;
+        if (time.idle >= LEAST_IDLE_SHARE * time.total && time.idle > 0 && !may_have_run)
             table_insert(idle, *(const uint64_t *)interner_data(&keys, thread));
     }
 }

@@ -6,6 +6,14 @@
 
 #include "bpf/sources/waits/timing.h"
 
+#define KILL_SIGNAL 9
+
+/* The end of a process wakes all its threads, but is not what any of them waited for. */
+INLINE int is_being_killed(struct task_struct *task)
+{
+    return BPF_CORE_READ(task, pending.signal.sig[0]) >> (KILL_SIGNAL - 1) & 1;
+}
+
 /* A task outside the profiler's namespace stays nameless. */
 INLINE void identify_other(struct task_struct *task, struct sample_record *sample)
 {
@@ -44,7 +52,8 @@ int wakers_on_waking(struct bpf_raw_tracepoint_args *context)
 {
     if (!is_current_load())
         return 0;
-    struct tracked_thread *thread = find_thread((struct task_struct *)context->args[0]);
+    struct task_struct *woken = (struct task_struct *)context->args[0];
+    struct tracked_thread *thread = find_thread(woken);
     if (!thread)
         return 0;
     __u64 now = clock_now();
@@ -57,7 +66,7 @@ int wakers_on_waking(struct bpf_raw_tracepoint_args *context)
         return 0;
     thread->woken = now;
     thread->sleep_weight = choose_wait(walk, thread, thread->since, now);
-    if (thread->sleep_weight)
+    if (thread->sleep_weight && !is_being_killed(woken))
         thread->has_waker = sample_waker(context, thread->tid, now);
     return 0;
 }

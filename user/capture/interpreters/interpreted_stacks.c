@@ -217,7 +217,7 @@ static void walk_sleeper(struct interpreted_stacks *stacks, const struct interpr
     chain->thread_pointer = sample->miss->thread_pointer;
     chain->arguments[0] = sample->miss->position.registers[REGISTER_FIRST_ARGUMENT];
     chain->arguments[1] = sample->miss->position.registers[REGISTER_SECOND_ARGUMENT];
-    chain->summary.runtime = chain->interpreter.binary.runtime;
+    chain->summary = chain_summary_at_start(&chain->interpreter);
     enum chain_outcome outcome = CHAIN_GOES_ON;
     for (int i = 0; i < MAX_CHAIN_STEPS && outcome == CHAIN_GOES_ON; i++)
         outcome = interpreter->step_chain(chain);
