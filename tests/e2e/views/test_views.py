@@ -174,6 +174,22 @@ def test_a_script_waits_where_it_calls_a_builtin_but_a_library_in_its_own_code(t
         "20ms 20.0% event pqWait > poll", "from execute < query < main"]
 
 
+def test_a_languages_own_locks_are_not_the_programs_places(tmp_path):
+    def method(name, line):
+        return Call(name, "Bank.java", line, "[java]")
+
+    parked = [method("java.util.concurrent.locks.ReentrantLock.lock", 322),
+              method("java.util.concurrent.locks.LockSupport.park", 211),
+              method("jdk.internal.misc.Unsafe.park", 0), Call("Unsafe_Park"),
+              Call("pthread_cond_wait", binary="/lib/libc.so.6")]
+    made = (MadeProfile(WAITS).add(["main", method("Bank.debit", 9), *parked], 60, wait="lock")
+            .add(["main", *parked[1:]], 40, wait="lock"))
+    assert words(table(report(made.write(tmp_path / "waits")).stdout, "Called from")) == [
+        "60ms 60.0% lock Bank.debit Bank.java:9 > java.util.concurrent.locks.ReentrantLock.lock",
+        "from main", "40ms 40.0% lock jdk.internal.misc.Unsafe.park > Unsafe_Park",
+        "from java.util.concurrent.locks.LockSupport.park < main"]
+
+
 def boxes(svg):
     root = ElementTree.fromstring(svg)
     return {group.find(SVG + "title").text: group.find(SVG + "rect").attrib

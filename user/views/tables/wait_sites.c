@@ -13,19 +13,38 @@ enum {
     LEAST_BRANCH = 2,
 };
 
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+    while (*prefixes && strncmp(text, *prefixes, strlen(*prefixes)) != 0)
+        prefixes++;
+    return *prefixes;
+}
+
 static bool is_waiting_code(const struct frames *frames, const struct shown_frame *frame)
 {
-    static const char *const binaries[] = {"libc.",   "libc-",     "libpthread",
-                                           "ld-musl", "libstdc++", "[vdso]"};
+    static const char *const binaries[] = {"libc.",     "libc-",  "libpthread", "ld-musl",
+                                           "libstdc++", "[vdso]", NULL};
     static const char *const packages[] = {"runtime.", "runtime/", "syscall.", "internal/",
-                                           "std::"};
-    for (size_t i = 0; i < ARRAY_COUNT(binaries); i++)
-        if (strncmp(frame->binary, binaries[i], strlen(binaries[i])) == 0)
-            return true;
-    for (size_t i = 0; i < ARRAY_COUNT(packages); i++)
-        if (strncmp(frames_name(frames, frame->function), packages[i], strlen(packages[i])) == 0)
-            return true;
-    return false;
+                                           "sync.",    "std::",    NULL};
+    return starts_with_any(frame->binary, binaries) ||
+           starts_with_any(frames_name(frames, frame->function), packages);
+}
+
+/* A language's own library of locks, queues and sockets, or a stub, which has no line. */
+static bool is_waiting_script(const struct frames *frames, const struct shown_frame *frame)
+{
+    static const char *const packages[] = {"java.util.concurrent.",
+                                           "java.lang.Object.",
+                                           "java.lang.Thread.",
+                                           "java.io.",
+                                           "java.net.",
+                                           "jdk.internal.",
+                                           "sun.",
+                                           NULL};
+    static const char *const files[] = {"threading.py", "queue.py", "socket.py",
+                                        "selectors.py", "ssl.py",   NULL};
+    return !frame->line || starts_with_any(frames_name(frames, frame->function), packages) ||
+           starts_with_any(basename(profile_string(frames->profile, frame->file)), files);
 }
 
 /* Where the wait's own frames begin: past those of its waker, if it has them. */
@@ -39,16 +58,28 @@ static size_t first_own_frame(const struct frames *frames, const shown_stack *st
     return 0;
 }
 
-/* A script's own place is its call of the builtin that waits. Returns `at` if there is none. */
-static size_t find_script_above(const shown_stack *stack, size_t at, size_t end)
+/* An inlined frame is of the kind that its place's outermost is. */
+static bool is_script(const shown_stack *stack, size_t at, size_t end)
 {
-    size_t above = at;
-    while (above < end && strcmp(stack->items[above].binary, stack->items[at].binary) == 0)
-        above++;
-    size_t outer = above;
-    while (outer < end && stack->items[outer].kind == FRAME_INLINED)
-        outer++;
-    return outer < end && frame_kind_is_runtime(stack->items[outer].kind) ? above : at;
+    while (at < end && stack->items[at].kind == FRAME_INLINED)
+        at++;
+    return at < end && frame_kind_is_runtime(stack->items[at].kind);
+}
+
+/* A script's own place is its call of the builtin that waits. Returns `at` if there is none. */
+static size_t find_script_above(const struct frames *frames, const shown_stack *stack, size_t at,
+                                size_t end)
+{
+    size_t first = at;
+    while (first < end && !is_script(stack, first, end) &&
+           strcmp(stack->items[first].binary, stack->items[at].binary) == 0)
+        first++;
+    if (!is_script(stack, first, end))
+        return at;
+    size_t own = first;
+    while (is_script(stack, own, end) && is_waiting_script(frames, &stack->items[own]))
+        own++;
+    return is_script(stack, own, end) ? own : first;
 }
 
 /* Of the frames from `first` to `end`, of which there are some. `*at` is the caller's place. */
@@ -65,8 +96,7 @@ static struct wait_site find_site(const struct frames *frames, const shown_stack
     /* A kernel thread, a runtime's own thread, or a program with the library linked in. */
     if (*at == end || *at == first_user)
         *at = MIN(first_user + 1, end - 1);
-    if (stack->items[*at].kind == FRAME_NATIVE || stack->items[*at].kind == FRAME_INLINED)
-        *at = find_script_above(stack, *at, end);
+    *at = find_script_above(frames, stack, *at, end);
     const struct shown_frame *caller = &stack->items[*at];
     return (struct wait_site){stack->items[*at > first ? *at - 1 : first].function,
                               caller->function, caller->file, caller->line};
