@@ -174,6 +174,8 @@ static void print_top_functions(const struct profile *profile, const char *headi
 {
     CLEANUP(totals_deinit) struct totals totals;
     totals_init(&totals, view_of(profile));
+    text_summarize_stacks(
+        &totals, &(struct text_options){.tables.rows = TOP_FUNCTIONS, .width = WIDTH}, stderr);
     if (totals.functions.count)
         fprintf(stderr, "\n%8s %7s  %s\n", "own", "total", heading);
     for (size_t i = 0;

@@ -10,6 +10,7 @@ from support.events import assert_counts, breakpoints_in, total, totals_of_all
 from support.go import STRIPPED, SYSTEM, build_go
 from support.recording import (NEW_PID_NAMESPACE, pid_namespace, record, record_waiting, recording,
                                waiting)
+from support.reports import report
 from support.stacks import has, starts_with
 from support.tools import BPFPROF, compile_workload, run
 from support.waiting import wait_until
@@ -105,6 +106,14 @@ def test_a_child_that_ends_before_it_is_probed_is_reported(events, tmp_path):
     profile = record(tmp_path, "-e", f"{events}:probed", "--", "sh", "-c", script, rate=None)
     assert total(profile, f"{events}:probed") == 0
     assert "first calls may be missing" in profile.stderr
+
+
+def test_the_summary_and_the_report_say_who_calls_a_function(events, tmp_path):
+    profile = record(tmp_path, "-e", "probed", "-c", 1, "--", events, "calls", 50, rate=None)
+    for text in profile.stderr, report(profile.path).stdout:
+        rows = text.partition("Callers of probed\n")[2].partition("\n\n")[0].splitlines()
+        assert [row.split()[:3] for row in rows] == [["150", "75.0%", "most"],
+                                                     ["50", "25.0%", "least"]]
 
 
 def test_a_function_of_a_stripped_go_program(go_calls, tmp_path):

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "profile/labels.h"
+#include "views/tables/own_place.h"
 
 enum {
     START_FRAMES = 3,
@@ -12,40 +13,6 @@ enum {
     /* In percent of all waits, what callers need for a row of their own. */
     LEAST_BRANCH = 2,
 };
-
-static bool starts_with_any(const char *text, const char *const *prefixes)
-{
-    while (*prefixes && strncmp(text, *prefixes, strlen(*prefixes)) != 0)
-        prefixes++;
-    return *prefixes;
-}
-
-static bool is_waiting_code(const struct frames *frames, const struct shown_frame *frame)
-{
-    static const char *const binaries[] = {"libc.",     "libc-",  "libpthread", "ld-musl",
-                                           "libstdc++", "[vdso]", NULL};
-    static const char *const packages[] = {"runtime.", "runtime/", "syscall.", "internal/",
-                                           "sync.",    "std::",    NULL};
-    return starts_with_any(frame->binary, binaries) ||
-           starts_with_any(frames_name(frames, frame->function), packages);
-}
-
-/* A language's own library of locks, queues and sockets, or a stub, which has no line. */
-static bool is_waiting_script(const struct frames *frames, const struct shown_frame *frame)
-{
-    static const char *const packages[] = {"java.util.concurrent.",
-                                           "java.lang.Object.",
-                                           "java.lang.Thread.",
-                                           "java.io.",
-                                           "java.net.",
-                                           "jdk.internal.",
-                                           "sun.",
-                                           NULL};
-    static const char *const files[] = {"threading.py", "queue.py", "socket.py",
-                                        "selectors.py", "ssl.py",   NULL};
-    return !frame->line || starts_with_any(frames_name(frames, frame->function), packages) ||
-           starts_with_any(basename(profile_string(frames->profile, frame->file)), files);
-}
 
 /* Where the wait's own frames begin: past those of its waker, if it has them. */
 static size_t first_own_frame(const struct frames *frames, const shown_stack *stack)
@@ -58,45 +25,11 @@ static size_t first_own_frame(const struct frames *frames, const shown_stack *st
     return 0;
 }
 
-/* An inlined frame is of the kind that its place's outermost is. */
-static bool is_script(const shown_stack *stack, size_t at, size_t end)
-{
-    while (at < end && stack->items[at].kind == FRAME_INLINED)
-        at++;
-    return at < end && frame_kind_is_runtime(stack->items[at].kind);
-}
-
-/* A script's own place is its call of the builtin that waits. Returns `at` if there is none. */
-static size_t find_script_above(const struct frames *frames, const shown_stack *stack, size_t at,
-                                size_t end)
-{
-    size_t first = at;
-    while (first < end && !is_script(stack, first, end) &&
-           strcmp(stack->items[first].binary, stack->items[at].binary) == 0)
-        first++;
-    if (!is_script(stack, first, end))
-        return at;
-    size_t own = first;
-    while (is_script(stack, own, end) && is_waiting_script(frames, &stack->items[own]))
-        own++;
-    return is_script(stack, own, end) ? own : first;
-}
-
 /* Of the frames from `first` to `end`, of which there are some. `*at` is the caller's place. */
 static struct wait_site find_site(const struct frames *frames, const shown_stack *stack,
                                   size_t first, size_t end, size_t *at)
 {
-    while (end > first + 1 && stack->items[end - 1].kind == FRAME_NOTE)
-        end--;
-    size_t first_user =
-        first + frames_in_kernel(&(shown_stack){stack->items + first, end - first, 0});
-    *at = first_user;
-    while (*at < end && is_waiting_code(frames, &stack->items[*at]))
-        ++*at;
-    /* A kernel thread, a runtime's own thread, or a program with the library linked in. */
-    if (*at == end || *at == first_user)
-        *at = MIN(first_user + 1, end - 1);
-    *at = find_script_above(frames, stack, *at, end);
+    *at = own_place(frames, stack, first, end);
     const struct shown_frame *caller = &stack->items[*at];
     return (struct wait_site){stack->items[*at > first ? *at - 1 : first].function,
                               caller->function, caller->file, caller->line};
@@ -134,7 +67,7 @@ static size_t find_callers(const struct wait_sites *sites, uint32_t sample, show
     /* The library's start of a thread tells nothing. */
     while (
         count < MOST_SITE_CALLERS && ++at < stack->count &&
-        !(stack->count - at <= START_FRAMES && is_waiting_code(sites->frames, &stack->items[at])))
+        !(stack->count - at <= START_FRAMES && is_system_library(sites->frames, &stack->items[at])))
         chain[count++] = stack->items[at].function;
     return count;
 }

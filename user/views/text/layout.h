@@ -63,7 +63,7 @@ void page_each_match(struct text_page *page, const char *pattern, section_writer
 void text_write_collector(struct text_page *page);
 void text_write_leaks(struct text_page *page);
 void text_write_labels(struct text_page *page);
-void text_write_growth(struct text_page *page);
+void text_write_stacks(struct text_page *page);
 void text_write_cycles(struct text_page *page);
 void text_write_waits(struct text_page *page);
 void text_write_listing(struct text_page *page);

@@ -227,7 +227,7 @@ static void write_lines(struct text_page *page)
 
 static void write_tables(struct text_page *page)
 {
-    text_write_growth(page);
+    text_write_stacks(page);
     text_write_cycles(page);
     text_write_leaks(page);
     text_write_labels(page);

@@ -5,7 +5,7 @@
 
 #include "views/source/source.h"
 #include "views/tables/choice.h"
-#include "views/view.h"
+#include "views/totals.h"
 
 struct text_options {
     struct table_choice tables;
@@ -20,3 +20,6 @@ int text_write(const struct view *view, const struct text_options *options, FILE
 /* Only the tables of states and of waiting places. */
 void text_summarize_waits(const struct view *view, const struct text_options *options,
                           FILE *stream);
+/* Only the table of what grew, or of the callers of the one function that was counted. */
+void text_summarize_stacks(const struct totals *totals, const struct text_options *options,
+                           FILE *stream);

@@ -1,0 +1,76 @@
+#include "views/tables/own_place.h"
+
+#include <sys/param.h>
+
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+    while (*prefixes && strncmp(text, *prefixes, strlen(*prefixes)) != 0)
+        prefixes++;
+    return *prefixes;
+}
+
+bool is_system_library(const struct frames *frames, const struct shown_frame *frame)
+{
+    static const char *const binaries[] = {"libc.",     "libc-",  "libpthread", "ld-musl",
+                                           "libstdc++", "[vdso]", NULL};
+    static const char *const packages[] = {"runtime.", "runtime/", "syscall.", "internal/",
+                                           "sync.",    "std::",    NULL};
+    return starts_with_any(frame->binary, binaries) ||
+           starts_with_any(frames_name(frames, frame->function), packages);
+}
+
+/* A language's own library of locks, queues and sockets, or a stub, which has no line. */
+static bool is_script_library(const struct frames *frames, const struct shown_frame *frame)
+{
+    static const char *const packages[] = {"java.util.concurrent.",
+                                           "java.lang.Object.",
+                                           "java.lang.Thread.",
+                                           "java.io.",
+                                           "java.net.",
+                                           "jdk.internal.",
+                                           "sun.",
+                                           NULL};
+    static const char *const files[] = {"threading.py", "queue.py", "socket.py",
+                                        "selectors.py", "ssl.py",   NULL};
+    return !frame->line || starts_with_any(frames_name(frames, frame->function), packages) ||
+           starts_with_any(basename(profile_string(frames->profile, frame->file)), files);
+}
+
+/* An inlined frame is of the kind that its place's outermost is. */
+static bool is_script(const shown_stack *stack, size_t at, size_t end)
+{
+    while (at < end && stack->items[at].kind == FRAME_INLINED)
+        at++;
+    return at < end && frame_kind_is_runtime(stack->items[at].kind);
+}
+
+/* A script's own place is its call of a builtin. Returns `at` if there is none. */
+static size_t find_script_above(const struct frames *frames, const shown_stack *stack, size_t at,
+                                size_t end)
+{
+    size_t first = at;
+    while (first < end && !is_script(stack, first, end) &&
+           strcmp(stack->items[first].binary, stack->items[at].binary) == 0)
+        first++;
+    if (!is_script(stack, first, end))
+        return at;
+    size_t own = first;
+    while (is_script(stack, own, end) && is_script_library(frames, &stack->items[own]))
+        own++;
+    return is_script(stack, own, end) ? own : first;
+}
+
+size_t own_place(const struct frames *frames, const shown_stack *stack, size_t first, size_t end)
+{
+    while (end > first + 1 && stack->items[end - 1].kind == FRAME_NOTE)
+        end--;
+    size_t first_user =
+        first + frames_in_kernel(&(shown_stack){stack->items + first, end - first, 0});
+    size_t at = first_user;
+    while (at < end && is_system_library(frames, &stack->items[at]))
+        at++;
+    /* A kernel thread, a runtime's own thread, or a program with the library linked in. */
+    if (at == end || at == first_user)
+        at = MIN(first_user + 1, end - 1);
+    return find_script_above(frames, stack, at, end);
+}
