@@ -190,6 +190,18 @@ def test_a_languages_own_locks_are_not_the_programs_places(tmp_path):
         "from java.util.concurrent.locks.LockSupport.park < main"]
 
 
+def test_what_grew_is_placed_in_the_script_and_equal_rows_are_one(tmp_path):
+    def script(name, file, line):
+        return Call(name, file, line, "[javascript]")
+
+    builtin = [script("alloc", "node:buffer", 400), Call("ConstructBuffer"), Call("Allocate")]
+    made = MadeProfile([("inuse_objects", "count"), ("inuse_space", "bytes")], duration=10**9)
+    for line in 20, 21:
+        made.add([script("serve", "/app.js", line), script("hoard", "/app.js", 9), *builtin], 1)
+    rows = words(table(report(made.write(tmp_path / "grew")).stdout, "Allocated, and not freed"))
+    assert [row.split()[1:] for row in rows] == [["100.0%", "hoard", "app.js:9", "<", "serve"]]
+
+
 def boxes(svg):
     root = ElementTree.fromstring(svg)
     return {group.find(SVG + "title").text: group.find(SVG + "rect").attrib

@@ -14,7 +14,8 @@ bool is_system_library(const struct frames *frames, const struct shown_frame *fr
     static const char *const binaries[] = {"libc.",     "libc-",  "libpthread", "ld-musl",
                                            "libstdc++", "[vdso]", NULL};
     static const char *const packages[] = {"runtime.", "runtime/", "syscall.", "internal/",
-                                           "sync.",    "std::",    NULL};
+                                           "sync.",    "net.(",    "os.(",     "time.Sleep",
+                                           "std::",    NULL};
     return starts_with_any(frame->binary, binaries) ||
            starts_with_any(frames_name(frames, frame->function), packages);
 }
@@ -32,8 +33,10 @@ static bool is_script_library(const struct frames *frames, const struct shown_fr
                                            NULL};
     static const char *const files[] = {"threading.py", "queue.py", "socket.py",
                                         "selectors.py", "ssl.py",   NULL};
-    return !frame->line || starts_with_any(frames_name(frames, frame->function), packages) ||
-           starts_with_any(basename(profile_string(frames->profile, frame->file)), files);
+    const char *path = profile_string(frames->profile, frame->file);
+    return !frame->line || strncmp(path, "node:", strlen("node:")) == 0 ||
+           starts_with_any(frames_name(frames, frame->function), packages) ||
+           starts_with_any(basename(path), files);
 }
 
 /* An inlined frame is of the kind that its place's outermost is. */
@@ -44,9 +47,7 @@ static bool is_script(const shown_stack *stack, size_t at, size_t end)
     return at < end && frame_kind_is_runtime(stack->items[at].kind);
 }
 
-/* A script's own place is its call of a builtin. Returns `at` if there is none. */
-static size_t find_script_above(const struct frames *frames, const shown_stack *stack, size_t at,
-                                size_t end)
+size_t script_place(const struct frames *frames, const shown_stack *stack, size_t at, size_t end)
 {
     size_t first = at;
     while (first < end && !is_script(stack, first, end) &&
@@ -72,5 +73,5 @@ size_t own_place(const struct frames *frames, const shown_stack *stack, size_t f
     /* A kernel thread, a runtime's own thread, or a program with the library linked in. */
     if (at == end || at == first_user)
         at = MIN(first_user + 1, end - 1);
-    return find_script_above(frames, stack, at, end);
+    return script_place(frames, stack, at, end);
 }

@@ -93,7 +93,8 @@ static void write_chains(struct text_page *page, uint32_t leaf, const char *amou
         if (!stack.count || totals->stack_weights[id].value <= 0 ||
             (leaf != NO_FUNCTION && stack.items[0].function != leaf))
             continue;
-        size_t first = leaf == NO_FUNCTION ? 0 : own_place(&totals->frames, &stack, 0, stack.count);
+        size_t first = (leaf == NO_FUNCTION ? script_place : own_place)(&totals->frames, &stack, 0,
+                                                                        stack.count);
         struct chain chain = chain_of(&totals->frames, &stack, first);
         uint32_t index = interner_add(&chains, &chain, sizeof(chain));
         if (index == rows.count)
