@@ -26,8 +26,7 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-/* FRAME_NATIVE if the mapping is not a runtime's. */
-static enum frame_kind runtime_of(const char *mapping_file)
+enum frame_kind frame_kind_of_runtime(const char *mapping_file)
 {
     if (*mapping_file != '[')
         return FRAME_NATIVE;
@@ -62,7 +61,7 @@ enum frame_kind frame_kind(const struct profile *profile, const struct profile_l
     const char *file =
         is_mapped ? profile_string(profile, profile_mapping(profile, location->mapping)->file) : "";
     /* Before the kernel's addresses: a runtime's frame may have any number for its own. */
-    enum frame_kind runtime = runtime_of(file);
+    enum frame_kind runtime = frame_kind_of_runtime(file);
     if (runtime != FRAME_NATIVE)
         return runtime;
     if (starts_with(file, "[kernel.kallsyms]") || starts_with(file, MAPPING_MODULE_PREFIX) ||
@@ -97,7 +96,7 @@ uint32_t frame_kind_colour(enum frame_kind kind)
 struct frame_tier frame_tier(const char *mapping_file)
 {
     struct frame_tier tier = {0};
-    if (runtime_of(mapping_file) == FRAME_NATIVE ||
+    if (frame_kind_of_runtime(mapping_file) == FRAME_NATIVE ||
         sscanf(mapping_file, "[%*[a-z]:%31[a-zA-Z0-9_-]", tier.text) != 1)
         return (struct frame_tier){0};
     return tier;

@@ -30,6 +30,9 @@ enum frame_kind {
 enum frame_kind frame_kind(const struct profile *profile, const struct profile_location *location,
                            uint32_t line);
 
+/* FRAME_NATIVE if the mapping is not a runtime's. */
+enum frame_kind frame_kind_of_runtime(const char *mapping_file);
+
 /* Whether an interpreter or a virtual machine runs it. */
 bool frame_kind_is_runtime(enum frame_kind kind);
 

@@ -39,12 +39,9 @@ static bool is_script_library(const struct frames *frames, const struct shown_fr
            starts_with_any(basename(path), files);
 }
 
-/* An inlined frame is of the kind that its place's outermost is. */
 static bool is_script(const shown_stack *stack, size_t at, size_t end)
 {
-    while (at < end && stack->items[at].kind == FRAME_INLINED)
-        at++;
-    return at < end && frame_kind_is_runtime(stack->items[at].kind);
+    return at < end && frame_kind_of_runtime(stack->items[at].binary) != FRAME_NATIVE;
 }
 
 size_t script_place(const struct frames *frames, const shown_stack *stack, size_t at, size_t end)
