@@ -78,11 +78,6 @@ enum frame_kind frame_kind(const struct profile *profile, const struct profile_l
     return is_mapped || location->address || function->file ? FRAME_NATIVE : FRAME_NOTE;
 }
 
-bool frame_kind_is_runtime(enum frame_kind kind)
-{
-    return kinds[kind].is_runtime;
-}
-
 const char *frame_kind_name(enum frame_kind kind)
 {
     return kinds[kind].name;

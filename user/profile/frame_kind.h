@@ -33,9 +33,6 @@ enum frame_kind frame_kind(const struct profile *profile, const struct profile_l
 /* FRAME_NATIVE if the mapping is not a runtime's. */
 enum frame_kind frame_kind_of_runtime(const char *mapping_file);
 
-/* Whether an interpreter or a virtual machine runs it. */
-bool frame_kind_is_runtime(enum frame_kind kind);
-
 /* One lower-case word, such as "native" or "python". */
 const char *frame_kind_name(enum frame_kind kind);
 

@@ -77,6 +77,8 @@ def test_a_locks_wait_shows_the_code_that_held_it(with_wakers):
         "ledger_lock", "wait_causes, thread holder", "update_ledger")
     text = report(with_wakers.path, "--label", "thread=contender", "--label", "wait=lock").stdout
     assert "woken by wait_causes, thread holder in update_ledger wait_causes.c:" in text
+    line_below = text.partition("in update_ledger")[2].splitlines()[1]
+    assert line_below.strip() == "from holder < play_role"
 
 
 def test_wakers_stacks_change_no_total(with_wakers):

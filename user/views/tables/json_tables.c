@@ -128,8 +128,8 @@ static void write_wait_story(struct writer *writer, struct wait_story story)
     struct json *json = &writer->json;
     const struct frames *frames = &writer->totals.frames;
     json_begin_array(json, "callers");
-    for (size_t i = 0; i < story.caller_count; i++)
-        json_string(json, NULL, frames_name(frames, story.callers[i]));
+    for (size_t i = 0; i < story.callers.count; i++)
+        json_string(json, NULL, frames_name(frames, story.callers.functions[i]));
     json_end_array(json);
     json_string(json, "wait_object",
                 story.object.text ? profile_string(writer->profile, story.object.text) : NULL);

@@ -25,14 +25,14 @@ static size_t first_own_frame(const struct frames *frames, const shown_stack *st
     return 0;
 }
 
-/* Of the frames from `first` to `end`, of which there are some. `*at` is the caller's place. */
+/* Of the frames from `first` to `end`, of which there are some. */
 static struct wait_site find_site(const struct frames *frames, const shown_stack *stack,
-                                  size_t first, size_t end, size_t *at)
+                                  size_t first, size_t end)
 {
-    *at = own_place(frames, stack, first, end);
-    const struct shown_frame *caller = &stack->items[*at];
-    return (struct wait_site){stack->items[*at > first ? *at - 1 : first].function,
-                              caller->function, caller->file, caller->line};
+    size_t at = own_place(frames, stack, first, end);
+    const struct shown_frame *caller = &stack->items[at];
+    return (struct wait_site){stack->items[at > first ? at - 1 : first].function, caller->function,
+                              caller->file, caller->line};
 }
 
 static int compare_sites(const void *first, const void *second)
@@ -56,20 +56,26 @@ static double size_of(struct weight weight)
     return fabs((double)weight.value) + fabs((double)weight.base);
 }
 
-/* Who called the site's caller, and so on. Leaves the sample's frames in `stack`. */
-static size_t find_callers(const struct wait_sites *sites, uint32_t sample, shown_stack *stack,
-                           uint32_t chain[MOST_SITE_CALLERS])
+/* Of the frames from `first` to `end`: who called the site's caller, and so on. */
+static struct site_callers find_callers(const struct frames *frames, const shown_stack *stack,
+                                        size_t first, size_t end)
+{
+    struct site_callers callers = {0};
+    for (size_t at = own_place(frames, stack, first, end) + 1;
+         at < end && callers.count < MOST_SITE_CALLERS; at++) {
+        /* The library's start of a thread tells nothing. */
+        if (end - at <= START_FRAMES && is_system_library(frames, &stack->items[at]))
+            break;
+        callers.functions[callers.count++] = stack->items[at].function;
+    }
+    return callers;
+}
+
+/* Gives where the wait's own frames begin. */
+static size_t expand_sample(const struct wait_sites *sites, uint32_t sample, shown_stack *stack)
 {
     frames_expand(sites->frames, profile_sample(sites->view->profile, sample)->stack, stack);
-    size_t at;
-    find_site(sites->frames, stack, first_own_frame(sites->frames, stack), stack->count, &at);
-    size_t count = 0;
-    /* The library's start of a thread tells nothing. */
-    while (
-        count < MOST_SITE_CALLERS && ++at < stack->count &&
-        !(stack->count - at <= START_FRAMES && is_system_library(sites->frames, &stack->items[at])))
-        chain[count++] = stack->items[at].function;
-    return count;
+    return first_own_frame(sites->frames, stack);
 }
 
 static void add_to_row(struct wait_sites *sites, size_t index, uint32_t sample)
@@ -79,6 +85,16 @@ static void add_to_row(struct wait_sites *sites, size_t index, uint32_t sample)
     weight_add(&row->weight, view_weight(sites->view, sample));
 }
 
+struct branch {
+    double size;
+    size_t row;
+};
+
+struct member {
+    uint32_t sample;
+    uint32_t branch;
+};
+
 /*
  * A program may do all its waiting through one function of its own, so that a fight over a lock
  * would hide among idle workers. Heavy callers of that function get rows of their own.
@@ -87,20 +103,14 @@ static void divide_row(struct wait_sites *sites, size_t index, double least)
 {
     struct wait_site_total whole = sites->rows.items[index];
     CLEANUP(interner_deinit) struct interner chains = {0};
-    AUTO_VECTOR VECTOR(struct {
-        double size;
-        size_t row;
-    }) branches = {0};
-    AUTO_VECTOR VECTOR(struct {
-        uint32_t sample;
-        uint32_t branch;
-    }) members = {0};
+    AUTO_VECTOR VECTOR(struct branch) branches = {0};
+    AUTO_VECTOR VECTOR(struct member) members = {0};
     AUTO_VECTOR shown_stack stack = {0};
     for (uint32_t id = whole.last_sample; id != UINT32_MAX; id = sites->earlier_sample.items[id]) {
-        uint32_t chain[MOST_SITE_CALLERS];
-        size_t count = find_callers(sites, id, &stack, chain);
-        uint32_t branch =
-            interner_add(&chains, chain, MIN(count, CALLERS_THAT_DIVIDE) * sizeof(*chain));
+        size_t first = expand_sample(sites, id, &stack);
+        struct site_callers callers = find_callers(sites->frames, &stack, first, stack.count);
+        uint32_t branch = interner_add(&chains, callers.functions,
+                                       MIN(callers.count, CALLERS_THAT_DIVIDE) * sizeof(uint32_t));
         vector_resize(&branches, interner_count(&chains));
         branches.items[branch].size += size_of(view_weight(sites->view, id));
         vector_push(&members, {id, branch});
@@ -148,9 +158,8 @@ void wait_sites_init(struct wait_sites *sites, const struct view *view, const st
         } key = {.reason = label_text(profile, id, LABEL_WAIT)};
         if (!key.reason || !profile_stack(profile, sample->stack).count)
             continue;
-        frames_expand(frames, sample->stack, &stack);
-        key.site =
-            find_site(frames, &stack, first_own_frame(frames, &stack), stack.count, &(size_t){0});
+        size_t first = expand_sample(sites, id, &stack);
+        key.site = find_site(frames, &stack, first, stack.count);
         const char *waker = profile_string(profile, label_text(profile, id, LABEL_WAKER));
         const char *thread = strstr(waker, WAKER_THREAD_MARK);
         key.waker = interner_add(&wakers, waker, thread ? (size_t)(thread - waker) : strlen(waker));
@@ -196,8 +205,29 @@ static double tally_finish(struct tally *tally, void *key)
     return weight;
 }
 
+/* Of one caller, of two, and so on. */
+typedef struct tally caller_tallies[MOST_SITE_CALLERS];
+
+static void tally_callers(caller_tallies tallies, struct site_callers callers, double weight)
+{
+    for (size_t i = 0; i < callers.count; i++)
+        tally_add(&tallies[i], callers.functions, (i + 1) * sizeof(uint32_t), weight);
+}
+
+static struct site_callers finish_callers(caller_tallies tallies, double total)
+{
+    struct site_callers common = {0};
+    for (size_t i = 0; i < MOST_SITE_CALLERS; i++) {
+        struct site_callers heaviest = {.count = i + 1};
+        if (tally_finish(&tallies[i], heaviest.functions) > total / 2)
+            common = heaviest;
+    }
+    return common;
+}
+
 struct story_tallies {
-    struct tally chains[MOST_SITE_CALLERS]; /* of one caller, of two, and so on */
+    caller_tallies callers;
+    caller_tallies waker_callers;
     struct tally objects;
     struct tally wakers;
     struct tally waker_sites;
@@ -217,14 +247,15 @@ static void tally_sample(const struct wait_sites *sites, uint32_t id, shown_stac
     if (waker)
         tally_add(&tallies->wakers, &waker, sizeof(waker), weight);
 
-    uint32_t chain[MOST_SITE_CALLERS];
-    for (size_t i = 0, count = find_callers(sites, id, stack, chain); i < count; i++)
-        tally_add(&tallies->chains[i], chain, (i + 1) * sizeof(*chain), weight);
-    size_t first = first_own_frame(sites->frames, stack);
+    size_t first = expand_sample(sites, id, stack);
+    tally_callers(tallies->callers, find_callers(sites->frames, stack, first, stack->count),
+                  weight);
     size_t first_user = frames_in_kernel(&(shown_stack){stack->items, first, 0});
     if (first_user + 1 < first && stack->items[first_user].kind != FRAME_NOTE) {
-        struct wait_site site = find_site(sites->frames, stack, 0, first - 1, &(size_t){0});
+        struct wait_site site = find_site(sites->frames, stack, 0, first - 1);
         tally_add(&tallies->waker_sites, &site, sizeof(site), weight);
+        tally_callers(tallies->waker_callers, find_callers(sites->frames, stack, 0, first - 1),
+                      weight);
     }
 }
 
@@ -249,12 +280,7 @@ struct wait_story wait_sites_story(const struct wait_sites *sites,
     struct wait_story story = {.object = finish_values(&tallies.objects, tallies.total),
                                .waker = finish_values(&tallies.wakers, tallies.total)};
     story.has_waker_site = tally_finish(&tallies.waker_sites, &story.waker_site) > 0;
-    for (size_t i = 0; i < MOST_SITE_CALLERS; i++) {
-        uint32_t chain[MOST_SITE_CALLERS] = {0};
-        if (tally_finish(&tallies.chains[i], chain) > tallies.total / 2) {
-            story.callers[i] = chain[i];
-            story.caller_count = i + 1;
-        }
-    }
+    story.callers = finish_callers(tallies.callers, tallies.total);
+    story.waker_callers = finish_callers(tallies.waker_callers, tallies.total);
     return story;
 }

@@ -47,14 +47,19 @@ struct leading_value {
     size_t others; /* values */
 };
 
+/* Who called a site's caller and so on. */
+struct site_callers {
+    uint32_t functions[MOST_SITE_CALLERS];
+    size_t count;
+};
+
 struct wait_story {
-    /* Who called the site's caller and so on, for as long as most of the row has the same. */
-    uint32_t callers[MOST_SITE_CALLERS];
-    size_t caller_count;
+    struct site_callers callers; /* for as long as most of the row has the same */
     struct leading_value object;
     struct leading_value waker;
     bool has_waker_site; /* with --wakers */
     struct wait_site waker_site;
+    struct site_callers waker_callers;
 };
 
 struct wait_story wait_sites_story(const struct wait_sites *sites,

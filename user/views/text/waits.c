@@ -91,18 +91,21 @@ static void write_value(struct text_page *page, const char *lead, struct leading
         page_print(page, STYLE_DIM, " and %zu more", value.others);
 }
 
+static void write_callers(struct text_page *page, size_t indent, const struct site_callers *callers)
+{
+    if (!callers->count)
+        return;
+    page_pad_to(page, indent);
+    for (size_t i = 0; i < callers->count && (!i || page_room(page) > SHORTEST_NAME); i++) {
+        page_print(page, STYLE_DIM, "%s", i ? " < " : "from ");
+        page_function(page, callers->functions[i], MIN(page_room(page), LONGEST_NAME));
+    }
+    page_end_line(page);
+}
+
 static void write_story(struct text_page *page, size_t indent, const struct wait_story *story)
 {
-    if (story->caller_count) {
-        page_pad_to(page, indent);
-        page_print(page, STYLE_DIM, "from ");
-        for (size_t i = 0; i < story->caller_count && (!i || page_room(page) > SHORTEST_NAME);
-             i++) {
-            page_print(page, STYLE_DIM, "%s", i ? " < " : "");
-            page_function(page, story->callers[i], MIN(page_room(page), LONGEST_NAME));
-        }
-        page_end_line(page);
-    }
+    write_callers(page, indent, &story->callers);
     if (!story->waker.text && !story->object.text)
         return;
     page_pad_to(page, indent);
@@ -115,6 +118,7 @@ static void write_story(struct text_page *page, size_t indent, const struct wait
     if (story->object.text)
         write_value(page, story->waker.text ? "; on " : "on ", story->object);
     page_end_line(page);
+    write_callers(page, indent + 2, &story->waker_callers);
 }
 
 static void write_site(struct text_page *page, const struct wait_sites *sites,
