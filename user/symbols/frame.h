@@ -16,7 +16,7 @@ struct symbol_frame {
     uint32_t discriminator;
     bool is_hidden;      /* left out of stacks, as Go does with its wrappers... */
     bool reveals_caller; /* ...unless the frame that it called has this set */
-    bool may_be_part;    /* of the frame that it is inlined into, if that is of the same function */
+    bool is_part;        /* of the function that it is inlined into, which GCC had split */
 };
 
 typedef VECTOR(struct symbol_frame) symbol_frames;

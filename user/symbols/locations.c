@@ -10,20 +10,13 @@ static struct profile_line add_line(struct profile *profile, const struct symbol
                                  frame->column};
 }
 
-/* By its first line, since the outermost frame may go by an alias. */
-static bool is_part_of_next(const symbol_frames *frames, const struct symbol_frame *frame)
-{
-    return frame->may_be_part && frame + 1 < frames->items + frames->count &&
-           frame[1].start_line == frame->start_line;
-}
-
 static uint32_t add_location(struct profile *profile, uint32_t mapping, uint64_t address,
                              const symbol_frames *frames, bool is_revealed)
 {
     AUTO_VECTOR VECTOR(struct profile_line) lines = {0};
     vector_for_each(frame, frames) {
         const struct symbol_frame *place = frame;
-        while (is_part_of_next(frames, frame))
+        while (frame->is_part && frame + 1 < frames->items + frames->count)
             frame++;
         struct symbol_frame joined = *frame;
         joined.file = place->file;

@@ -18,7 +18,7 @@ struct stored_frame {
     uint32_t column : 29;
     uint32_t is_hidden : 1;
     uint32_t reveals_caller : 1;
-    uint32_t may_be_part : 1;
+    uint32_t is_part : 1;
 };
 
 void name_cache_deinit(struct name_cache *cache)
@@ -83,7 +83,7 @@ void name_cache_put(struct name_cache *cache, uint64_t file, uint64_t address,
             frame->name[0] ? interner_add_text(&cache->strings, frame->name) : GOES_BY_SYMBOL;
         vector_push(&cache->frames, {name, symbol, interner_add_text(&cache->strings, frame->file),
                                      frame->line, frame->start_line, frame->column,
-                                     frame->is_hidden, frame->reveals_caller, frame->may_be_part});
+                                     frame->is_hidden, frame->reveals_caller, frame->is_part});
     }
 }
 
@@ -121,7 +121,7 @@ bool name_cache_get(const struct name_cache *cache, uint64_t file, uint64_t addr
                                 .start_line = frame->start_line,
                                 .is_hidden = frame->is_hidden,
                                 .reveals_caller = frame->reveals_caller,
-                                .may_be_part = frame->may_be_part,
+                                .is_part = frame->is_part,
                             });
     }
     return cached && cached->is_named;

@@ -118,3 +118,5 @@ def test_split_function_does_not_seem_to_call_itself(tmp_path, debug):
     for depth in (1, 2, 3):
         profile.assert_share(0.2, lambda sample: sample.names.count("recursive") == depth,
                              has("recursive"))
+    if debug == "-g":
+        profile.assert_share(0.9, has("inner_of_macro"), has("outer_of_macro"))

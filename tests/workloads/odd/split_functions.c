@@ -39,6 +39,18 @@ static void recursive(int depth)
     recursive(depth - 1);
 }
 
+/* Every place in these is the same. */
+#define DEFINE_PAIR                                                        \
+    static inline __attribute__((always_inline)) void inner_of_macro(void) \
+    {                                                                      \
+        SPIN(50000);                                                       \
+    }                                                                      \
+    FRAME static void outer_of_macro(void)                                 \
+    {                                                                      \
+        inner_of_macro();                                                  \
+    }
+DEFINE_PAIR
+
 FRAME static void caller(void)
 {
     void (*volatile by_pointer[])(int) = {put_together, called_in_part};
@@ -49,7 +61,7 @@ FRAME static void caller(void)
     by_pointer[1](is_wanted);
     recursive(3 * is_wanted);
     recursive(3 * is_wanted);
-    total++;
+    outer_of_macro();
 }
 
 FRAME int main(int argc, char **argv)

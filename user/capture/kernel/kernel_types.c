@@ -27,14 +27,16 @@ static const struct {
     [BTF_KIND_ENUM64] = {0, 3},
 };
 
+struct named_type {
+    uint32_t id;
+    const char *name;
+};
+
 struct selection {
     struct span types;
     struct span strings; /* the last byte is NUL */
     u32_vector offsets;  /* of each type, by its ID */
-    VECTOR(struct {
-        uint32_t id;
-        const char *name;
-    }) named;
+    VECTOR(struct named_type) named;
     u32_vector chosen; /* IDs; a type's new one is its place here, from 1 */
     struct table new_ids;
     u32_vector new_types;

@@ -218,9 +218,8 @@ static void name_frame(struct dwarf_symbols *symbols, const struct dwarf_entry *
     entry_read_names(entry, &names);
     frame->start_line = names.first_line;
     /* GCC gives the call of a part that it has split off the place of the function's own name. */
-    frame->may_be_part = names.first_column &&
-                         entry_number(entry, AT_CALL_LINE) == names.first_line &&
-                         entry_number(entry, AT_CALL_COLUMN) == names.first_column;
+    frame->is_part = names.first_column && entry_number(entry, AT_CALL_LINE) == names.first_line &&
+                     entry_number(entry, AT_CALL_COLUMN) == names.first_column;
     const char *linkage_name = bounded(names.linkage_name);
     const char *name = bounded(names.name);
     frame->system_name = linkage_name ? linkage_name : name ? name : "";
@@ -243,6 +242,11 @@ static void append_frames(struct dwarf_symbols *symbols, struct dwarf_unit *unit
         if (!entry_read(entries, *offset, &entry))
             break;
         name_frame(symbols, &entry, &frame);
+        /* The calls between the functions that one macro defines are placed as a part's is. */
+        struct symbol_frame *callee =
+            offset > symbols->chain.items ? &frames->items[frames->count - 1] : NULL;
+        if (callee && strcmp(callee->system_name, frame.system_name) != 0)
+            callee->is_part = false;
         if (offset == &symbols->chain.items[symbols->chain.count - 1])
             break;
         if (!frame.name[0] && !frame.system_name[0])

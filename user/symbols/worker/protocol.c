@@ -6,13 +6,13 @@ struct frame_numbers {
     uint32_t start_line;
     uint8_t is_hidden;
     uint8_t reveals_caller;
-    uint16_t may_be_part;
+    uint16_t is_part;
 };
 
 void symbol_frame_put(const struct symbol_frame *frame, struct message *message)
 {
     struct frame_numbers numbers = {frame->line,      frame->column,         frame->start_line,
-                                    frame->is_hidden, frame->reveals_caller, frame->may_be_part};
+                                    frame->is_hidden, frame->reveals_caller, frame->is_part};
     message_put(message, &numbers);
     message_put_text(message, frame->name);
     message_put_text(message, frame->system_name);
@@ -28,7 +28,7 @@ struct symbol_frame symbol_frame_take(struct cursor *message)
                                  .start_line = numbers.start_line,
                                  .is_hidden = numbers.is_hidden != 0,
                                  .reveals_caller = numbers.reveals_caller != 0,
-                                 .may_be_part = numbers.may_be_part != 0};
+                                 .is_part = numbers.is_part != 0};
     frame.name = cursor_string(message);
     frame.system_name = cursor_string(message);
     frame.file = cursor_string(message);
