@@ -264,10 +264,10 @@ TEST(a_hidden_frame_shows_only_under_one_that_reveals_it)
     const char *expected[] = {"work;", "panic;wrapper;"};
     struct location_stack stack_in_progress = {0};
     for (size_t leaf = 0; leaf < ARRAY_COUNT(expected); leaf++) {
-        location_stack_add(&stack_in_progress,
+        location_stack_add(&stack_in_progress, &profile,
                            location_of_frames(&profile, PROFILE_NO_MAPPING, 1,
                                               &(symbol_frames){frames + leaf, 1, 1}, true));
-        location_stack_add(&stack_in_progress,
+        location_stack_add(&stack_in_progress, &profile,
                            location_of_frames(&profile, PROFILE_NO_MAPPING, 2,
                                               &(symbol_frames){frames + 2, 2, 2}, true));
         AUTO_FREE char *stack =

@@ -108,7 +108,8 @@ def test_overloads_are_told_apart(tmp_path, debug):
 @pytest.mark.parametrize("debug", ["-g", "-g0"])
 def test_split_function_does_not_seem_to_call_itself(tmp_path, debug):
     program = compile_workload("odd/split_functions.c", tmp_path / "split", debug,
-                               "-fno-optimize-sibling-calls", "--param=max-inline-recursive-depth-auto=0")
+                               "-fno-optimize-sibling-calls",
+                               "--param=max-inline-recursive-depth-auto=0")
     assert {"called_in_part", "called_in_part.part.0", "recursive.part.0"} <= set(
         addresses_of(program))
     profile = record(tmp_path, "--user-only", "--", program, 300, samples=200)

@@ -97,8 +97,8 @@ static void write_chains(struct text_page *page, uint32_t leaf, const char *amou
                                                                         stack.count);
         struct chain chain = chain_of(&totals->frames, &stack, first);
         uint32_t index = interner_add(&chains, &chain, sizeof(chain));
-        if (index == rows.count)
-            vector_push(&rows, {.chain = chain});
+        vector_resize(&rows, interner_count(&chains));
+        rows.items[index].chain = chain;
         weight_add(&rows.items[index].weight, totals->stack_weights[id]);
     }
     if (!rows.count)
