@@ -7,7 +7,7 @@ from support.python import (SCENES, START, SYSTEM, check_callback, check_compres
                             check_lines, check_sleeper, check_split, has_in_order, is_one_of,
                             python, python_frames, python_names, releases, under)
 from support.recording import record, record_waiting, recording, waiting
-from support.stacks import has, incomplete, is_whole
+from support.stacks import check_too_deep, has, incomplete, is_whole
 from support.tools import compile_workload, run
 
 NAMES_ONLY = ("--symbols", "names")
@@ -51,11 +51,8 @@ def test_deep_recursion(played):
 
 
 def test_recursion_past_the_limit_keeps_the_innermost_frames(played):
-    def is_too_deep(sample):
-        return python_names(sample)[-200:] == (*["descend"] * 199, "spin")
-    played.gather(20, is_too_deep)
-    assert {(len(python_names(sample)), sample.names[-1]) for sample in played.samples
-            if is_too_deep(sample)} == {(1024, "[incomplete: deeper than 1024 frames]")}
+    check_too_deep(played, python_names,
+                   lambda sample: python_names(sample)[-200:] == (*["descend"] * 199, "spin"))
 
 
 def test_generators_and_chains_of_awaits(played):

@@ -10,7 +10,7 @@ from support.rack import shop
 from support.recording import record, record_enough, recording, waiting
 from support.ruby import RUBY, SPIN, check_blocks, check_lines, check_sleeper
 from support.scripts import NAMES_ONLY, SYSTEM, in_order
-from support.stacks import both, has, incomplete, is_whole
+from support.stacks import both, check_too_deep, has, incomplete, is_whole
 from support.tools import run
 
 IN_A_FORKED_CHILD = ("<main>", "Object#play", "Object#forks", "Integer#times",
@@ -57,10 +57,7 @@ def test_deep_recursion(played):
 
 
 def test_recursion_past_the_limit_keeps_the_innermost_frames(played):
-    is_too_deep = RUBY.ends_with(*["Object#descend"] * 199, SPIN)
-    played.gather(20, is_too_deep)
-    assert {(len(RUBY.names(sample)), sample.names[-1]) for sample in played.samples
-            if is_too_deep(sample)} == {(1024, "[incomplete: deeper than 1024 frames]")}
+    check_too_deep(played, RUBY.names, RUBY.ends_with(*["Object#descend"] * 199, SPIN))
 
 
 def test_fibers_threads_and_ractors_start_at_their_blocks(played):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.recording import record, record_enough, recording, waiting
-from support.stacks import incomplete, line_of
+from support.stacks import check_too_deep, incomplete, line_of
 from support.tools import CACHE, compile_workload
 
 SYSTEM = "system"
@@ -125,11 +125,7 @@ class Language:
 
     def check_recursion(self, profile):
         self.check_scene(profile, "deep", (*["descend"] * 151, "spin"))
-        is_too_deep = self.ends_with(*["descend"] * 199, "spin")
-        profile.gather(20, is_too_deep)
-        assert ({(len(self.names(sample)), sample.names[-1])
-                 for sample in filter(is_too_deep, profile.samples)}
-                == {(1024, "[incomplete: deeper than 1024 frames]")})
+        check_too_deep(profile, self.names, self.ends_with(*["descend"] * 199, "spin"))
 
     def record_sleeper(self, folder, command, mode):
         with waiting(*command, self.scenes, 0, "asleep") as target:

@@ -58,3 +58,13 @@ def leads_to_a_root(sample):
 def line_of(path, marker):
     return next(number for number, line in enumerate(path.read_text().splitlines(), 1)
                 if marker in line)
+
+
+def check_too_deep(profile, script_names, is_too_deep):
+    """While the kernel moves a page to compact memory, a stack ends early for another reason."""
+    is_cut = incomplete("deeper than 1024 frames")
+    profile.gather(20, is_too_deep)
+    profile.assert_share(0.95, is_cut, is_too_deep)
+    assert not profile.count(both(is_too_deep, is_whole))
+    assert {len(script_names(sample))
+            for sample in filter(both(is_too_deep, is_cut), profile.samples)} == {1024}

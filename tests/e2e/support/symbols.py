@@ -85,12 +85,25 @@ def symbolize(binary, addresses, *options, under=(), env=None, **mapping):
         return symbolize_file(source, *options, under=under, env=env)
 
 
+def _with_parts_joined(frames):
+    """llvm-symbolizer shows a function that GCC has split as calling itself from its first line."""
+    joined = frames[:1]
+    for caller in frames[1:]:
+        if caller["Line"] == caller["StartLine"] == joined[-1]["StartLine"] and (
+                caller["StartFileName"] == joined[-1]["StartFileName"]):
+            joined[-1] = {**joined[-1], "FunctionName": caller["FunctionName"]}
+        else:
+            joined.append(caller)
+    return joined
+
+
 def llvm_symbolize(path, addresses):
     """For each address, a list of (function, file, line), innermost first."""
     output = run("llvm-symbolizer", "--output-style=JSON", "--no-demangle", f"--obj={path}",
                  input="\n".join(map(hex, addresses)), env={"PATH": os.environ["PATH"]}).stdout
     return [[(frame["FunctionName"], frame["FileName"], frame["Line"])
-             for frame in json.loads(line)["Symbol"]] for line in output.splitlines()]
+             for frame in _with_parts_joined(json.loads(line)["Symbol"])]
+            for line in output.splitlines()]
 
 
 def _same_file(ours, theirs):
