@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
+#include <stdatomic.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -83,12 +84,14 @@ static void stay_until_killed(void)
 }
 
 static pthread_mutex_t locks[2] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
-static pthread_barrier_t both_hold_one;
+static atomic_int holders;
 
 static inline __attribute__((always_inline)) void *take_both(int first)
 {
     pthread_mutex_lock(&locks[first]);
-    pthread_barrier_wait(&both_hold_one);
+    /* Without sleeping, so that a thread that sleeps is sure to be stuck. */
+    for (holders++; holders < 2;)
+        sched_yield();
     pthread_mutex_lock(&locks[!first]);
     return NULL;
 }
@@ -108,7 +111,6 @@ FRAME static void *right_then_left(void *unused)
 FRAME static void deadlock(double milliseconds)
 {
     (void)milliseconds;
-    pthread_barrier_init(&both_hold_one, NULL, 2);
     start_thread_named("left", left_then_right, NULL);
     start_thread_named("right", right_then_left, NULL);
     stay_until_killed();

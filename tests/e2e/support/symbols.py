@@ -89,9 +89,13 @@ def _with_parts_joined(frames):
     """llvm-symbolizer shows a function that GCC has split as calling itself from its first line."""
     joined = frames[:1]
     for caller in frames[1:]:
-        if caller["Line"] == caller["StartLine"] == joined[-1]["StartLine"] and (
-                caller["StartFileName"] == joined[-1]["StartFileName"]):
-            joined[-1] = {**joined[-1], "FunctionName": caller["FunctionName"]}
+        callee = joined[-1]
+        # A function of C may go by an alias, and the instances of a generic one share their lines.
+        is_same = caller["FunctionName"].split(".")[0] == callee["FunctionName"] or (
+            not callee["FunctionName"].startswith(("_Z", "_R"))
+            and caller["StartFileName"] == callee["StartFileName"])
+        if is_same and caller["Line"] == caller["StartLine"] == callee["StartLine"]:
+            joined[-1] = {**callee, "FunctionName": caller["FunctionName"]}
         else:
             joined.append(caller)
     return joined
