@@ -44,7 +44,10 @@ GLOBAL int copy_next_page(__u32 slot, __u32 absent_limit)
     return 0;
 }
 
-/* Copies at most MAX_STACK_COPY bytes, skipping absent pages. An `end` of 0 means not known. */
+/*
+ * Copies at most MAX_STACK_COPY bytes, skipping absent pages. An `end` of 0 means not known.
+ * Returns how many pages were absent at the end.
+ */
 GLOBAL int copy_memory(__u32 slot, __u64 start, __u64 end)
 {
     struct walk *walk = walk_of(slot);
@@ -57,7 +60,7 @@ GLOBAL int copy_memory(__u32 slot, __u64 start, __u64 end)
     for (int page = 0; page <= MAX_STACK_COPY / COPY_PAGE_SIZE; page++)
         if (!copy_next_page(slot, absent_limit))
             break;
-    return 0;
+    return walk->absent_pages;
 }
 
 /* The first thread's stack ends where it began. */

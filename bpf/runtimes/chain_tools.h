@@ -53,7 +53,8 @@ PORTABLE void chain_copy(struct chain *chain, __u64 address, __u64 size)
     __u64 most = COPY_PAGE_SIZE + (left > 0 ? left : 0);
     size = size < most ? size : most;
     chain->copied_bytes += size + COST_OF_A_COPY;
-    copy_memory(chain->header.slot, address, address + size);
+    /* A page is absent while a forked child gets its own copy, and this is the only attempt. */
+    chain->is_urgent |= copy_memory(chain->header.slot, address, address + size);
 }
 
 #else
