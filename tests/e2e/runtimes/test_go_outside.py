@@ -220,9 +220,10 @@ def test_collections_in_the_trace_are_those_of_gctrace(collected, tmp_path):
             number = int(event["name"][3:])
         else:
             pauses[number] = pauses.get(number, 0) + event["dur"] / 1000
-    # The log keeps two digits of each pause, and whole megabytes.
-    assert len(pauses) >= 40 and pauses == pytest.approx(
-        {number: cycle.pause for number, cycle in collected.cycles.items()}, rel=0.1, abs=0.003)
+    # The log cuts each of two pauses to two digits or a microsecond, and keeps whole megabytes.
+    assert len(pauses) >= 40 and pauses == {
+        number: pytest.approx(cycle.pause, abs=0.1 * cycle.pause + 0.003)
+        for number, cycle in collected.cycles.items()}
     heap, goroutines = ([event["args"] for event in events if event["name"] == name]
                         for name in ("Go heap", "Goroutines"))
     assert {point["live"] >> 20 for point in heap} - {0} <= {
