@@ -12,9 +12,14 @@
 #define EPOCH_SHIFT 30
 #define MISS_COST 4
 
+/* Tallies that are compared need one of these between them, or they could disagree for a tick. */
+struct epoch_clock {
+    __u64 jiffies;
+    __u64 epoch;
+};
+
 /* A sum over this epoch and over the last. */
 struct tally {
-    __u64 jiffies;
     __u64 epoch;
     __u64 current;
     __u64 previous;
@@ -35,19 +40,24 @@ INLINE __u64 allowance_of(enum trigger_id trigger, __u32 rate)
     return (last && last->sample.outcome == WALK_MISSED ? rate / MISS_COST : rate) + 1;
 }
 
-/* Returns whether this began an epoch. */
-INLINE int tally_add(struct tally *tally, __u64 amount)
+/* The tick count costs next to nothing, unlike the time. */
+INLINE __u64 current_epoch(struct epoch_clock *clock)
 {
-    /* The tick count costs next to nothing, unlike the clock. */
     __u64 jiffies = bpf_jiffies64();
-    __u64 epoch = jiffies == tally->jiffies ? tally->epoch : bpf_ktime_get_ns() >> EPOCH_SHIFT;
+    if (jiffies != clock->jiffies)
+        *clock = (struct epoch_clock){jiffies, bpf_ktime_get_ns() >> EPOCH_SHIFT};
+    return clock->epoch;
+}
+
+/* Returns whether this began an epoch. */
+INLINE int tally_add(struct tally *tally, __u64 epoch, __u64 amount)
+{
     int is_new = epoch != tally->epoch;
     if (is_new) {
         tally->previous = epoch == tally->epoch + 1 ? tally->current : 0;
         tally->current = 0;
         tally->epoch = epoch;
     }
-    tally->jiffies = jiffies;
     tally->current += amount;
     return is_new;
 }
@@ -61,9 +71,9 @@ INLINE __u64 tally_per_epoch(const struct tally *tally)
  * Counts an event, and returns how many it stands for, or 0. Blocks are at most about `longest`.
  * With no allowance they are just that.
  */
-INLINE __u32 thin(struct thinning *thinning, __u64 allowance, __u32 longest)
+INLINE __u32 thin(struct thinning *thinning, __u64 epoch, __u64 allowance, __u32 longest)
 {
-    int is_new_epoch = tally_add(&thinning->events, 1);
+    int is_new_epoch = tally_add(&thinning->events, epoch, 1);
     if (!thinning->left || is_new_epoch || longest <= thinning->period / 2) {
         __u64 period = allowance ? tally_per_epoch(&thinning->events) / allowance + 1 : longest;
         period = period < longest ? period : longest;

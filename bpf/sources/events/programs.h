@@ -22,13 +22,14 @@ struct bpf_perf_event_value {
 
 /* One event on one CPU. */
 struct event_state {
+    struct epoch_clock clock;
     struct thinning thinning;
     __u64 divider; /* with which the thinning was last set */
     struct bpf_perf_event_value last;
     __u64 generation;
     __u64 recently_enabled;
     __u64 recently_running;
-    __u64 padding[3];
+    __u64 padding[2];
 };
 
 SHARED_ARRAY(events_states, struct event_state);
@@ -57,7 +58,8 @@ GLOBAL int weigh_occurrence(__u32 event, __u32 divider)
         state->divider = divider;
     }
     __u64 allowance = period ? 0 : allowance_of(TRIGGER_events, settings.triggers.events.rate);
-    return divider * thin(&state->thinning, allowance, period ? period : LONGEST_BLOCK);
+    return divider * thin(&state->thinning, current_epoch(&state->clock), allowance,
+                          period ? period : LONGEST_BLOCK);
 }
 
 /*

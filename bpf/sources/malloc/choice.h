@@ -21,6 +21,7 @@ struct malloc_group {
 };
 
 struct malloc_choices {
+    struct epoch_clock clock;
     struct tally bytes;
     struct tally busy_groups;
     struct malloc_group sets[1 << MALLOC_SET_BITS][MALLOC_GROUPS_IN_SET];
@@ -55,7 +56,7 @@ INLINE struct thinning *find_group(struct malloc_choices *choices, __u64 key)
             return &set[i].thinning;
 #pragma unroll
     for (int i = 0; i < MALLOC_GROUPS_IN_SET; i++) {
-        if (!set[i].key || choices->bytes.epoch > set[i].thinning.events.epoch + 1) {
+        if (!set[i].key || choices->clock.epoch > set[i].thinning.events.epoch + 1) {
             set[i] = (struct malloc_group){.key = key};
             return &set[i].thinning;
         }
@@ -70,17 +71,18 @@ GLOBAL int choose_allocation(__u64 size, __u64 caller, __u64 sp)
     __u64 size_class = round_up_to_power_of_two(size);
     if (!choices || !is_target_here(slot_on_this_cpu(TRIGGER_malloc)))
         return 0;
+    __u64 epoch = current_epoch(&choices->clock);
     /* Threads' stacks start alike within a page. */
     struct thinning *group = find_group(choices, mix(mix(caller, sp % 4096), size_class));
     __u64 bytes_apart = settings.triggers.malloc.period;
     __u64 share = 0;
     if (!bytes_apart) {
-        tally_add(&choices->bytes, size);
-        tally_add(&choices->busy_groups, group->events.epoch != choices->bytes.epoch);
+        tally_add(&choices->bytes, epoch, size);
+        tally_add(&choices->busy_groups, epoch, group->events.epoch != epoch);
         __u64 allowance = malloc_allowance();
         bytes_apart = tally_per_epoch(&choices->bytes) / allowance;
         share = allowance / (tally_per_epoch(&choices->busy_groups) ?: 1) + 1;
     }
     __u64 longest = bytes_apart / size_class;
-    return thin(group, share, longest > 1 << 30 ? 1 << 30 : longest ?: 1);
+    return thin(group, epoch, share, longest > 1 << 30 ? 1 << 30 : longest ?: 1);
 }

@@ -10,6 +10,7 @@
 
 /* Large objects are thinned apart, so that a rare one is never left out. */
 struct refills_state {
+    struct epoch_clock clock;
     struct thinning small;
     struct thinning large;
 };
@@ -33,6 +34,7 @@ GLOBAL int begin_refill_sample(__u32 role, __u64 registers)
     if (!state || !is_target_here(slot_on_this_cpu(TRIGGER_refills)))
         return -1;
     __u32 count = thin(role == REFILLS_ROLE_LARGE ? &state->large : &state->small,
+                       current_epoch(&state->clock),
                        allowance_of(TRIGGER_refills, settings.triggers.refills.rate), ~0U);
     struct walk *walk = count ? begin_claimed_sample(TRIGGER_refills) : NULL;
     if (!walk)
