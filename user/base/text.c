@@ -3,6 +3,14 @@
 #include <resolv.h>
 #include <unistr.h>
 
+bool starts_with_any(const char *text, const char *const *prefixes)
+{
+    for (; prefixes && *prefixes; prefixes++)
+        if (starts_with(text, *prefixes))
+            return true;
+    return false;
+}
+
 size_t text_character_length(const char *text)
 {
     ucs4_t code;

@@ -1,8 +1,24 @@
-/* Text from a target or a file: decoding it, and making it safe to show. */
+/* Text from a target or a file: matching it, decoding it, and making it safe to show. */
 #pragma once
 
 #include "base/cursor.h"
 #include "base/vector.h"
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* NULL if the text does not start so. */
+static inline const char *after_prefix(const char *text, const char *prefix)
+{
+    return starts_with(text, prefix) ? text + strlen(prefix) : NULL;
+}
+
+#define PREFIXES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* Of a list that PREFIXES made, or of none. */
+bool starts_with_any(const char *text, const char *const *prefixes);
 
 /*
  * The bytes themselves, unless they start with the byte-order mark of UTF-16, which PowerShell's

@@ -6,6 +6,7 @@
 #include <zstd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "binary/block_store.h"
 #include "binary/inflater.h"
 
@@ -81,7 +82,7 @@ static int read_compression_header(struct section *section, const struct binary_
         section->compression = type;
         section->size = cursor_unsigned(&cursor, word);
         cursor_bytes(&cursor, word);
-    } else if (strncmp(header->name, ".zdebug", 7) == 0) {
+    } else if (starts_with(header->name, ".zdebug")) {
         struct span magic = cursor_bytes(&cursor, 4);
         if (!magic.data || memcmp(magic.data, "ZLIB", 4) != 0)
             return -EINVAL;

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "profile/labels.h"
 #include "profile/values.h"
 #include "views/amount.h"
@@ -30,7 +31,7 @@ static int append_pattern(void *field, const char *argument, struct error *error
 
 static int append_label(void *field, const char *argument, struct error *error)
 {
-    if (*argument == '=' || strncmp(argument, "!=", 2) == 0 || !strchr(argument, '='))
+    if (*argument == '=' || starts_with(argument, "!=") || !strchr(argument, '='))
         return error_set(error, -EINVAL,
                          "expected KEY=VALUE or KEY!=VALUE, such as process=nginx or wait!=sleep");
     return option_append_text(field, argument, error);

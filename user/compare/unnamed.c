@@ -1,5 +1,6 @@
 #include "compare/unnamed.h"
 
+#include "base/text.h"
 #include "profile/copy.h"
 
 struct binary_builds {
@@ -77,8 +78,7 @@ static bool is_unnamed(const struct profile *profile, const struct profile_locat
         return *file;
     const char *name =
         profile_string(profile, profile_function(profile, location->lines[0].function)->name);
-    return strncmp(name, file, strlen(file)) == 0 &&
-           strncmp(name + strlen(file), "+0x", strlen("+0x")) == 0;
+    return starts_with(name, file) && starts_with(name + strlen(file), "+0x");
 }
 
 static bool must_merge(struct builds *builds, const struct profile *profile, uint32_t id)

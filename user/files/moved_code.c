@@ -7,6 +7,7 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "base/text.h"
 #include "files/file_search.h"
 #include "process/procfs.h"
 
@@ -171,7 +172,7 @@ static void list_for_library(struct loaded *library, const struct region *first,
 static bool may_hold_header(const struct mapping_report *report, const char *program)
 {
     return !report->path[0] ||
-           (report->path[0] == '/' && !report->offset && strncmp(report->path, "/dev/", 5) != 0 &&
+           (report->path[0] == '/' && !report->offset && !starts_with(report->path, "/dev/") &&
             strcmp(report->path, program) != 0);
 }
 

@@ -101,8 +101,7 @@ static int compare_totals(const void *left_pointer, const void *right_pointer)
 
 static uint32_t process_of(const struct profile *profile, uint32_t labels)
 {
-    const struct profile_label *process = profile_find_label(profile, labels, LABEL_PROCESS);
-    return process ? process->text : 0;
+    return label_string(profile, labels, LABEL_PROCESS);
 }
 
 uint32_t piece_service_of(const struct profile *profile, uint32_t labels)

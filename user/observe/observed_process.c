@@ -1,6 +1,7 @@
 #include "observe/observed_process.h"
 
 #include "base/file.h"
+#include "base/text.h"
 #include "process/identity/command_line.h"
 #include "process/identity/match.h"
 #include "process/identity/owners.h"
@@ -21,7 +22,7 @@ static char *read_cgroup(pid_t pid)
     AUTO_VECTOR byte_vector contents = {0};
     char *text = procfs_read(pid, "cgroup", &contents) < 0 ? NULL : (char *)contents.items;
     for (char *line; (line = strsep(&text, "\n"));)
-        if (strncmp(line, "0::", 3) == 0)
+        if (starts_with(line, "0::"))
             return must_strdup(line + 3);
     return must_strdup("");
 }
@@ -217,7 +218,7 @@ uint32_t observed_process_add_labels(const struct observed_process *process,
         const char *key = cursor_string(&cursor);
         const char *text = cursor_string(&cursor);
         bool clashes = is_among(key, own, ARRAY_COUNT(own)) || is_among(key, labels, count) ||
-                       strncmp(key, "pprof::", 7) == 0;
+                       starts_with(key, "pprof::");
         AUTO_FREE char *shown = must_format("%s%s", clashes ? prefix : "", key);
         if (*key)
             add_label(recording, &set, (struct source_label){shown, .text = text});

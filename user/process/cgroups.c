@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "process/procfs.h"
 
 enum {
@@ -96,7 +97,7 @@ static bool ask_member(struct cgroups *cgroups, uint64_t id, pid_t member)
     AUTO_VECTOR byte_vector contents = {0};
     char *text = procfs_read(member, "cgroup", &contents) < 0 ? NULL : (char *)contents.items;
     for (char *line; (line = strsep(&text, "\n"));) {
-        if (strncmp(line, "0::", 3) != 0)
+        if (!starts_with(line, "0::"))
             continue;
         /* The task may have moved. A cgroup that is out of our sight cannot be checked. */
         uint64_t found = find_mount(cgroups) ? id_of_path(cgroups, line + 3) : 0;
@@ -145,7 +146,7 @@ bool cgroup_container_id(const char *path, char id[CONTAINER_ID_LENGTH + 1])
     for (const char *at = path; *at;) {
         size_t length = strspn(at, "0123456789abcdef");
         /* The ID also names the cgroup of conmon, which watches a container from outside. */
-        bool is_monitor = at - path >= 7 && strncmp(at - 7, "conmon-", 7) == 0;
+        bool is_monitor = at - path >= 7 && starts_with(at - 7, "conmon-");
         if (length == CONTAINER_ID_LENGTH && (at == path || strchr("/-:", at[-1])) &&
             strchr("/.", at[length]) && !is_monitor) {
             snprintf(id, CONTAINER_ID_LENGTH + 1, "%.*s", CONTAINER_ID_LENGTH, at);

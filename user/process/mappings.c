@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "base/text.h"
+
 /* Past this, a process loses frames instead of taking all our memory. */
 enum {
     MAX_REPLACED = 65536,
@@ -47,11 +49,8 @@ void mappings_inherit(struct mappings *child, const struct mappings *parent)
 
 bool mapping_is_anonymous(const char *path)
 {
-    static const char *const prefixes[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV"};
-    for (size_t i = 0; i < ARRAY_COUNT(prefixes); i++)
-        if (strncmp(path, prefixes[i], strlen(prefixes[i])) == 0)
-            return true;
-    return path[0] != '/' && strcmp(path, "[vdso]") != 0;
+    return starts_with_any(path, PREFIXES("//anon", "/dev/zero", "/anon_hugepage", "/SYSV")) ||
+           (path[0] != '/' && strcmp(path, "[vdso]") != 0);
 }
 
 struct mapped_file *mapped_file_create(const struct mapping_report *report, int64_t time)

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "profile/labels.h"
 #include "profile/values.h"
 
@@ -21,7 +22,7 @@ void collector_log_deinit(struct collector_log *log)
 
 bool collector_log_is(const char *comment)
 {
-    return strncmp(comment, PREFIX, strlen(PREFIX)) == 0;
+    return starts_with(comment, PREFIX);
 }
 
 static void write_numbers(FILE *stream, const char *mark, const int64_t *numbers, size_t count)
@@ -48,7 +49,7 @@ static bool read_numbers(const char **text, const char *mark, int64_t *numbers, 
 {
     for (size_t i = 0; i < count; i++, mark = ",") {
         char *end;
-        if (strncmp(*text, mark, strlen(mark)) != 0)
+        if (!starts_with(*text, mark))
             return false;
         numbers[i] = strtoll(*text + strlen(mark), &end, 10);
         *text = end;

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "base/text.h"
 #include "profile/copy.h"
 #include "profile/frame_kind.h"
 #include "profile/homonyms.h"
@@ -118,8 +119,8 @@ static bool wants_labels(const struct profile *profile, const struct profile_fil
 static bool names_waker(const struct profile *profile, uint32_t id)
 {
     const struct profile_location *location = profile_location(profile, id);
-    return location->line_count && strncmp(name_of(profile, location->lines[0].function),
-                                           WAKER_PREFIX, strlen(WAKER_PREFIX)) == 0;
+    return location->line_count &&
+           starts_with(name_of(profile, location->lines[0].function), WAKER_PREFIX);
 }
 
 /* Of the frames from `start` to `end`, the first under all of the kernel's. */

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "base/text.h"
+
 static const struct {
     const char *name;
     uint32_t colour;
@@ -20,11 +22,6 @@ static const struct {
     [FRAME_INLINED] = {"inlined", 0xf6d686, false},
     [FRAME_NOTE] = {"note", 0xcccccc, false},
 };
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 enum frame_kind frame_kind_of_runtime(const char *mapping_file)
 {

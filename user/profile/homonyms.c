@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <sys/param.h>
 
+#include "base/text.h"
 #include "profile/frame_kind.h"
 
 /* Where a function is defined, as far as is known. */
@@ -77,7 +78,7 @@ static int by_start_line(const void *left, const void *right)
 static int by_symbol(const void *left, const void *right)
 {
     const char *symbol = LEFT->place.symbol;
-    bool is_static = strstr(symbol, "_GLOBAL__N_") || strncmp(symbol, "_ZL", 3) == 0;
+    bool is_static = strstr(symbol, "_GLOBAL__N_") || starts_with(symbol, "_ZL");
     return strcmp(symbol, RIGHT->place.symbol)
                ?: is_static ? strcmp(basename(LEFT->place.file), basename(RIGHT->place.file))
                             : 0;
@@ -113,9 +114,9 @@ static const char *symbol_with_parameters(struct interner *symbols, const char *
 {
     static const size_t rust_ending = sizeof("17h0123456789abcdefE") - 1;
     size_t length = strcspn(name, ".@");
-    bool is_d = strncmp(name, "_D", 2) == 0 && isdigit((uint8_t)name[2]);
-    if ((strncmp(name, "_Z", 2) != 0 && !is_d) || strchr(name, '$') ||
-        (length > rust_ending && strncmp(name + length - rust_ending, "17h", 3) == 0))
+    bool is_d = starts_with(name, "_D") && isdigit((uint8_t)name[2]);
+    if ((!starts_with(name, "_Z") && !is_d) || strchr(name, '$') ||
+        (length > rust_ending && starts_with(name + length - rust_ending, "17h")))
         return "";
     return interner_data(symbols, interner_add(symbols, name, length));
 }

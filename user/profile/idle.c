@@ -3,29 +3,15 @@
 #include "profile/labels.h"
 #include "profile/pattern.h"
 #include "profile/values.h"
+#include "runtimes/library.h"
 
 #define LEAST_IDLE_SHARE 0.99
 
-/* What a function says of a wait. A thread that is stuck on a mutex must not be hidden. */
-enum sign {
-    MAY_AWAIT_WORK, /* on a futex; any other wait may */
-    TAKES_LOCK,     /* a runtime's, which is built on such a wait */
-    AWAITS_WORK,    /* a runtime's way, which takes or holds such a lock */
-    SIGN_COUNT,
-    IS_MATCHED = 1 << SIGN_COUNT,
-};
-
-static const char *const functions_of_sign[SIGN_COUNT] = {
-    [MAY_AWAIT_WORK] = "pthread_cond|sem_(clock|timed)?wait|pthread_(clock|timed)?join|[Cc]ondvar|"
-                       "[Pp]arker|notet?sleep|futexsleep|lock_timed|PyEvent_Wait|_PySemaphore_Wait",
-    [TAKES_LOCK] = "ObjectMonitor::[Ee]nter|^java.util.concurrent.locks.(Reentrant|Stamped)|"
-                   "PyThread_acquire_lock|_PyMutex_Lock|(Mutex|Monitor)#|parking_lot::raw_",
-    [AWAITS_WORK] = "^Condition.wait|_wait_for_tstate_lock|SimpleQueue|ConditionVariable#wait|"
-                    "Queue#|^Thread#(join|value)|#sleep$|Monitor#wait",
-};
+#define IS_MATCHED (1 << WAIT_SIGN_COUNT)
 
 struct signs {
-    struct pattern patterns[SIGN_COUNT];
+    char *texts[WAIT_SIGN_COUNT];
+    struct pattern patterns[WAIT_SIGN_COUNT];
     uint8_t *of_functions; /* a bit for each sign, and IS_MATCHED */
 };
 
@@ -42,16 +28,12 @@ uint64_t idle_thread_key(const struct profile *profile, uint32_t sample)
            (uint32_t)label_number(profile, labels, LABEL_TID);
 }
 
-static const char *text_of(const struct profile *profile, uint32_t labels, const char *key)
-{
-    const struct profile_label *label = profile_find_label(profile, labels, key);
-    return profile_string(profile, label ? label->text : 0);
-}
-
 static void signs_deinit(struct signs *signs)
 {
-    for (enum sign sign = 0; sign < SIGN_COUNT; sign++)
+    for (enum wait_sign sign = 0; sign < WAIT_SIGN_COUNT; sign++) {
         pattern_deinit(&signs->patterns[sign]);
+        free(signs->texts[sign]);
+    }
     free(signs->of_functions);
 }
 
@@ -59,7 +41,7 @@ static unsigned signs_of_function(struct signs *signs, const struct profile *pro
 {
     const char *name = profile_string(profile, profile_function(profile, id)->name);
     uint8_t *known = &signs->of_functions[id];
-    for (enum sign sign = 0; sign < SIGN_COUNT && !(*known & IS_MATCHED); sign++)
+    for (enum wait_sign sign = 0; sign < WAIT_SIGN_COUNT && !(*known & IS_MATCHED); sign++)
         *known |= pattern_matches(&signs->patterns[sign], name) << sign;
     return *known |= IS_MATCHED;
 }
@@ -68,7 +50,7 @@ static bool awaits_work(struct signs *signs, const struct profile *profile,
                         const struct profile_sample *sample)
 {
     struct profile_stack stack = profile_stack(profile, sample->stack);
-    bool is_on_futex = strcmp(text_of(profile, sample->labels, LABEL_WAIT), "lock") == 0;
+    bool is_on_futex = strcmp(label_text(profile, sample->labels, LABEL_WAIT), "lock") == 0;
     unsigned seen = is_on_futex ? 0 : 1 << MAY_AWAIT_WORK;
     for (size_t i = 0; i < stack.count; i++) {
         const struct profile_location *location = profile_location(profile, stack.locations[i]);
@@ -80,11 +62,11 @@ static bool awaits_work(struct signs *signs, const struct profile *profile,
 
 static bool is_idle_sleep(const struct profile *profile, uint32_t labels)
 {
-    const char *waker = text_of(profile, labels, LABEL_WAKER);
-    const char *object = text_of(profile, labels, LABEL_WAIT_OBJECT);
+    const char *waker = label_text(profile, labels, LABEL_WAKER);
+    const char *object = label_text(profile, labels, LABEL_WAIT_OBJECT);
     bool awaits_answer = object[0] != '/' && strstr(object, PEER_MARK);
-    return strcmp(text_of(profile, labels, LABEL_STATE), "sleeping") == 0 &&
-           strcmp(text_of(profile, labels, LABEL_WAIT), "disk") != 0 && !awaits_answer &&
+    return strcmp(label_text(profile, labels, LABEL_STATE), "sleeping") == 0 &&
+           strcmp(label_text(profile, labels, LABEL_WAIT), "disk") != 0 && !awaits_answer &&
            (!waker[0] || strcmp(waker, WAKER_TIMER) == 0);
 }
 
@@ -97,8 +79,10 @@ void idle_threads_find(const struct profile *profile, struct table *idle)
         return;
     CLEANUP(signs_deinit)
     struct signs signs = {.of_functions = must_calloc(interner_count(&profile->functions), 1)};
-    for (enum sign sign = 0; sign < SIGN_COUNT; sign++)
-        pattern_init(&signs.patterns[sign], functions_of_sign[sign], NULL);
+    for (enum wait_sign sign = 0; sign < WAIT_SIGN_COUNT; sign++) {
+        signs.texts[sign] = library_sign_pattern(sign);
+        pattern_init(&signs.patterns[sign], signs.texts[sign], NULL);
+    }
     CLEANUP(interner_deinit) struct interner keys = {0};
     AUTO_VECTOR VECTOR(struct thread_time) times = {0};
     for (uint32_t id = 0; id < profile_sample_count(profile); id++) {
@@ -111,7 +95,8 @@ void idle_threads_find(const struct profile *profile, struct table *idle)
         if (!is_idle_sleep(profile, sample->labels) || !awaits_work(&signs, profile, sample))
             continue;
         times.items[thread].idle += weight;
-        times.items[thread].unended += *text_of(profile, sample->labels, LABEL_WAKER) ? 0 : weight;
+        times.items[thread].unended +=
+            *label_text(profile, sample->labels, LABEL_WAKER) ? 0 : weight;
     }
     for (size_t thread = 0; thread < times.count; thread++) {
         struct thread_time time = times.items[thread];

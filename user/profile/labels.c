@@ -23,6 +23,17 @@ const char *label_to_group_by(const struct profile *profile, uint32_t labels, co
                : label_value(profile, labels, LABEL_PROCESS, buffer);
 }
 
+uint32_t label_string(const struct profile *profile, uint32_t labels, const char *key)
+{
+    const struct profile_label *label = profile_find_label(profile, labels, key);
+    return label ? label->text : 0;
+}
+
+const char *label_text(const struct profile *profile, uint32_t labels, const char *key)
+{
+    return profile_string(profile, label_string(profile, labels, key));
+}
+
 int64_t label_number(const struct profile *profile, uint32_t labels, const char *key)
 {
     const struct profile_label *label = profile_find_label(profile, labels, key);

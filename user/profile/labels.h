@@ -15,6 +15,10 @@ const char *label_value(const struct profile *profile, uint32_t labels, const ch
 const char *label_to_group_by(const struct profile *profile, uint32_t labels, const char *key,
                               struct label_buffer *buffer);
 
+/* The string under `key`, by its ID or as it is. Empty if there is none. */
+uint32_t label_string(const struct profile *profile, uint32_t labels, const char *key);
+const char *label_text(const struct profile *profile, uint32_t labels, const char *key);
+
 /* The number under `key`, or 0. */
 int64_t label_number(const struct profile *profile, uint32_t labels, const char *key);
 

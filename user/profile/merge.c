@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "base/text.h"
 #include "profile/copy.h"
 #include "profile/labels.h"
 #include "profile/values.h"
@@ -268,12 +269,6 @@ static void add_to_base(struct profile_copier *copier, uint32_t id, int64_t *val
     for (size_t i = 0; i < base->sample_types.count; i++)
         values[i] = scaled(profile_values(copier->from, id)[i], -1);
     profile_add_sample(base, sample, values);
-}
-
-/* NULL if the text does not start so. */
-static const char *after_prefix(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
 /* The binary is the first mapping, so this comes before anything is copied to the base. */

@@ -14,7 +14,8 @@
  * to 3. To add any other, called NAME:
  *  1. In bpf/runtimes/NAME, write contract.h, with the structs NAME_binary, NAME_process,
  *     NAME_position and NAME_scratch, and hooks.h, as bpf/runtimes/dispatch.h describes.
- *  2. In user/runtimes/NAME, define `const struct runtime NAME_runtime`.
+ *  2. In user/runtimes/NAME, define `const struct runtime NAME_runtime`. Its `library` lets
+ *     reports look past the language's own locks and queues.
  *  3. Add a line to EACH_STACK_RUNTIME in include/seams.h.
  *  4. Test it on programs whose true stacks are known, load it in the Linux 5.10 and arm64 guests,
  *     and fuzz whatever it parses.
@@ -22,6 +23,7 @@
 #pragma once
 
 #include "base/table.h"
+#include "runtimes/library.h"
 #include "symbols/frame.h"
 #include "unwind/cfi/rules.h"
 #include "unwind/position.h"
@@ -36,6 +38,7 @@ struct loaded_binary {
 struct runtime {
     const char *name;
     const struct interpreter *interpreter; /* or NULL */
+    struct library_names library;
 
     /* In the worker that reads rules. NULL if the binary has none of this runtime. */
     void *(*detect)(struct binary *binary, struct runtime_binaries *facts);

@@ -6,6 +6,8 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include "base/text.h"
+
 /* Goes out, and comes back with its result. */
 struct history_file_request {
     char name[PIECE_NAME_SIZE];
@@ -37,7 +39,7 @@ static int open_history_file(int directory, const char *name)
     static const char prefix[] = SUMMARIES_FOLDER "/";
     if (strcmp(name, ".") == 0 || strcmp(name, SUMMARIES_FOLDER) == 0)
         return open_plainly(directory, name, O_DIRECTORY);
-    if (strncmp(name, prefix, strlen(prefix)) != 0)
+    if (!starts_with(name, prefix))
         return open_piece(directory, name);
     AUTO_CLOSE int folder = open_plainly(directory, SUMMARIES_FOLDER, O_DIRECTORY);
     return folder < 0 ? folder : open_piece(folder, name + strlen(prefix));

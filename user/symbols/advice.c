@@ -69,11 +69,6 @@ static void add_complaint(struct advice *advice, const char *text, int64_t count
     advice->counts.items[id] += count;
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static const char *path_of(const struct recording *recording, uint32_t mapping)
 {
     return interner_data(&recording->strings, recording->mappings.items[mapping].path);
@@ -120,7 +115,7 @@ static char *complain_of_generated_code(const struct code_generator *generator)
 static bool is_packaged(const char *path)
 {
     return (starts_with(path, "/usr/") && !starts_with(path, "/usr/local/")) ||
-           starts_with(path, "/lib") || starts_with(path, "/bin/") || starts_with(path, "/sbin/");
+           starts_with_any(path, PREFIXES("/lib", "/bin/", "/sbin/"));
 }
 
 static char *complain_of_file(const char *path, const struct recorded_mapping *mapping,
@@ -147,8 +142,7 @@ static char *complain_of_file(const char *path, const struct recorded_mapping *m
         return must_format("%s: deploy it unstripped, or give --debug-dir a directory with its "
                            "debug file (build ID %s), now or to 'bpfprof symbolize'",
                            path, file->build_id);
-    if (starts_with(name, "libc.so") || starts_with(name, "libm.so") ||
-        starts_with(name, "ld-linux"))
+    if (starts_with_any(name, PREFIXES("libc.so", "libm.so", "ld-linux")))
         return must_format("%s: install libc6-dbg (on Fedora, glibc-debuginfo)%s", path,
                            or_download);
     return must_format("%s: install the debug package (-dbgsym, -dbg or -debuginfo) of the "

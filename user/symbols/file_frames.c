@@ -1,5 +1,6 @@
 #include "symbols/file_frames.h"
 
+#include "base/text.h"
 #include "runtimes/interpreter/interpreter.h"
 
 struct file_frame {
@@ -131,7 +132,7 @@ static char *rename_for_copy(struct file_pass *pass, const struct target_file *f
     const char *other = path_base_name(file->path);
     struct symbol_frame *frame = &pass->frames.items[pass->frames.count - 1];
     const char *offset = strrchr(frame->name, '+');
-    if (!offset || strcmp(own, other) == 0 || strncmp(frame->name, other, strlen(other)) != 0)
+    if (!offset || strcmp(own, other) == 0 || !starts_with(frame->name, other))
         return NULL;
     char *name = must_format("%s%s", own, offset);
     frame->name = name;

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/table.h"
+#include "base/text.h"
 #include "profile/copy.h"
 #include "symbols/locations.h"
 #include "symbols/stored_files.h"
@@ -80,7 +81,7 @@ static const char *outermost_name(const struct profile *profile,
 static bool has_name(const struct profile *profile, const struct profile_location *location)
 {
     const char *name = outermost_name(profile, location);
-    return name[0] && !strstr(name, "+0x") && strncmp(name, "0x", 2) != 0;
+    return name[0] && !strstr(name, "+0x") && !starts_with(name, "0x");
 }
 
 static bool lacks_something(const struct profile *profile, uint32_t id)
@@ -137,11 +138,10 @@ static struct target_file *find_file(struct filling *filling, const struct file_
     const char *path = profile_string(filling->profile, first->original->file);
     AUTO_FREE char *id =
         checked_build_id(profile_string(filling->profile, first->original->build_id));
-    if (!id || (!id[0] && (path[0] == '[' || !path[0])) ||
-        strncmp(path, MAPPING_MODULE_PREFIX, strlen(MAPPING_MODULE_PREFIX)) == 0)
+    if (!id || (!id[0] && (path[0] == '[' || !path[0])) || starts_with(path, MAPPING_MODULE_PREFIX))
         return NULL;
     struct naming_link *link = symbolizer_link(filling->symbolizer);
-    bool is_kernel = strncmp(path, KERNEL_PREFIX, strlen(KERNEL_PREFIX)) == 0;
+    bool is_kernel = starts_with(path, KERNEL_PREFIX);
     bool is_vouched = false;
     vector_for_each(vouched, filling->vouched_files)
         is_vouched |= strcmp(*vouched, path) == 0;

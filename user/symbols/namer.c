@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/text.h"
 #include "process/identity/owners.h"
 #include "symbols/advice.h"
 #include "symbols/file_frames.h"
@@ -125,7 +126,7 @@ static struct profile_stack shown_user_stack(const struct pass *pass,
         const struct profile_location *location = profile_location(profile, id);
         uint32_t name =
             location->line_count ? profile_function(profile, location->lines[0].function)->name : 0;
-        if (strncmp(profile_string(profile, name), prefix, strlen(prefix)) != 0)
+        if (!starts_with(profile_string(profile, name), prefix))
             return (struct profile_stack){whole.locations + i, whole.count - i};
     }
     return whole;

@@ -133,7 +133,7 @@ static uint32_t name_of(struct writer *writer, struct profile_line line)
     char *end = strchrnul(name, '.');
     while (end[0] && end[1] == '.')
         end = strchrnul(end + 2, '.');
-    if (strncmp(end, unique, strlen(unique)) == 0)
+    if (starts_with(end, unique))
         end = strchrnul(end + strlen(unique), '.');
     return end > name ? interner_add(&writer->names, name, end - name)
                       : interner_add_text(&writer->names, "_");

@@ -1,6 +1,7 @@
 #include "views/totals.h"
 
 #include "base/table.h"
+#include "base/text.h"
 #include "profile/labels.h"
 
 static int compare_places(const struct total *left, const struct total *right)
@@ -80,8 +81,8 @@ bool totals_next_stack(const struct totals *totals, uint32_t *id, shown_stack *s
 static bool is_incomplete(const struct frames *frames, const shown_stack *stack)
 {
     vector_for_each(frame, stack)
-        if (frame->kind == FRAME_NOTE && strncmp(frames_name(frames, frame->function),
-                                                 INCOMPLETE_PREFIX, strlen(INCOMPLETE_PREFIX)) == 0)
+        if (frame->kind == FRAME_NOTE &&
+            starts_with(frames_name(frames, frame->function), INCOMPLETE_PREFIX))
             return true;
     return false;
 }

@@ -1,5 +1,6 @@
 """--hide-idle tells the threads that wait for work from those that are stuck, in any language."""
 import pytest
+from support.made_profile import MadeProfile
 from support.profiles import read_profile
 from support.python import SYSTEM, python
 from support.recording import record, waiting
@@ -8,6 +9,8 @@ from support.stacks import is_whole
 from support.tools import WORKLOADS
 from support.waiting import wait_until
 
+SECOND = 10**9
+OFF_CPU = (("waits", "count"), ("off_cpu", "nanoseconds"))
 STUCK = {"stuck-1", "stuck-2", "stuck-3"}
 COMMANDS = {
     "java": lambda: ("java", WORKLOADS / "java/Stuck.java"),
@@ -34,6 +37,31 @@ def test_a_deadlock_stays_in_view(language, tmp_path):
     with waiting(*COMMANDS[language]()) as target:
         profile = wait_until(has_settled)
     profile.assert_share(1, is_whole, lambda sample: sample.labels["thread"] == "idle")
+
+
+@pytest.mark.parametrize(("stack", "is_idle"), [
+    (["runtime.stopm", "runtime.notesleep", "runtime.futex"], True),
+    (["work", "parking_lot::condvar::Condvar::wait_until_internal", "syscall"], True),
+    (["work", "parking_lot::raw_mutex::RawMutex::lock_slow",
+      "parking_lot_core::thread_parker::imp::ThreadParker::futex_wait", "syscall"], False),
+    (["work", "pthread_mutex_lock", "futex_wait"], False),
+])
+def test_a_futex_is_judged_by_the_library_above_it(stack, is_idle, tmp_path):
+    made = MadeProfile(OFF_CPU, duration=SECOND)
+    made.add_values(stack, [1, SECOND], thread="judged", tid=1, state="sleeping", wait="lock")
+    made.add_values(["fsync"], [1, SECOND], thread="busy", tid=2, state="blocked", wait="disk")
+    profile = read_profile(made.write(tmp_path / "made.pb.gz"))
+    assert threads_not_idle(profile) == ({"busy"} if is_idle else {"busy", "judged"})
+
+
+def test_a_thread_that_slept_for_part_of_the_run(tmp_path):
+    """One that a timer woke may have run for the rest; one that never woke may have begun late."""
+    made = MadeProfile(OFF_CPU, duration=10 * SECOND)
+    sleep = {"state": "sleeping", "wait": "sleep"}
+    made.add_values(["nanosleep"], [1, SECOND], thread="woken", tid=1, **sleep,
+                    waker="timer interrupt")
+    made.add_values(["nanosleep"], [1, SECOND], thread="late", tid=2, **sleep)
+    assert threads_not_idle(read_profile(made.write(tmp_path / "made.pb.gz"))) == {"woken"}
 
 
 def test_the_end_of_a_process_is_no_waker(tmp_path):

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "files/moved_code.h"
 #include "files/opener.h"
 
@@ -143,7 +144,7 @@ static void note_mapped_file(struct code_files *files, const struct open_job *as
         log_debug("cannot read %s of process %d: %s", mapped->path, asked->query.pid,
                   worker_failure_text(opened->result));
         mapped->is_not_elf = opened->result == -ENOEXEC;
-        if (mapped->is_not_elf && strncmp(mapped->path, "/memfd:", 7) == 0)
+        if (mapped->is_not_elf && starts_with(mapped->path, "/memfd:"))
             files->jit_files[report_key(mapped) % KNOWN_JIT_FILES] = report_key(mapped);
         mapped->unreadable_for = asked->query.pid;
         mapped->met_shortage = is_shortage(opened->result);

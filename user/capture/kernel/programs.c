@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "base/text.h"
 #include "capture/kernel/kernel_types.h"
 #include "capture/probes/probes.h"
 #include "host/facts.h"
@@ -259,7 +260,7 @@ static int open_maps(const struct programs_bpf *skeleton, const struct capture_t
 static void forget_literal_maps(struct bpf_object_skeleton *parts)
 {
     for (int i = parts->map_cnt; i-- > 0;)
-        if (strncmp(parts->maps[i].name, ".rodata.", strlen(".rodata.")) == 0)
+        if (starts_with(parts->maps[i].name, ".rodata."))
             parts->maps[i] = parts->maps[--parts->map_cnt];
 }
 

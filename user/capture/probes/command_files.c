@@ -2,6 +2,8 @@
 
 #include <libgen.h>
 
+#include "base/text.h"
+
 enum {
     MOST_FILES = 512
 };
@@ -49,7 +51,7 @@ static void add_library(struct guess *guess, const struct probed_file *user,
         must_format("%s:%s:%s:" USUAL_DIRECTORIES, getenv("LD_LIBRARY_PATH") ?: "", own_directories,
                     guess->loader_directory ?: "");
     for (char *rest = directories, *directory; (directory = strsep(&rest, ":"));) {
-        size_t skipped = strncmp(directory, "$ORIGIN", 7) == 0 ? 7 : 0;
+        size_t skipped = starts_with(directory, "$ORIGIN") ? 7 : 0;
         AUTO_FREE char *path =
             must_format("%s%s/%s", skipped ? origin : "", directory + skipped, name);
         if (*directory && add_path(guess, path))

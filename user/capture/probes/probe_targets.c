@@ -1,5 +1,6 @@
 #include "capture/probes/probe_targets.h"
 
+#include "base/text.h"
 #include "process/identity/service_name.h"
 
 bool probe_targets_are_named(const struct capture_targets *chosen)
@@ -44,7 +45,7 @@ static bool is_in_chosen_cgroup(struct probe_targets *targets, pid_t pid)
     AUTO_VECTOR byte_vector contents = {0};
     char *text = procfs_read(pid, "cgroup", &contents) < 0 ? NULL : (char *)contents.items;
     char *line = strsep(&text, "\n");
-    while (line && strncmp(line, "0::", 3) != 0)
+    while (line && !starts_with(line, "0::"))
         line = strsep(&text, "\n");
     /* Its own, and then each above it. */
     for (char *end = line ? line + strlen(line) : NULL; end; end = strrchr(line, '/')) {

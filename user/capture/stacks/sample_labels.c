@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "capture/identities.h"
 #include "capture/stacks/recording_writer.h"
 #include "process/identity/owners.h"
@@ -38,7 +39,7 @@ static bool is_reserved(const char *key)
     for (size_t i = 0; i < ARRAY_COUNT(ours); i++)
         if (strcmp(key, ours[i]) == 0)
             return true;
-    return strncmp(key, "pprof::", 7) == 0;
+    return starts_with(key, "pprof::");
 }
 
 /* One that has the name of one of ours gets its runtime's name in front. */

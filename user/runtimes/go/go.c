@@ -1,4 +1,5 @@
 /* Go: rules and names from its own tables, its stack switches, and its pprof labels. */
+#include "base/text.h"
 #include "runtimes/go/rules.h"
 #include "runtimes/go/sleeper.h"
 #include "runtimes/go/symbols.h"
@@ -60,6 +61,9 @@ static bool attach(struct loaded_binary binary, struct runtime_processes *proces
 
 const struct runtime go_runtime = {
     .name = "go",
+    .library.compiled_functions = PREFIXES("runtime.", "runtime/", "syscall.", "internal/", "sync.",
+                                           "net.(", "os.(", "time.Sleep"),
+    .library.signs[MAY_AWAIT_WORK] = "notet?sleep|futexsleep",
     .detect = detect,
     .close_binary = close_binary,
     .visit_rules = visit_rules,

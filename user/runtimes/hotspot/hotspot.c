@@ -1,4 +1,5 @@
 /* The HotSpot JVM, found by the tables in which it describes itself. */
+#include "base/text.h"
 #include "runtimes/hotspot/naming.h"
 #include "runtimes/hotspot/stepper.h"
 #include "runtimes/hotspot/threads.h"
@@ -34,7 +35,14 @@ static void *detect(struct binary *binary, struct runtime_binaries *facts)
     return binary;
 }
 
-const struct runtime hotspot_runtime = {.name = "hotspot", .detect = detect};
+const struct runtime hotspot_runtime = {
+    .name = "hotspot",
+    .library.functions = PREFIXES("java.util.concurrent.", "java.lang.Object.", "java.lang.Thread.",
+                                  "java.io.", "java.net.", "jdk.internal.", "sun."),
+    .library.signs[TAKES_LOCK] =
+        "ObjectMonitor::[Ee]nter|^java.util.concurrent.locks.(Reentrant|Stamped)",
+    .detect = detect,
+};
 
 static int open_jvm(struct loaded_binary binary, struct target_memory *memory, void **instance,
                     struct error *advice)

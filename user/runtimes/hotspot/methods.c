@@ -1,6 +1,7 @@
 #include "runtimes/hotspot/methods.h"
 
 #include "base/hash.h"
+#include "base/text.h"
 #include "runtimes/hotspot/stream.h"
 #include "runtimes/hotspot/walker.h"
 
@@ -96,8 +97,7 @@ struct symbol_frame java_method_frame(const struct java_method *method, uint64_t
 static void drop_address(char *class_name)
 {
     char *suffix = strrchr(class_name, '+');
-    if (suffix && strncmp(suffix, "+0x", 3) == 0 &&
-        !suffix[3 + strspn(suffix + 3, "0123456789abcdef")])
+    if (suffix && starts_with(suffix, "+0x") && !suffix[3 + strspn(suffix + 3, "0123456789abcdef")])
         *suffix = '\0';
 }
 

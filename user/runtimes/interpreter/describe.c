@@ -1,6 +1,7 @@
 /* What every interpreter needs to know of its binary. This runs in a worker. */
 #include <elf.h>
 
+#include "base/text.h"
 #include "runtimes/interpreter/interpreter.h"
 #include "symbols/elf/elf_symbols.h"
 
@@ -36,8 +37,7 @@ bool interpreter_is_needed(const struct binary *binary, const char *library)
     struct cursor entries = cursor_at(binary_bytes_at(binary, dynamic->address), 0);
     for (Elf64_Dyn entry; cursor_copy(&entries, &entry, sizeof(entry)) && entry.d_tag;) {
         struct cursor name = cursor_at(names, entry.d_un.d_val);
-        if (entry.d_tag == DT_NEEDED &&
-            strncmp(cursor_string(&name), library, strlen(library)) == 0)
+        if (entry.d_tag == DT_NEEDED && starts_with(cursor_string(&name), library))
             return true;
     }
     return false;

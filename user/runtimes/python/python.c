@@ -1,4 +1,5 @@
 /* CPython: its frames, its threads' names, and who has the GIL. */
+#include "base/text.h"
 #include "bpf/runtimes/python/hooks.h"
 #include "runtimes/python/greenlets.h"
 #include "runtimes/python/lines.h"
@@ -153,6 +154,10 @@ static const struct interpreter interpreter = {
 
 const struct runtime python_runtime = {
     .name = "python",
+    .library.files = PREFIXES("threading.py", "queue.py", "socket.py", "selectors.py", "ssl.py"),
+    .library.signs[MAY_AWAIT_WORK] = "lock_timed|PyEvent_Wait|_PySemaphore_Wait",
+    .library.signs[TAKES_LOCK] = "PyThread_acquire_lock|_PyMutex_Lock",
+    .library.signs[AWAITS_WORK] = "^Condition.wait|_wait_for_tstate_lock|SimpleQueue",
     .detect = detect,
     .close_binary = free,
     .visit_rules = greenlets_visit_rules,

@@ -165,6 +165,9 @@ static const struct interpreter interpreter = {
 
 const struct runtime ruby_runtime = {
     .name = "ruby",
+    .library.signs[TAKES_LOCK] = "(Mutex|Monitor)#",
+    .library.signs[AWAITS_WORK] =
+        "ConditionVariable#wait|Queue#|^Thread#(join|value)|#sleep$|Monitor#wait",
     .detect = detect,
     .attach = interpreter_attach,
     .interpreter = &interpreter,

@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 #include <sys/param.h>
 
+#include "base/text.h"
+
 enum {
     MOST_VARIABLE_BYTES = 4 << 20,
     SMALLEST_CODE = 256 << 10,
@@ -48,7 +50,7 @@ static enum v8_builtin_role role_of(const char *name)
         {"WasmToJsWrapper*", V8_IS_PLUMBING},
     };
     /* It is Error.prepareStackTrace's, and no helper of calls. */
-    if (strncmp(name, "CallSite", strlen("CallSite")) == 0)
+    if (starts_with(name, "CallSite"))
         return V8_DOES_WORK;
     for (size_t i = 0; i < ARRAY_COUNT(roles); i++)
         if (fnmatch(roles[i].pattern, name, 0) == 0)

@@ -1,6 +1,7 @@
 #include "runtimes/v8/functions.h"
 
 #include "base/hash.h"
+#include "base/text.h"
 #include "runtimes/v8/heap.h"
 
 enum {
@@ -133,7 +134,7 @@ static char *read_script_name(const struct v8_engine *engine, uint64_t object)
 {
     static const char scheme[] = "file://";
     char *name = v8_string(engine, v8_field(engine, object, SCRIPT_NAME)) ?: must_format("%s", "");
-    if (strncmp(name, scheme, strlen(scheme)) != 0)
+    if (!starts_with(name, scheme))
         return name;
     char *path = name;
     for (const char *url = name + strlen(scheme); *url; url++) {

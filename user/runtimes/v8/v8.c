@@ -1,9 +1,14 @@
 /* V8, found by the constants that Node.js has it export for debuggers. */
+#include "base/text.h"
 #include "runtimes/v8/binary.h"
 #include "runtimes/v8/naming.h"
 #include "runtimes/v8/stepper.h"
 
-const struct runtime v8_runtime = {.name = "v8", .detect = v8_detect};
+const struct runtime v8_runtime = {
+    .name = "v8",
+    .library.files = PREFIXES("node:"),
+    .detect = v8_detect,
+};
 
 static void describe(const void *engine, struct runtime_processes *process)
 {

@@ -5,6 +5,7 @@
 #include <sys/queue.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "profile/labels.h"
 
 #define CGROUP_MOUNT "/sys/fs/cgroup/"
@@ -123,15 +124,9 @@ int query_resolve(const struct query *query, struct moment_range range, struct s
     return 0;
 }
 
-static const char *label_text(const struct profile *profile, uint32_t labels, const char *key)
-{
-    const struct profile_label *label = profile_find_label(profile, labels, key);
-    return profile_string(profile, label ? label->text : 0);
-}
-
 static bool is_within_cgroup(const char *path, const char *ancestor)
 {
-    if (strncmp(ancestor, CGROUP_MOUNT, strlen(CGROUP_MOUNT)) == 0)
+    if (starts_with(ancestor, CGROUP_MOUNT))
         ancestor += strlen(CGROUP_MOUNT);
     path += strspn(path, "/");
     ancestor += strspn(ancestor, "/");

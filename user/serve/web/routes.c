@@ -251,7 +251,7 @@ void routes_handle(void *context, struct exchange *exchange)
         exchange_reply_line(exchange, refusal, "%s", error.message);
     else if (route)
         follow(route, web, exchange);
-    else if (strncmp(path, PPROF_FOLDER, strlen(PPROF_FOLDER)) == 0)
+    else if (starts_with(path, PPROF_FOLDER))
         follow(&(struct route){path, GET, get_go_profile, NULL}, web, exchange);
     else
         exchange_reply_line(exchange, HTTP_NOTFOUND, "there is no such page; start at /");

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include "base/text.h"
 #include "host/invoking_user.h"
 
 enum {
@@ -236,7 +237,7 @@ static int inherited_descriptor(const char *path)
         return STDOUT_FILENO;
     if (strcmp(path, "/dev/stderr") == 0)
         return STDERR_FILENO;
-    if (strncmp(path, prefix, strlen(prefix)) != 0)
+    if (!starts_with(path, prefix))
         return -1;
     char *end;
     unsigned long number = strtoul(path + strlen(prefix), &end, 10);

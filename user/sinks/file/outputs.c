@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "cli/commands.h"
 #include "sinks/file/output_file.h"
 #include "views/graph/graphviz.h"
@@ -68,7 +69,7 @@ static const char *group_key(const char *word)
     for (size_t i = 0; i < ARRAY_COUNT(keys); i++)
         if (strcmp(word, keys[i]) == 0)
             return word;
-    bool names_label = strncmp(word, prefix, strlen(prefix)) == 0 && word[strlen(prefix)];
+    bool names_label = starts_with(word, prefix) && word[strlen(prefix)];
     return names_label ? word + strlen(prefix) : NULL;
 }
 
@@ -202,7 +203,7 @@ static void note_unstated_format(const struct outputs *outputs, const char *path
 {
     const char *extension = strrchr(basename(path), '.') ?: "";
     if (outputs->format == OUTPUT_BY_NAME && !output_file_is_stdout(path) &&
-        strncmp(path, "/dev/", strlen("/dev/")) != 0 &&
+        !starts_with(path, "/dev/") &&
         (format_of_extension(extension) == OUTPUT_BY_NAME || strcasecmp(extension, ".prof") == 0))
         log_info("%s gets gzipped pprof; --format chooses another format", path);
 }

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "binary/binary.h"
 #include "host/invoking_user.h"
 #include "sinks/file/output_file.h"
@@ -24,7 +25,7 @@ static char *choose_path(const char *output)
     const char *name = path_base_name(output);
     const char *dot = strrchr(name, '.');
     size_t length = dot && dot > name ? (size_t)(dot - output) : strlen(output);
-    if (dot && strcmp(dot, ".gz") == 0 && dot - name > 3 && strncmp(dot - 3, ".pb", 3) == 0)
+    if (dot && strcmp(dot, ".gz") == 0 && dot - name > 3 && starts_with(dot - 3, ".pb"))
         length -= 3;
     for (unsigned number = 1; number < MOST_NUMBERED; number++) {
         char *path = number == 1

@@ -54,7 +54,7 @@ static int add_label(void *field, const char *argument, struct error *error)
            argument[length] == '.')
         length++;
     if (!length || argument[length] != '=' || isdigit((unsigned char)*argument) ||
-        strncmp(argument, "__", 2) == 0)
+        starts_with(argument, "__"))
         return error_set(error, -EINVAL,
                          "expected KEY=VALUE, with a key of letters, digits and '_' that starts "
                          "with neither a digit nor '__'");
@@ -123,7 +123,7 @@ struct option_group push_backlog_option_group(struct push_options *options)
 static bool is_loopback(const char *host)
 {
     return strcmp(host, "localhost") == 0 || strcmp(host, "::1") == 0 ||
-           (strncmp(host, "127.", strlen("127.")) == 0 && !host[strspn(host, "0123456789.")]);
+           (starts_with(host, "127.") && !host[strspn(host, "0123456789.")]);
 }
 
 int push_options_check(struct push_options *options, const char *command)

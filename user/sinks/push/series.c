@@ -348,8 +348,7 @@ const char *series_metric_name(const struct profile *profile)
     const char *type = values_type(profile, values_default_column(profile));
     if (strcmp(profile_string(profile, profile->period_type.type), "cpu") == 0)
         return "process_cpu";
-    if (strncmp(type, "alloc_", strlen("alloc_")) == 0 ||
-        strncmp(type, "inuse_", strlen("inuse_")) == 0)
+    if (starts_with(type, "alloc_") || starts_with(type, "inuse_"))
         return "memory";
     return *type ? type : "samples";
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/syscall.h>
 
+#include "base/text.h"
 #include "sources/events/tracefs.h"
 
 #define FUNCTION_PREFIX "uprobe:"
@@ -191,7 +192,7 @@ int event_find(const char *name, struct event *event, struct error *error)
 {
     *event = (struct event){.unit = "count"};
     snprintf(event->name, sizeof(event->name), "%s", name);
-    if (strncmp(name, FUNCTION_PREFIX, strlen(FUNCTION_PREFIX)) == 0)
+    if (starts_with(name, FUNCTION_PREFIX))
         return set_function(event, event->name + strlen(FUNCTION_PREFIX), error);
     if (find_counter(name, event))
         return check_counter(event, error);

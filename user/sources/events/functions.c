@@ -1,6 +1,7 @@
 /* The events that are calls of a function: finding it by the name that a profile would show. */
 #include <errno.h>
 
+#include "base/text.h"
 #include "capture/probes/plan.h"
 #include "runtimes/runtime.h"
 #include "sources/events/events.h"
@@ -36,7 +37,7 @@ static char *stem_of(const char *name)
     static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
     size_t length = strspn(name, letters);
     /* These are spelled in code. */
-    bool is_coded = strncmp(name, "std:", 4) == 0 || strncmp(name, "operator", 8) == 0;
+    bool is_coded = starts_with(name, "std:") || starts_with(name, "operator");
     return must_have(strndup(name, is_coded ? 0 : length));
 }
 

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "sources/events/events.h"
 
 #define TUNING_INTERVAL (100 * MILLISECOND)
@@ -44,7 +45,7 @@ static void configure(struct programs *programs, const struct capture_options *o
         has_function |= event->kind == EVENT_FUNCTION;
         settings->events.paced_by_kernel |= (event->kind == EVENT_COUNTER) << i;
         /* It would be the same few frames each time, and hide the caller from the summary. */
-        if (strncmp(event->name, "syscalls:", strlen("syscalls:")) == 0 && !options->kernel_only)
+        if (starts_with(event->name, "syscalls:") && !options->kernel_only)
             settings->events.without_kernel_stack |= 1U << i;
     }
     if (!has_function)

@@ -1,6 +1,7 @@
 /* The functions through which native code gets memory, by their names in any allocator. */
 #include <errno.h>
 
+#include "base/text.h"
 #include "capture/probes/plan.h"
 #include "runtimes/runtime.h"
 #include "sources/malloc/malloc.h"
@@ -52,11 +53,6 @@ struct found_functions {
      */
     bool has_own_operators;
 };
-
-static const char *after_prefix(const char *name, const char *prefix)
-{
-    return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
-}
 
 /* Placement forms, which a program defines as it likes, have other parameters. */
 static bool has_standard_parameters(const char *rest)

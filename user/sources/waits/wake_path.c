@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "base/text.h"
 #include "symbols/kernel/kernel_lookup.h"
 
 enum {
@@ -91,7 +92,7 @@ static unsigned role_of(struct wake_path_reader *reader, uint64_t return_address
         return entry->value;
     const char *name = name_of(reader, return_address - 1);
     for (size_t i = 0; name && i < ARRAY_COUNT(roles); i++)
-        if (strncmp(name, roles[i].prefix, strlen(roles[i].prefix)) == 0)
+        if (starts_with(name, roles[i].prefix))
             return entry->value = roles[i].role;
     return entry->value = name ? ROLE_NONE : ROLE_NAMELESS;
 }

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "base/text.h"
 #include "symbols/dwarf/scopes.h"
 
 enum {
@@ -43,7 +44,7 @@ static const char *name_of_container(const struct entry_names *container, const 
         return container->name;
     if (container->declaration.tag == DW_TAG_namespace)
         return "(anonymous namespace)";
-    return strncmp(member, "operator()", 10) == 0 ? "{lambda}" : "{unnamed type}";
+    return starts_with(member, "operator()") ? "{lambda}" : "{unnamed type}";
 }
 
 char *entry_qualified_name(const struct entry_names *names)

@@ -4,6 +4,7 @@
 #include <libelf.h>
 #include <sys/param.h>
 
+#include "base/text.h"
 #include "symbols/elf/alias.h"
 #include "symbols/worker/demangle.h"
 
@@ -350,7 +351,7 @@ static bool is_spelling_of(const char *symbol, const char *name)
     if (strncmp(symbol, name, length) == 0 && (!symbol[length] || symbol[length] == '.'))
         return true;
     AUTO_FREE char *mangled_part = must_format("%zu%s", length, name);
-    return strncmp(symbol, "_Z", 2) == 0 && strstr(symbol, mangled_part);
+    return starts_with(symbol, "_Z") && strstr(symbol, mangled_part);
 }
 
 /* As `__libc_malloc` and `je_malloc` are of `malloc`. */

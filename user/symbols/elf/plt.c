@@ -3,6 +3,8 @@
 #include <elf.h>
 #include <sys/param.h>
 
+#include "base/text.h"
+
 enum {
     MOST_RELOCATIONS = 1 << 23,
     MOST_SLOTS = 1 << 20,
@@ -121,7 +123,7 @@ static const struct binary_section *section_of_stub(const struct binary *binary,
 {
     vector_for_each(section, &binary->sections)
         if (address - section->address < section->bytes.size &&
-            (strncmp(section->name, ".plt", 4) == 0 || strcmp(section->name, ".iplt") == 0))
+            (starts_with(section->name, ".plt") || strcmp(section->name, ".iplt") == 0))
             return section;
     return NULL;
 }

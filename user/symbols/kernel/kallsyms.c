@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/line_reader.h"
+#include "base/text.h"
 #include "symbols/elf/alias.h"
 
 enum {
@@ -80,7 +81,7 @@ static void read_list(struct kallsyms *symbols, int descriptor, bool wants_core,
         if (!parsed.address && strcmp(parsed.name, "_stext") == 0)
             return; /* all the others are hidden too */
         /* Half the list names the padding before each function, which never runs. */
-        if (!parsed.address || strncmp(parsed.name, "__pfx_", 6) == 0 || parsed.name[0] == '$')
+        if (!parsed.address || starts_with(parsed.name, "__pfx_") || parsed.name[0] == '$')
             continue;
         note_landmark(symbols, &parsed);
         if (!wants_core && !parsed.owner[0])

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/table.h"
+#include "base/text.h"
 #include "symbols/kernel/kallsyms.h"
 #include "symbols/kernel/kernel_facts.h"
 #include "symbols/kernel/kernel_lookup.h"
@@ -179,7 +180,7 @@ static const char *look_up_program(const struct kernel_symbols *kernel, uint64_t
     const char *name = kernel->lookup && kernel->level != NAMING_NONE
                            ? kernel_lookup_name(kernel->lookup, address)
                            : NULL;
-    return name && strncmp(name, "bpf_", 4) == 0 && !strchr(name, '[') ? name : NULL;
+    return name && starts_with(name, "bpf_") && !strchr(name, '[') ? name : NULL;
 }
 
 static const char *find_program(struct pass *pass, const struct recorded_frame *frame)

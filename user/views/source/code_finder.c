@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/text.h"
 #include "symbols/stored_files.h"
 #include "symbols/symbolizer.h"
 
@@ -59,7 +60,7 @@ static bool is_allowed(const struct code_finder *finder, const char *path)
         return true;
     AUTO_FREE char *real = realpath(path, NULL);
     vector_for_each(directory, finder->directories)
-        if (real && strncmp(real, *directory, strlen(*directory)) == 0)
+        if (real && starts_with(real, *directory))
             return true;
     return false;
 }

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "views/source/provenance.h"
 
 enum {
@@ -105,7 +106,7 @@ static bool read_source(struct source_file *file, const char *real_path)
 static bool read_inside(struct source_file *file, const char *directory, const char *path)
 {
     AUTO_FREE char *real = realpath(path, NULL);
-    if (!real || strncmp(real, directory, strlen(directory)) != 0)
+    if (!real || !starts_with(real, directory))
         return false;
     /* Allowing a checkout or a home directory does not mean its .env or .ssh. */
     bool is_hidden = strstr(real + strlen(directory) - 1, "/.");

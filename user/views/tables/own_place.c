@@ -2,41 +2,22 @@
 
 #include <sys/param.h>
 
-static bool starts_with_any(const char *text, const char *const *prefixes)
-{
-    while (*prefixes && strncmp(text, *prefixes, strlen(*prefixes)) != 0)
-        prefixes++;
-    return *prefixes;
-}
+#include "base/text.h"
+#include "runtimes/library.h"
 
 bool is_system_library(const struct frames *frames, const struct shown_frame *frame)
 {
-    static const char *const binaries[] = {"libc.",     "libc-",  "libpthread", "ld-musl",
-                                           "libstdc++", "[vdso]", NULL};
-    static const char *const packages[] = {"runtime.", "runtime/", "syscall.", "internal/",
-                                           "sync.",    "net.(",    "os.(",     "time.Sleep",
-                                           "std::",    NULL};
-    return starts_with_any(frame->binary, binaries) ||
-           starts_with_any(frames_name(frames, frame->function), packages);
+    return starts_with_any(frame->binary, PREFIXES("libc.", "libc-", "libpthread", "ld-musl",
+                                                   "libstdc++", "[vdso]")) ||
+           library_has_compiled_function(frames_name(frames, frame->function));
 }
 
 /* A language's own library of locks, queues and sockets, or a stub, which has no line. */
 static bool is_script_library(const struct frames *frames, const struct shown_frame *frame)
 {
-    static const char *const packages[] = {"java.util.concurrent.",
-                                           "java.lang.Object.",
-                                           "java.lang.Thread.",
-                                           "java.io.",
-                                           "java.net.",
-                                           "jdk.internal.",
-                                           "sun.",
-                                           NULL};
-    static const char *const files[] = {"threading.py", "queue.py", "socket.py",
-                                        "selectors.py", "ssl.py",   NULL};
-    const char *path = profile_string(frames->profile, frame->file);
-    return !frame->line || strncmp(path, "node:", strlen("node:")) == 0 ||
-           starts_with_any(frames_name(frames, frame->function), packages) ||
-           starts_with_any(basename(path), files);
+    return !frame->line ||
+           library_has_script_function(frames_name(frames, frame->function),
+                                       profile_string(frames->profile, frame->file));
 }
 
 static bool is_script(const shown_stack *stack, size_t at, size_t end)

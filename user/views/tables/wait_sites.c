@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "base/text.h"
 #include "profile/labels.h"
 #include "views/tables/own_place.h"
 
@@ -19,17 +20,14 @@ static size_t first_own_frame(const struct frames *frames, const shown_stack *st
 {
     for (size_t i = 0; i + 1 < stack->count; i++)
         if (stack->items[i].kind == FRAME_NOTE &&
-            strncmp(frames_name(frames, stack->items[i].function), WAKER_PREFIX,
-                    strlen(WAKER_PREFIX)) == 0)
+            starts_with(frames_name(frames, stack->items[i].function), WAKER_PREFIX))
             return i + 1;
     return 0;
 }
 
-/* Of the frames from `first` to `end`, of which there are some. */
-static struct wait_site find_site(const struct frames *frames, const shown_stack *stack,
-                                  size_t first, size_t end)
+/* The call that the frame `at` makes, among those from `first` on. */
+static struct wait_site site_at(const shown_stack *stack, size_t first, size_t at)
 {
-    size_t at = own_place(frames, stack, first, end);
     const struct shown_frame *caller = &stack->items[at];
     return (struct wait_site){stack->items[at > first ? at - 1 : first].function, caller->function,
                               caller->file, caller->line};
@@ -44,25 +42,17 @@ static int compare_sites(const void *first, const void *second)
                       ?: COMPARE(left->last_sample, right->last_sample);
 }
 
-static uint32_t label_text(const struct profile *profile, uint32_t sample, const char *key)
-{
-    const struct profile_label *label =
-        profile_find_label(profile, profile_sample(profile, sample)->labels, key);
-    return label ? label->text : 0;
-}
-
 static double size_of(struct weight weight)
 {
     return fabs((double)weight.value) + fabs((double)weight.base);
 }
 
-/* Of the frames from `first` to `end`: who called the site's caller, and so on. */
+/* Who called the frame at `place`, and so on, up to `end`. */
 static struct site_callers find_callers(const struct frames *frames, const shown_stack *stack,
-                                        size_t first, size_t end)
+                                        size_t place, size_t end)
 {
     struct site_callers callers = {0};
-    for (size_t at = own_place(frames, stack, first, end) + 1;
-         at < end && callers.count < MOST_SITE_CALLERS; at++) {
+    for (size_t at = place + 1; at < end && callers.count < MOST_SITE_CALLERS; at++) {
         /* The library's start of a thread tells nothing. */
         if (end - at <= START_FRAMES && is_system_library(frames, &stack->items[at]))
             break;
@@ -76,6 +66,12 @@ static size_t expand_sample(const struct wait_sites *sites, uint32_t sample, sho
 {
     frames_expand(sites->frames, profile_sample(sites->view->profile, sample)->stack, stack);
     return first_own_frame(sites->frames, stack);
+}
+
+static struct site_callers own_callers(const struct frames *frames, const shown_stack *stack,
+                                       size_t first)
+{
+    return find_callers(frames, stack, own_place(frames, stack, first, stack->count), stack->count);
 }
 
 static void add_to_row(struct wait_sites *sites, size_t index, uint32_t sample)
@@ -108,7 +104,7 @@ static void divide_row(struct wait_sites *sites, size_t index, double least)
     AUTO_VECTOR shown_stack stack = {0};
     for (uint32_t id = whole.last_sample; id != UINT32_MAX; id = sites->earlier_sample.items[id]) {
         size_t first = expand_sample(sites, id, &stack);
-        struct site_callers callers = find_callers(sites->frames, &stack, first, stack.count);
+        struct site_callers callers = own_callers(sites->frames, &stack, first);
         uint32_t branch = interner_add(&chains, callers.functions,
                                        MIN(callers.count, CALLERS_THAT_DIVIDE) * sizeof(uint32_t));
         vector_resize(&branches, interner_count(&chains));
@@ -155,12 +151,12 @@ void wait_sites_init(struct wait_sites *sites, const struct view *view, const st
             struct wait_site site;
             uint32_t reason;
             uint32_t waker;
-        } key = {.reason = label_text(profile, id, LABEL_WAIT)};
+        } key = {.reason = label_string(profile, sample->labels, LABEL_WAIT)};
         if (!key.reason || !profile_stack(profile, sample->stack).count)
             continue;
         size_t first = expand_sample(sites, id, &stack);
-        key.site = find_site(frames, &stack, first, stack.count);
-        const char *waker = profile_string(profile, label_text(profile, id, LABEL_WAKER));
+        key.site = site_at(&stack, first, own_place(frames, &stack, first, stack.count));
+        const char *waker = label_text(profile, sample->labels, LABEL_WAKER);
         const char *thread = strstr(waker, WAKER_THREAD_MARK);
         key.waker = interner_add(&wakers, waker, thread ? (size_t)(thread - waker) : strlen(waker));
         uint32_t index = interner_add(&keys, &key, sizeof(key));
@@ -240,21 +236,22 @@ static void tally_sample(const struct wait_sites *sites, uint32_t id, shown_stac
     const struct profile *profile = sites->view->profile;
     double weight = size_of(view_weight(sites->view, id));
     tallies->total += weight;
-    uint32_t object = label_text(profile, id, LABEL_WAIT_OBJECT);
-    uint32_t waker = label_text(profile, id, LABEL_WAKER);
+    uint32_t labels = profile_sample(profile, id)->labels;
+    uint32_t object = label_string(profile, labels, LABEL_WAIT_OBJECT);
+    uint32_t waker = label_string(profile, labels, LABEL_WAKER);
     if (object)
         tally_add(&tallies->objects, &object, sizeof(object), weight);
     if (waker)
         tally_add(&tallies->wakers, &waker, sizeof(waker), weight);
 
     size_t first = expand_sample(sites, id, stack);
-    tally_callers(tallies->callers, find_callers(sites->frames, stack, first, stack->count),
-                  weight);
+    tally_callers(tallies->callers, own_callers(sites->frames, stack, first), weight);
     size_t first_user = frames_in_kernel(&(shown_stack){stack->items, first, 0});
     if (first_user + 1 < first && stack->items[first_user].kind != FRAME_NOTE) {
-        struct wait_site site = find_site(sites->frames, stack, 0, first - 1);
+        size_t place = own_place(sites->frames, stack, 0, first - 1);
+        struct wait_site site = site_at(stack, 0, place);
         tally_add(&tallies->waker_sites, &site, sizeof(site), weight);
-        tally_callers(tallies->waker_callers, find_callers(sites->frames, stack, 0, first - 1),
+        tally_callers(tallies->waker_callers, find_callers(sites->frames, stack, place, first - 1),
                       weight);
     }
 }

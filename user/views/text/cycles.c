@@ -1,6 +1,7 @@
 /* The text report's table of instructions per cycle, for a profile that has both. */
 #include <sys/param.h>
 
+#include "base/text.h"
 #include "views/amount.h"
 #include "views/text/layout.h"
 
@@ -14,7 +15,7 @@ static bool find_event(const struct profile *profile, const char *name, size_t *
 {
     for (*column = 0; *column < profile->sample_types.count; ++*column) {
         const char *type = values_type(profile, *column);
-        if (strncmp(type, name, strlen(name)) == 0 && strchr(":", type[strlen(name)]))
+        if (starts_with(type, name) && strchr(":", type[strlen(name)]))
             return true;
     }
     return false;

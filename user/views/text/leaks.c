@@ -1,6 +1,7 @@
 /* The text report's table of leaked goroutines: where they wait, and what started them. */
 #include <sys/param.h>
 
+#include "base/text.h"
 #include "profile/labels.h"
 #include "views/text/layout.h"
 
@@ -27,11 +28,7 @@ typedef VECTOR(struct leak_row) leak_rows;
 
 static bool is_machinery(const char *name)
 {
-    static const char *const packages[] = {"runtime.", "sync.", "internal/"};
-    for (size_t i = 0; i < ARRAY_COUNT(packages); i++)
-        if (strncmp(name, packages[i], strlen(packages[i])) == 0)
-            return true;
-    return false;
+    return starts_with_any(name, PREFIXES("runtime.", "sync.", "internal/"));
 }
 
 /* The innermost call that is the program's own. */
@@ -49,12 +46,6 @@ static struct leak_place find_wait(const struct profile *profile, struct profile
     return (struct leak_place){0};
 }
 
-static uint32_t label_text(const struct profile *profile, uint32_t labels, const char *key)
-{
-    const struct profile_label *label = profile_find_label(profile, labels, key);
-    return label ? label->text : 0;
-}
-
 static int compare_rows(const void *left, const void *right)
 {
     const struct leak_row *one = left;
@@ -70,12 +61,12 @@ static struct weight list_leaks(const struct view *view, leak_rows *rows)
     struct weight sum = {0};
     for (uint32_t id = 0; id < profile_sample_count(profile); id++) {
         const struct profile_sample *sample = profile_sample(profile, id);
-        if (!label_text(profile, sample->labels, LABEL_LEAK))
+        if (!label_string(profile, sample->labels, LABEL_LEAK))
             continue;
         struct leak_place place = find_wait(profile, profile_stack(profile, sample->stack));
-        place.reason = label_text(profile, sample->labels, LABEL_WAIT_REASON);
-        place.creator = label_text(profile, sample->labels, LABEL_CREATED_BY);
-        place.created_at = label_text(profile, sample->labels, LABEL_CREATED_AT);
+        place.reason = label_string(profile, sample->labels, LABEL_WAIT_REASON);
+        place.creator = label_string(profile, sample->labels, LABEL_CREATED_BY);
+        place.created_at = label_string(profile, sample->labels, LABEL_CREATED_AT);
         uint32_t row = interner_add(&places, &place, sizeof(place));
         vector_resize(rows, interner_count(&places));
         rows->items[row].place = place;

@@ -1,6 +1,7 @@
 /* The text report's tables of innermost frames: what grew, and who called a counted function. */
 #include <sys/param.h>
 
+#include "base/text.h"
 #include "profile/labels.h"
 #include "views/tables/own_place.h"
 #include "views/text/layout.h"
@@ -39,14 +40,9 @@ static int compare_chains(const void *left_pointer, const void *right_pointer)
 /* What a language's library puts between a program and malloc. */
 static bool is_plumbing(const char *name)
 {
-    static const char *const starts[] = {
-        "operator new", "std::",  "__gnu_cxx::", "alloc::", "<alloc::",  "core::",
-        "<core::",      "<std::", "__rust_",     "__rdl_",  "__rustc::",
-    };
-    for (size_t i = 0; i < ARRAY_COUNT(starts); i++)
-        if (strncmp(name, starts[i], strlen(starts[i])) == 0)
-            return true;
-    return false;
+    return starts_with_any(name, PREFIXES("operator new", "std::", "__gnu_cxx::", "alloc::",
+                                          "<alloc::", "core::", "<core::", "<std::", "__rust_",
+                                          "__rdl_", "__rustc::"));
 }
 
 static struct chain chain_of(const struct frames *frames, const shown_stack *stack, size_t first)

@@ -11,6 +11,7 @@
 #include <termios.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "views/top/draw.h"
 
 enum {
@@ -120,7 +121,7 @@ static void show_held_message(struct top_screen *screen, struct top *top)
     if (pread(screen->held, text, size - start - 1, start) <= 0)
         return;
     const char *line = strrchr(text, '\n') ? strrchr(text, '\n') + 1 : text;
-    line += strncmp(line, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0;
+    line += starts_with(line, prefix) ? strlen(prefix) : 0;
     snprintf(top->message, sizeof(top->message), "%s", line);
     /* A launched command writes here too, perhaps without end. */
     if (size > MOST_HELD_BYTES && ftruncate(screen->held, 0) == 0)

@@ -1,5 +1,6 @@
 #include "runtimes/go/leaks/spans.h"
 
+#include "base/text.h"
 #include "machine.h"
 
 enum {
@@ -109,7 +110,7 @@ static bool list_mapped_arenas(pid_t task, u64_vector *bases)
     for (char *line; (line = strsep(&text, "\n")) && *line;) {
         uint64_t start = strtoull(line, &line, 16);
         uint64_t end = strtoull(line + 1, &line, 16);
-        if (strncmp(line, " rw-p", 5) != 0)
+        if (!starts_with(line, " rw-p"))
             continue;
         for (uint64_t base = start >> ARENA_SHIFT << ARENA_SHIFT; base < end;
              base += 1 << ARENA_SHIFT) {

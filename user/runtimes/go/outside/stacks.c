@@ -1,5 +1,6 @@
 #include "runtimes/go/outside/stacks.h"
 
+#include "base/text.h"
 #include "machine.h"
 
 enum {
@@ -91,7 +92,7 @@ const char *go_stack_wait_kind(struct go_program *process, const struct goroutin
     if (strcmp(reason, "semacquire") == 0)
         return is_in_lock(process, stack) ? "lock" : "sync";
     for (size_t i = 0; i < ARRAY_COUNT(kinds); i++)
-        if (strncmp(reason, kinds[i].reason, strlen(kinds[i].reason)) == 0)
+        if (starts_with(reason, kinds[i].reason))
             return kinds[i].kind;
     return goroutine->state == GO_WAITING ? "other" : "";
 }

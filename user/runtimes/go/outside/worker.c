@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "base/table.h"
+#include "base/text.h"
 #include "files/target_file.h"
 #include "runtimes/go/binary/inlining.h"
 #include "runtimes/go/outside/protocol.h"
@@ -41,11 +42,6 @@ static const struct {
     {"runtime.runCleanups", GO_SITE_STARTS_SYSTEM_GOROUTINE | GO_SITE_RUNS_FINALIZERS},
     {"runtime.*", GO_SITE_STARTS_SYSTEM_GOROUTINE},
 };
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 static uint16_t flags_of(const char *name)
 {

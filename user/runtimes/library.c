@@ -1,0 +1,49 @@
+#include "runtimes/library.h"
+
+#include "base/text.h"
+#include "runtimes/runtime.h"
+
+/* C, C++ and Rust, which have no runtime. */
+static const struct library_names native = {
+    .compiled_functions = PREFIXES("std::"),
+    .signs =
+        {[MAY_AWAIT_WORK] =
+             "pthread_cond|sem_(clock|timed)?wait|pthread_(clock|timed)?join|[Cc]ondvar|[Pp]arker",
+         [TAKES_LOCK] = "parking_lot::raw_"},
+};
+
+bool library_has_compiled_function(const char *name)
+{
+    runtime_for_each(id, ALL_RUNTIMES)
+        if (starts_with_any(name, runtimes[id]->library.compiled_functions))
+            return true;
+    return starts_with_any(name, native.compiled_functions);
+}
+
+bool library_has_script_function(const char *name, const char *path)
+{
+    runtime_for_each(id, ALL_RUNTIMES) {
+        const struct library_names *library = &runtimes[id]->library;
+        if (starts_with_any(name, library->functions) || starts_with_any(path, library->files) ||
+            starts_with_any(basename(path), library->files))
+            return true;
+    }
+    return false;
+}
+
+static void add_choice(char **pattern, const char *choice)
+{
+    if (!choice)
+        return;
+    AUTO_FREE char *others = *pattern;
+    *pattern = others ? must_format("%s|%s", others, choice) : must_strdup(choice);
+}
+
+char *library_sign_pattern(enum wait_sign sign)
+{
+    char *pattern = NULL;
+    add_choice(&pattern, native.signs[sign]);
+    runtime_for_each(id, ALL_RUNTIMES)
+        add_choice(&pattern, runtimes[id]->library.signs[sign]);
+    return pattern;
+}
