@@ -161,6 +161,16 @@ struct path {
 
 struct fs_struct {
     struct path root;
+    struct path pwd;
+};
+
+struct filename {
+    const char *name;
+};
+
+struct nameidata {
+    struct filename *name;
+    int dfd;
 };
 
 struct file {
@@ -208,6 +218,7 @@ struct task_struct {
     void *vfork_done;
     struct files_struct *files;
     struct fs_struct *fs;
+    struct nameidata *nameidata;
     void *stack;
     struct vm_struct *stack_vm_area;
     unsigned int flags;

@@ -6,7 +6,7 @@ import pytest
 from cases import each_kernel, guest_workloads, run_cases
 from guest import KERNELS, is_arm64
 from support import signal_storm
-from support.wait_causes import CAUSES, check_cause, check_holder_is_shown
+from support.wait_causes import CAUSES, check_cause, check_holder_is_shown, check_opens
 
 # What a whole stack of each scene reads from main on, callers first. "..." is any library's frames.
 SHAPES = {
@@ -205,6 +205,10 @@ def test_wall_time_covers_threads_asleep_and_awake(cases, thread, function, wait
 def test_a_wait_names_its_object_and_its_waker(cases, cause):
     port = int((cases["wakers"].folder / "port").read_text())
     check_cause(cases["wakers"].profile(), port, *cause)
+
+
+def test_an_open_names_its_file(cases):
+    check_opens(cases["wakers"].profile(), "/out/wakers")
 
 
 def test_a_locks_wait_shows_the_code_that_held_it(cases):

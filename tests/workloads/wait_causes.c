@@ -1,6 +1,7 @@
 /* Threads that each wait on one known thing, for one known waker. It prints its TCP port. */
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/io_uring.h>
 #include <poll.h>
 #include <pthread.h>
@@ -10,6 +11,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -130,6 +132,46 @@ FRAME static void syncer(void)
     usleep(1000);
 }
 
+/* Each opening of a FIFO waits for its other end. One is named in each way that a path can be. */
+static const char *const fifo_names[] = {"near", "within", "far", "unused"};
+static int fifos;
+
+static void make_fifos(void)
+{
+    mkdir("fifos", 0700);
+    must(fifos = open("fifos", O_RDONLY));
+    for (size_t i = 0; i < sizeof(fifo_names) / sizeof(*fifo_names); i++)
+        mkfifoat(fifos, fifo_names[i], 0600);
+}
+
+FRAME static void opens_from_here(void)
+{
+    close(open("./fifos//near", O_RDONLY));
+}
+
+FRAME static void opens_from_directory(void)
+{
+    close(openat(fifos, "within", O_RDONLY));
+}
+
+FRAME static void opens_from_root(void)
+{
+    char path[PATH_MAX];
+    close(open(realpath("fifos/far", path) ?: "", O_RDONLY));
+}
+
+FRAME static void opens_in_vain(void)
+{
+    close(openat(fifos, "unused", O_RDONLY));
+}
+
+FRAME static void fifo_writer(void)
+{
+    usleep(5000);
+    for (size_t i = 0; i < 3; i++)
+        close(openat(fifos, fifo_names[i], O_WRONLY | O_NONBLOCK));
+}
+
 FRAME static void idle_worker(void)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -194,13 +236,15 @@ FRAME static void *play_role(void *argument)
 int main(void)
 {
     static struct role roles[] = {
-        {"holder", holder},       {"contender", contender}, {"server", server},
-        {"client", client},       {"ticker", ticker},       {"pipe", pipe_reader},
-        {"ring", ring_reader},    {"times-out", times_out}, {"syncer", syncer},
-        {"idle", idle_worker},    {"stuck", stuck},         {"futexes", many_futexes},
-        {"setter", latch_setter},
+        {"holder", holder},       {"contender", contender},  {"server", server},
+        {"client", client},       {"ticker", ticker},        {"pipe", pipe_reader},
+        {"ring", ring_reader},    {"times-out", times_out},  {"syncer", syncer},
+        {"idle", idle_worker},    {"stuck", stuck},          {"futexes", many_futexes},
+        {"setter", latch_setter}, {"near", opens_from_here}, {"within", opens_from_directory},
+        {"far", opens_from_root}, {"unused", opens_in_vain}, {"writer", fifo_writer},
     };
     start_backend();
+    make_fifos();
     int port = connect_on_loopback();
     must(pipe(pipe_ends));
     must(socketpair(AF_UNIX, SOCK_STREAM, 0, unix_ends));

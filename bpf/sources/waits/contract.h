@@ -13,6 +13,8 @@ enum wait_subject {
     SUBJECT_EPOLL,
     SUBJECT_POLL,
     SUBJECT_FUTEX,
+    SUBJECT_PATH,
+    SUBJECT_DIRECTORY, /* from which the path in its second argument starts */
 };
 
 struct waits_settings {
@@ -46,8 +48,9 @@ struct wait_object {
     __u16 port;
     __u8 kind;
     __u8 socket_type;
-    __u8 is_peer; /* the address is the other end's */
-    __u8 padding[5];
+    __u8 is_peer;    /* the address is the other end's */
+    __u8 is_by_name; /* the file was not open: the call gave its path */
+    __u8 padding[4];
     __u8 text[2 * OBJECT_NAME_SIZE];
 };
 

@@ -8,6 +8,7 @@
 #define MOST_PATH_STEPS 32
 #define FILE_TYPE_MASK 0170000
 #define FILE_TYPE_SOCKET 0140000
+#define WORKING_DIRECTORY (-100)
 #define FAMILY_UNIX 1
 #define FAMILY_INET 2
 #define FAMILY_INET6 10
@@ -80,15 +81,46 @@ GLOBAL int climb_path(__u32 slot)
     return scratch->entry != (__u64)entry;
 }
 
-INLINE void describe_path(__u32 slot, struct waits_scratch *scratch, struct file *file)
+INLINE void describe_path(__u32 slot, struct waits_scratch *scratch, struct path *path)
 {
     scratch->object.kind = OBJECT_CUT_PATH;
-    scratch->entry = (__u64)BPF_CORE_READ(file, f_path.dentry);
-    scratch->mount =
-        (__u64)BPF_CORE_READ(file, f_path.mnt) - bpf_core_field_offset(struct mount, mnt);
+    scratch->entry = (__u64)BPF_CORE_READ(path, dentry);
+    scratch->mount = (__u64)BPF_CORE_READ(path, mnt) - bpf_core_field_offset(struct mount, mnt);
     for (int i = 0; i < MOST_PATH_STEPS; i++)
         if (!climb_path(slot))
             break;
+}
+
+/*
+ * Makes the path that a call was given the text's first part. Returns the directory that it starts
+ * from, or NULL. Of a task that is not the current one, only a look-up under way can be read.
+ */
+INLINE struct path *read_given_path(struct walk *walk, struct wait_object *object,
+                                    int has_directory)
+{
+    struct task_struct *task = walk->task;
+    int directory = has_directory ? (int)first_argument(&walk->saved) : WORKING_DIRECTORY;
+    __u64 given = has_directory ? second_argument(&walk->saved) : first_argument(&walk->saved);
+    long size;
+    if ((__u64)task == bpf_get_current_task()) {
+        size = bpf_probe_read_user_str(object->text, OBJECT_NAME_SIZE, (void *)given);
+    } else {
+        struct nameidata *look_up = BPF_CORE_READ(task, nameidata);
+        directory = BPF_CORE_READ(look_up, dfd);
+        size = bpf_probe_read_kernel_str(object->text, OBJECT_NAME_SIZE,
+                                         BPF_CORE_READ(look_up, name, name));
+    }
+    if (size <= 0 || size >= OBJECT_NAME_SIZE)
+        return NULL;
+    object->is_by_name = 1;
+    object->text_size = size;
+    struct fs_struct *places = BPF_CORE_READ(task, fs);
+    if (object->text[0] == '/')
+        return &places->root;
+    if (directory == WORKING_DIRECTORY)
+        return &places->pwd;
+    struct file *file = file_of(task, directory);
+    return file ? &file->f_path : NULL;
 }
 
 INLINE void describe_unix_socket(struct wait_object *object, struct unix_sock *socket)
@@ -156,6 +188,12 @@ GLOBAL int find_wait_object(__u32 slot)
     object->address = first_argument(&walk->saved);
     if (subject == SUBJECT_FUTEX)
         return object->kind = OBJECT_FUTEX;
+    if (subject == SUBJECT_PATH || subject == SUBJECT_DIRECTORY) {
+        struct path *start = read_given_path(walk, object, subject == SUBJECT_DIRECTORY);
+        if (start)
+            describe_path(slot, &walk->trigger.waits, start);
+        return object->kind;
+    }
     struct file *file =
         subject == SUBJECT_POLL ? only_polled_file(walk) : file_of(walk->task, object->address);
     if (file && subject == SUBJECT_EPOLL)
@@ -166,7 +204,7 @@ GLOBAL int find_wait_object(__u32 slot)
     if ((object->file_mode & FILE_TYPE_MASK) == FILE_TYPE_SOCKET)
         describe_socket(object, BPF_CORE_READ(file, private_data));
     else
-        describe_path(slot, &walk->trigger.waits, file);
+        describe_path(slot, &walk->trigger.waits, &file->f_path);
     return object->kind;
 }
 

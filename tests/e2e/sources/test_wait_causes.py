@@ -6,7 +6,7 @@ from support.profiles import read_profile
 from support.recording import record, waiting
 from support.reports import report
 from support.tools import BPFPROF, compile_workload, run
-from support.wait_causes import CAUSES, check_cause, check_holder_is_shown
+from support.wait_causes import CAUSES, check_cause, check_holder_is_shown, check_opens
 
 pytestmark = pytest.mark.xdist_group("wait_causes")
 
@@ -52,6 +52,10 @@ def test_a_sync_names_its_file(workload, wall):
     assert {(sample.labels["wait"], sample.labels["wait_object"])
             for sample in filter(is_syncing, wall.samples)} == {
                 ("disk", str(workload.folder / "journal"))}
+
+
+def test_an_open_names_its_file(workload, wall):
+    check_opens(wall, workload.folder)
 
 
 def test_a_wait_that_never_ends_has_an_object_and_no_waker(wall):

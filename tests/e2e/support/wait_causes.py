@@ -26,6 +26,18 @@ def check_cause(profile, port, thread, wait, wait_object, waker):
     assert found == {(wait, wait_object and wait_object.format(port=port), waker)}
 
 
+def check_opens(profile, folder):
+    """Of the threads that each open a FIFO of their own name. The last never returns."""
+    for name in "near", "within", "far", "unused":
+        def is_opening(sample, name=name):
+            return sample.labels["thread"] == name and "fifo_open" in sample.names and (
+                sample.labels["state"] == "sleeping")
+
+        profile.gather(1, is_opening)
+        assert {sample.labels.get("wait_object") for sample in filter(is_opening, profile.samples)
+                } == {f"{folder}/fifos/{name}"}
+
+
 def check_holder_is_shown(profile):
     def has_both_stacks(sample):
         names = sample.names[::-1]

@@ -8,6 +8,7 @@ void wait_objects_deinit(struct wait_objects *objects)
 {
     interner_deinit(&objects->futexes.seen);
     interner_deinit(&objects->files.seen);
+    interner_deinit(&objects->names.seen);
     interner_deinit(&objects->sockets.seen);
     futex_variables_deinit(&objects->variables);
 }
@@ -21,6 +22,18 @@ void wait_object_of(const struct raw_sample *sample, struct wait_object *object)
     object->text[object->text_size] = '\0';
 }
 
+/* A path that a call was given may have many names, and empty ones. Returns whether it has any. */
+static bool write_names(FILE *text, const char *part)
+{
+    bool has_any = false;
+    for (int length; *(part += strspn(part, "/")); part += length) {
+        length = (int)strcspn(part, "/");
+        if (length > 1 || *part != '.')
+            has_any = fprintf(text, "/%.*s", length, part) > 0;
+    }
+    return has_any;
+}
+
 static void write_path(FILE *text, const struct wait_object *object)
 {
     const char *parts = (const char *)object->text;
@@ -28,12 +41,14 @@ static void write_path(FILE *text, const struct wait_object *object)
         fputs(S_ISFIFO(object->file_mode) ? "pipe" : parts, text);
         return;
     }
-    fputs(object->kind == OBJECT_CUT_PATH ? "..." : object->text_size ? "" : "/", text);
+    bool is_root = object->kind == OBJECT_PATH;
+    fputs(is_root ? "" : "...", text);
     for (size_t end = object->text_size; end > 0;) {
         const char *previous_end = memrchr(parts, '\0', end - 1);
         end = previous_end ? previous_end + 1 - parts : 0;
-        fprintf(text, "/%s", parts + end);
+        is_root &= !write_names(text, parts + end);
     }
+    fputs(is_root ? "/" : "", text);
 }
 
 static void write_socket(FILE *text, const struct wait_object *object)
@@ -83,7 +98,8 @@ struct source_label wait_object_label(struct wait_objects *objects,
     } else if (object->kind == OBJECT_SOCKET) {
         if (!bounded_values_admit(&objects->sockets, objects->text, time))
             label.text = "other sockets";
-    } else if (!bounded_values_admit(&objects->files, objects->text, time)) {
+    } else if (!bounded_values_admit(object->is_by_name ? &objects->names : &objects->files,
+                                     objects->text, time)) {
         label.text = "other files";
     }
     return label;

@@ -7,6 +7,7 @@
 struct wait_objects {
     struct bounded_values futexes;
     struct bounded_values files;
+    struct bounded_values names; /* apart, or one search of a tree would crowd out open files */
     struct bounded_values sockets;
     struct futex_variables variables;
     char text[2 * OBJECT_NAME_SIZE + 16];

@@ -5,6 +5,8 @@
 
 /* Newer than some C libraries' headers, and the same on every processor. */
 enum {
+    CALL_OPENAT2 = 437,
+    CALL_FACCESSAT2 = 439,
     CALL_EPOLL_PWAIT2 = 441,
     CALL_FUTEX_WAITV = 449,
     CALL_FUTEX_WAIT = 455,
@@ -75,6 +77,44 @@ static const struct call {
     [SYS_ftruncate] = {CALL_BY_FILE, SUBJECT_DESCRIPTOR},
     [SYS_getdents64] = {CALL_BY_FILE, SUBJECT_DESCRIPTOR},
     [SYS_ioctl] = {CALL_OTHER, SUBJECT_DESCRIPTOR},
+    [SYS_fstat] = {CALL_OTHER, SUBJECT_DESCRIPTOR},
+    [SYS_fchmod] = {CALL_OTHER, SUBJECT_DESCRIPTOR},
+    [SYS_fchown] = {CALL_OTHER, SUBJECT_DESCRIPTOR},
+    [SYS_openat] = {CALL_OTHER, SUBJECT_DIRECTORY},
+    [SYS_newfstatat] = {CALL_OTHER, SUBJECT_DIRECTORY},
+    [SYS_statx] = {CALL_OTHER, SUBJECT_DIRECTORY},
+    [SYS_faccessat] = {CALL_OTHER, SUBJECT_DIRECTORY},
+    [SYS_readlinkat] = {CALL_OTHER, SUBJECT_DIRECTORY},
+    [SYS_unlinkat] = {CALL_OTHER, SUBJECT_DIRECTORY},
+    [SYS_renameat] = {CALL_OTHER, SUBJECT_DIRECTORY},
+    [SYS_renameat2] = {CALL_OTHER, SUBJECT_DIRECTORY},
+    [SYS_linkat] = {CALL_OTHER, SUBJECT_DIRECTORY},
+    [SYS_mkdirat] = {CALL_OTHER, SUBJECT_DIRECTORY},
+    [SYS_fchmodat] = {CALL_OTHER, SUBJECT_DIRECTORY},
+    [SYS_fchownat] = {CALL_OTHER, SUBJECT_DIRECTORY},
+    [CALL_OPENAT2] = {CALL_OTHER, SUBJECT_DIRECTORY},
+    [CALL_FACCESSAT2] = {CALL_OTHER, SUBJECT_DIRECTORY},
+    [SYS_truncate] = {CALL_OTHER, SUBJECT_PATH},
+    [SYS_statfs] = {CALL_OTHER, SUBJECT_PATH},
+    [SYS_chdir] = {CALL_OTHER, SUBJECT_PATH},
+    [SYS_getxattr] = {CALL_OTHER, SUBJECT_PATH},
+    [SYS_lgetxattr] = {CALL_OTHER, SUBJECT_PATH},
+#ifdef SYS_open
+    [SYS_open] = {CALL_OTHER, SUBJECT_PATH},
+    [SYS_creat] = {CALL_OTHER, SUBJECT_PATH},
+    [SYS_stat] = {CALL_OTHER, SUBJECT_PATH},
+    [SYS_lstat] = {CALL_OTHER, SUBJECT_PATH},
+    [SYS_access] = {CALL_OTHER, SUBJECT_PATH},
+    [SYS_readlink] = {CALL_OTHER, SUBJECT_PATH},
+    [SYS_unlink] = {CALL_OTHER, SUBJECT_PATH},
+    [SYS_rename] = {CALL_OTHER, SUBJECT_PATH},
+    [SYS_link] = {CALL_OTHER, SUBJECT_PATH},
+    [SYS_mkdir] = {CALL_OTHER, SUBJECT_PATH},
+    [SYS_rmdir] = {CALL_OTHER, SUBJECT_PATH},
+    [SYS_chmod] = {CALL_OTHER, SUBJECT_PATH},
+    [SYS_chown] = {CALL_OTHER, SUBJECT_PATH},
+    [SYS_lchown] = {CALL_OTHER, SUBJECT_PATH},
+#endif
 };
 
 void wait_subjects_list(__u8 subjects[KNOWN_SYSTEM_CALLS])
