@@ -19,6 +19,10 @@
 #define PATIENCE_AT_START (500 * MILLISECOND)
 #define PATIENCE_BETWEEN_RECORDINGS (200 * MILLISECOND)
 #define PATIENCE_AT_END (3 * SECOND)
+/* A preview goes through all of the host's threads, so its CPU time is rationed. */
+#define PREVIEW_TIME_AT_ONCE (100 * MILLISECOND)
+#define PREVIEW_TIME_PER_MILLISECOND (5 * MICROSECOND)
+#define PREVIEW_INTERVAL (200 * MILLISECOND)
 
 struct capture {
     struct sample_intake intake; /* first, so that it leads back here */
@@ -41,6 +45,8 @@ struct capture {
     bool should_stop;
     struct polling polling;
     int64_t next_tidy;
+    int64_t next_preview;
+    struct allowance preview_time;
     int64_t reopen_at; /* FOREVER unless CPUs have come or gone */
 };
 
@@ -143,6 +149,23 @@ static void follow_runtimes(struct capture *capture)
     programs_destroy(previous);
 }
 
+static void preview_triggers(struct capture *capture, int64_t now)
+{
+    if (!(capture->pipeline.reader.runtimes_seen & ALL_GENERATORS) || !is_sampling(capture) ||
+        now < capture->next_preview ||
+        !allowance_remains(&capture->preview_time, PREVIEW_TIME_AT_ONCE,
+                           PREVIEW_TIME_PER_MILLISECOND))
+        return;
+    capture->next_preview = now + PREVIEW_INTERVAL;
+    trigger_for_each(trigger, capture->options->source) {
+        if (!(*trigger)->preview)
+            continue;
+        int64_t spent_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+        (*trigger)->preview(&capture->intake);
+        capture->preview_time.left -= clock_read(CLOCK_THREAD_CPUTIME_ID) - spent_before;
+    }
+}
+
 /* Returns when it should be called again at the latest. */
 static int64_t do_rounds(struct capture *capture)
 {
@@ -160,6 +183,7 @@ static int64_t do_rounds(struct capture *capture)
     if (TAKE(pipeline->must_read_targets_anew, false))
         targets_read(pipeline);
     int64_t now = clock_read(CLOCK_MONOTONIC);
+    preview_triggers(capture, now);
     if (now >= capture->next_tidy) {
         pipeline_tidy(pipeline);
         capture->next_tidy = now + TIDY_INTERVAL;

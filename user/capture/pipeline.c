@@ -206,6 +206,21 @@ static bool is_aside(const struct pipeline *pipeline, const struct sample_record
     return trigger && record->trigger == trigger->id;
 }
 
+static bool counts(const struct pipeline *pipeline, const struct sample_record *record)
+{
+    const struct source *source = pipeline->options->source;
+    return !source->counts || source->counts(&pipeline->source, record);
+}
+
+/* A sleeper may next be seen as it dies, so its stack is read even if this sample is not kept. */
+static bool is_preview(const struct pipeline *pipeline, const struct raw_sample *sample)
+{
+    if (!sample->sleeper.is_still_asleep)
+        return false;
+    return pipeline->time.started_at == FOREVER ? !pipeline->time.launched_pid
+                                                : !counts(pipeline, sample->record);
+}
+
 static bool try_to_keep(void *context, struct raw_sample *sample, struct stack_progress *progress,
                         bool may_wait)
 {
@@ -218,7 +233,7 @@ static bool try_to_keep(void *context, struct raw_sample *sample, struct stack_p
         return false;
     if (is_aside(pipeline, record))
         pipeline->options->source->take_aside(&pipeline->source, sample, user);
-    if (is_aside(pipeline, record) || is_early(pipeline, record)) {
+    if (is_aside(pipeline, record) || is_early(pipeline, record) || is_preview(pipeline, sample)) {
         pipeline->stats.filtered++;
         return true;
     }
@@ -245,15 +260,11 @@ static void retry_waiting(struct pipeline *pipeline, const uint64_t *finished_ke
 /* The task events up to the sample's time must have been applied. */
 static void add_sample(struct pipeline *pipeline, struct raw_sample *sample)
 {
-    const struct source *source = pipeline->options->source;
     const struct sample_record *record = sample->record;
     bool has_frames = known_stacks_fill_in(&pipeline->known_stacks, sample);
     bool waits = false;
-    /* A thread asleep at the start may next be seen as it dies, so its files are opened now. */
-    bool is_asleep_at_start = sample->sleeper.is_still_asleep &&
-                              pipeline->time.started_at == FOREVER && !pipeline->time.launched_pid;
-    if ((is_early(pipeline, record) && !is_asleep_at_start) ||
-        (source->counts && !source->counts(&pipeline->source, record)) ||
+    bool is_wanted = !is_early(pipeline, record) && counts(pipeline, record);
+    if ((!is_wanted && !is_preview(pipeline, sample)) ||
         (!is_aside(pipeline, record) && !identities_admit(&pipeline->identities, record)))
         pipeline->stats.filtered++;
     else if (!has_frames)

@@ -59,6 +59,11 @@ struct trigger {
     int (*start)(struct sample_intake *intake);
     /* Hands over what is in progress, before a recording is taken and at the end. */
     void (*flush)(struct sample_intake *intake);
+    /*
+     * Now and then hands over sleepers that do not count. Generated code is named from its
+     * process's memory, which is gone once the process's end has woken them.
+     */
+    void (*preview)(struct sample_intake *intake);
     /* Returns whether it has functions to probe, as capture/probes/plan.h describes. */
     bool (*plan_probes)(const struct capture_options *options, struct probe_plan *plan);
 };

@@ -93,7 +93,7 @@ struct tracked_thread {
     __u8 state;         /* in which it was switched out */
     __u8 is_counted;    /* it last ran on a chosen CPU */
     __u8 has_waker;     /* a sample of the wakers' has been sent for this wait */
-    __u8 padding;
+    __u8 was_swept;     /* user space has had this wait's stack */
 };
 
 /* A timed call that goes on after its thread was stopped is restart_syscall, whatever it was. */

@@ -27,8 +27,10 @@
 /* What quiet windows leave unspent is saved for long waits, of which many may end at once. */
 #define MOST_SAVED_WINDOWS 256
 #define LONG_WAIT 2000000ULL
+#define SLEEP_WORTH_PREVIEW 100000000ULL
 
 HASH(waits_threads, __u64, struct tracked_thread);
+SHARED_ARRAY(waits_sweep_is_preview, __u64);
 
 /* Writing to one of these perf events raises an irq_work on its CPU. Nothing reads them. */
 struct {
@@ -283,7 +285,7 @@ INLINE void note_switch_out(__u32 slot, struct task_struct *task, int is_preempt
         thread->began = thread->since = *now;
         thread->woken = 0;
         thread->sleep_weight = PASSED_OVER;
-        thread->has_waker = 0;
+        thread->has_waker = thread->was_swept = 0;
         thread->is_counted = is_chosen_cpu(bpf_get_smp_processor_id());
         thread->state = waiting_state(state);
     }
@@ -340,7 +342,10 @@ INLINE void note_switch_in(void *context, __u32 slot, struct walk *walk, struct 
     send_wait_sample(slot, walk, WALK_NO_USER_STACK);
 }
 
-/* Reports the part of a wait that has passed, for user space to find the stack of. */
+/*
+ * Reports the part of a wait that has passed, for user space to find the stack of. A preview
+ * accounts for nothing: it only shows each long sleep once, with no weight.
+ */
 INLINE void sweep_thread(struct seq_file *output, struct task_struct *typed_task)
 {
     struct task_struct *task = without_type(typed_task);
@@ -348,7 +353,12 @@ INLINE void sweep_thread(struct seq_file *output, struct task_struct *typed_task
     struct walk *walk = walk_of(slot);
     struct tracked_thread *thread = find_thread(task);
     __u32 state = kernel_state(task);
+    const __u64 *kind = element(&waits_sweep_is_preview, 0);
+    int is_preview = kind && *kind;
     if (!walk || (state & TASK_DEAD))
+        return;
+    if (is_preview && (!thread || thread->was_swept || !state ||
+                       clock_now() - thread->began < SLEEP_WORTH_PREVIEW))
         return;
     if (!thread) {
         track_thread(slot, (__u64)task, is_on_cpu(task) ? THREAD_RUNNING : waiting_state(state));
@@ -361,15 +371,18 @@ INLINE void sweep_thread(struct seq_file *output, struct task_struct *typed_task
     }
     __u64 now = clock_now();
     struct tracked_thread waited = *thread;
-    report_totals(slot, key, now);
+    if (!is_preview)
+        report_totals(slot, key, now);
     /* This program can be preempted, and the thread may have run meanwhile. */
     if (waited.state == THREAD_RUNNING || !waited.is_counted || now <= waited.since ||
         READ_ONCE(thread->turns) != waited.turns)
         return;
-    thread->since = now;
-    if (!waited.woken)
-        waited.sleep_weight = TRUE_LENGTH;
-    if (!begin_wait_sample(slot, walk, typed_task, &waited, TRUE_LENGTH, now))
+    __u32 weight = is_preview ? PASSED_OVER : TRUE_LENGTH;
+    if (!is_preview)
+        thread->since = now;
+    if (is_preview || !waited.woken)
+        waited.sleep_weight = weight;
+    if (!begin_wait_sample(slot, walk, typed_task, &waited, weight, now))
         return;
     find_wait_object(slot);
 
@@ -395,6 +408,9 @@ INLINE void sweep_thread(struct seq_file *output, struct task_struct *typed_task
     int is_written = bpf_seq_write(output, record, sizeof(*record)) == 0;
     if (!is_written && thread->since == now)
         thread->since = waited.since;
-    if (is_written && waited.woken && READ_ONCE(thread->turns) == waited.turns)
+    if (!is_written || READ_ONCE(thread->turns) != waited.turns)
+        return;
+    thread->was_swept = 1;
+    if (waited.woken && !is_preview)
         thread->sleep_weight = PASSED_OVER;
 }

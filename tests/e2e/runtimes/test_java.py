@@ -11,6 +11,7 @@ from support.bpf_maps import kept_empty
 from support.java import (NEWEST, OLDEST, build_scenes, is_true, java_command, java_of,
                           method_names, record_scenes)
 from support.recording import record, record_enough, recording, waiting
+from support.tools import WORKLOADS
 
 RELEASES = [int(word) for word in os.environ.get("BPFPROF_TEST_JDKS", f"{OLDEST} {NEWEST}").split()]
 MILLISECONDS = 250
@@ -95,3 +96,14 @@ def test_sleeping_threads_have_their_stacks_and_full_names(classes, release, tmp
             lambda sample: method_names(sample)[:3] == ["Sleepers.run", "Sleepers.nap",
                                                         "java.lang.Thread.sleep"],
             lambda sample: sample.labels["thread"] == name, whole=1)
+
+
+def test_a_thread_that_sleeps_until_the_exit_keeps_its_frames(tmp_path):
+    os.mkfifo(tmp_path / "input")
+    ends_after_a_while = '"$0" "$1" <input | { exec 3>input; read line; sleep 2; }'
+    profile = record(tmp_path, "--mode", "off-cpu", "--symbols", "names", "--", "sh", "-c",
+                     ends_after_a_while, java_of(NEWEST), WORKLOADS / "java/Stuck.java", rate=None,
+                     cwd=tmp_path)
+    profile.assert_stacks(
+        lambda sample: sample.calls("Stuck.take", "java.util.concurrent.LinkedBlockingQueue.take"),
+        lambda sample: sample.labels["thread"] == "idle" and sample.weight > 1e9, whole=1)

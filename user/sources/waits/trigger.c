@@ -112,6 +112,19 @@ static void flush(struct sample_intake *intake)
     intake->failed_sweeps += sweep(intake) < 0;
 }
 
+static int set_preview(const struct sample_intake *intake, uint64_t is_preview)
+{
+    return programs_update(intake->programs, "waits_sweep_is_preview", &(uint32_t){0}, &is_preview);
+}
+
+/* One that fails loses no time, so it is not counted. */
+static void preview(struct sample_intake *intake)
+{
+    if (set_preview(intake, true) == 0)
+        sweep(intake);
+    set_preview(intake, false);
+}
+
 const struct trigger waits_trigger = {
     .name = "waits",
     .id = TRIGGER_waits,
@@ -120,6 +133,7 @@ const struct trigger waits_trigger = {
     .open_on_cpu = open_on_cpu,
     .start = start,
     .flush = flush,
+    .preview = preview,
 };
 
 static void configure_wakers(struct programs *programs, const struct capture_options *options,

@@ -190,8 +190,10 @@ static void take_waker(const struct source_run *run, const struct raw_sample *sa
 
 static bool counts(const struct source_run *run, const struct sample_record *record)
 {
+    const struct waits_details *wait = &record->details.waits;
     return record->trigger != TRIGGER_waits ||
-           (int64_t)record->details.waits.since < run->time->stopped_at;
+           ((int64_t)wait->since < run->time->stopped_at &&
+            (wait->sleep_weight != PASSED_OVER || wait->runnable_weight != PASSED_OVER));
 }
 
 /* Notes what the kernel measured of a thread. */
