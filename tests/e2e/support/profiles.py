@@ -64,6 +64,12 @@ class Sample:
         return not any(name.startswith("[incomplete") for name in self.names)
 
     @property
+    def is_after_interrupt(self):
+        """In the work that an interrupt leaves behind, which falls on whichever thread it hit."""
+        return any(self.calls(leaving, work) for leaving in ("irq_exit_rcu", "__irq_exit_rcu")
+                   for work in ("handle_softirqs", "__do_softirq"))
+
+    @property
     def user_frames(self):
         return [frame for frame in self.frames if frame.address < 1 << 63]
 
@@ -170,9 +176,12 @@ class Profile:
         self._require_share(whole, lambda sample: sample.whole, among)
 
     def assert_share(self, least, wanted, among=everything):
-        """For where the time goes. Whether stacks are right is for assert_stacks to say."""
-        self._decide(least, wanted, among)
-        self._require_share(least, wanted, among)
+        """For where the program's own time goes. assert_stacks says whether stacks are right."""
+        def is_own(sample):
+            return among(sample) and not sample.is_after_interrupt
+
+        self._decide(least, wanted, is_own)
+        self._require_share(least, wanted, is_own)
 
     def _require_share(self, least, wanted, among):
         share = self.share(wanted, among)

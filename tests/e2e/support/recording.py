@@ -93,7 +93,12 @@ def recording(directory, *arguments, rate=999, under=()):
     folder, command = _prepare(directory, arguments, rate)
     with running(*under, *command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                  stderr=subprocess.PIPE, text=True, errors="replace") as process:
-        yield Recording(folder, process)
+        try:
+            yield Recording(folder, process)
+        except BaseException as failure:
+            if process.poll() is not None and not process.stderr.closed:
+                failure.add_note(f"bpfprof gave {process.returncode}: {process.stderr.read()}")
+            raise
 
 
 class Waiting:
