@@ -131,8 +131,8 @@ static struct variant variant_of(struct homonyms *homonyms, const struct profile
         mapping = *profile_mapping(profile, location->mapping);
     enum frame_kind kind = frame_kind(profile, location, location->line_count - 1);
     const char *binary = basename(profile_string(profile, mapping.file));
-    /* A Go program has one function of a name, though wrappers lend it other files. */
-    bool has_place = function->file && kind != FRAME_GO;
+    /* Their names tell them apart. Go's wrappers and a JIT's inlining lend them other files. */
+    bool has_place = function->file && kind != FRAME_GO && kind != FRAME_JIT;
     return (struct variant){
         .key = key_of(location, line),
         .name = function->name ?: function->system_name,

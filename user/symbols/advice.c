@@ -16,7 +16,7 @@ enum {
 static const struct code_generator {
     const char *name;
     const char *program;
-    const char *library_prefix;
+    const char *file_prefix;
     const char *fix;
 } generators[] = {
     {"Java", "java", "libjvm.so",
@@ -26,6 +26,9 @@ static const struct code_generator {
      "run it with --perf-basic-prof, or with --perf-prof for lines too"},
     {".NET", "dotnet", "libcoreclr.so",
      "run it with DOTNET_PerfMapEnabled=1, and with DOTNET_ReadyToRun=0 for precompiled libraries"},
+    {"Deno", "deno", NULL, "run it with --v8-flags=--perf-basic-prof"},
+    {"Julia", "julia", "libjulia", "run it with ENABLE_JITPROFILING=1"},
+    {"Mono", "mono", "mono-sgen", "run it with --jitmap"},
 };
 
 static void free_lines(struct advice *advice)
@@ -78,7 +81,7 @@ static const struct code_generator *find_generator(const char *name)
 {
     for (size_t i = 0; i < ARRAY_COUNT(generators); i++)
         if (strcmp(name, generators[i].program) == 0 ||
-            starts_with(name, generators[i].library_prefix))
+            (generators[i].file_prefix && starts_with(name, generators[i].file_prefix)))
             return &generators[i];
     return NULL;
 }

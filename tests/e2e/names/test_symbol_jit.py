@@ -9,6 +9,7 @@ import pytest
 from support import chain
 from support.javascript import node_of_unknown_build
 from support.recording import record
+from support.reports import folded
 from support.tools import compile_workload
 
 CONTAINER = ("unshare", "--pid", "--fork", "--mount")
@@ -130,6 +131,14 @@ def test_untrustworthy_map_costs_only_its_names(plant, warning, root):
     assert "generated code: have its runtime write a perf map" in profile.stderr
 
 
+@pytest.mark.parametrize("program, fix", [
+    ("deno", "--v8-flags=--perf-basic-prof"), ("julia", "ENABLE_JITPROFILING=1"),
+    ("mono-sgen", "--jitmap")])
+def test_a_runtime_without_a_map_is_told_its_own_flag(generator, tmp_path, program, fix):
+    profile = record(tmp_path, "--", shutil.copy(generator, tmp_path / program), "none", 70)
+    assert f"generated: run it with {fix}" in profile.stderr
+
+
 def test_map_that_root_wrote_is_used(root):
     (root / "tmp/perf-1.map").write_text(GOOD_MAP)
     os.utime(root / "tmp/perf-1.map", (2 ** 31 - 1,) * 2)
@@ -164,6 +173,17 @@ def test_node(flag, unknown_node, tmp_path):
         hot = next(number for number, line in enumerate(lines, 1) if "the hot line" in line)
         profile.assert_share(0.9, lambda sample: sample.user_frames[0].file.endswith("hot.js")
                              and sample.user_frames[0].line in (hot - 1, hot), in_inner_loop)
+
+
+def test_a_function_with_lines_of_two_files_is_shown_as_one(unknown_node, tmp_path):
+    profile = sample_node(unknown_node, tmp_path, "--perf-prof", "--turbo-inlining",
+                          script="inlining.cjs")
+    frames = [frame for sample in profile.samples for frame in sample.frames
+              if "mixedLoop" in frame.name]
+    assert {Path(frame.file).name for frame in frames} >= {"inlining.cjs", "borrowed.js"}
+    shown = {name for stack in folded(profile.path) for name in stack.split(";")}
+    assert {name for name in shown if "mixedLoop" in name} == {
+        f"{frame.name}_[j]" for frame in frames}
 
 
 @pytest.mark.parametrize("tier", ["--no-sparkplug", "--sparkplug"])
