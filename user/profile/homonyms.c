@@ -19,6 +19,8 @@ struct variant {
     uint32_t name;
     const char *binary;
     bool is_in_executable;
+    bool is_machine_code;
+    bool has_lines;
     uint32_t build_id;
     struct place place;
     const char *home;  /* the name of its file, or else of its binary */
@@ -139,6 +141,7 @@ static struct variant variant_of(struct homonyms *homonyms, const struct profile
         /* A runtime has a mapping for each of its tiers. */
         .binary = *binary == '[' && kind != FRAME_NATIVE ? frame_kind_name(kind) : binary,
         .is_in_executable = *binary != '[' && !strstr(binary, ".so"),
+        .is_machine_code = kind == FRAME_NATIVE && *binary,
         .build_id = mapping.build_id,
         .place = {profile_string(profile, has_place ? function->file : 0),
                   has_place ? function->start_line : 0,
@@ -184,6 +187,7 @@ static void collect_variants(struct homonyms *homonyms, const struct profile *pr
             }
             struct variant *variant = &variants->items[number->value - 1];
             variant->worlds |= columns[id];
+            variant->has_lines |= location->lines[line].line != 0;
             uint32_t sampled = location->lines[line].line ?: INT32_MAX;
             if (sampled >= variant->place.start_line)
                 variant->distance = MIN(variant->distance, sampled - variant->place.start_line);
@@ -201,15 +205,29 @@ static void separate_builds(struct run of_binary, size_t column_count)
     }
 }
 
+static bool has_extension(const char *file, const char *const *extensions)
+{
+    const char *extension = strrchr(basename(file), '.');
+    for (; extension && *extensions; extensions++)
+        if (strcmp(extension, *extensions) == 0)
+            return true;
+    return false;
+}
+
 static bool may_be_included(const char *file)
 {
-    static const char *const extensions[] = {".h",   ".hh",  ".hpp", ".hxx", ".inc", ".inl",
-                                             ".def", ".tcc", ".ipp", ".y",   ".l",   ".rs"};
-    const char *extension = strrchr(basename(file), '.');
-    for (size_t i = 0; extension && i < ARRAY_COUNT(extensions); i++)
-        if (strcmp(extension, extensions[i]) == 0)
-            return true;
-    return !extension && strstr(file, "/include/");
+    static const char *const included[] = {".h",   ".hh",  ".hpp", ".hxx", ".inc", ".inl", ".def",
+                                           ".tcc", ".ipp", ".y",   ".l",   ".rs",  NULL};
+    return has_extension(file, included) ||
+           (!strchr(basename(file), '.') && strstr(file, "/include/"));
+}
+
+/* C's sources, and scripts, which other profilers may put in their interpreter's mapping. */
+static bool lends_no_lines(const char *file)
+{
+    static const char *const whole[] = {".c",  ".cc", ".cpp", ".cxx", ".py",
+                                        ".rb", ".js", ".php", NULL};
+    return has_extension(file, whole);
 }
 
 static const struct variant *nearest_to_start(struct run run)
@@ -236,6 +254,17 @@ static void join_included_text(struct run of_start_line)
     const struct variant *definition = nearest_to_start(of_start_line);
     run_for_each(variant, of_start_line)
         if (has_included && *variant->place.file)
+            move_to(variant, definition);
+}
+
+/* Other languages' templates lend lines from any file, and line 0 has whichever file came last. */
+static void join_lent_lines(struct run of_start_line_in_binary)
+{
+    const struct variant *definition = nearest_to_start(of_start_line_in_binary);
+    run_for_each(variant, of_start_line_in_binary)
+        if (variant->is_machine_code && variant->place.start_line && definition->has_lines &&
+            (!variant->has_lines || !lends_no_lines(variant->place.file) ||
+             !lends_no_lines(definition->place.file)))
             move_to(variant, definition);
 }
 
@@ -279,8 +308,11 @@ static void join_symbols(struct run of_source)
 
 static void join_parts(struct run of_name)
 {
-    for (struct run run = {0}; next_run(of_name, by_start_line, &run);)
+    for (struct run run = {0}; next_run(of_name, by_start_line, &run);) {
         join_included_text(run);
+        for (struct run in_binary = {0}; next_run(run, by_binary, &in_binary);)
+            join_lent_lines(in_binary);
+    }
     for (struct run run = {0}; next_run(of_name, by_symbol, &run);) {
         const struct variant *definition = nearest_to_start(run);
         run_for_each(variant, run)
