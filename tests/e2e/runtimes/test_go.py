@@ -210,8 +210,10 @@ def test_a_program_that_also_has_an_interpreter(tmp_path):
 def test_old_releases_have_names_and_lines(tmp_path, version):
     build_go(version, "oldest", tmp_path / "oldest", STRIPPED)
     profile = record(tmp_path, "--", tmp_path / "oldest", samples=100)
-    loop, call = (go_line("oldest/main.go", marker) for marker in ("the loop", "calls leaf"))
-    profile.assert_share(0.9, leaf_is("main.leaf"))
+    start, loop, end, call = (go_line("oldest/main.go", marker)
+                              for marker in ("leaf starts", "the loop", "leaf ends", "calls leaf"))
+    profile.assert_share(0.9, lambda sample: (
+        leaf_is("main.leaf")(sample) and sample.user_frames[0].line in (loop, loop + 1)))
     assert_all(profile, leaf_is("main.leaf"), lambda sample: (
         path(sample) == (*MAIN[:2], "main.middle", "main.leaf")
-        and sample.user_frames[0].line in (loop, loop + 1) and sample.user_frames[1].line == call))
+        and start <= sample.user_frames[0].line <= end and sample.user_frames[1].line == call))
