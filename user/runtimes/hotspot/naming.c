@@ -66,6 +66,10 @@ static enum stack_end name_compiled(struct jvm *jvm, const struct hotspot_blob *
         return STACK_CODE_GONE;
     if (blob->level && (position & HOTSPOT_CALLED_JAVA) && place.pc != pc)
         return STACK_NOT_CODE;
+    /* A barrier's slow path lies at the method's end, and its call is not described. */
+    if (blob->level && !(position & (HOTSPOT_OUTSIDE_BODY | HOTSPOT_WAS_INTERRUPTED)) &&
+        place.pc != pc && !jvm_find_coming_place(jvm, blob, pc, &place))
+        return STACK_CODE_GONE;
     naming->tier = !blob->level ? "native" : blob->level < LEVEL_OF_C2 ? "C1" : "C2";
     if (!jvm_expand_scope(jvm, blob, place.scope, &naming->calls))
         return STACK_CODE_GONE;
