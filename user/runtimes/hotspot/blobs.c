@@ -124,6 +124,9 @@ bool jvm_expand_scope(struct jvm *jvm, const struct hotspot_blob *blob, uint32_t
     const struct scope_layout *layout = &jvm->scopes;
     uint64_t outermost = target_memory_pointer(jvm->memory, blob->start + layout->method);
     uint64_t metadata = find_section(jvm, blob, layout->metadata_base, layout->metadata);
+    if (layout->oops_size.size)
+        metadata += target_memory_number(jvm->memory, blob->start + layout->oops_size.value,
+                                         layout->oops_size.size);
     uint64_t scopes = find_scopes(jvm, blob);
     for (int depth = 0; depth < MOST_INLINED; depth++) {
         uint64_t address = outermost;

@@ -81,14 +81,19 @@ static void find_scope_layout(struct jvm *jvm)
         .place_pc = offset_of(jvm, "PcDesc::_pc_offset"),
         .place_scope = offset_of(jvm, "PcDesc::_scope_decode_offset"),
     };
-    if (has(jvm, "nmethod::_immutable_data")) {
-        scopes->base = offset_of(jvm, "nmethod::_immutable_data");
-        scopes->places_end = scopes->scopes.value;
+    if (!has(jvm, "nmethod::_immutable_data")) {
+        scopes->places_end = offset_of(jvm, "nmethod::_dependencies_offset");
+        scopes->metadata = offset_of(jvm, "nmethod::_metadata_offset");
+        return;
+    }
+    scopes->base = offset_of(jvm, "nmethod::_immutable_data");
+    scopes->places_end = scopes->scopes.value;
+    if (has(jvm, "CodeBlob::_mutable_data")) {
         scopes->metadata_base = offset_of(jvm, "CodeBlob::_mutable_data");
         scopes->metadata = offset_of(jvm, "CodeBlob::_relocation_size");
     } else {
-        scopes->places_end = offset_of(jvm, "nmethod::_dependencies_offset");
-        scopes->metadata = offset_of(jvm, "nmethod::_metadata_offset");
+        scopes->metadata = offset_of(jvm, "CodeBlob::_data_offset");
+        scopes->oops_size = vm_structs_need(&jvm->structs, "nmethod::_metadata_offset");
     }
 }
 

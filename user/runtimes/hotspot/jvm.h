@@ -7,12 +7,13 @@
 
 /* The layouts hold offsets from the start of a structure, unless they say otherwise. */
 
-/* A compiled method's debugging data. From JDK 25 on, it lies outside the code heap. */
+/* A compiled method's debugging data. From JDK 23 on, most of it lies outside the code heap. */
 struct scope_layout {
     uint32_t method;
     uint32_t metadata;      /* where its offset is */
     uint32_t metadata_base; /* where the pointer that it counts from is, or 0 for the blob itself */
-    uint32_t places;        /* likewise, of the array of PcDesc... */
+    struct vm_entry oops_size; /* in JDK 23 and 24, which have those in front of it */
+    uint32_t places;           /* likewise, of the array of PcDesc... */
     uint32_t places_end;
     struct vm_entry scopes; /* an offset, or in some releases a pointer */
     uint32_t base;          /* ...all three of which count from this */
