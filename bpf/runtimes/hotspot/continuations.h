@@ -7,8 +7,11 @@
 
 #include "bpf/runtimes/hotspot/steps.h"
 
-/* Under the frame pointer with which the barrier is reached: the record of the continuation. */
+/* Bytes under the frame pointer of the entry, which is the carrier's call of the continuation. */
+#define HOTSPOT_ENTRY_SIZE 64
 #define HOTSPOT_CONTINUATION_SLOT 48
+#define HOTSPOT_ENTRY_FLAG_SLOT 32 /* 0 or 1, and in the upper half the words of arguments */
+#define HOTSPOT_MOST_STACK_ARGUMENTS 32
 #define HOTSPOT_MOST_EMPTY_CHUNKS 2
 /* "StubRout", with which the name of each blob of the JVM's routines begins. */
 #define HOTSPOT_NAME_OF_ROUTINES 0x74756f5262757453ULL
@@ -74,11 +77,40 @@ HOTSPOT_SHARED int hotspot_is_at_barrier(struct hotspot_walker *walker,
     return hotspot_read(walker, name, 8) == HOTSPOT_NAME_OF_ROUTINES;
 }
 
-/* Finds the first chunk. Then it is to be entered. */
+/* The words of arguments that an entry with this frame pointer states, or -1 if there is none. */
+HOTSPOT_SHARED __s64 hotspot_entry_arguments(struct hotspot_walker *walker, __u64 fp)
+{
+    __u64 flag = hotspot_stack(walker, fp - HOTSPOT_ENTRY_FLAG_SLOT);
+    __u64 caller = hotspot_stack(walker, fp + 8) & CODE_ADDRESS_MASK;
+    return (__u32)flag <= 1 && hotspot_is_in(&walker->vm->code, caller) ? (__s64)(flag >> 32) : -1;
+}
+
+/*
+ * The entry lies above the last frame's arguments. The frame pointer does not lead to it: a frame
+ * that was thawed by a plain copy has kept the one of its earlier carrier.
+ */
+HOTSPOT_SHARED int hotspot_find_entry(struct hotspot_walker *walker)
+{
+    __u64 sp = walker->at->registers[REGISTER_SP];
+    for (__s64 words = 0; words <= HOTSPOT_MOST_STACK_ARGUMENTS; words += 2) {
+        __u64 fp = sp + 8 * words + HOTSPOT_ENTRY_SIZE;
+        __s64 stated = hotspot_entry_arguments(walker, fp);
+        /* Deoptimization leaves the arguments where they are, and states none. */
+        if (stated < 0 || (stated && stated != words && stated != words - 1))
+            continue;
+        /* What pads an odd number of arguments, right under the entry, can look like its end. */
+        __u64 next_fp = fp + 16 + HOTSPOT_ENTRY_SIZE;
+        int is_padding = hotspot_entry_arguments(walker, next_fp) == (__s64)((fp + 8 - sp) / 8);
+        walker->at->runtimes.hotspot.entry_fp = is_padding ? next_fp : fp;
+        return 1;
+    }
+    return 0;
+}
+
+/* Finds the first chunk, by the entry that has been found. Then it is to be entered. */
 HOTSPOT_SHARED int hotspot_cross_barrier(struct hotspot_walker *walker)
 {
     struct hotspot_position *state = &walker->at->runtimes.hotspot;
-    state->entry_fp = hotspot_register(walker->at, REGISTER_FP);
     __u64 continuation = hotspot_stack(walker, state->entry_fp - HOTSPOT_CONTINUATION_SLOT);
     state->chunk = hotspot_heap_reference(walker, continuation + walker->vm->chunk.tail);
     return state->chunk && walker->vm->chunk.frames;

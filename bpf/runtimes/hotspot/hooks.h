@@ -179,6 +179,12 @@ GLOBAL int hotspot_has_reached_barrier(__u32 slot)
     return hotspot_is_at_barrier(&walker, &walk->runtimes.hotspot.blob);
 }
 
+GLOBAL int hotspot_locate_entry(__u32 slot)
+{
+    HOTSPOT_WALKER(walker, 0);
+    return hotspot_find_entry(&walker);
+}
+
 GLOBAL int hotspot_walk_into_chunk(__u32 slot, __u32 is_at_barrier)
 {
     HOTSPOT_WALKER(walker, 0);
@@ -221,7 +227,7 @@ INLINE int hotspot_try_frame(__u32 slot, struct walk *walk, int is_interpreted)
     if (is_interpreted)
         return hotspot_walk_interpreted(slot);
     if (!walk->runtimes.hotspot.blob.is_method && hotspot_has_reached_barrier(slot))
-        return hotspot_walk_into_chunk(slot, 1);
+        return hotspot_locate_entry(slot) && hotspot_walk_into_chunk(slot, 1);
     if (!hotspot_choose_rule(slot))
         return HOTSPOT_LACKS_RULE;
     if (!hotspot_follow_rule(slot))

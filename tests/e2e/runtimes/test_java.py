@@ -27,7 +27,8 @@ def scenes_of(release):
 
 def plan(release):
     """The scenes for each collector. Only some have anything to do with it."""
-    again = [scene for scene in scenes_of(release) if scene in ("Garbage", "Unloading", "Virtual")]
+    again = [scene for scene in scenes_of(release)
+             if scene in ("Garbage", "Unloading", "Virtual", "Resumed")]
     return {"G1": scenes_of(release), "Parallel": again, **({"Z": again} if release >= 11 else {})}
 
 

@@ -99,10 +99,34 @@ def check_virtual(profile):
         1000)
 
 
+def check_resumed(profile, samples=300):
+    kinds = {"Resumed.narrowApart": ("Resumed$Narrow.run", 150),
+             "Resumed.wideApart": ("Resumed$Wide.run", 50)}
+
+    def has_own_frames(sample, method):
+        task, depth = kinds[method]
+        names = method_names(sample)
+        ours = [name for name in names if name.startswith("Resumed")]
+        path = [task, *depth * [method]]
+        is_at_bottom = ours[-1] in ("Resumed.yieldApart", "Resumed.workApart")
+        return names[0].endswith("ForkJoinWorkerThread.run") and (
+            ours[:-1] == path if is_at_bottom else ours == path[:len(ours)])
+
+    def is_thawing(sample):
+        return any(re.match("cont_(thaw|return)|Cont thaw", name) for name in sample.names)
+
+    for method in kinds:
+        profile.assert_stacks(lambda sample: has_own_frames(sample, method), in_method(method),
+                              WHOLE, samples)
+    profile.assert_stacks(
+        lambda sample: is_true(sample) and method_names(sample)[-1].endswith(".Continuation.run"),
+        is_thawing, 0.9, samples // 30)
+
+
 CHECKS = {"Split": check_split, "Inlined": check_inlined, "Deep": check_deep, "Calls": check_calls,
           "Mixed": check_mixed, "Native": check_native, "Lambdas": check_lambdas,
-          "Unloading": check_unloading, "Virtual": check_virtual, "Exceptions": check_exceptions,
-          "Intrinsics": None, "Garbage": None, "Deoptimized": None}
+          "Unloading": check_unloading, "Virtual": check_virtual, "Resumed": check_resumed,
+          "Exceptions": check_exceptions, "Intrinsics": None, "Garbage": None, "Deoptimized": None}
 
 
 def check_scene(profile, scene):
@@ -113,4 +137,4 @@ def check_scene(profile, scene):
 
 
 def can_play(release, scene):
-    return scene != "Virtual" or release >= 21
+    return scene not in ("Virtual", "Resumed") or release >= 21

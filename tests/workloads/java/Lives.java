@@ -71,14 +71,81 @@ class Virtual implements Scenes.Scene {
         }
     }
 
-    public void round() throws Exception {
+    static ThreadFactory factory() throws Exception {
         Object builder = Thread.class.getMethod("ofVirtual").invoke(null);
-        ThreadFactory factory = (ThreadFactory)
+        return (ThreadFactory)
                 Class.forName("java.lang.Thread$Builder").getMethod("factory").invoke(builder);
-        Thread thread = factory.newThread(new Task());
+    }
+
+    public void round() throws Exception {
+        Thread thread = factory().newThread(new Task());
         thread.start();
         thread.join();
         // The rounds are counted in this thread's time.
+        Scenes.sink = Split.work(5000000, 1);
+    }
+}
+
+/**
+ * Virtual threads of two kinds that change carriers, with nothing but compiled frames. The JVM
+ * thaws those by a plain copy. One kind passes arguments on the stack.
+ */
+class Resumed implements Scenes.Scene {
+    static void yieldApart() {
+        Thread.yield();
+    }
+
+    static long workApart(long value) {
+        return Split.work(20000, value);
+    }
+
+    static long narrowApart(int depth) {
+        if (depth > 1) {
+            return narrowApart(depth - 1) + 1;
+        }
+        long value = 0;
+        for (int i = 0; i < 5; i++) {
+            yieldApart();
+            value = workApart(value);
+        }
+        return value;
+    }
+
+    static long wideApart(int depth, long a, long b, long c, long d, long e, long f, long g, long h,
+            long j, long k, long l, long m, long n, long o, long p, long q) {
+        if (depth > 1) {
+            return wideApart(depth - 1, b, c, d, e, f, g, h, j, k, l, m, n, o, p, q, a) + 1;
+        }
+        long value = 0;
+        for (int i = 0; i < 5; i++) {
+            yieldApart();
+            value = workApart(value);
+        }
+        return value;
+    }
+
+    static class Narrow implements Runnable {
+        public void run() {
+            Scenes.sink = narrowApart(150);
+        }
+    }
+
+    static class Wide implements Runnable {
+        public void run() {
+            Scenes.sink = wideApart(50, 0, 1, 0, 0, 1, 1, 0, 0, 0, 1, 1, 1, 0, 0, 0, 0);
+        }
+    }
+
+    public void round() throws Exception {
+        ThreadFactory factory = Virtual.factory();
+        Thread[] threads = new Thread[32];
+        for (int i = 0; i < threads.length; i++) {
+            threads[i] = factory.newThread(i % 2 == 0 ? new Narrow() : new Wide());
+            threads[i].start();
+        }
+        for (Thread thread : threads) {
+            thread.join();
+        }
         Scenes.sink = Split.work(5000000, 1);
     }
 }

@@ -1,9 +1,10 @@
 #include "runtimes/hotspot/stepper.h"
 
+#include "base/text.h"
 #include "runtimes/hotspot/blobs.h"
 #include "runtimes/hotspot/code_paths.h"
 #include "runtimes/hotspot/methods.h"
-#include "runtimes/hotspot/walker.h"
+#include "runtimes/hotspot/thawing.h"
 
 struct blob_step {
     struct jvm *jvm;
@@ -107,6 +108,14 @@ static bool step_in_method(struct blob_step *step, enum hotspot_progress progres
     return true;
 }
 
+static bool step_in_thaw(struct blob_step *step)
+{
+    uint64_t fp = jvm_find_entry_above(step->jvm, &step->walker);
+    uint64_t frame_size = fp + 16 - step->walker.at->registers[REGISTER_SP];
+    step->result->rule_key = 0;
+    return fp && try_rule(step, hotspot_frame_rule(HOTSPOT_FRAME_WHOLE, frame_size), A_CALL);
+}
+
 static bool step_in_stub(struct blob_step *step)
 {
     const struct hotspot_blob *blob = &step->blob;
@@ -116,6 +125,8 @@ static bool step_in_stub(struct blob_step *step)
         return try_rule(step, by_frame_pointer, ANY_CALLER);
 
     const char *name = jvm_stub_name(step->jvm, blob);
+    if (starts_with(name, "StubRoutines (continuation"))
+        return step_in_thaw(step);
     bool is_adapter = strstr(name, "adapters");
     bool only_jumps = strcmp(name, "vtable chunks") == 0 || strcmp(name, "InlineCacheBuffer") == 0;
     if (at->is_exact && (is_adapter || only_jumps)) {
@@ -207,8 +218,8 @@ static bool step_in_chunk(struct blob_step *step, bool is_interpreted)
 /* A copy of the stack has little of the heap, so here this is mostly for a sleeping thread. */
 static enum stack_end cross_barrier(struct blob_step *step)
 {
-    return hotspot_cross_barrier(&step->walker) && enter_chunk(step) ? STACK_GOES_ON
-                                                                     : STACK_SWITCHED;
+    bool has_chunk = hotspot_find_entry(&step->walker) && hotspot_cross_barrier(&step->walker);
+    return has_chunk && enter_chunk(step) ? STACK_GOES_ON : STACK_SWITCHED;
 }
 
 /* These lay out bare interpreted frames over what is left of older ones, and then fill them in. */
