@@ -161,6 +161,9 @@ HOTSPOT_SHARED int hotspot_step_interpreted(struct hotspot_walker *walker,
     /* On arm64 a frame may begin in room that its caller had kept, above the caller's sp. */
     int is_frame = hotspot_is_in(&vm->code, caller) &&
                    sender_sp - fp + HOTSPOT_MOST_LOCALS_SIZE <= 2 * HOTSPOT_MOST_LOCALS_SIZE;
+    /* Only freezing marks a native method so, and then a chunk has these frames a second time. */
+    if (is_frame && is_calling && !found->bytecode && !at->is_exact && vm->chunk.frames)
+        return 0;
     if (hotspot_is_in(&vm->method_entries, at->address) && (!is_frame || is_calling))
         return hotspot_step_entering(walker, found);
     if (!is_frame || (is_calling && !hotspot_may_be_calling(walker)))

@@ -78,6 +78,13 @@ def test_a_virtual_thread_is_whole_whatever_the_rule_cache_drops(tmp_path, class
     profile.assert_stacks(is_true, java_scenes.in_method("Virtual$Task.run"), java_scenes.WHOLE)
 
 
+def test_a_virtual_thread_that_waits_in_a_monitor_has_each_frame_once(tmp_path, classes):
+    # Kept in the interpreter, the method through which the JVM freezes the thread has no set size.
+    options = ["-XX:CompileCommand=exclude,java.lang.Object::wait0"]
+    java_scenes.check_monitors(
+        record_scenes(tmp_path, java_of(NEWEST), classes, ["Monitors"], 2 * MILLISECONDS, options))
+
+
 @pytest.mark.parametrize("release", RELEASES)
 def test_the_jvms_own_threads_show_their_stacks(played, release):
     profile = played(release, "G1", "Garbage")

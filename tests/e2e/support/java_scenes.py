@@ -123,6 +123,17 @@ def check_resumed(profile, samples=300):
         is_thawing, 0.9, samples // 30)
 
 
+def check_monitors(profile):
+    path = ["Monitors$Task.run", *30 * ["Monitors$Task.descendApart"], "Monitors$Task.bottomApart",
+            "Monitors$Task.waitApart"]
+
+    def has_each_frame_once(sample):
+        ours = [name for name in method_names(sample) if name.startswith("Monitors$Task.")]
+        return is_true(sample) and ours == path[:len(ours)]
+
+    profile.assert_stacks(has_each_frame_once, in_method("Monitors$Task.bottomApart"), WHOLE, 2000)
+
+
 CHECKS = {"Split": check_split, "Inlined": check_inlined, "Deep": check_deep, "Calls": check_calls,
           "Mixed": check_mixed, "Native": check_native, "Lambdas": check_lambdas,
           "Unloading": check_unloading, "Virtual": check_virtual, "Resumed": check_resumed,

@@ -27,6 +27,18 @@ static bool is_interpreted_frame(struct hotspot_walker *walker, uint64_t fp)
            hotspot_identify(walker, hotspot_stack(walker, fp - HOTSPOT_METHOD_SLOT), false);
 }
 
+static bool is_thawing_routine(struct jvm *jvm, const struct hotspot_blob *blob)
+{
+    return !blob->is_method && starts_with(jvm_stub_name(jvm, blob), "StubRoutines (continuation");
+}
+
+static bool has_entry_above(const struct blob_step *step, struct walk_position position)
+{
+    struct hotspot_walker walker = step->walker;
+    walker.at = &position;
+    return hotspot_find_entry(&walker);
+}
+
 static bool is_caller(struct blob_step *step, const struct walk_position *caller,
                       enum evidence evidence)
 {
@@ -41,6 +53,8 @@ static bool is_caller(struct blob_step *step, const struct walk_position *caller
         return fp > caller->registers[REGISTER_SP] && is_interpreted_frame(&step->walker, fp);
     if (!jvm_find_blob(jvm, caller->address, &blob))
         return false;
+    if (is_thawing_routine(step->jvm, &blob))
+        return has_entry_above(step, *caller);
     /* Old return addresses lie about. Java is called by a method, and with an aligned stack. */
     if (evidence == A_DESCRIBED_CALL && (!blob.is_method || caller->registers[REGISTER_SP] % 16))
         return false;
@@ -123,10 +137,10 @@ static bool step_in_stub(struct blob_step *step)
     struct rule by_frame_pointer = frame_pointer_rule(FRAME_IS_SET);
     if (at->address + 1 == step->jvm->vm.call_stub_return && !at->is_exact)
         return try_rule(step, by_frame_pointer, ANY_CALLER);
+    if (is_thawing_routine(step->jvm, blob))
+        return step_in_thaw(step);
 
     const char *name = jvm_stub_name(step->jvm, blob);
-    if (starts_with(name, "StubRoutines (continuation"))
-        return step_in_thaw(step);
     bool is_adapter = strstr(name, "adapters");
     bool only_jumps = strcmp(name, "vtable chunks") == 0 || strcmp(name, "InlineCacheBuffer") == 0;
     if (at->is_exact && (is_adapter || only_jumps)) {
