@@ -9,6 +9,11 @@ struct mount {
     struct mount *mnt_parent;
     struct dentry *mnt_mountpoint;
     struct vfsmount mnt;
+    struct mnt_namespace *mnt_ns;
+};
+
+struct backing_file {
+    struct path user_path;
 };
 
 struct in6_addr {

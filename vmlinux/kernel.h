@@ -143,8 +143,13 @@ struct inode {
     unsigned short i_mode;
 };
 
+struct super_block {
+    unsigned long s_magic;
+};
+
 struct dentry {
     struct dentry *d_parent;
+    struct super_block *d_sb;
     struct {
         const unsigned char *name;
     } d_name;

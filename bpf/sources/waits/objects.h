@@ -3,11 +3,14 @@
 
 #include "bpf/core/arch.h"
 #include "bpf/core/attachments.h"
+#include "bpf/sources/waits/faults.h"
 #include "vmlinux/files.h"
 
 #define MOST_PATH_STEPS 32
 #define FILE_TYPE_MASK 0170000
 #define FILE_TYPE_SOCKET 0140000
+#define NAMESPACE_OF_INTERNAL_MOUNTS (-22L)
+#define OVERLAY_MAGIC 0x794c7630
 #define WORKING_DIRECTORY (-100)
 #define FAMILY_UNIX 1
 #define FAMILY_INET 2
@@ -41,6 +44,23 @@ INLINE struct file *only_polled_file(struct walk *walk)
         bpf_probe_read_user(&descriptor, sizeof(descriptor), (void *)first_argument(&walk->saved)))
         return NULL;
     return file_of(walk->task, descriptor);
+}
+
+INLINE struct mount *mount_of(struct path *path)
+{
+    return (void *)BPF_CORE_READ(path, mnt) - bpf_core_field_offset(struct mount, mnt);
+}
+
+/* On overlayfs a mapping has the layer's file, whose own path the process does not see. */
+INLINE struct path *path_of_mapped(struct file *file)
+{
+    struct backing_file *backing = (struct backing_file *)file;
+    struct mount *mount = mount_of(&file->f_path);
+    if (bpf_core_field_exists(backing->user_path) &&
+        (long)BPF_CORE_READ(mount, mnt_ns) == NAMESPACE_OF_INTERNAL_MOUNTS &&
+        BPF_CORE_READ(backing, user_path.dentry, d_sb, s_magic) == OVERLAY_MAGIC)
+        return &backing->user_path;
+    return &file->f_path;
 }
 
 /* One step towards the task's root. Returns whether there are more. */
@@ -85,7 +105,7 @@ INLINE void describe_path(__u32 slot, struct waits_scratch *scratch, struct path
 {
     scratch->object.kind = OBJECT_CUT_PATH;
     scratch->entry = (__u64)BPF_CORE_READ(path, dentry);
-    scratch->mount = (__u64)BPF_CORE_READ(path, mnt) - bpf_core_field_offset(struct mount, mnt);
+    scratch->mount = (__u64)mount_of(path);
     for (int i = 0; i < MOST_PATH_STEPS; i++)
         if (!climb_path(slot))
             break;
@@ -177,6 +197,12 @@ GLOBAL int find_wait_object(__u32 slot)
     struct wait_object *object = &walk->trigger.waits.object;
     __builtin_memset(object, 0, __builtin_offsetof(struct wait_object, text));
     __s32 call = walk->sample.details.waits.system_call;
+    if (is_in_fault(walk)) {
+        struct file *mapped = faulting_file(walk->task);
+        if (mapped)
+            describe_path(slot, &walk->trigger.waits, path_of_mapped(mapped));
+        return object->kind;
+    }
     __u64 index = (__u32)call;
     OPAQUE(index);
     enum wait_subject subject = index < KNOWN_SYSTEM_CALLS ? settings.triggers.waits.subjects[index]

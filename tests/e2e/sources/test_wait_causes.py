@@ -6,7 +6,8 @@ from support.profiles import read_profile
 from support.recording import record, waiting
 from support.reports import report
 from support.tools import BPFPROF, compile_workload, run
-from support.wait_causes import CAUSES, check_cause, check_holder_is_shown, check_opens
+from support.wait_causes import (CAUSES, check_cause, check_faults, check_holder_is_shown,
+                                 check_opens)
 
 pytestmark = pytest.mark.xdist_group("wait_causes")
 
@@ -56,6 +57,18 @@ def test_a_sync_names_its_file(workload, wall):
 
 def test_an_open_names_its_file(workload, wall):
     check_opens(wall, workload.folder)
+
+
+@pytest.mark.parametrize("mount", ["mount --bind low place",
+                                   "mount -t overlay none -o lowerdir=low:empty place"],
+                         ids=["bound", "overlayfs"])
+def test_a_page_fault_names_its_file(tmp_path, mount):
+    program = compile_workload("mapped_reads.c", tmp_path / "mapped_reads")
+    script = f"""set -e; mkdir -p low empty place; echo >low/index; echo >low/table
+        sync low/index low/table; {mount}; exec $0 100 place/index place/table"""
+    profile = record(tmp_path, "--mode", "off-cpu", "--", "unshare", "--mount", "sh", "-c", script,
+                     program, cwd=tmp_path, samples=1)
+    check_faults(profile, tmp_path / "place" / "index", tmp_path / "place" / "table")
 
 
 def test_a_wait_that_never_ends_has_an_object_and_no_waker(wall):

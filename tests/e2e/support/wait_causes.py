@@ -38,6 +38,18 @@ def check_opens(profile, folder):
                 } == {f"{folder}/fifos/{name}"}
 
 
+def check_faults(profile, *paths):
+    """Of mapped_reads.c, which has a function for each of its files."""
+    for function, path in zip(("reads_first", "reads_second"), paths):
+        def is_reading(sample, function=function):
+            return sample.labels.get("wait") == "disk" and sample.user_frames and (
+                sample.user_frames[0].name == function)
+
+        profile.gather(10, is_reading)
+        assert {sample.labels.get("wait_object") for sample in filter(is_reading, profile.samples)
+                } == {str(path)}
+
+
 def check_holder_is_shown(profile):
     def has_both_stacks(sample):
         names = sample.names[::-1]
