@@ -22,6 +22,10 @@ TEST(names_lose_their_arguments_first)
     assert_fitted(fit_name(name, 55), "std::map<std::pair<..>, char>::find(Key const&) const");
     assert_fitted(fit_name(name, 30), "std::map<..>::find(..) const");
     assert_fitted(fit_name("main.(*Tree[go.shape.string]).Insert", 25), "main.(*Tree[..]).Insert");
+    assert_fitted(fit_name("sort::merge::<u32, <[u32] as Sort>::by<f64>>::{closure#0}", 30),
+                  "sort::merge::<..>::{closure#0}");
+    assert_fitted(fit_name("core::ptr::<impl *const T>::cast::<Entry<u64>>", 40),
+                  "core::ptr::<impl *const T>::cast::<..>");
     assert_fitted(fit_name("github.com/example/server.Handle", 20), "github..erver.Handle");
     assert_fitted(fit_path("/usr/src/project/main.c", 10), "..t/main.c");
     assert_fitted(fit_source("\tif (a)\tb;", 80), "    if (a)  b;");

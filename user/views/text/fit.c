@@ -93,12 +93,20 @@ char *fit_path(const char *path, size_t width)
 }
 
 /*
- * Where the brackets that open at `at` close, if they hold arguments. Those that follow no name,
- * as in "(anonymous namespace)", Go's ".(*T)" and Rust's "<T as U>", are part of the name.
+ * Brackets that follow no name, as in "(anonymous namespace)", Go's ".(*T)" and Rust's "<T as U>"
+ * and "::<impl T>", are part of the name. Rust puts "::" before a function's arguments too.
  */
+static bool opens_arguments(const char *name, const char *at)
+{
+    if (!strchr("<([", *at) || at == name)
+        return false;
+    return at[-1] == ':' ? *at == '<' && !starts_with(at, "<impl ") : !strchr(" .<([", at[-1]);
+}
+
+/* Where the brackets that open at `at` close, if they hold arguments. */
 static const char *arguments_end(const char *name, const char *at)
 {
-    if (!strchr("<([", *at) || at == name || strchr(" .:<([", at[-1]))
+    if (!opens_arguments(name, at))
         return NULL;
     for (int depth = 0; *at; at++) {
         depth += strchr("<([", *at) != NULL;
