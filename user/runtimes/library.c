@@ -1,11 +1,11 @@
 #include "runtimes/library.h"
 
 #include "base/text.h"
+#include "runtimes/native_library.h"
 #include "runtimes/runtime.h"
 
 /* C, C++ and Rust, which have no runtime. */
 static const struct library_names native = {
-    .compiled_functions = PREFIXES("std::"),
     .signs =
         {[MAY_AWAIT_WORK] =
              "pthread_cond|sem_(clock|timed)?wait|pthread_(clock|timed)?join|[Cc]ondvar|[Pp]arker",
@@ -17,7 +17,8 @@ bool library_has_compiled_function(const char *name)
     runtime_for_each(id, ALL_RUNTIMES)
         if (starts_with_any(name, runtimes[id]->library.compiled_functions))
             return true;
-    return starts_with_any(name, native.compiled_functions);
+    return is_c_library_function(name) ||
+           (is_cxx_or_rust_library_function(name) && !starts_rust_thread(name));
 }
 
 bool library_has_script_function(const char *name, const char *path)

@@ -1,10 +1,8 @@
 """What a wait is for: `wait_object`, `waker`, --wakers and --hide-idle."""
-import json
-
 import pytest
 from support.profiles import read_profile
 from support.recording import record, waiting
-from support.reports import report
+from support.reports import report, wait_sites
 from support.tools import BPFPROF, compile_workload, run
 from support.wait_causes import (CAUSES, check_cause, check_faults, check_holder_is_shown,
                                  check_opens)
@@ -69,6 +67,8 @@ def test_a_page_fault_names_its_file(tmp_path, mount):
     profile = record(tmp_path, "--mode", "off-cpu", "--", "unshare", "--mount", "sh", "-c", script,
                      program, cwd=tmp_path, samples=1)
     check_faults(profile, tmp_path / "place" / "index", tmp_path / "place" / "table")
+    assert {"reads_first", "reads_second"} <= {
+        site["name"] for site in wait_sites(profile) if site["wait"] == "disk"}
 
 
 def test_a_wait_that_never_ends_has_an_object_and_no_waker(wall):
@@ -87,7 +87,7 @@ def test_objects_are_bounded_in_number(workload):
 
 def test_a_locks_wait_shows_the_code_that_held_it(with_wakers):
     check_holder_is_shown(with_wakers)
-    sites = json.loads(report(with_wakers.path, "--format", "json").stdout)["wait_sites"]
+    sites = wait_sites(with_wakers)
     (site,) = (site for site in sites if site["name"] == "contender" and site["waker"]
                and site["wait"] == "lock")
     assert (site["wait_object"], site["waker"], site["waker_function"]) == (

@@ -1,4 +1,5 @@
 """Runs `bpfprof report`, and reads its text and folded output."""
+import json
 import os
 import re
 
@@ -14,6 +15,10 @@ def plain_environment(**changes):
     """Without what would change the text's width or colours."""
     kept = {key: value for key, value in os.environ.items() if key not in ("COLUMNS", "NO_COLOR")}
     return {**kept, **changes}
+
+
+def wait_sites(profile):
+    return json.loads(report(profile.path, "--format", "json").stdout)["wait_sites"]
 
 
 def report(*arguments, **options):

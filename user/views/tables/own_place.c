@@ -5,6 +5,10 @@
 #include "base/text.h"
 #include "runtimes/library.h"
 
+enum {
+    KERNEL_ENTRY_FRAMES = 3
+};
+
 bool is_system_library(const struct frames *frames, const struct shown_frame *frame)
 {
     return starts_with_any(frame->binary, PREFIXES("libc.", "libc-", "libpthread", "ld-musl",
@@ -39,17 +43,29 @@ size_t script_place(const struct frames *frames, const shown_stack *stack, size_
     return is_script(stack, own, end) ? own : first;
 }
 
+/* Whether the kernel's frames, which end at `end`, were entered by a page fault. */
+static bool is_in_fault(const struct frames *frames, const shown_stack *stack, size_t first,
+                        size_t end)
+{
+    for (size_t at = end; at-- > first && end - at <= KERNEL_ENTRY_FRAMES;)
+        if (starts_with_any(frames_name(frames, stack->items[at].function),
+                            PREFIXES("asm_exc_page_fault", "el0_da", "el0_ia")))
+            return true;
+    return false;
+}
+
 size_t own_place(const struct frames *frames, const shown_stack *stack, size_t first, size_t end)
 {
     while (end > first + 1 && stack->items[end - 1].kind == FRAME_NOTE)
         end--;
     size_t first_user =
         first + frames_in_kernel(&(shown_stack){stack->items + first, end - first, 0});
-    size_t at = first_user;
+    /* What makes a system call is a library's, even when it is linked into the program. */
+    size_t at = first_user + !is_in_fault(frames, stack, first, first_user);
     while (at < end && is_system_library(frames, &stack->items[at]))
         at++;
-    /* A kernel thread, a runtime's own thread, or a program with the library linked in. */
-    if (at == end || at == first_user)
+    /* A kernel thread, or a runtime's own. */
+    if (at >= end)
         at = MIN(first_user + 1, end - 1);
     return script_place(frames, stack, at, end);
 }

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "profile/labels.h"
+#include "runtimes/native_library.h"
 #include "views/tables/own_place.h"
 
 enum {
@@ -52,11 +53,14 @@ static struct site_callers find_callers(const struct frames *frames, const shown
                                         size_t place, size_t end)
 {
     struct site_callers callers = {0};
+    bool hides_library = !is_system_library(frames, &stack->items[place]);
     for (size_t at = place + 1; at < end && callers.count < MOST_SITE_CALLERS; at++) {
         /* The library's start of a thread tells nothing. */
         if (end - at <= START_FRAMES && is_system_library(frames, &stack->items[at]))
             break;
-        callers.functions[callers.count++] = stack->items[at].function;
+        uint32_t function = stack->items[at].function;
+        if (!hides_library || !is_cxx_or_rust_library_function(frames_name(frames, function)))
+            callers.functions[callers.count++] = function;
     }
     return callers;
 }

@@ -1,8 +1,8 @@
 /* The text report's tables of innermost frames: what grew, and who called a counted function. */
 #include <sys/param.h>
 
-#include "base/text.h"
 #include "profile/labels.h"
+#include "runtimes/native_library.h"
 #include "views/tables/own_place.h"
 #include "views/text/layout.h"
 
@@ -37,21 +37,23 @@ static int compare_chains(const void *left_pointer, const void *right_pointer)
                ?: memcmp(&left->chain, &right->chain, sizeof(left->chain));
 }
 
-/* What a language's library puts between a program and malloc. */
-static bool is_plumbing(const char *name)
+static bool has_own_code(const struct frames *frames, const shown_stack *stack, size_t first)
 {
-    return starts_with_any(name, PREFIXES("operator new", "std::", "__gnu_cxx::", "alloc::",
-                                          "<alloc::", "core::", "<core::", "<std::", "__rust_",
-                                          "__rdl_", "__rustc::"));
+    while (first < stack->count && (stack->items[first].kind == FRAME_NOTE ||
+                                    is_system_library(frames, &stack->items[first])))
+        first++;
+    return first < stack->count;
 }
 
 static struct chain chain_of(const struct frames *frames, const shown_stack *stack, size_t first)
 {
     struct chain chain = {0};
+    bool hides_library = has_own_code(frames, stack, first);
     for (size_t i = first; i < stack->count && chain.count < MOST_FRAMES; i++) {
         const struct shown_frame *frame = &stack->items[i];
         const char *name = frames_name(frames, frame->function);
-        if (is_plumbing(name) && i + 1 < stack->count)
+        if (hides_library && is_cxx_or_rust_library_function(name) &&
+            (chain.count || !starts_rust_thread(name)))
             continue;
         if (!chain.count)
             chain = (struct chain){.file = frame->file, .line = frame->line};

@@ -1,0 +1,40 @@
+"""Waits and leaks are placed in the program's code, not in the library that is compiled into it."""
+import re
+
+import pytest
+from support.recording import record
+from support.reports import report, wait_sites
+from support.tools import WORKLOADS, compile_workload, run
+
+BUILDS = {
+    "c++": (),
+    "c++ unoptimised": ("-O0", "-g0"),
+    "c++ static": ("-static",),
+    "rust": ("-g",),
+    "rust without dwarf": (),
+    "rust v0": ("-g", "-Csymbol-mangling-version=v0"),
+}
+
+
+@pytest.fixture(scope="module", params=BUILDS)
+def program(request, tmp_path_factory):
+    path = tmp_path_factory.mktemp("places") / "own_places"
+    if request.param.startswith("c++"):
+        return compile_workload("own_places.cc", path, *BUILDS[request.param])
+    run("/usr/bin/rustc", "-O", *BUILDS[request.param], WORKLOADS / "own_places.rs", "-o", path)
+    return path
+
+
+def test_waits(program, tmp_path):
+    profile = record(tmp_path, "--mode", "off-cpu", "--", program, samples=3)
+    places = {(site["name"].removeprefix("own_places::"), site["wait"]): site
+              for site in wait_sites(profile)}
+    assert {("holds", "sleep"), ("contends", "lock"), ("receives", "lock")} <= set(places)
+    assert not [caller for key in [("holds", "sleep"), ("receives", "lock")]
+                for caller in places[key]["callers"] if re.match(r"<?(std|core|alloc)::", caller)]
+
+
+def test_leaks(program, tmp_path):
+    profile = record(tmp_path, "--mode", "alloc", "--", program, rate=None, samples=1)
+    first_row = report(profile.path).stdout.partition("by the end, in\n")[2].splitlines()[0]
+    assert re.match(r" *\S+MB +\S+% +(own_places::)?leaks\b.* < main$", first_row), first_row

@@ -1,0 +1,76 @@
+#include "runtimes/native_library.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
+bool is_c_library_function(const char *name)
+{
+    static const char *const whole_names[] = {
+        "clock_nanosleep", "nanosleep", "usleep", "sleep",  "fgets",        "fread",
+        "fwrite",          "fflush",    "clone",  "clone3", "start_thread",
+    };
+    for (size_t i = 0; i < ARRAY_COUNT(whole_names); i++)
+        if (strcmp(name, whole_names[i]) == 0)
+            return true;
+    return starts_with_any(name,
+                           PREFIXES("pthread_", "__pthread_", "___pthread_", "__lll_", "__futex_",
+                                    "do_futex_wait", "__new_sem_", "sem_wait", "sem_timedwait",
+                                    "sem_clockwait", "__condvar_", "__libc_", "_IO_", "__syscall_c",
+                                    "__internal_syscall_", "__timedwait", "__clock_nanosleep"));
+}
+
+static bool is_library_path(const char *path)
+{
+    /* C++ programs have such namespaces too, but Rust's hold only modules, in lower case. */
+    const char *module = after_prefix(path, "core::") ?: after_prefix(path, "alloc::");
+    if (module)
+        return islower((unsigned char)*module) &&
+               starts_with(module + strspn(module, NAME_CHARACTERS), "::");
+    return starts_with_any(
+        path, PREFIXES("std::", "__gnu_cxx::", "absl::", "boost::", "hashbrown::", "parking_lot",
+                       "lock_api::", "crossbeam_"));
+}
+
+/* A type with no path is built in, as u8 is, or stands for any, as T does. */
+static bool is_library_type(const char *type)
+{
+    type += strspn(type, "<&*[(");
+    type = after_prefix(type, "mut ")
+               ?: after_prefix(type, "const ") ?: after_prefix(type, "dyn ") ?: type;
+    return !starts_with(type + strspn(type, NAME_CHARACTERS), "::") || is_library_path(type);
+}
+
+/* In "<Type as Trait>::method", a program may have written it if either is the program's. */
+static bool is_library_method(const char *name)
+{
+    const char *trait = NULL;
+    int depth = 0;
+    for (const char *at = name; *at; at++) {
+        depth += (*at == '<') - (*at == '>' && at[-1] != '-');
+        if (depth == 0)
+            return starts_with(at, ">::") && is_library_type(name) &&
+                   (!trait || is_library_path(trait));
+        if (depth == 1)
+            trait = after_prefix(at, " as ") ?: trait;
+    }
+    return false;
+}
+
+bool is_cxx_or_rust_library_function(const char *name)
+{
+    if (name[0] == '<')
+        return is_library_method(name);
+    return is_library_path(name) ||
+           starts_with_any(name, PREFIXES("operator new", "__gthread_", "__cxa_guard_",
+                                          "execute_native_thread_routine", "__rust_", "__rdl_",
+                                          "__rustc::"));
+}
+
+bool starts_rust_thread(const char *name)
+{
+    return starts_with_any(name, PREFIXES("std::sys::backtrace::__rust_begin_short",
+                                          "std::sys_common::backtrace::__rust_begin_short"));
+}

@@ -1,0 +1,13 @@
+/* The libraries of C, C++ and Rust, by their functions' names: they end up inside programs. */
+#pragma once
+
+#include <stdbool.h>
+
+/* What the C library calls on its way into a wait, and how it starts a thread. */
+bool is_c_library_function(const char *name);
+
+/* The standard library of C++ or Rust, or a well-known library of their locks and containers. */
+bool is_cxx_or_rust_library_function(const char *name);
+
+/* One of those, into which a Rust thread's closure is inlined. Without DWARF it stands for that. */
+bool starts_rust_thread(const char *name);
