@@ -1,5 +1,6 @@
 #include "unit.h"
 
+#include "base/vector.h"
 #include "runtimes/native_library.h"
 
 TEST(the_standard_libraries_are_known_in_both_of_rusts_manglings)

@@ -6,6 +6,11 @@
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
+bool is_system_call_helper(const char *name)
+{
+    return starts_with_any(name, PREFIXES("__syscall_c", "__internal_syscall_"));
+}
+
 bool is_c_library_function(const char *name)
 {
     static const char *const whole_names[] = {
@@ -15,11 +20,11 @@ bool is_c_library_function(const char *name)
     for (size_t i = 0; i < ARRAY_COUNT(whole_names); i++)
         if (strcmp(name, whole_names[i]) == 0)
             return true;
-    return starts_with_any(name,
-                           PREFIXES("pthread_", "__pthread_", "___pthread_", "__lll_", "__futex_",
-                                    "do_futex_wait", "__new_sem_", "sem_wait", "sem_timedwait",
-                                    "sem_clockwait", "__condvar_", "__libc_", "_IO_", "__syscall_c",
-                                    "__internal_syscall_", "__timedwait", "__clock_nanosleep"));
+    return is_system_call_helper(name) ||
+           starts_with_any(name, PREFIXES("pthread_", "__pthread_", "___pthread_", "__lll_",
+                                          "__futex_", "do_futex_wait", "__new_sem_", "sem_wait",
+                                          "sem_timedwait", "sem_clockwait", "__condvar_", "__libc_",
+                                          "_IO_", "__clone", "__timedwait", "__clock_nanosleep"));
 }
 
 static bool is_library_path(const char *path)

@@ -6,6 +6,9 @@
 /* What the C library calls on its way into a wait, and how it starts a thread. */
 bool is_c_library_function(const char *name);
 
+/* The one way in which musl, and glibc from 2.41, make a call that may block. Only they call it. */
+bool is_system_call_helper(const char *name);
+
 /* The standard library of C++ or Rust, or a well-known library of their locks and containers. */
 bool is_cxx_or_rust_library_function(const char *name);
 

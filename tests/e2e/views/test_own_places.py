@@ -2,7 +2,7 @@
 import re
 
 import pytest
-from support.recording import record
+from support.recording import record, waiting
 from support.reports import report, wait_sites
 from support.tools import WORKLOADS, compile_workload, run
 
@@ -32,6 +32,14 @@ def test_waits(program, tmp_path):
     assert {("holds", "sleep"), ("contends", "lock"), ("receives", "lock")} <= set(places)
     assert not [caller for key in [("holds", "sleep"), ("receives", "lock")]
                 for caller in places[key]["callers"] if re.match(r"<?(std|core|alloc)::", caller)]
+
+
+def test_waits_of_a_program_with_musl_linked_in(tmp_path):
+    program = compile_workload("waits.c", tmp_path / "waits", "-static", compiler="musl-gcc")
+    with waiting(program, "every_kind", 0) as target:
+        profile = record(tmp_path, "--mode", "off-cpu", "-p", target.pid, "-d", "500ms", samples=5)
+    assert {("poll_for", "poll"), ("read_from", "read"), ("stay_until_killed", "pause")} <= {
+        (site["name"], site["callee"]) for site in wait_sites(profile)}
 
 
 def test_leaks(program, tmp_path):

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "runtimes/library.h"
+#include "runtimes/native_library.h"
 
 enum {
     KERNEL_ENTRY_FRAMES = 3
@@ -54,6 +55,14 @@ static bool is_in_fault(const struct frames *frames, const shown_stack *stack, s
     return false;
 }
 
+static bool is_in_library(const struct frames *frames, const shown_stack *stack, size_t first,
+                          size_t at)
+{
+    return is_system_library(frames, &stack->items[at]) ||
+           (at > first &&
+            is_system_call_helper(frames_name(frames, stack->items[at - 1].function)));
+}
+
 size_t own_place(const struct frames *frames, const shown_stack *stack, size_t first, size_t end)
 {
     while (end > first + 1 && stack->items[end - 1].kind == FRAME_NOTE)
@@ -62,7 +71,7 @@ size_t own_place(const struct frames *frames, const shown_stack *stack, size_t f
         first + frames_in_kernel(&(shown_stack){stack->items + first, end - first, 0});
     /* What makes a system call is a library's, even when it is linked into the program. */
     size_t at = first_user + !is_in_fault(frames, stack, first, first_user);
-    while (at < end && is_system_library(frames, &stack->items[at]))
+    while (at < end && is_in_library(frames, stack, first, at))
         at++;
     /* A kernel thread, or a runtime's own. */
     if (at >= end)
