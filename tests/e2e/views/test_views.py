@@ -174,6 +174,16 @@ def test_a_script_waits_where_it_calls_a_builtin_but_a_library_in_its_own_code(t
         "20ms 20.0% event pqWait > poll", "from execute < query < main"]
 
 
+def test_a_module_of_the_interpreter_waits_through_the_interpreters_lock(tmp_path):
+    stack = ["main", Call("consume", "/src/shop.py", 9, "[python]"),
+             Call("_queue_SimpleQueue_get", binary="/lib/_queue.so"),
+             Call("PyThread_acquire_lock_timed", binary="/lib/libpython3.11.so"),
+             Call("sem_wait", binary="/lib/libc.so.6")]
+    made = MadeProfile(WAITS).add(stack, 50, wait="lock")
+    assert words(table(report(made.write(tmp_path / "waits")).stdout, "Called from")) == [
+        "50ms 100.0% lock consume shop.py:9 > _queue_SimpleQueue_get", "from main"]
+
+
 def test_a_languages_own_locks_are_not_the_programs_places(tmp_path):
     def method(name, line):
         return Call(name, "Bank.java", line, "[java]")

@@ -154,6 +154,7 @@ static const struct interpreter interpreter = {
 
 const struct runtime python_runtime = {
     .name = "python",
+    .library.compiled_functions = PREFIXES("PyThread_", "_PySemaphore_", "_PyParkingLot_"),
     .library.files = PREFIXES("threading.py", "queue.py", "socket.py", "selectors.py", "ssl.py"),
     .library.signs[MAY_AWAIT_WORK] = "lock_timed|PyEvent_Wait|_PySemaphore_Wait",
     .library.signs[TAKES_LOCK] = "PyThread_acquire_lock|_PyMutex_Lock",
