@@ -114,8 +114,8 @@ static int check_event(const struct event *event, uint64_t found, bool is_final,
     }
     if (*event->file)
         return error_set(error, -ENOENT,
-                         "%s has no function %s; it may be inlined everywhere, or need the file's "
-                         "symbols (--debug-dir)",
+                         "%s has no function %s; it may need its whole name as a report shows it, "
+                         "be inlined everywhere, or need the file's symbols (--debug-dir)",
                          event->file, name);
     return error_set(
         error, -ENOENT,
