@@ -126,6 +126,12 @@ struct uprobes_state {
 };
 
 struct mm_struct {
+    struct {
+        void *ma_root;
+    } mm_mt;
+    struct {
+        struct rb_node *rb_node;
+    } mm_rb; /* in place of that, before Linux 6.1 */
     struct uprobes_state uprobes_state;
     unsigned long exec_vm;
     unsigned long arg_start;

@@ -51,7 +51,7 @@ def guest_workloads(kernel, folder):
     require_kernel(kernel)
     compiler, flags = (("aarch64-linux-gnu-gcc", ["-mbranch-protection=standard"])
                        if is_arm64(kernel) else ("gcc", []))
-    extra_flags = {"shapes": [], "waits": [], "wait_causes": [], "mapped_reads": [],
+    extra_flags = {"shapes": [], "waits": [], "wait_causes": [], "mapped_files": [],
                    "signal_storm": [], "leaves": ["-fno-pic", "-no-pie", "-Wl,-z,lazy"]}
     return {f"/bin/{name}": compile_workload(f"{name}.c", folder / name, *flags, *extra,
                                              compiler=compiler)

@@ -6,7 +6,7 @@ import pytest
 from cases import each_kernel, guest_workloads, run_cases
 from guest import KERNELS, is_arm64
 from support import signal_storm
-from support.wait_causes import (CAUSES, check_cause, check_faults, check_holder_is_shown,
+from support.wait_causes import (CAUSES, check_cause, check_holder_is_shown, check_mapped_files,
                                  check_opens)
 
 # What a whole stack of each scene reads from main on, callers first. "..." is any library's frames.
@@ -67,7 +67,7 @@ CASES = {
         $RECORD --mode off-cpu --wakers -p $target --children -d 2s""",
     "mapped": """
         until_true test -b /dev/nvme0n1
-        $RECORD --mode off-cpu -- mapped_reads 500 /dev/nvme0n1""",
+        $RECORD --mode off-cpu -- mapped_files 500 /dev/nvme0n1""",
     "signals": """
         $RECORD -F 2999 -- sh -c 'signal_storm same_stack 700; signal_storm other_stack 700'""",
     "check": "bpfprof check",
@@ -215,8 +215,8 @@ def test_an_open_names_its_file(cases):
     check_opens(cases["wakers"].profile(), "/out/wakers")
 
 
-def test_a_page_fault_names_its_file(cases):
-    check_faults(cases["mapped"].profile(), "/dev/nvme0n1")
+def test_a_page_fault_and_an_msync_name_their_file(cases):
+    check_mapped_files(cases["mapped"].profile(), "/dev/nvme0n1")
 
 
 def test_a_locks_wait_shows_the_code_that_held_it(cases):

@@ -13,6 +13,7 @@ enum wait_subject {
     SUBJECT_EPOLL,
     SUBJECT_POLL,
     SUBJECT_FUTEX,
+    SUBJECT_MAPPING, /* whose size is the second */
     SUBJECT_PATH,
     SUBJECT_DIRECTORY, /* from which the path in its second argument starts */
 };

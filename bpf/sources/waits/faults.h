@@ -6,8 +6,7 @@
  */
 #pragma once
 
-#include "bpf/core/arch.h"
-#include "vmlinux/faults.h"
+#include "bpf/sources/waits/mappings.h"
 
 #define MOST_WORDS_ABOVE_FAULT 160
 #define ENTRY_IS_PRESENT 1
@@ -34,12 +33,9 @@ INLINE int looks_like_fault(const struct vm_fault *fault)
 GLOBAL int is_fault_of(__u64 task_address, __u64 place)
 {
     const struct vm_fault *fault = (const struct vm_fault *)place;
-    if (!looks_like_fault(fault))
-        return 0;
-    const struct vm_area_struct *area = BPF_CORE_READ(fault, vma);
-    __u64 address = BPF_CORE_READ(fault, address);
-    return BPF_CORE_READ(area, vm_mm) == BPF_CORE_READ((struct task_struct *)task_address, mm) &&
-           BPF_CORE_READ(area, vm_start) <= address && address < BPF_CORE_READ(area, vm_end);
+    return looks_like_fault(fault) &&
+           is_mapping_at(BPF_CORE_READ(fault, vma), (struct task_struct *)task_address,
+                         BPF_CORE_READ(fault, address));
 }
 
 INLINE struct file *file_of_fault(const struct vm_fault *fault)

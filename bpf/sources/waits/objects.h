@@ -197,18 +197,21 @@ GLOBAL int find_wait_object(__u32 slot)
     struct wait_object *object = &walk->trigger.waits.object;
     __builtin_memset(object, 0, __builtin_offsetof(struct wait_object, text));
     __s32 call = walk->sample.details.waits.system_call;
-    if (is_in_fault(walk)) {
-        struct file *mapped = faulting_file(walk->task);
-        if (mapped)
-            describe_path(slot, &walk->trigger.waits, path_of_mapped(mapped));
-        return object->kind;
-    }
     __u64 index = (__u32)call;
     OPAQUE(index);
     enum wait_subject subject = index < KNOWN_SYSTEM_CALLS ? settings.triggers.waits.subjects[index]
                                 : call == RESTARTED_FUTEX  ? SUBJECT_FUTEX
                                 : call == RESTARTED_POLL   ? SUBJECT_POLL
                                                            : SUBJECT_NONE;
+    if (subject == SUBJECT_MAPPING || is_in_fault(walk)) {
+        struct file *mapped = subject == SUBJECT_MAPPING
+                                  ? file_mapped_at(walk->task, first_argument(&walk->saved),
+                                                   second_argument(&walk->saved))
+                                  : faulting_file(walk->task);
+        if (mapped)
+            describe_path(slot, &walk->trigger.waits, path_of_mapped(mapped));
+        return object->kind;
+    }
     if (subject == SUBJECT_NONE)
         return OBJECT_NONE;
     object->address = first_argument(&walk->saved);

@@ -4,7 +4,7 @@ from support.profiles import read_profile
 from support.recording import record, waiting
 from support.reports import report, wait_sites
 from support.tools import BPFPROF, compile_workload, run
-from support.wait_causes import (CAUSES, check_cause, check_faults, check_holder_is_shown,
+from support.wait_causes import (CAUSES, check_cause, check_holder_is_shown, check_mapped_files,
                                  check_opens)
 
 pytestmark = pytest.mark.xdist_group("wait_causes")
@@ -57,16 +57,16 @@ def test_an_open_names_its_file(workload, wall):
     check_opens(wall, workload.folder)
 
 
-@pytest.mark.parametrize("mount", ["mount --bind low place",
-                                   "mount -t overlay none -o lowerdir=low:empty place"],
-                         ids=["bound", "overlayfs"])
-def test_a_page_fault_names_its_file(tmp_path, mount):
-    program = compile_workload("mapped_reads.c", tmp_path / "mapped_reads")
-    script = f"""set -e; mkdir -p low empty place; echo >low/index; echo >low/table
-        sync low/index low/table; {mount}; exec $0 100 place/index place/table"""
+@pytest.mark.parametrize("mount", [
+    "--bind low", "-t overlay none -o lowerdir=low,upperdir=top,workdir=work"
+], ids=["bound", "overlayfs"])
+def test_a_page_fault_and_an_msync_name_their_file(tmp_path, mount):
+    program = compile_workload("mapped_files.c", tmp_path / "mapped_files")
+    script = f"""set -e; mkdir -p low top work place; echo >low/index; echo >low/table
+        sync low/index low/table; mount {mount} place; exec $0 100 place/index place/table"""
     profile = record(tmp_path, "--mode", "off-cpu", "--", "unshare", "--mount", "sh", "-c", script,
                      program, cwd=tmp_path, samples=1)
-    check_faults(profile, tmp_path / "place" / "index", tmp_path / "place" / "table")
+    check_mapped_files(profile, tmp_path / "place" / "index", tmp_path / "place" / "table")
     assert {"reads_first", "reads_second"} <= {
         site["name"] for site in wait_sites(profile) if site["wait"] == "disk"}
 

@@ -38,16 +38,16 @@ def check_opens(profile, folder):
                 } == {f"{folder}/fifos/{name}"}
 
 
-def check_faults(profile, *paths):
-    """Of mapped_reads.c, which has a function for each of its files."""
-    for function, path in zip(("reads_first", "reads_second"), paths):
-        def is_reading(sample, function=function):
-            return sample.labels.get("wait") == "disk" and sample.user_frames and (
-                sample.user_frames[0].name == function)
+def check_mapped_files(profile, *paths):
+    """Of mapped_files.c, which has two functions for each of its files."""
+    for ordinal, path in zip(("first", "second"), paths):
+        for function in f"reads_{ordinal}", f"syncs_{ordinal}":
+            def is_waiting(sample, function=function):
+                return sample.labels.get("wait") == "disk" and function in sample.names
 
-        profile.gather(10, is_reading)
-        assert {sample.labels.get("wait_object") for sample in filter(is_reading, profile.samples)
-                } == {str(path)}
+            profile.gather(10, is_waiting)
+            assert {sample.labels.get("wait_object")
+                    for sample in filter(is_waiting, profile.samples)} == {str(path)}, function
 
 
 def check_holder_is_shown(profile):

@@ -59,7 +59,7 @@ static const struct call {
     [SYS_syncfs] = {CALL_DISK, SUBJECT_DESCRIPTOR},
     [SYS_sync_file_range] = {CALL_DISK, SUBJECT_DESCRIPTOR},
     [SYS_sync] = {CALL_DISK, SUBJECT_NONE},
-    [SYS_msync] = {CALL_DISK, SUBJECT_NONE},
+    [SYS_msync] = {CALL_DISK, SUBJECT_MAPPING},
     [SYS_io_getevents] = {CALL_DISK, SUBJECT_NONE},
     [SYS_read] = {CALL_BY_FILE, SUBJECT_DESCRIPTOR},
     [SYS_readv] = {CALL_BY_FILE, SUBJECT_DESCRIPTOR},
