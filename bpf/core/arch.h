@@ -82,6 +82,11 @@ INLINE __u64 second_argument(const struct saved_registers *saved)
     return saved->si;
 }
 
+INLINE __u64 third_argument(const struct saved_registers *saved)
+{
+    return saved->dx;
+}
+
 INLINE __u64 last_preserved_register(const struct saved_registers *saved)
 {
     return saved->r15;
@@ -148,6 +153,11 @@ INLINE __u64 first_argument(const struct saved_registers *saved)
 INLINE __u64 second_argument(const struct saved_registers *saved)
 {
     return saved->x[1];
+}
+
+INLINE __u64 third_argument(const struct saved_registers *saved)
+{
+    return saved->x[2];
 }
 
 INLINE __u64 last_preserved_register(const struct saved_registers *saved)

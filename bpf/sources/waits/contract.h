@@ -10,6 +10,8 @@
 enum wait_subject {
     SUBJECT_NONE,
     SUBJECT_DESCRIPTOR,
+    SUBJECT_SENDFILE, /* one of two descriptors; the other is the second argument */
+    SUBJECT_SPLICE,   /* the same, with the third */
     SUBJECT_EPOLL,
     SUBJECT_POLL,
     SUBJECT_FUTEX,

@@ -8,6 +8,7 @@
 
 #define MOST_PATH_STEPS 32
 #define FILE_TYPE_MASK 0170000
+#define FILE_TYPE_PIPE 0010000
 #define FILE_TYPE_SOCKET 0140000
 #define NAMESPACE_OF_INTERNAL_MOUNTS (-22L)
 #define OVERLAY_MAGIC 0x794c7630
@@ -44,6 +45,30 @@ INLINE struct file *only_polled_file(struct walk *walk)
         bpf_probe_read_user(&descriptor, sizeof(descriptor), (void *)first_argument(&walk->saved)))
         return NULL;
     return file_of(walk->task, descriptor);
+}
+
+INLINE __u32 type_of(struct file *file)
+{
+    return BPF_CORE_READ(file, f_inode, i_mode) & FILE_TYPE_MASK;
+}
+
+INLINE int is_stream(__u32 type)
+{
+    return type == FILE_TYPE_SOCKET || type == FILE_TYPE_PIPE;
+}
+
+/* Of a copy's two ends, I/O is the file's. A pipe beside a socket is the caller's own buffer. */
+INLINE struct file *awaited_end(struct walk *walk, struct file *one, __u32 other_descriptor)
+{
+    struct file *other = file_of(walk->task, other_descriptor);
+    __u32 type = type_of(one);
+    int is_for_io = walk->sample.details.waits.is_for_io;
+    if (is_stream(type) != is_stream(type_of(other)))
+        return is_stream(type) == is_for_io ? other : one;
+    if (is_stream(type))
+        return type == FILE_TYPE_SOCKET ? one : other;
+    /* Between two files, I/O may be either's, and any other wait is to write. */
+    return is_for_io ? NULL : one;
 }
 
 INLINE struct mount *mount_of(struct path *path)
@@ -227,10 +252,15 @@ GLOBAL int find_wait_object(__u32 slot)
         subject == SUBJECT_POLL ? only_polled_file(walk) : file_of(walk->task, object->address);
     if (file && subject == SUBJECT_EPOLL)
         file = first_ready_file(file);
-    if (!file)
+    if (subject == SUBJECT_SENDFILE || subject == SUBJECT_SPLICE)
+        file = awaited_end(walk, file,
+                           subject == SUBJECT_SPLICE ? third_argument(&walk->saved)
+                                                     : second_argument(&walk->saved));
+    /* A stream has no I/O of its own: the call's buffer was not in memory. */
+    if (!file || (walk->sample.details.waits.is_for_io && is_stream(type_of(file))))
         return OBJECT_NONE;
-    object->file_mode = BPF_CORE_READ(file, f_inode, i_mode);
-    if ((object->file_mode & FILE_TYPE_MASK) == FILE_TYPE_SOCKET)
+    object->file_mode = type_of(file);
+    if (object->file_mode == FILE_TYPE_SOCKET)
         describe_socket(object, BPF_CORE_READ(file, private_data));
     else
         describe_path(slot, &walk->trigger.waits, &file->f_path);

@@ -71,6 +71,21 @@ def test_a_page_fault_and_an_msync_name_their_file(tmp_path, mount):
         site["name"] for site in wait_sites(profile) if site["wait"] == "disk"}
 
 
+@pytest.mark.parametrize("way, names_the_file", [
+    ("by_sendfile", True), ("by_splice", True), ("by_mapping", False)])
+def test_a_copy_names_the_end_that_it_waits_for(tmp_path, way, names_the_file):
+    def waits_for(kind):
+        return lambda sample: way in sample.names and sample.labels.get("wait") == kind
+
+    program = compile_workload("downloads.c", tmp_path / "downloads")
+    profile = record(tmp_path, "--mode", "off-cpu", "--", program, tmp_path / "film", samples=1)
+    for kind, name in ("network", "unix socket"), ("disk", str(tmp_path / "film")):
+        profile.gather(5, waits_for(kind))
+        assert {sample.labels.get("wait_object")
+                for sample in filter(waits_for(kind), profile.samples)
+                } == {name if kind == "network" or names_the_file else None}
+
+
 def test_a_wait_that_never_ends_has_an_object_and_no_waker(wall):
     assert values(wall, "wait_object", thread="stuck") == {"never_freed"}
     assert values(wall, "waker", thread="stuck") == {None}
