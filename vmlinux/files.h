@@ -31,6 +31,10 @@ struct sock_common {
 };
 
 struct sock {
+    struct {
+        __u32 qlen;
+    } sk_receive_queue;
+    __u32 sk_ack_backlog;
     __u32 sk_max_ack_backlog;
 };
 

@@ -13,6 +13,7 @@
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "work.h"
@@ -89,11 +90,53 @@ FRAME static void client(void)
     must(read(client_end, &(char){0}, 1));
 }
 
+/* As libcurl waits: for its server, among descriptors that stay quiet or are not for reading. */
+static int quiet_ends[2], full_ends[2], polled_ends[2], selected_ends[2];
+
+static void name_socket(int socket, const char *name)
+{
+    struct sockaddr_un address = {AF_UNIX};
+    snprintf(address.sun_path, sizeof(address.sun_path), "%s", name);
+    unlink(name);
+    must(bind(socket, (void *)&address, sizeof(address)));
+}
+
+static void make_watched_sockets(void)
+{
+    must(socketpair(AF_UNIX, SOCK_STREAM, 0, quiet_ends));
+    must(socketpair(AF_UNIX, SOCK_STREAM, 0, full_ends));
+    must(socketpair(AF_UNIX, SOCK_STREAM, 0, polled_ends));
+    must(socketpair(AF_UNIX, SOCK_STREAM, 0, selected_ends));
+    must(write(full_ends[1], "", 1));
+    must(selected_ends[0] = fcntl(selected_ends[0], F_DUPFD, 200));
+    name_socket(polled_ends[0], "polled");
+    name_socket(selected_ends[0], "selected");
+}
+
+FRAME static void polls_several(void)
+{
+    struct pollfd requests[] = {
+        {quiet_ends[0], POLLIN}, {full_ends[0], POLLPRI}, {-1, POLLIN}, {polled_ends[0], POLLIN}};
+    poll(requests, sizeof(requests) / sizeof(*requests), -1);
+    must(read(polled_ends[0], &(char){0}, 1));
+}
+
+FRAME static void selects_several(void)
+{
+    fd_set set = {0};
+    FD_SET(quiet_ends[0], &set);
+    FD_SET(selected_ends[0], &set);
+    select(selected_ends[0] + 1, &set, NULL, NULL, NULL);
+    must(read(selected_ends[0], &(char){0}, 1));
+}
+
 FRAME static void ticker(void)
 {
     usleep(5000);
     must(write(pipe_ends[1], "", 1));
     must(write(unix_ends[1], "", 1));
+    must(write(polled_ends[1], "", 1));
+    must(write(selected_ends[1], "", 1));
 }
 
 FRAME static void pipe_reader(void)
@@ -236,15 +279,30 @@ FRAME static void *play_role(void *argument)
 int main(void)
 {
     static struct role roles[] = {
-        {"holder", holder},       {"contender", contender},  {"server", server},
-        {"client", client},       {"ticker", ticker},        {"pipe", pipe_reader},
-        {"ring", ring_reader},    {"times-out", times_out},  {"syncer", syncer},
-        {"idle", idle_worker},    {"stuck", stuck},          {"futexes", many_futexes},
-        {"setter", latch_setter}, {"near", opens_from_here}, {"within", opens_from_directory},
-        {"far", opens_from_root}, {"unused", opens_in_vain}, {"writer", fifo_writer},
+        {"holder", holder},
+        {"contender", contender},
+        {"server", server},
+        {"client", client},
+        {"ticker", ticker},
+        {"pipe", pipe_reader},
+        {"ring", ring_reader},
+        {"times-out", times_out},
+        {"syncer", syncer},
+        {"idle", idle_worker},
+        {"stuck", stuck},
+        {"futexes", many_futexes},
+        {"setter", latch_setter},
+        {"near", opens_from_here},
+        {"within", opens_from_directory},
+        {"far", opens_from_root},
+        {"unused", opens_in_vain},
+        {"writer", fifo_writer},
+        {"poller", polls_several},
+        {"selector", selects_several},
     };
     start_backend();
     make_fifos();
+    make_watched_sockets();
     int port = connect_on_loopback();
     must(pipe(pipe_ends));
     must(socketpair(AF_UNIX, SOCK_STREAM, 0, unix_ends));

@@ -14,6 +14,7 @@ enum wait_subject {
     SUBJECT_SPLICE,   /* the same, with the third */
     SUBJECT_EPOLL,
     SUBJECT_POLL,
+    SUBJECT_SELECT,
     SUBJECT_FUTEX,
     SUBJECT_MAPPING, /* whose size is the second */
     SUBJECT_PATH,

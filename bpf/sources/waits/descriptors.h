@@ -7,6 +7,16 @@
 #define FILE_TYPE_MASK 0170000
 #define FILE_TYPE_PIPE 0010000
 #define FILE_TYPE_SOCKET 0140000
+#define POLL_FOR_INPUT 0x41 /* POLLIN, or POLLRDNORM */
+#define MOST_POLLED 64
+#define MOST_SELECTED 1024
+#define WORD_BITS 64
+
+struct poll_request {
+    __u32 descriptor;
+    __u16 events;
+    __u16 results;
+};
 
 INLINE struct file *file_of(struct task_struct *task, __u32 descriptor)
 {
@@ -28,19 +38,59 @@ INLINE struct file *first_ready_file(struct file *file)
     return first == &set->rdllist ? NULL : BPF_CORE_READ(item, ffd.file);
 }
 
-/* Of several, it is not yet known which is ready. Only the current task's memory can be read. */
-INLINE struct file *only_polled_file(struct walk *walk)
-{
-    __u32 descriptor;
-    if ((__u32)second_argument(&walk->saved) != 1 || (__u64)walk->task != bpf_get_current_task() ||
-        bpf_probe_read_user(&descriptor, sizeof(descriptor), (void *)first_argument(&walk->saved)))
-        return NULL;
-    return file_of(walk->task, descriptor);
-}
-
 INLINE __u32 type_of(struct file *file)
 {
     return BPF_CORE_READ(file, f_inode, i_mode) & FILE_TYPE_MASK;
+}
+
+GLOBAL int is_socket_with_input(__u64 task_address, __u32 descriptor)
+{
+    struct file *file = file_of((struct task_struct *)task_address, descriptor);
+    if (type_of(file) != FILE_TYPE_SOCKET)
+        return 0;
+    struct socket *socket = BPF_CORE_READ(file, private_data);
+    struct sock *connection = BPF_CORE_READ(socket, sk);
+    return BPF_CORE_READ(connection, sk_receive_queue.qlen) ||
+           BPF_CORE_READ(connection, sk_ack_backlog);
+}
+
+/* The thread slept because none was ready, so of several, a socket that has input woke it. */
+INLINE struct file *polled_file(struct walk *walk)
+{
+    const struct poll_request *requests = (const void *)first_argument(&walk->saved);
+    __u32 count = second_argument(&walk->saved);
+    struct poll_request request;
+    for (__u32 i = 0; i < MOST_POLLED && i < count; i++) {
+        if (bpf_probe_read_user(&request, sizeof(request), requests + i))
+            break;
+        if (count == 1 || ((request.events & POLL_FOR_INPUT) &&
+                           is_socket_with_input((__u64)walk->task, request.descriptor)))
+            return file_of(walk->task, request.descriptor);
+    }
+    return NULL;
+}
+
+/* Of the descriptors in one word of select's set. Returns -1 if none is. */
+GLOBAL int first_socket_with_input(__u64 task_address, __u32 lowest, __u64 word)
+{
+    for (__u32 bit = 0; bit < WORD_BITS; bit++)
+        if ((word >> bit & 1) && is_socket_with_input(task_address, lowest + bit))
+            return (int)(lowest + bit);
+    return -1;
+}
+
+INLINE struct file *selected_file(struct walk *walk)
+{
+    __u32 count = first_argument(&walk->saved);
+    const __u64 *words = (const void *)second_argument(&walk->saved);
+    for (__u32 lowest = 0; lowest < MOST_SELECTED && lowest < count; lowest += WORD_BITS) {
+        __u64 word = 0;
+        bpf_probe_read_user(&word, sizeof(word), words + lowest / WORD_BITS);
+        __u32 found = word ? first_socket_with_input((__u64)walk->task, lowest, word) : -1;
+        if (found < count)
+            return file_of(walk->task, found);
+    }
+    return NULL;
 }
 
 INLINE int is_stream(__u32 type)
@@ -60,4 +110,24 @@ INLINE struct file *awaited_end(struct walk *walk, struct file *one, __u32 other
         return type == FILE_TYPE_SOCKET ? one : other;
     /* Between two files, I/O may be either's, and any other wait is to write. */
     return is_for_io ? NULL : one;
+}
+
+INLINE struct file *awaited_file(struct walk *walk, enum wait_subject subject)
+{
+    /* Only the current task's memory can be read. */
+    if ((subject == SUBJECT_POLL || subject == SUBJECT_SELECT) &&
+        (__u64)walk->task != bpf_get_current_task())
+        return NULL;
+    if (subject == SUBJECT_POLL)
+        return polled_file(walk);
+    if (subject == SUBJECT_SELECT)
+        return selected_file(walk);
+    struct file *file = file_of(walk->task, first_argument(&walk->saved));
+    if (!file || subject == SUBJECT_DESCRIPTOR)
+        return file;
+    if (subject == SUBJECT_EPOLL)
+        return first_ready_file(file);
+    return awaited_end(walk, file,
+                       subject == SUBJECT_SPLICE ? third_argument(&walk->saved)
+                                                 : second_argument(&walk->saved));
 }

@@ -41,14 +41,7 @@ GLOBAL int find_wait_object(__u32 slot)
             describe_path(slot, &walk->trigger.waits, start);
         return object->kind;
     }
-    struct file *file =
-        subject == SUBJECT_POLL ? only_polled_file(walk) : file_of(walk->task, object->address);
-    if (file && subject == SUBJECT_EPOLL)
-        file = first_ready_file(file);
-    if (subject == SUBJECT_SENDFILE || subject == SUBJECT_SPLICE)
-        file = awaited_end(walk, file,
-                           subject == SUBJECT_SPLICE ? third_argument(&walk->saved)
-                                                     : second_argument(&walk->saved));
+    struct file *file = awaited_file(walk, subject);
     /* A stream has no I/O of its own: the call's buffer was not in memory. */
     if (!file || (walk->sample.details.waits.is_for_io && is_stream(type_of(file))))
         return OBJECT_NONE;

@@ -6,6 +6,8 @@ CAUSES = [
     ("server", "network", "tcp 127.0.0.1:{port}", "network interrupt"),
     ("client", "network", "tcp to 127.0.0.1:{port}", "network interrupt"),
     ("pipe", "event", "pipe", "wait_causes, thread ticker"),
+    ("poller", "network", "unix polled", "wait_causes, thread ticker"),
+    ("selector", "network", "unix selected", "wait_causes, thread ticker"),
     ("ring", "network", None, "wait_causes, thread ticker"),
     ("times-out", "event", None, "timer interrupt"),
     ("backend", "event", "[signalfd]", "wait_causes, thread setter"),

@@ -37,13 +37,13 @@ static const struct call {
     [SYS_clock_nanosleep] = {CALL_SLEEP, SUBJECT_NONE},
 #ifdef SYS_poll
     [SYS_poll] = {CALL_BY_WAKER, SUBJECT_POLL},
-    [SYS_select] = {CALL_BY_WAKER, SUBJECT_NONE},
+    [SYS_select] = {CALL_BY_WAKER, SUBJECT_SELECT},
     [SYS_epoll_wait] = {CALL_BY_WAKER, SUBJECT_EPOLL},
 #endif
     [SYS_epoll_pwait] = {CALL_BY_WAKER, SUBJECT_EPOLL},
     [CALL_EPOLL_PWAIT2] = {CALL_BY_WAKER, SUBJECT_EPOLL},
     [SYS_ppoll] = {CALL_BY_WAKER, SUBJECT_POLL},
-    [SYS_pselect6] = {CALL_BY_WAKER, SUBJECT_NONE},
+    [SYS_pselect6] = {CALL_BY_WAKER, SUBJECT_SELECT},
     [SYS_io_uring_enter] = {CALL_BY_WAKER, SUBJECT_NONE},
     [SYS_accept] = {CALL_NETWORK, SUBJECT_DESCRIPTOR},
     [SYS_accept4] = {CALL_NETWORK, SUBJECT_DESCRIPTOR},
