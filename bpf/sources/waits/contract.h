@@ -59,7 +59,7 @@ struct wait_object {
 };
 
 struct waits_scratch {
-    __u32 is_pending; /* a wait's sample lacks only its user stack */
+    __u32 is_pending; /* a wait's sample lacks only its object and its user stack */
     __u32 has_user_stack;
     struct wait_budget budget;
     struct wait_object object;

@@ -18,6 +18,12 @@ struct poll_request {
     __u16 results;
 };
 
+/* Only the current task's memory can be read, and --kernel-only promises to read none. */
+INLINE int may_read_memory(const struct task_struct *task)
+{
+    return settings.wants_user_stack && (__u64)task == bpf_get_current_task();
+}
+
 INLINE struct file *file_of(struct task_struct *task, __u32 descriptor)
 {
     struct fdtable *table = BPF_CORE_READ(task, files, fdt);
@@ -114,9 +120,7 @@ INLINE struct file *awaited_end(struct walk *walk, struct file *one, __u32 other
 
 INLINE struct file *awaited_file(struct walk *walk, enum wait_subject subject)
 {
-    /* Only the current task's memory can be read. */
-    if ((subject == SUBJECT_POLL || subject == SUBJECT_SELECT) &&
-        (__u64)walk->task != bpf_get_current_task())
+    if ((subject == SUBJECT_POLL || subject == SUBJECT_SELECT) && !may_read_memory(walk->task))
         return NULL;
     if (subject == SUBJECT_POLL)
         return polled_file(walk);

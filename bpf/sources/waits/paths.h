@@ -75,7 +75,7 @@ INLINE void describe_path(__u32 slot, struct waits_scratch *scratch, struct path
 
 /*
  * Makes the path that a call was given the text's first part. Returns the directory that it starts
- * from, or NULL. Of a task that is not the current one, only a look-up under way can be read.
+ * from, or NULL. Without the task's memory, only a look-up under way can be read.
  */
 INLINE struct path *read_given_path(struct walk *walk, struct wait_object *object,
                                     int has_directory)
@@ -84,7 +84,7 @@ INLINE struct path *read_given_path(struct walk *walk, struct wait_object *objec
     int directory = has_directory ? (int)first_argument(&walk->saved) : WORKING_DIRECTORY;
     __u64 given = has_directory ? second_argument(&walk->saved) : first_argument(&walk->saved);
     long size;
-    if ((__u64)task == bpf_get_current_task()) {
+    if (may_read_memory(task)) {
         size = bpf_probe_read_user_str(object->text, OBJECT_NAME_SIZE, (void *)given);
     } else {
         struct nameidata *look_up = BPF_CORE_READ(task, nameidata);

@@ -35,7 +35,9 @@ int waits_on_interrupt(void *context)
         int is_in_time = is_still_in_wait(walk);
         if (is_in_time)
             send_wait_object(slot);
-        send_wait_sample(slot, walk, is_in_time ? walk_user_stack(slot) : WALK_TOO_LATE);
+        send_wait_sample(slot, walk,
+                         is_in_time && settings.wants_user_stack ? walk_user_stack(slot)
+                                                                 : WALK_TOO_LATE);
     }
     return 0;
 }

@@ -215,7 +215,7 @@ INLINE int is_still_in_wait(struct walk *walk)
 /* `outcome` is a walk_outcome. A lost sample's time must not go to the thread's other stacks. */
 INLINE void send_wait_sample(__u32 slot, struct walk *walk, __u32 outcome)
 {
-    if (send_sample(slot, outcome))
+    if (send_sample(slot, settings.wants_user_stack ? outcome : WALK_NO_USER_STACK))
         return;
     const struct waits_details *wait = &walk->sample.details.waits;
     struct tracked_thread *thread = find_thread(walk->task);
@@ -324,9 +324,7 @@ INLINE void note_switch_in(void *context, __u32 slot, struct walk *walk, struct 
     if (!weight && !waited.sleep_weight)
         return;
     /* Raised first, so that it is sure to be waiting when interrupts come back on. */
-    if (settings.wants_user_stack)
-        bpf_perf_event_output(context, &waits_interrupters, BPF_F_CURRENT_CPU, &weight,
-                              sizeof(__u32));
+    bpf_perf_event_output(context, &waits_interrupters, BPF_F_CURRENT_CPU, &weight, sizeof(__u32));
     if (!begin_wait_sample(slot, walk, task, &waited, weight, now))
         return;
     /* A thread that execs takes over its leader's ID. */
@@ -334,12 +332,9 @@ INLINE void note_switch_in(void *context, __u32 slot, struct walk *walk, struct 
         report_totals(slot, (__u64)walk->task, waited.since);
         thread->tid = walk->sample.tid;
     }
-    walk->trigger.waits.is_pending =
-        settings.wants_user_stack && walk->trigger.waits.has_user_stack;
-    if (walk->trigger.waits.is_pending)
-        return;
-    send_wait_object(slot);
-    send_wait_sample(slot, walk, WALK_NO_USER_STACK);
+    walk->trigger.waits.is_pending = walk->trigger.waits.has_user_stack;
+    if (!walk->trigger.waits.is_pending)
+        send_wait_sample(slot, walk, WALK_NO_USER_STACK);
 }
 
 /*

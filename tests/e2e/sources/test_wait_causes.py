@@ -43,6 +43,14 @@ def test_a_wait_names_its_object_and_its_waker(workload, wall, cause):
     check_cause(wall, int(workload.line), *cause)
 
 
+def test_objects_that_the_kernel_knows_need_no_user_memory(workload):
+    profile = record_workload(workload, "--mode", "off-cpu", "--kernel-only")
+    check_opens(profile, workload.folder)
+    assert values(profile, "wait_object", thread="client", wait="network") == {
+        f"tcp to 127.0.0.1:{int(workload.line)}"}
+    assert values(profile, "wait_object", thread="poller") == {None}
+
+
 def test_a_sync_names_its_file(workload, wall):
     def is_syncing(sample):
         return "fdatasync" in sample.names and sample.labels["state"] == "uninterruptible"
