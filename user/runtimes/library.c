@@ -6,10 +6,10 @@
 
 /* C, C++ and Rust, which have no runtime. */
 static const struct library_names native = {
-    .signs =
-        {[MAY_AWAIT_WORK] =
-             "pthread_cond|sem_(clock|timed)?wait|pthread_(clock|timed)?join|[Cc]ondvar|[Pp]arker",
-         [TAKES_LOCK] = "parking_lot::raw_"},
+    .signs = {[MAY_AWAIT_WORK] =
+                  "pthread_cond|sem_(clock|timed)?wait|pthread_(clock|timed)?join|[Cc]ond[Vv]ar|"
+                  "[Pp]arker|std::thread::.*park|g_cond_wait|counting_semaphore",
+              [TAKES_LOCK] = "parking_lot::raw_"},
 };
 
 bool library_has_compiled_function(const char *name)

@@ -8,7 +8,7 @@ from support.allocations import assert_busy, assert_exact, measured, truth_in
 from support.events import breakpoints_in
 from support.recording import NEW_PID_NAMESPACE, record, record_waiting, recording, waiting
 from support.stacks import has, own_functions
-from support.tools import BPFPROF, WORKLOADS, compile_workload, run
+from support.tools import BPFPROF, compile_rust, compile_workload, run
 from support.waiting import wait_until
 
 ALLOC = ("--mode", "alloc")
@@ -72,8 +72,8 @@ def test_operators_and_exceptions(flags, tmp_path):
 
 
 def test_rust(tmp_path):
-    run("/usr/bin/rustc", "-O", WORKLOADS / "allocations.rs", "-o", tmp_path / "rust")
-    profile = record(tmp_path, *EVERY_ONE, "--", tmp_path / "rust", 200, rate=None)
+    program = compile_rust("allocations.rs", tmp_path / "rust")
+    profile = record(tmp_path, *EVERY_ONE, "--", program, 200, rate=None)
     assert_exact(profile, profile.stdout)
 
 

@@ -6,17 +6,19 @@ from support.python import SYSTEM, python
 from support.recording import record, waiting
 from support.reports import report
 from support.stacks import is_whole
-from support.tools import WORKLOADS
+from support.tools import WORKLOADS, compile_rust
 from support.waiting import wait_until
 
 SECOND = 10**9
 OFF_CPU = (("waits", "count"), ("off_cpu", "nanoseconds"))
 STUCK = {"stuck-1", "stuck-2", "stuck-3"}
 COMMANDS = {
-    "java": lambda: ("java", WORKLOADS / "java/Stuck.java"),
-    "python": lambda: (python(SYSTEM), WORKLOADS / "python/stuck.py"),
-    "python-3.15": lambda: (python("3.15"), WORKLOADS / "python/stuck.py"),
-    "ruby": lambda: ("ruby", WORKLOADS / "ruby/stuck.rb"),
+    "java": lambda _: ("java", WORKLOADS / "java/Stuck.java"),
+    "python": lambda _: (python(SYSTEM), WORKLOADS / "python/stuck.py"),
+    "python-3.15": lambda _: (python("3.15"), WORKLOADS / "python/stuck.py"),
+    "ruby": lambda _: ("ruby", WORKLOADS / "ruby/stuck.rb"),
+    # As Cargo builds a release: without the DWARF that names the library's inlined functions.
+    "rust": lambda folder: (compile_rust("stuck.rs", folder / "stuck", "-Cstrip=debuginfo"),),
 }
 
 
@@ -34,7 +36,7 @@ def test_a_deadlock_stays_in_view(language, tmp_path):
         assert threads >= STUCK
         return "idle" not in threads and profile
 
-    with waiting(*COMMANDS[language]()) as target:
+    with waiting(*COMMANDS[language](tmp_path)) as target:
         profile = wait_until(has_settled)
     profile.assert_share(1, is_whole, lambda sample: sample.labels["thread"] == "idle")
 
@@ -44,6 +46,10 @@ def test_a_deadlock_stays_in_view(language, tmp_path):
     (["work", "parking_lot::condvar::Condvar::wait_until_internal", "syscall"], True),
     (["work", "parking_lot::raw_mutex::RawMutex::lock_slow",
       "parking_lot_core::thread_parker::imp::ThreadParker::futex_wait", "syscall"], False),
+    (["work", "<std::thread::thread::Thread>::park", "syscall"], True),
+    (["work", "g_async_queue_pop", "g_cond_wait", "syscall"], True),
+    (["work", "absl::CondVar::WaitCommon", "AbslInternalPerThreadSemWait", "syscall"], True),
+    (["work", "absl::Mutex::LockSlow", "AbslInternalPerThreadSemWait", "syscall"], False),
     (["work", "pthread_mutex_lock", "futex_wait"], False),
 ])
 def test_a_futex_is_judged_by_the_library_above_it(stack, is_idle, tmp_path):

@@ -47,5 +47,10 @@ def compile_workload(source, output, *flags, compiler=None):
     return output
 
 
+def compile_rust(source, output, *flags):
+    run("/usr/bin/rustc", "-O", *flags, WORKLOADS / source, "-o", output)
+    return output
+
+
 def go_pprof(*arguments, **options):
     return run("go", "tool", "pprof", *arguments, **options).stdout

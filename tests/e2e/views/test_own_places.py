@@ -4,7 +4,7 @@ import re
 import pytest
 from support.recording import record, waiting
 from support.reports import report, wait_sites
-from support.tools import WORKLOADS, compile_workload, run
+from support.tools import compile_rust, compile_workload
 
 BUILDS = {
     "c++": (),
@@ -21,8 +21,7 @@ def program(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("places") / "own_places"
     if request.param.startswith("c++"):
         return compile_workload("own_places.cc", path, *BUILDS[request.param])
-    run("/usr/bin/rustc", "-O", *BUILDS[request.param], WORKLOADS / "own_places.rs", "-o", path)
-    return path
+    return compile_rust("own_places.rs", path, *BUILDS[request.param])
 
 
 def test_waits(program, tmp_path):
