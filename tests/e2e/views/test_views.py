@@ -174,14 +174,19 @@ def test_a_script_waits_where_it_calls_a_builtin_but_a_library_in_its_own_code(t
         "20ms 20.0% event pqWait > poll", "from execute < query < main"]
 
 
-def test_a_module_of_the_interpreter_waits_through_the_interpreters_lock(tmp_path):
-    stack = ["main", Call("consume", "/src/shop.py", 9, "[python]"),
-             Call("_queue_SimpleQueue_get", binary="/lib/_queue.so"),
-             Call("PyThread_acquire_lock_timed", binary="/lib/libpython3.11.so"),
-             Call("sem_wait", binary="/lib/libc.so.6")]
-    made = MadeProfile(WAITS).add(stack, 50, wait="lock")
+@pytest.mark.parametrize("language, frames", [
+    ("python", ["_queue_SimpleQueue_get _queue.so", "PyThread_acquire_lock_timed libpython.so"]),
+    ("ruby", ["io_wait_readable wait.so", "rb_io_wait libruby.so"]),
+    ("php", ["phar_file_get_contents phar.so", "_php_stream_get_line php"]),
+    (None, ["os/exec.(*Cmd).Run shop", "os.(*Process).Wait shop", "os.ignoringEINTR shop"]),
+])
+def test_a_library_of_several_files_is_looked_past(tmp_path, language, frames):
+    calls = [Call(name, binary=f"/lib/{binary}") for name, binary in map(str.split, frames)]
+    place = Call("consume", "/src/shop", 9, f"[{language}]" if language else "/lib/shop")
+    stack = ["main", place, *calls, Call("poll", binary="/lib/libc.so.6")]
+    made = MadeProfile(WAITS).add(stack, 50, wait="event")
     assert words(table(report(made.write(tmp_path / "waits")).stdout, "Called from")) == [
-        "50ms 100.0% lock consume shop.py:9 > _queue_SimpleQueue_get", "from main"]
+        f"50ms 100.0% event consume shop:9 > {frames[0].split()[0]}", "from main"]
 
 
 def test_a_languages_own_locks_are_not_the_programs_places(tmp_path):

@@ -62,7 +62,7 @@ static bool attach(struct loaded_binary binary, struct runtime_processes *proces
 const struct runtime go_runtime = {
     .name = "go",
     .library.compiled_functions = PREFIXES("runtime.", "runtime/", "syscall.", "internal/", "sync.",
-                                           "net.(", "os.(", "time.Sleep"),
+                                           "net.", "os.", "os/", "time.Sleep"),
     .library.signs[MAY_AWAIT_WORK] = "notet?sleep|futexsleep",
     .detect = detect,
     .close_binary = close_binary,

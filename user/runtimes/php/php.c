@@ -1,4 +1,5 @@
 /* PHP: its functions, its builtins, and the files that it includes. */
+#include "base/text.h"
 #include "bpf/runtimes/php/hooks.h"
 #include "runtimes/php/release.h"
 
@@ -141,6 +142,7 @@ static const struct interpreter interpreter = {
 
 const struct runtime php_runtime = {
     .name = "php",
+    .library.compiled_functions = PREFIXES("_php_stream_", "php_stream_", "php_sockop_"),
     .detect = detect,
     .close_binary = free,
     .visit_rules = visit_rules,

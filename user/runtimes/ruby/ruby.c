@@ -1,4 +1,5 @@
 /* Ruby (CRuby): its methods, blocks and methods in C, with or without YJIT. */
+#include "base/text.h"
 #include "bpf/runtimes/ruby/hooks.h"
 #include "runtimes/ruby/lines.h"
 #include "runtimes/ruby/names.h"
@@ -165,6 +166,7 @@ static const struct interpreter interpreter = {
 
 const struct runtime ruby_runtime = {
     .name = "ruby",
+    .library.compiled_functions = PREFIXES("rb_io_", "rb_wait_for_", "rb_thread_wait_"),
     .library.signs[TAKES_LOCK] = "(Mutex|Monitor)#",
     .library.signs[AWAITS_WORK] =
         "ConditionVariable#wait|Queue#|^Thread#(join|value)|#sleep$|Monitor#wait",
