@@ -95,7 +95,7 @@ static int quiet_ends[2], full_ends[2], polled_ends[2], selected_ends[2];
 
 static void name_socket(int socket, const char *name)
 {
-    struct sockaddr_un address = {AF_UNIX};
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(address.sun_path, sizeof(address.sun_path), "%s", name);
     unlink(name);
     must(bind(socket, (void *)&address, sizeof(address)));
@@ -115,8 +115,10 @@ static void make_watched_sockets(void)
 
 FRAME static void polls_several(void)
 {
-    struct pollfd requests[] = {
-        {quiet_ends[0], POLLIN}, {full_ends[0], POLLPRI}, {-1, POLLIN}, {polled_ends[0], POLLIN}};
+    struct pollfd requests[] = {{quiet_ends[0], POLLIN, 0},
+                                {full_ends[0], POLLPRI, 0},
+                                {-1, POLLIN, 0},
+                                {polled_ends[0], POLLIN, 0}};
     poll(requests, sizeof(requests) / sizeof(*requests), -1);
     must(read(polled_ends[0], &(char){0}, 1));
 }
