@@ -26,6 +26,7 @@ struct sock_common {
     __be16 skc_dport;
     __u16 skc_num;
     unsigned short skc_family;
+    unsigned char skc_state;
     struct in6_addr skc_v6_daddr;
     struct in6_addr skc_v6_rcv_saddr;
 };
@@ -34,6 +35,7 @@ struct sock {
     struct {
         __u32 qlen;
     } sk_receive_queue;
+    int sk_rcvlowat;
     __u32 sk_ack_backlog;
     __u32 sk_max_ack_backlog;
 };

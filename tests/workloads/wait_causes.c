@@ -63,13 +63,20 @@ FRAME static void contender(void)
 static int client_end, server_end, pipe_ends[2], unix_ends[2];
 static int server_set, pipe_set;
 
+static int listen_on_loopback(struct sockaddr_in *address)
+{
+    *address = (struct sockaddr_in){.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    int listener = socket(AF_INET, SOCK_STREAM, 0);
+    must(bind(listener, (void *)address, sizeof(*address)));
+    must(listen(listener, 2));
+    must(getsockname(listener, (void *)address, &(socklen_t){sizeof(*address)}));
+    return listener;
+}
+
 static int connect_on_loopback(void)
 {
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    int listener = socket(AF_INET, SOCK_STREAM, 0);
-    must(bind(listener, (void *)&address, sizeof(address)));
-    must(listen(listener, 1));
-    must(getsockname(listener, (void *)&address, &(socklen_t){sizeof(address)}));
+    struct sockaddr_in address;
+    int listener = listen_on_loopback(&address);
     client_end = socket(AF_INET, SOCK_STREAM, 0);
     must(connect(client_end, (void *)&address, sizeof(address)));
     server_end = accept(listener, NULL, NULL);
@@ -91,7 +98,7 @@ FRAME static void client(void)
 }
 
 /* As libcurl waits: for its server, among descriptors that stay quiet or are not for reading. */
-static int quiet_ends[2], full_ends[2], polled_ends[2], selected_ends[2];
+static int quiet, full_ends[2], short_ends[2], polled_ends[2], selected_ends[2];
 
 static void name_socket(int socket, const char *name)
 {
@@ -101,9 +108,33 @@ static void name_socket(int socket, const char *name)
     must(bind(socket, (void *)&address, sizeof(address)));
 }
 
+/* One that came while another was still queued, as on a busy server. */
+static int accept_from_queue(void)
+{
+    struct sockaddr_in address;
+    int listener = listen_on_loopback(&address);
+    for (int i = 0; i < 2; i++)
+        must(connect(socket(AF_INET, SOCK_STREAM, 0), (void *)&address, sizeof(address)));
+    must(accept(listener, NULL, NULL));
+    return accept(listener, NULL, NULL);
+}
+
+/* It has input, but less than it waits for. */
+static void make_short_socket(void)
+{
+    struct sockaddr_in address;
+    int listener = listen_on_loopback(&address);
+    short_ends[1] = socket(AF_INET, SOCK_STREAM, 0);
+    must(connect(short_ends[1], (void *)&address, sizeof(address)));
+    must(short_ends[0] = accept(listener, NULL, NULL));
+    must(setsockopt(short_ends[0], SOL_SOCKET, SO_RCVLOWAT, &(int){100}, sizeof(int)));
+    must(write(short_ends[1], "", 1));
+}
+
 static void make_watched_sockets(void)
 {
-    must(socketpair(AF_UNIX, SOCK_STREAM, 0, quiet_ends));
+    must(quiet = accept_from_queue());
+    make_short_socket();
     must(socketpair(AF_UNIX, SOCK_STREAM, 0, full_ends));
     must(socketpair(AF_UNIX, SOCK_STREAM, 0, polled_ends));
     must(socketpair(AF_UNIX, SOCK_STREAM, 0, selected_ends));
@@ -115,7 +146,8 @@ static void make_watched_sockets(void)
 
 FRAME static void polls_several(void)
 {
-    struct pollfd requests[] = {{quiet_ends[0], POLLIN, 0},
+    struct pollfd requests[] = {{quiet, POLLIN, 0},
+                                {short_ends[0], POLLIN, 0},
                                 {full_ends[0], POLLPRI, 0},
                                 {-1, POLLIN, 0},
                                 {polled_ends[0], POLLIN, 0}};
@@ -126,10 +158,19 @@ FRAME static void polls_several(void)
 FRAME static void selects_several(void)
 {
     fd_set set = {0};
-    FD_SET(quiet_ends[0], &set);
+    FD_SET(quiet, &set);
     FD_SET(selected_ends[0], &set);
     select(selected_ends[0] + 1, &set, NULL, NULL, NULL);
     must(read(selected_ends[0], &(char){0}, 1));
+}
+
+/* It waits for its pipe, since its socket always has room. */
+static int relay_pipe[2], relay_ends[2];
+
+FRAME static void relay(void)
+{
+    must(splice(relay_pipe[0], NULL, relay_ends[0], NULL, 1, 0));
+    must(recv(relay_ends[1], &(char){0}, 1, MSG_DONTWAIT));
 }
 
 FRAME static void ticker(void)
@@ -139,6 +180,7 @@ FRAME static void ticker(void)
     must(write(unix_ends[1], "", 1));
     must(write(polled_ends[1], "", 1));
     must(write(selected_ends[1], "", 1));
+    must(write(relay_pipe[1], "", 1));
 }
 
 FRAME static void pipe_reader(void)
@@ -301,12 +343,15 @@ int main(void)
         {"writer", fifo_writer},
         {"poller", polls_several},
         {"selector", selects_several},
+        {"relay", relay},
     };
     start_backend();
     make_fifos();
     make_watched_sockets();
     int port = connect_on_loopback();
     must(pipe(pipe_ends));
+    must(pipe(relay_pipe));
+    must(socketpair(AF_UNIX, SOCK_STREAM, 0, relay_ends));
     must(socketpair(AF_UNIX, SOCK_STREAM, 0, unix_ends));
     server_set = epoll_of(server_end);
     pipe_set = epoll_of(pipe_ends[0]);

@@ -18,7 +18,7 @@ bool library_has_compiled_function(const char *name)
         if (starts_with_any(name, runtimes[id]->library.compiled_functions))
             return true;
     return is_c_library_function(name) ||
-           (is_cxx_or_rust_library_function(name) && !starts_rust_thread(name));
+           (is_cxx_or_rust_library_function(name) && !may_hold_closure(name));
 }
 
 bool library_has_script_function(const char *name, const char *path)

@@ -14,17 +14,20 @@ bool is_system_call_helper(const char *name)
 bool is_c_library_function(const char *name)
 {
     static const char *const whole_names[] = {
-        "clock_nanosleep", "nanosleep", "usleep", "sleep",  "fgets",        "fread",
-        "fwrite",          "fflush",    "clone",  "clone3", "start_thread",
+        "clock_nanosleep", "nanosleep",     "usleep",        "sleep",
+        "fgets",           "fread",         "fwrite",        "fflush",
+        "sem_wait",        "sem_timedwait", "sem_clockwait", "pthread_join",
+        "pthread_once",    "clone",         "clone3",        "start_thread",
     };
     for (size_t i = 0; i < ARRAY_COUNT(whole_names); i++)
         if (strcmp(name, whole_names[i]) == 0)
             return true;
     return is_system_call_helper(name) ||
-           starts_with_any(name, PREFIXES("pthread_", "__pthread_", "___pthread_", "__lll_",
-                                          "__futex_", "do_futex_wait", "__new_sem_", "sem_wait",
-                                          "sem_timedwait", "sem_clockwait", "__condvar_", "__libc_",
-                                          "_IO_", "__clone", "__timedwait", "__clock_nanosleep"));
+           starts_with_any(name, PREFIXES("pthread_mutex_", "pthread_cond_", "pthread_rwlock_",
+                                          "pthread_barrier_", "__pthread_", "___pthread_", "__lll_",
+                                          "__futex_", "do_futex_wait", "__new_sem_", "__condvar_",
+                                          "__libc_", "_IO_", "__clone", "__timedwait",
+                                          "__clock_nanosleep"));
 }
 
 static bool is_library_path(const char *path)
@@ -35,8 +38,9 @@ static bool is_library_path(const char *path)
         return islower((unsigned char)*module) &&
                starts_with(module + strspn(module, NAME_CHARACTERS), "::");
     return starts_with_any(
-        path, PREFIXES("std::", "__gnu_cxx::", "absl::", "boost::", "hashbrown::", "parking_lot",
-                       "lock_api::", "crossbeam_"));
+        path,
+        PREFIXES("std::", "__gnu_cxx::", "absl::", "boost::", "hashbrown::", "parking_lot::",
+                 "parking_lot_core::", "lock_api::", "crossbeam_channel::", "crossbeam_utils::"));
 }
 
 /* A type with no path is built in, as u8 is, or stands for any, as T does. */
@@ -74,8 +78,12 @@ bool is_cxx_or_rust_library_function(const char *name)
                                           "__rustc::"));
 }
 
-bool starts_rust_thread(const char *name)
+bool may_hold_closure(const char *name)
 {
-    return starts_with_any(name, PREFIXES("std::sys::backtrace::__rust_begin_short",
-                                          "std::sys_common::backtrace::__rust_begin_short"));
+    static const char *const marks[] = {"::__rust_begin_short_backtrace", "{{vtable.shim}}",
+                                        "{shim:vtable#", ">::_M_invoke", ">::_M_run"};
+    for (size_t i = 0; i < ARRAY_COUNT(marks); i++)
+        if (strstr(name, marks[i]))
+            return true;
+    return false;
 }

@@ -12,5 +12,5 @@ bool is_system_call_helper(const char *name);
 /* The standard library of C++ or Rust, or a well-known library of their locks and containers. */
 bool is_cxx_or_rust_library_function(const char *name);
 
-/* One of those, into which a Rust thread's closure is inlined. Without DWARF it stands for that. */
-bool starts_rust_thread(const char *name);
+/* Of those, one that calls a closure. Without DWARF it stands for the closure that it inlined. */
+bool may_hold_closure(const char *name);

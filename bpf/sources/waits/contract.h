@@ -52,9 +52,10 @@ struct wait_object {
     __u16 port;
     __u8 kind;
     __u8 socket_type;
-    __u8 is_peer;    /* the address is the other end's */
-    __u8 is_by_name; /* the file was not open: the call gave its path */
-    __u8 padding[4];
+    __u8 is_peer;             /* the address is the other end's */
+    __u8 is_by_name;          /* the file was not open: the call gave its path */
+    __u8 needs_network_waker; /* it is one of several, and right only if a socket ended the wait */
+    __u8 padding[3];
     __u8 text[2 * OBJECT_NAME_SIZE];
 };
 

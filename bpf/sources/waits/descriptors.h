@@ -6,7 +6,10 @@
 
 #define FILE_TYPE_MASK 0170000
 #define FILE_TYPE_PIPE 0010000
+#define FILE_TYPE_DISK 0060000
+#define FILE_TYPE_REGULAR 0100000
 #define FILE_TYPE_SOCKET 0140000
+#define SOCKET_IS_LISTENING 10
 #define POLL_FOR_INPUT 0x41 /* POLLIN, or POLLRDNORM */
 #define MOST_POLLED 64
 #define MOST_SELECTED 1024
@@ -56,8 +59,12 @@ GLOBAL int is_socket_with_input(__u64 task_address, __u32 descriptor)
         return 0;
     struct socket *socket = BPF_CORE_READ(file, private_data);
     struct sock *connection = BPF_CORE_READ(socket, sk);
-    return BPF_CORE_READ(connection, sk_receive_queue.qlen) ||
-           BPF_CORE_READ(connection, sk_ack_backlog);
+    /* An accepted socket keeps its listener's count, and one with a low-water mark needs more. */
+    if (BPF_CORE_READ((struct sock_common *)connection, skc_state) == SOCKET_IS_LISTENING &&
+        BPF_CORE_READ(connection, sk_ack_backlog))
+        return 1;
+    return BPF_CORE_READ(connection, sk_receive_queue.qlen) &&
+           BPF_CORE_READ(connection, sk_rcvlowat) <= 1;
 }
 
 /* The thread slept because none was ready, so of several, a socket that has input woke it. */
@@ -66,6 +73,7 @@ INLINE struct file *polled_file(struct walk *walk)
     const struct poll_request *requests = (const void *)first_argument(&walk->saved);
     __u32 count = second_argument(&walk->saved);
     struct poll_request request;
+    walk->trigger.waits.object.needs_network_waker = count > 1;
     for (__u32 i = 0; i < MOST_POLLED && i < count; i++) {
         if (bpf_probe_read_user(&request, sizeof(request), requests + i))
             break;
@@ -89,6 +97,7 @@ INLINE struct file *selected_file(struct walk *walk)
 {
     __u32 count = first_argument(&walk->saved);
     const __u64 *words = (const void *)second_argument(&walk->saved);
+    walk->trigger.waits.object.needs_network_waker = 1;
     for (__u32 lowest = 0; lowest < MOST_SELECTED && lowest < count; lowest += WORD_BITS) {
         __u64 word = 0;
         bpf_probe_read_user(&word, sizeof(word), words + lowest / WORD_BITS);
@@ -104,18 +113,28 @@ INLINE int is_stream(__u32 type)
     return type == FILE_TYPE_SOCKET || type == FILE_TYPE_PIPE;
 }
 
-/* Of a copy's two ends, I/O is the file's. A pipe beside a socket is the caller's own buffer. */
+INLINE int is_storage(__u32 type)
+{
+    return type == FILE_TYPE_REGULAR || type == FILE_TYPE_DISK;
+}
+
+/* Of a copy's two ends, I/O is the storage's, and a wait that a signal could end is the other's. */
 INLINE struct file *awaited_end(struct walk *walk, struct file *one, __u32 other_descriptor)
 {
+    const struct waits_details *wait = &walk->sample.details.waits;
     struct file *other = file_of(walk->task, other_descriptor);
     __u32 type = type_of(one);
-    int is_for_io = walk->sample.details.waits.is_for_io;
-    if (is_stream(type) != is_stream(type_of(other)))
-        return is_stream(type) == is_for_io ? other : one;
-    if (is_stream(type))
-        return type == FILE_TYPE_SOCKET ? one : other;
-    /* Between two files, I/O may be either's, and any other wait is to write. */
-    return is_for_io ? NULL : one;
+    __u32 other_type = type_of(other);
+    /* Only sendfile copies between files. I/O may be either's, and any other wait is to write. */
+    if (is_storage(type) && is_storage(other_type))
+        return wait->is_for_io ? NULL : one;
+    if (!is_storage(type) && !is_storage(other_type)) {
+        walk->trigger.waits.object.needs_network_waker = 1;
+        return type == FILE_TYPE_SOCKET ? one : other_type == FILE_TYPE_SOCKET ? other : NULL;
+    }
+    if (!wait->is_for_io && wait->state != THREAD_SLEEPING)
+        return NULL;
+    return is_storage(type) == wait->is_for_io ? one : other;
 }
 
 INLINE struct file *awaited_file(struct walk *walk, enum wait_subject subject)

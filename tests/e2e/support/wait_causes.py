@@ -8,6 +8,7 @@ CAUSES = [
     ("pipe", "event", "pipe", "wait_causes, thread ticker"),
     ("poller", "network", "unix polled", "wait_causes, thread ticker"),
     ("selector", "network", "unix selected", "wait_causes, thread ticker"),
+    ("relay", "other", None, "wait_causes, thread ticker"),
     ("ring", "network", None, "wait_causes, thread ticker"),
     ("times-out", "event", None, "timer interrupt"),
     ("backend", "event", "[signalfd]", "wait_causes, thread setter"),
@@ -22,9 +23,14 @@ def ended_wait(thread):
 
 def check_cause(profile, port, thread, wait, wait_object, waker):
     among = ended_wait(thread)
-    profile.gather(1, among)
+    profile.gather(2, among)
     found = {tuple(sample.labels.get(key) for key in ("wait", "wait_object", "waker"))
              for sample in filter(among, profile.samples)}
+    if thread in ("poller", "selector"):
+        # Their lists are read when they get a CPU, which a run's last wait may be too late for.
+        unnamed = profile.count(lambda sample: among(sample) and "wait_object" not in sample.labels)
+        assert unnamed <= profile.runs
+        found.discard((wait, None, waker))
     assert found == {(wait, wait_object and wait_object.format(port=port), waker)}
 
 

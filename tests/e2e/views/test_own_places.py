@@ -2,6 +2,8 @@
 import re
 
 import pytest
+from support.made_profile import Call, MadeProfile
+from support.profiles import read_profile
 from support.recording import record, waiting
 from support.reports import report, wait_sites
 from support.tools import compile_rust, compile_workload
@@ -35,10 +37,22 @@ def test_waits(program, tmp_path):
 
 def test_waits_of_a_program_with_musl_linked_in(tmp_path):
     program = compile_workload("waits.c", tmp_path / "waits", "-static", compiler="musl-gcc")
-    with waiting(program, "every_kind", 0) as target:
+    with waiting(program, "every_kind", 0, cwd=tmp_path) as target:
         profile = record(tmp_path, "--mode", "off-cpu", "-p", target.pid, "-d", "500ms", samples=5)
     assert {("poll_for", "poll"), ("read_from", "read"), ("stay_until_killed", "pause")} <= {
         (site["name"], site["callee"]) for site in wait_sites(profile)}
+
+
+@pytest.mark.parametrize("holder", [
+    "core::ops::function::FnOnce::call_once{{vtable.shim}}",
+    "std::sys::backtrace::__rust_begin_short_backtrace::<shop::main::{closure#0}, ()>",
+    "std::_Function_handler<void (), main::{lambda()#1}>::_M_invoke",
+])
+def test_without_dwarf_a_closure_is_the_function_that_inlined_it(tmp_path, holder):
+    made = MadeProfile((("waits", "count"), ("off_cpu", "nanoseconds")))
+    made.add(["main", "dispatch", holder, Call("usleep", binary="/lib/libc.so.6")], 5, wait="sleep")
+    assert [site["name"] for site in wait_sites(read_profile(made.write(tmp_path / "waits")))] == [
+        holder]
 
 
 def test_leaks(program, tmp_path):

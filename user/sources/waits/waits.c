@@ -116,6 +116,9 @@ static void add_wait(const struct source_run *run, const struct raw_sample *samp
     const struct waker *waker = wakers_find(&state->wakers, key_of_wait(record));
     struct wait_object object;
     wait_object_of(sample, &object);
+    enum wake_cause cause = waker ? waker->cause : WOKEN_OTHERWISE;
+    if (object.needs_network_waker && cause != WOKEN_BY_NETWORK)
+        object = (struct wait_object){0};
     struct wait_part sleep = {
         since,
         woken,
@@ -123,8 +126,7 @@ static void add_wait(const struct source_run *run, const struct raw_sample *samp
         true,
         {
             {LABEL_STATE, .text = thread_state_name(wait->state)},
-            {LABEL_WAIT, .text = wait_kind_name(wait, object.file_mode,
-                                                waker ? waker->cause : WOKEN_OTHERWISE)},
+            {LABEL_WAIT, .text = wait_kind_name(wait, object.file_mode, cause)},
             {LABEL_WAKER, .text = waker ? waker->name : ""},
             wait_object_label(&state->objects, &object, record, run->writer, recorded.user_stack),
         }};

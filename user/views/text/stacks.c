@@ -53,7 +53,7 @@ static struct chain chain_of(const struct frames *frames, const shown_stack *sta
         const struct shown_frame *frame = &stack->items[i];
         const char *name = frames_name(frames, frame->function);
         if (hides_library && is_cxx_or_rust_library_function(name) &&
-            (chain.count || !starts_rust_thread(name)))
+            (chain.count || !may_hold_closure(name)))
             continue;
         if (!chain.count)
             chain = (struct chain){.file = frame->file, .line = frame->line};
