@@ -187,17 +187,23 @@ restore_probed_return(const struct probed_returns *returns, struct walk_position
     }
 }
 
+/* What a probe's breakpoint near the PC leaves open. */
+enum probe_doubt {
+    PROBE_MAY_HAVE_TRAPPED = 1 << 0, /* in the byte before it */
+    PROBE_MAY_HAVE_PUSHED = 1 << 1,  /* for the instruction at it */
+};
+
 /* Where the general walker takes over. That frame is not among the sample's. */
 struct miss_record {
     struct record_header header;
     __u64 start_time;
     __u64 exec_count;
     __u64 thread_pointer;
-    __u64 first_sp;         /* with which the program started */
-    __u64 leaf_code;        /* the eight bytes at the leaf's PC */
-    __u16 is_newborn;       /* it has not yet come back from the clone that made it */
-    __u16 may_have_trapped; /* on a probe's breakpoint, in the byte before the PC */
-    __u32 is_copy_cut;      /* for lack of room in the ring */
+    __u64 first_sp;     /* with which the program started */
+    __u64 leaf_code;    /* the eight bytes at the leaf's PC */
+    __u16 is_newborn;   /* it has not yet come back from the clone that made it */
+    __u16 probe_doubts; /* enum probe_doubt */
+    __u32 is_copy_cut;  /* for lack of room in the ring */
     struct walk_position position;
     struct probed_returns returns;
 };

@@ -5,17 +5,57 @@
 #include "bpf/core/current_task.h"
 
 #define LONGEST_INSTRUCTION 16
+#define X86_BREAKPOINT 0xcc
+#define X86_DIRECT_CALL_SIZE 5
+
+INLINE int is_breakpoint(__u64 address)
+{
+    __u8 code = 0;
+    bpf_probe_read_user(&code, sizeof(code), (void *)address);
+    return code == X86_BREAKPOINT;
+}
+
+INLINE int is_just_past(__u64 address, __u64 instruction)
+{
+    return address - instruction < LONGEST_INSTRUCTION;
+}
+
+/*
+ * x86's kernel moves the stack pointer and the PC one after the other, both when it emulates a call
+ * and when it mends the return address that a call from the copy has pushed.
+ */
+INLINE void undo_half_made_call(struct walk *walk, struct uprobe_task *probed, __u64 address)
+{
+    __u64 copy = BPF_CORE_READ(probed, xol_vaddr);
+    __u64 original = BPF_CORE_READ(probed, vaddr);
+    struct {
+        __u64 popped;
+        __u64 top;
+    } stack;
+    if (bpf_probe_read_user(&stack, sizeof(stack), (void *)(walk->saved.sp - CALL_PUSHES)) < 0)
+        return;
+    if (stack.top == address && is_breakpoint(address - X86_DIRECT_CALL_SIZE))
+        walk->saved.sp += CALL_PUSHES;
+    /* No instruction has left the copy, or the one that has is a return. */
+    if (!copy || is_just_past(address, original) || stack.popped == address)
+        return;
+    if (is_just_past(stack.top, copy))
+        walk->saved.sp += CALL_PUSHES;
+    else if (is_just_past(stack.top, original) ||
+             !(is_just_past(stack.popped, copy) || is_just_past(stack.popped, original)))
+        return;
+    set_program_counter(&walk->saved, original);
+}
 
 /*
  * x86's trap leaves the PC after the breakpoint, which is also where it is once a push has been
- * emulated. The general walker tells which. Padding, which is the same byte, precedes aligned code.
+ * emulated. At the breakpoint, that push may be half made. The general walker tells which.
  */
-INLINE int may_have_just_trapped(const struct walk *walk, __u64 address)
+INLINE __u16 find_doubts(__u64 address)
 {
-    __u8 before = 0;
-    if (CALL_PUSHES && walk->sample.is_kernel_leaf_exact && address % 16)
-        bpf_probe_read_user(&before, sizeof(before), (void *)(address - 1));
-    return before == 0xcc;
+    /* Padding, which is the same byte, precedes aligned code. */
+    return (address % 16 && is_breakpoint(address - 1) ? PROBE_MAY_HAVE_TRAPPED : 0) |
+           (is_breakpoint(address) ? PROBE_MAY_HAVE_PUSHED : 0);
 }
 
 /*
@@ -26,9 +66,13 @@ INLINE int leave_probes_page(struct walk *walk, struct uprobe_task *probed)
 {
     struct task_struct *task = walk->task;
     __u64 address = program_counter(&walk->saved);
-    walk->miss.may_have_trapped = may_have_just_trapped(walk, address);
-    if (address - BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr) >= settings.page_size)
+    if (address - BPF_CORE_READ(task, mm, uprobes_state.xol_area, vaddr) >= settings.page_size) {
+        if (CALL_PUSHES && walk->sample.is_kernel_leaf_exact) {
+            walk->miss.probe_doubts = find_doubts(address);
+            undo_half_made_call(walk, probed, address);
+        }
         return 1;
+    }
     __u64 progress = address - BPF_CORE_READ(probed, xol_vaddr);
     if (progress >= LONGEST_INSTRUCTION)
         return 0;

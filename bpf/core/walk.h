@@ -119,7 +119,7 @@ GLOBAL int walk_user_stack(__u32 slot)
     if (!walk)
         return WALK_NO_USER_STACK;
     struct task_struct *readable = readable_task();
-    walk->miss.may_have_trapped = 0;
+    walk->miss.probe_doubts = 0;
     walk->miss.returns.trampoline = 0;
     if (has_met_probes(readable) && !undo_probes(slot))
         return WALK_IN_RETURN_PROBE;
@@ -144,7 +144,7 @@ GLOBAL int walk_user_stack(__u32 slot)
     runtimes_begin(walk, space);
     int outcome = space ? walk_all_frames(slot) : WALK_MISSED;
     if (space &&
-        (READ_ONCE(space->version) != walk->sample.space_version || walk->miss.may_have_trapped)) {
+        (READ_ONCE(space->version) != walk->sample.space_version || walk->miss.probe_doubts)) {
         walk->settled_depth = 0;
         outcome = give_to_general_walker(walk);
     }

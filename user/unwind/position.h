@@ -16,6 +16,16 @@ static inline bool position_get(const struct walk_position *position, uint64_t n
     return true;
 }
 
+/* Whether some register is known to have the value. */
+static inline bool position_holds(const struct walk_position *position, uint64_t wanted)
+{
+    uint64_t value;
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        if (position_get(position, number, &value) && value == wanted)
+            return true;
+    return false;
+}
+
 static inline void position_set(struct walk_position *position, unsigned number, uint64_t value)
 {
     position->registers[number] = value;

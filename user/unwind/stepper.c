@@ -110,16 +110,11 @@ static bool has_skipped_frames(struct stepper *stepper, const struct walk_positi
 bool stepper_has_popped_return(struct stepper *stepper, const struct walk_position *position)
 {
     uint64_t popped;
-    uint64_t value;
-    if (!CALL_PUSHES ||
-        !snapshot_read(stepper->request->snapshot, position->registers[REGISTER_SP] - CALL_PUSHES,
-                       &popped) ||
-        position->address + 1 - popped < JUST_RETURNED)
-        return false;
-    for (unsigned number = 0; number < REGISTER_COUNT; number++)
-        if (position_get(position, number, &value) && value == popped)
-            return stepper_is_likely_caller(stepper, popped - 1, false);
-    return false;
+    return CALL_PUSHES &&
+           snapshot_read(stepper->request->snapshot, position->registers[REGISTER_SP] - CALL_PUSHES,
+                         &popped) &&
+           position->address + 1 - popped >= JUST_RETURNED && position_holds(position, popped) &&
+           stepper_is_likely_caller(stepper, popped - 1, false);
 }
 
 enum stack_end stepper_follow_frame_pointer(const struct stepper *stepper,

@@ -1,5 +1,6 @@
 #include "unwind/walker.h"
 
+#include "unwind/probed_leaf.h"
 #include "unwind/stepper.h"
 
 enum {
@@ -81,40 +82,6 @@ static enum stack_end step_in_file(struct stepper *stepper, const struct walk_pr
     *position = other;
     frame->inferred = rule;
     return STACK_GOES_ON;
-}
-
-/* Whether the rule there leads to a call. */
-static bool step_to_call(struct stepper *stepper, const struct code_region *region,
-                         struct walk_position *position)
-{
-    const struct rule *rule = &stepper_facts(stepper, region, position->address, true)->rule;
-    return rule->kind == RULE_OFFSETS &&
-           stepper_follow_rule(stepper, rule, position) == STACK_GOES_ON &&
-           stepper_follows_call(stepper, position->address);
-}
-
-static bool is_call_of(struct stepper *stepper, uint64_t call, uint64_t function)
-{
-    struct code_region region;
-    return stepper_find_code(stepper, call, &region) && region.file &&
-           stepper_facts(stepper, &region, call, false)->call_target + region.bias == function;
-}
-
-/*
- * Whether a push or a pop has happened shows in the nearer of the two places for the caller. After
- * a probed return, the next byte may start a function that has just been called.
- */
-static void undo_trap(struct stepper *stepper, const struct code_region *region,
-                      struct walk_position *position)
-{
-    struct walk_position if_passed = *position;
-    struct walk_position if_trapped = *position;
-    if_trapped.address--;
-    if (step_to_call(stepper, region, &if_trapped) &&
-        (!step_to_call(stepper, region, &if_passed) ||
-         (if_trapped.registers[REGISTER_SP] <= if_passed.registers[REGISTER_SP] &&
-          !is_call_of(stepper, if_passed.address, position->address))))
-        position->address--;
 }
 
 static void read_sleeper(const struct walk_request *request, const struct code_region *region,
@@ -233,8 +200,8 @@ static enum stack_end take_step(struct walk_progress *progress, const struct wal
     if (end == STACK_NOT_CODE && depth > 0)
         return end_at_non_code(&stepper, progress);
     bool was_tried = end == STACK_GOES_ON && !request->miss->is_copy_cut;
-    if (end == STACK_GOES_ON && region.file && !depth && request->miss->may_have_trapped) {
-        undo_trap(&stepper, &region, &position);
+    if (end == STACK_GOES_ON && region.file && !depth && request->miss->probe_doubts) {
+        probed_leaf_settle(&stepper, &region, &position);
         if (stepper.obstacle == STACK_WAITS_FOR_FILE)
             return stepper.obstacle;
         frame = frame_at(&position);

@@ -135,16 +135,34 @@ def test_stub_that_has_popped_its_return_address_hides_no_caller(tmp_path, jits)
                           whole=0)
 
 
-@pytest.mark.parametrize("offset", [0, 1, 2, 10, 11, 12])
-def test_instruction_that_a_probe_steps_or_emulates(tmp_path, tmp_path_factory, offset):
-    def is_in_call(sample):
-        return not sample.whole or ("brief" in sample.names and "first_hit" not in sample.names)
+PROBED_CALLS = ["calls_through", "calls_brief", "brief"]
 
-    probed = build(tmp_path_factory, "probed")
-    profile = record(tmp_path, "--", probed, "stepped", 300, samples=300, among=is_in_call,
-                     env={"OFFSET": str(offset)})
-    profile.assert_stacks(lambda sample: sample.user_names[:4] == [
-        "brief", "calls_brief", "stepped", "play_scene"], is_in_call)
+
+def check_probed_instruction(directory, probed, function, whole=0.99, **settings):
+    def is_in_call(sample):
+        return not sample.whole or (not set(PROBED_CALLS).isdisjoint(sample.names) and
+                                    "first_hit" not in sample.names)
+
+    def is_right(sample):
+        calls = PROBED_CALLS[:sum(name in PROBED_CALLS for name in sample.names)]
+        return sample.user_names[:len(calls) + 2] == [*reversed(calls), "stepped", "play_scene"]
+
+    settings["DEPTH"] = PROBED_CALLS.index(function)
+    profile = record(directory, "--", probed, "stepped", 300, samples=1000, among=is_in_call,
+                     env={name: str(value) for name, value in settings.items()})
+    profile.assert_stacks(is_right, is_in_call, whole=whole)
+
+
+@pytest.mark.parametrize("function, offset", [
+    ("calls_through", 0), ("calls_brief", 0), *(("brief", each) for each in (0, 1, 2, 10, 11, 12))])
+def test_instruction_that_a_probe_steps_or_emulates(tmp_path, tmp_path_factory, function, offset):
+    check_probed_instruction(tmp_path, build(tmp_path_factory, "probed"), function, OFFSET=offset)
+
+
+def test_push_that_a_return_probe_emulates(tmp_path, tmp_path_factory):
+    """A fifth of the time goes to the return's trampoline, where stacks are incomplete."""
+    check_probed_instruction(tmp_path, build(tmp_path_factory, "probed"), "brief", whole=0.5,
+                             IS_FOR_RETURN=1)
 
 
 def test_return_addresses_that_probes_have_replaced(tmp_path, tmp_path_factory):

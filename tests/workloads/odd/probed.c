@@ -63,20 +63,29 @@ ASSEMBLY(brief, "push %rbx\n.cfi_def_cfa_offset 16\npush %rbp\n.cfi_def_cfa_offs
                 "sub $8, %rsp\n.cfi_def_cfa_offset 32\nadd $8, %rsp\n.cfi_def_cfa_offset 24\n"
                 "pop %rbp\n.cfi_def_cfa_offset 16\npop %rbx\n.cfi_def_cfa_offset 8\nret");
 ASSEMBLY(calls_brief, "call brief\nret");
+/* The kernel emulates a direct call, and mends the return address of any other once it has run. */
+void calls_through(void (*callee)(void));
+ASSEMBLY(calls_through, "call *%rdi\nret");
 
 /* Until a thread's first hit is over, the kernel has no record that it meets probes. */
 FRAME static void first_hit(void)
 {
-    calls_brief();
+    calls_through(calls_brief);
+}
+
+static int number_in(const char *variable)
+{
+    return atoi(getenv(variable) ?: "0");
 }
 
 FRAME static void stepped(double milliseconds)
 {
-    place_probe((char *)brief + atoi(getenv("OFFSET") ?: "0"), false);
+    const char *const functions[] = {(char *)calls_through, (char *)calls_brief, (char *)brief};
+    place_probe(functions[number_in("DEPTH")] + number_in("OFFSET"), number_in("IS_FOR_RETURN"));
     first_hit();
     REPEAT_FOR(milliseconds)
         for (int i = 0; i < 100; i++)
-            calls_brief();
+            calls_through(calls_brief);
 }
 
 FRAME int main(int argc, char **argv)
