@@ -254,6 +254,7 @@ static int load(struct capture *capture, struct error *error)
     if (result < 0)
         return result;
     capture->programs = programs;
+    programs_announce(programs, &pipeline->events);
     pipeline_use_maps(pipeline);
     list_interpreters(capture);
     result = watch(capture, capture->maps.records)

@@ -2,12 +2,14 @@
 
 #include <bpf/bpf.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
 #include "capture/kernel/kernel_types.h"
 #include "capture/probes/probes.h"
+#include "host/bpf_code.h"
 #include "host/facts.h"
 #include "host/host.h"
 #include "native_programs.skel.h"
@@ -378,6 +380,23 @@ int programs_attach_all(struct programs *programs, struct error *error)
             result = (*trigger)->attach(programs);
     return result < 0 ? host_explain_failure("attach to the kernel's tracepoints", result, error)
                       : 0;
+}
+
+void programs_announce(const struct programs *programs, struct task_events *events)
+{
+    AUTO_VECTOR bpf_functions functions = {0};
+    struct bpf_program *program;
+    bpf_object__for_each_program(program, programs->skeleton->obj)
+        bpf_code_list(bpf_program__fd(program), &functions);
+    const struct btf *types = bpf_object__btf(programs->skeleton->obj);
+    vector_for_each(function, &functions) {
+        char *name = must_format(
+            "bpf_prog_%016" PRIx64 "_%s", function->tag,
+            btf__name_by_offset(types, btf__type_by_id(types, function->type)->name_off));
+        struct mapping_report code = {function->start, function->start + function->size,
+                                      .path = name};
+        vector_push(&events->queue, {EVENT_KERNEL_SYMBOL, .mapping = code});
+    }
 }
 
 void programs_make_current(const struct programs *programs, struct kernel_maps *maps)

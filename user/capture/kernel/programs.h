@@ -11,6 +11,7 @@
 
 #include "base/log.h"
 #include "capture/kernel/maps.h"
+#include "capture/kernel/task_events.h"
 #include "capture/kernel/uprobes.h"
 
 struct programs;
@@ -27,6 +28,8 @@ void programs_destroy(struct programs *programs);
 
 /* Attaches all but what hangs on a CPU's perf events. It stays idle until it is made current. */
 int programs_attach_all(struct programs *programs, struct error *error);
+/* Queues its functions' names, as the kernel does for a load that comes after the trackers. */
+void programs_announce(const struct programs *programs, struct task_events *events);
 /* NULL leaves none current, which ends sampling. */
 void programs_make_current(const struct programs *programs, struct kernel_maps *maps);
 

@@ -5,10 +5,10 @@
 #include <fcntl.h>
 
 #include "base/file.h"
+#include "host/bpf_code.h"
 #include "symbols/kernel/kallsyms.h"
 
 enum {
-    MOST_FUNCTIONS_OF_A_PROGRAM = 257,
     MOST_PROGRAMS = 65536,
     LARGEST_NOTES = 65536,
 };
@@ -50,17 +50,10 @@ void kernel_module_extents(struct range_index *extents)
 static void add_program(uint32_t id, struct range_index *extents)
 {
     AUTO_CLOSE int program = bpf_prog_get_fd_by_id(id);
-    uint64_t starts[MOST_FUNCTIONS_OF_A_PROGRAM] = {0};
-    uint32_t sizes[MOST_FUNCTIONS_OF_A_PROGRAM] = {0};
-    struct bpf_prog_info info;
-    memset(&info, 0, sizeof(info));
-    info.nr_jited_ksyms = info.nr_jited_func_lens = MOST_FUNCTIONS_OF_A_PROGRAM;
-    info.jited_ksyms = (uintptr_t)starts;
-    info.jited_func_lens = (uintptr_t)sizes;
-    if (program < 0 || bpf_obj_get_info_by_fd(program, &info, &(uint32_t){sizeof(info)}) < 0)
-        return;
-    for (size_t i = 0; i < MOST_FUNCTIONS_OF_A_PROGRAM && starts[i]; i++)
-        range_index_add(extents, starts[i], starts[i] + sizes[i], 0);
+    AUTO_VECTOR bpf_functions functions = {0};
+    bpf_code_list(program, &functions);
+    vector_for_each(function, &functions)
+        range_index_add(extents, function->start, function->start + function->size, 0);
 }
 
 void kernel_bpf_extents(struct range_index *extents)
