@@ -140,6 +140,10 @@ static struct built_stack build_stack(struct pass *pass, const struct recorded_s
     for (size_t i = 0; i < kernel.count; i++)
         location_stack_add(&pass->stack_in_progress, pass->profile,
                            pass->frame_locations[kernel.locations[i]]);
+    const struct frame_location *gap =
+        kernel_symbols_gap_of(pass->namer->kernel, sample->kernel_stack);
+    if (gap)
+        location_stack_add(&pass->stack_in_progress, pass->profile, *gap);
 
     struct profile_stack user = shown_user_stack(pass, sample);
     bool has_generated_code = pass->processes[sample->user_stack] != NO_PROCESS;

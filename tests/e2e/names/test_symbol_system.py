@@ -15,6 +15,15 @@ from support.tools import compile_workload, run, running
 from support.waiting import wait_until
 
 SYSTEM_CALLS = ("dd", "if=/dev/zero", "of=/dev/null", "bs=256k", "count=20000")
+SMALL_SYSTEM_CALLS = ("dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=2000000")
+KERNEL_GAP = "[kernel frames missing]"
+THREAD_MAKER = """#include <pthread.h>
+static void *end(void *nothing) { return nothing; }
+int main(void) {
+    pthread_t thread;
+    for (int i = 0; i < 30000; i++)
+        pthread_create(&thread, NULL, end, NULL), pthread_join(thread, NULL);
+}"""
 CLOCK_READER = """#include <time.h>
 int main(void) {
     struct timespec now;
@@ -74,6 +83,59 @@ def test_bpf_program_loaded_before_the_run(spinner, tmp_path):
     with running(spinner, "forever", stdout=subprocess.PIPE) as process:
         process.stdout.readline()
         assert_spinner_is_named(record(tmp_path, "-p", process.pid, "-d", "400ms", samples=100))
+
+
+def test_bpfprofs_own_programs_are_named_though_they_are_gone(tmp_path):
+    def is_in_own_program(sample):
+        return any(re.fullmatch("bpf_prog_[0-9a-f]{16}_on_fork", name) for name in sample.names)
+
+    run("gcc", "-xc", "-", "-o", tmp_path / "threads", input=THREAD_MAKER)
+    profile = record(tmp_path, "--", tmp_path / "threads", rate=9999, samples=5,
+                     among=is_in_own_program)
+    profile.assert_stacks(lambda sample: "main" in sample.names, is_in_own_program, whole=0.5)
+
+
+def kernel_functions():
+    """The names at each address, without those of the padding before a function."""
+    functions = {}
+    for address, kind, name, *_ in map(str.split, Path("/proc/kallsyms").read_text().splitlines()):
+        if kind in "tTwW" and not name.startswith("__pfx_"):
+            functions.setdefault(int(address, 16), set()).add(name)
+    return functions
+
+
+def test_kernel_function_that_is_interrupted_at_its_first_instruction(tmp_path):
+    functions = kernel_functions()
+
+    def interrupted(sample):
+        return [caller for callee, caller in zip(sample.frames, sample.frames[1:])
+                if re.match("asm_sysvec_|el1h_64_irq$", callee.name) and caller.address >> 63 and
+                (caller.address in functions or caller.address + 1 in functions)]
+
+    # The clock's own interrupts are what the tracepoint sees.
+    profile = record(tmp_path, "-e", "cpu-clock", "-e", "timer:hrtimer_expire_entry", "--",
+                     *SMALL_SYSTEM_CALLS, samples=5, among=interrupted)
+    for frame in (frame for sample in profile.samples for frame in interrupted(sample)):
+        assert frame.name in {name.split(".")[0] for name in functions.get(frame.address, ())}
+
+
+def test_kernel_stack_reaches_the_entry_code_or_says_that_it_does_not(tmp_path):
+    def is_in_kernel(sample):
+        return sample.user_frames and sample.frames[0].address >> 63
+
+    def outermost(sample):
+        return sample.frames[-len(sample.user_frames) - 1]
+
+    addresses = {name: address for address, names in kernel_functions().items() for name in names}
+    entry_code = range(addresses["__entry_text_start"], addresses["__entry_text_end"])
+    profile = record(tmp_path, "--", *SMALL_SYSTEM_CALLS, rate=9999, samples=5000,
+                     among=is_in_kernel)
+    profile.assert_stacks(
+        lambda sample: outermost(sample).address in entry_code or
+        outermost(sample).name.startswith((KERNEL_GAP, "ret_from_fork")), is_in_kernel)
+    profile.assert_share(0.9, lambda sample: KERNEL_GAP not in sample.names, is_in_kernel)
+    assert not profile.describe(
+        lambda sample: any(name.startswith(("__pi_", "__pfx_")) for name in sample.names))
 
 
 def kernel_build_id():

@@ -46,7 +46,7 @@ static bool parse_line(char *line, struct parsed_line *parsed)
 
 static void note_landmark(struct kallsyms *symbols, const struct parsed_line *line)
 {
-    if (line->name[0] != '_' || line->name[1] == '_' || line->owner[0])
+    if (line->name[0] != '_' || line->owner[0])
         return;
     if (strcmp(line->name, "_text") == 0)
         symbols->text = line->address;
@@ -54,6 +54,10 @@ static void note_landmark(struct kallsyms *symbols, const struct parsed_line *li
         symbols->text_start = line->address;
     else if (strcmp(line->name, "_etext") == 0)
         symbols->text_end = line->address;
+    else if (strcmp(line->name, "__entry_text_start") == 0)
+        symbols->entry_text.start = line->address;
+    else if (strcmp(line->name, "__entry_text_end") == 0)
+        symbols->entry_text.end = line->address;
 }
 
 void kallsyms_read_start(struct kallsyms *symbols, int descriptor)

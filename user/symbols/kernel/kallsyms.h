@@ -18,6 +18,7 @@ struct kallsyms {
     uint64_t text;       /* _text, or 0 */
     uint64_t text_start; /* _stext; 0 when the kernel hides its addresses */
     uint64_t text_end;   /* _etext */
+    struct kallsyms_extent entry_text;
     struct range_index functions;
     byte_vector names;
     struct interner owners; /* "" for the kernel itself, then "bpf" and modules */

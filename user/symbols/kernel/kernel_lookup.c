@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "kernel_names.skel.h"
 
 struct kernel_lookup {
@@ -44,5 +45,8 @@ const char *kernel_lookup_name(struct kernel_lookup *lookup, uint64_t address)
 {
     const char *name = lookup->skeleton->bss->name;
     /* For an address without a symbol, the kernel prints the number. */
-    return run(lookup, address, "") && name[0] && name[0] != '0' ? name : NULL;
+    if (!run(lookup, address, "") || !name[0] || name[0] == '0')
+        return NULL;
+    /* It picks the alias by which boot code calls functions such as memcpy. */
+    return after_prefix(name, "__pi_") ?: name;
 }

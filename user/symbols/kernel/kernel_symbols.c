@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "symbols/kernel/entry_code.h"
 #include "symbols/kernel/kallsyms.h"
 #include "symbols/kernel/kernel_facts.h"
 #include "symbols/kernel/kernel_lookup.h"
@@ -14,6 +15,7 @@
 
 #define LOWEST_KERNEL_ADDRESS 0xff00000000000000ULL
 #define BPF_OWNER "bpf"
+#define KERNEL_GAP "[kernel frames missing]"
 /* An address that no list will ever have must not cause a reading for every recording. */
 #define TIME_BETWEEN_READINGS (60 * SECOND)
 
@@ -24,12 +26,19 @@ enum {
     LONGEST_TEXT = 64 << 20,
 };
 
+static const struct kallsyms_extent anywhere = {LOWEST_KERNEL_ADDRESS, UINT64_MAX};
+
 struct kernel_symbols {
     enum naming_level level;
     bool is_prepared;
     uint64_t text; /* these three are 0 when the kernel hides its addresses */
     uint64_t text_start;
     uint64_t text_end;
+    struct entry_code entry;
+
+    /* Of the last recording: the kernel stacks that end early, and the frame that says so. */
+    struct table cut_stacks;
+    struct frame_location gap;
 
     /* With a lookup, the list is read only for modules and for code that the kernel cannot name. */
     struct kernel_lookup *lookup;
@@ -57,6 +66,7 @@ struct pass {
     bool wants_lines;
     unsigned flags;
     struct table mappings; /* by the address of the owner's name; the ID plus 1 */
+    struct table interrupted;
     symbol_frames frames;
 };
 
@@ -80,6 +90,7 @@ void kernel_symbols_destroy(struct kernel_symbols *kernel)
     kernel_lookup_destroy(kernel->lookup);
     kallsyms_deinit(&kernel->list);
     forget_announcements(kernel);
+    table_deinit(&kernel->cut_stacks);
     target_file_release(kernel->vmlinux);
     module_lines_deinit(&kernel->modules);
     free(kernel);
@@ -140,6 +151,8 @@ static void prepare(struct kernel_symbols *kernel)
         (kernel->text_start = kernel_lookup_address(kernel->lookup, "_stext"))) {
         kernel->text = kernel_lookup_address(kernel->lookup, "_text");
         kernel->text_end = kernel_lookup_address(kernel->lookup, "_etext");
+        kernel->entry.start = kernel_lookup_address(kernel->lookup, "__entry_text_start");
+        kernel->entry.end = kernel_lookup_address(kernel->lookup, "__entry_text_end");
     }
     if (!kernel->text_end) {
         kernel_lookup_destroy(TAKE(kernel->lookup, NULL));
@@ -147,6 +160,8 @@ static void prepare(struct kernel_symbols *kernel)
         kernel->text = kernel->list.text;
         kernel->text_start = kernel->list.text_start;
         kernel->text_end = kernel->list.text_end;
+        kernel->entry =
+            (struct entry_code){kernel->list.entry_text.start, .end = kernel->list.entry_text.end};
     }
     if (kernel->text_start && !kernel->text)
         kernel->text = kernel->text_start - HEAD_SIZE;
@@ -265,6 +280,38 @@ static struct frame_location locate_symbol(struct pass *pass, uint32_t mapping, 
     return location_of_frames(pass->profile, mapping, address, &pass->frames, true);
 }
 
+static const char *name_in_core(struct kernel_symbols *kernel, uint64_t address)
+{
+    struct kallsyms_function function = {0};
+    if (!kernel->lookup)
+        kallsyms_find(&kernel->list, address, &function);
+    else if (kernel->level != NAMING_NONE)
+        return kernel_lookup_name(kernel->lookup, address);
+    return function.name;
+}
+
+/*
+ * A caller is recorded by the byte before its return address. If it was interrupted at its first
+ * instruction, that byte is another function's.
+ */
+static uint64_t address_of(struct pass *pass, uint32_t id)
+{
+    uint64_t address = recording_frame(pass->recording, id)->id;
+    const struct table_entry *interrupted = table_find(&pass->interrupted, id);
+    return address + (interrupted ? interrupted->value : 0);
+}
+
+static void find_interrupted_at_start(struct pass *pass)
+{
+    struct kernel_symbols *kernel = pass->kernel;
+    entry_code_survey(&kernel->entry, pass->recording, &pass->interrupted);
+    table_for_each(entry, &pass->interrupted) {
+        uint64_t address = recording_frame(pass->recording, entry->key)->id;
+        AUTO_FREE char *before = must_strdup(name_in_core(kernel, address) ?: "");
+        entry->value = strcmp(before, name_in_core(kernel, address + 1) ?: "") != 0;
+    }
+}
+
 static struct frame_location locate_core_address(struct pass *pass, uint64_t address)
 {
     struct kernel_symbols *kernel = pass->kernel;
@@ -274,22 +321,19 @@ static struct frame_location locate_core_address(struct pass *pass, uint64_t add
         symbolizer_frames(pass->symbolizer, kernel->vmlinux, address - kernel->vmlinux_bias,
                           &pass->frames))
         return location_of_frames(pass->profile, mapping, address, &pass->frames, true);
-    struct kallsyms_function function = {0};
-    if (!kernel->lookup)
-        kallsyms_find(&kernel->list, address, &function);
-    else if (kernel->level != NAMING_NONE)
-        function.name = kernel_lookup_name(kernel->lookup, address);
-    if (function.name)
-        return locate_symbol(pass, mapping, address, function.name);
+    const char *symbol = name_in_core(kernel, address);
+    /* A retpoline returns to a function's start, so the byte before is that function's padding. */
+    if (symbol)
+        return locate_symbol(pass, mapping, address, after_prefix(symbol, "__pfx_") ?: symbol);
     AUTO_FREE char *name = must_format("[kernel]+0x%" PRIx64, address - kernel->text);
     return location_of_name(pass->profile, mapping, address, name, false);
 }
 
-static struct frame_location locate_frame(struct pass *pass, const struct recorded_frame *frame)
+static struct frame_location locate_frame(struct pass *pass, uint32_t id)
 {
     struct kernel_symbols *kernel = pass->kernel;
-    uint64_t address = frame->id;
-    const struct kallsyms_extent anywhere = {LOWEST_KERNEL_ADDRESS, UINT64_MAX};
+    const struct recorded_frame *frame = recording_frame(pass->recording, id);
+    uint64_t address = address_of(pass, id);
     /* The addresses are what the administrator chose to hide, so they stay out of the profile. */
     if (kernel_symbols_are_hidden(kernel))
         return location_of_name(pass->profile, add_mapping(pass, "", anywhere), anywhere.start,
@@ -313,11 +357,39 @@ static struct frame_location locate_frame(struct pass *pass, const struct record
                             false);
 }
 
+/* The kernel's unwinder stops without a word where it has no rule, as in a retpoline. */
+static void find_cut_stacks(struct pass *pass)
+{
+    struct kernel_symbols *kernel = pass->kernel;
+    const struct recording *recording = pass->recording;
+    table_deinit(&kernel->cut_stacks);
+    for (uint32_t id = 0; id < interner_count(&recording->samples); id++) {
+        const struct recorded_sample *sample = interner_data(&recording->samples, id);
+        struct profile_stack stack = recording_stack(recording, sample->kernel_stack);
+        if (!entry_code_is_missed(&kernel->entry, recording, stack) ||
+            !recording_stack(recording, sample->user_stack).count)
+            continue;
+        /* A new thread is on its way out, and has never come in. */
+        uint64_t outermost = recording_frame(recording, stack.locations[stack.count - 1])->id;
+        if (!starts_with(name_in_core(kernel, outermost) ?: "", "ret_from_fork"))
+            table_insert(&kernel->cut_stacks, sample->kernel_stack);
+    }
+    if (kernel->cut_stacks.count)
+        kernel->gap = location_of_name(pass->profile, add_mapping(pass, "unknown", anywhere),
+                                       anywhere.start, KERNEL_GAP, true);
+}
+
+const struct frame_location *kernel_symbols_gap_of(const struct kernel_symbols *kernel,
+                                                   uint32_t stack)
+{
+    return table_find(&kernel->cut_stacks, stack) ? &kernel->gap : NULL;
+}
+
 static void resolve_in_vmlinux(struct pass *pass, const u32_vector *frames)
 {
     AUTO_VECTOR u64_vector in_file = {0};
     vector_for_each(id, frames) {
-        uint64_t address = recording_frame(pass->recording, *id)->id;
+        uint64_t address = address_of(pass, *id);
         if (is_core(pass->kernel, address))
             vector_push(&in_file, address - pass->kernel->vmlinux_bias);
     }
@@ -347,13 +419,17 @@ void kernel_symbols_locate(struct kernel_symbols *kernel, struct symbolizer *sym
         find_vmlinux(kernel, symbolizer);
     if (is_stale(&pass, &frames))
         read_list(kernel);
+    find_interrupted_at_start(&pass);
     if (needs_vmlinux && kernel->vmlinux)
         resolve_in_vmlinux(&pass, &frames);
     vector_for_each(id, &frames)
-        frame_locations[*id] = locate_frame(&pass, recording_frame(recording, *id));
+        frame_locations[*id] = locate_frame(&pass, *id);
+    if (kernel->level != NAMING_NONE)
+        find_cut_stacks(&pass);
     if (!recording->is_draft)
         keep_announcements(kernel, recording);
     range_index_deinit(&pass.loaded);
     table_deinit(&pass.mappings);
+    table_deinit(&pass.interrupted);
     vector_deinit(&pass.frames);
 }

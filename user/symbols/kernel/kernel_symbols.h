@@ -19,5 +19,9 @@ void kernel_symbols_locate(struct kernel_symbols *kernel, struct symbolizer *sym
                            const struct recording *recording, struct profile *profile,
                            struct frame_location *frame_locations);
 
+/* What stands for the missing callers of a kernel stack of that recording, or NULL. */
+const struct frame_location *kernel_symbols_gap_of(const struct kernel_symbols *kernel,
+                                                   uint32_t stack);
+
 /* Whether the kernel keeps its addresses secret. Then all its frames are one, "[kernel]". */
 bool kernel_symbols_are_hidden(const struct kernel_symbols *kernel);
