@@ -169,6 +169,17 @@ static void a_ring_with_room_has_no_gap(void **state)
 }
 
 /* The registers are the same after any system call that has returned 0. */
+static void generated_code_that_looks_newborn_is_not_whole(void **state)
+{
+    struct scene *scene = *state;
+    scene->looks_newborn = true;
+    assert_true(send_mapping(scene, LIBRARY + PAGE, "//anon", NULL));
+    send_sample_at(scene, LIBRARY + PAGE);
+    struct capture_stats stats = drain(scene);
+    assert_int_equal(stats.by_end[STACK_NO_FRAME_POINTER], 1);
+    assert_int_equal(stats.by_end[STACK_WHOLE], 0);
+}
+
 static void a_thread_that_looks_newborn_is_not_whole_for_lack_of_a_file(void **state)
 {
     struct scene *scene = *state;
@@ -244,6 +255,7 @@ int main(void)
         SCENE(a_gap_is_dated_from_when_the_ring_ran_short),
         SCENE(a_lost_notice_of_hotplug_is_acted_on),
         SCENE(a_ring_with_room_has_no_gap),
+        SCENE(generated_code_that_looks_newborn_is_not_whole),
         SCENE(a_thread_that_looks_newborn_is_not_whole_for_lack_of_a_file),
         SCENE(a_sample_sees_the_mappings_of_its_own_moment),
         SCENE(attachments_of_two_cpus_may_be_mixed),

@@ -107,7 +107,13 @@ static enum stack_end explain_failed_read(const struct walk_request *request)
 /* A new thread is in the middle of libc's clone, on a stack that has nothing on it yet. */
 static bool is_newborn(const struct walk_request *request, const struct walk_progress *progress)
 {
-    return request->miss->is_newborn && request->depth + progress->frames.count == 1;
+    if (!request->miss->is_newborn || request->depth + progress->frames.count != 1)
+        return false;
+    /* Any system call that returns 0 looks so, and generated code starts no threads. */
+    struct code_region region = {0};
+    if (progress->frames.count)
+        request->reader->find_code(request->context, progress->frames.items[0].address, &region);
+    return !progress->frames.count || region.file;
 }
 
 /*
