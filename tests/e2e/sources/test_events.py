@@ -18,6 +18,13 @@ from support.waiting import wait_until
 WRITES = "syscalls:sys_enter_write"
 # Enough samples for chance to move a split by no more than half a point.
 DENSE = 16000
+NOP_CALLER = """__attribute__((noinline, patchable_function_entry(5))) void patchable(void) {
+    __asm__ volatile("");
+}
+int main(void) {
+    for (int i = 0; i < 100000; i++)
+        patchable();
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -90,6 +97,15 @@ def test_a_probe_sees_threads_that_start_later(events, tmp_path):
     with waiting(events, "threaded_calls", 50, "wait") as target:
         profile = record_waiting(tmp_path, target, "-e", "probed", "-p", target.pid)
     assert total(profile, "probed") == profile.stats["probes"]["hits"] == 200
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_probes_on_nops_are_not_said_to_cost_more_than_the_run_took(tmp_path, compiler):
+    """gcc leaves room with one-byte nops, and clang with a long one."""
+    run(compiler, "-O2", "-xc", "-", "-o", tmp_path / "nops", input=NOP_CALLER)
+    stats = record(tmp_path, "-e", "patchable", "--", tmp_path / "nops", rate=None).stats
+    assert stats["probes"]["hits"] == 100000
+    assert 0 < stats["probes"]["seconds"] < 2 * stats["duration_seconds"]
 
 
 def test_a_function_of_a_program_under_a_wrapper(events, tmp_path):

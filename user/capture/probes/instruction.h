@@ -22,6 +22,7 @@ struct instruction {
     enum instruction_flow flow;
     uint8_t condition; /* under which a branch is taken; its opposite differs in the lowest bit */
     bool is_emulated;  /* by the kernel, under a probe */
+    bool is_nop;       /* which only some kernels emulate */
     uint64_t written;  /* a bit for each register, the stack pointer apart */
     bool loses_stack;  /* it changes the stack pointer, by more than `stack_change` tells */
     int32_t stack_change;

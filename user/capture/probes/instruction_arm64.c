@@ -5,6 +5,8 @@
 
 #ifdef MACHINE_ARM64
 
+#define NOP 0xd503201f
+
 enum {
     FIRST_STUB_REGISTER = 16 /* the linker's stubs jump through this one or the next */
 };
@@ -51,12 +53,14 @@ bool instruction_decode(struct span code, uint64_t address, struct instruction *
 {
     struct cursor cursor = cursor_at(code, 0);
     int64_t offset = 0;
-    enum instruction_flow flow = flow_of(cursor_u32(&cursor), &offset);
+    uint32_t word = cursor_u32(&cursor);
+    enum instruction_flow flow = flow_of(word, &offset);
     *instruction = (struct instruction){address,
                                         address + offset,
                                         sizeof(uint32_t),
                                         flow,
                                         .is_emulated = flow != FLOW_NEXT,
+                                        .is_nop = word == NOP,
                                         .written = ~0ULL,
                                         .loses_stack = true};
     return !cursor.failed && address % sizeof(uint32_t) == 0;

@@ -201,6 +201,7 @@ bool instruction_decode(struct span bytes, uint64_t address, struct instruction 
         instruction->written = code.is_vector || code.map > 1 ? EVERYTHING
                                : code.map                     ? written_by_two_byte_opcode(&code)
                                                               : written_by_one_byte_opcode(&code);
+        instruction->is_nop = !instruction->written && code.opcode == (code.map ? 0x1f : 0x90);
         find_copy(&code, instruction);
         find_stack_change(&code, instruction);
     } else if (instruction->flow == FLOW_CALL) {

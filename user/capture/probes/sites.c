@@ -145,6 +145,12 @@ static bool fits(int64_t number)
     return number > INT16_MIN && number < INT16_MAX;
 }
 
+/* What probes cost is stated at the least. */
+static bool is_surely_stepped(const struct instruction *at)
+{
+    return !at->is_emulated && !at->is_nop;
+}
+
 /* The first emulated instruction, if nothing that matters happens before it. */
 static const struct node *find_cheap_entry(const struct flow *flow, uint64_t kept, int64_t *offset)
 {
@@ -172,10 +178,11 @@ void sites_add_entry(struct sites *sites, const struct function_symbol *function
     const struct node *cheap =
         flow.nodes.count ? find_cheap_entry(&flow, registers_kept_at_entry(argument_count), &offset)
                          : NULL;
+    const struct node *probed = cheap ?: node_at(&flow, function->address);
     union probe_site site = {.role = role,
                              .stack_offset = cheap ? offset : 0,
                              .condition = SITE_ALWAYS,
-                             .is_stepped = !cheap};
+                             .is_stepped = !probed || is_surely_stepped(&probed->instruction)};
     table_insert(&sites->entries, cheap ? cheap->instruction.address : function->address)->value |=
         site.cookie;
 }
@@ -211,7 +218,7 @@ static bool is_free(const struct sites *sites, const struct instruction *at, uni
 
 static void add_exit(struct sites *sites, const struct instruction *at, union probe_site site)
 {
-    site.is_stepped = !at->is_emulated;
+    site.is_stepped = is_surely_stepped(at);
     if (is_free(sites, at, site))
         table_insert(&sites->exits, at->address)->value = site.cookie;
 }
