@@ -21,12 +21,19 @@ bool library_has_compiled_function(const char *name)
            (is_cxx_or_rust_library_function(name) && !may_hold_closure(name));
 }
 
+static bool is_library_file(const char *path, const char *const *files)
+{
+    for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/'))
+        if (starts_with_any(slash + 1, files))
+            return true;
+    return starts_with_any(path, files);
+}
+
 bool library_has_script_function(const char *name, const char *path)
 {
     runtime_for_each(id, ALL_RUNTIMES) {
         const struct library_names *library = &runtimes[id]->library;
-        if (starts_with_any(name, library->functions) || starts_with_any(path, library->files) ||
-            starts_with_any(basename(path), library->files))
+        if (starts_with_any(name, library->functions) || is_library_file(path, library->files))
             return true;
     }
     return false;

@@ -18,7 +18,7 @@ enum wait_sign {
 struct library_names {
     const char *const *compiled_functions; /* of a language whose frames are native */
     const char *const *functions;
-    const char *const *files;           /* by path or by base name */
+    const char *const *files;           /* from the start of a path, or from any slash in it */
     const char *signs[WAIT_SIGN_COUNT]; /* regular expressions over functions' names */
 };
 

@@ -189,6 +189,18 @@ def test_a_library_of_several_files_is_looked_past(tmp_path, language, frames):
         f"50ms 100.0% event consume shop:9 > {frames[0].split()[0]}", "from main"]
 
 
+@pytest.mark.parametrize("file, is_library", [
+    ("/lib/python3.11/concurrent/futures/_base.py", True), ("/lib/python3.11/subprocess.py", True),
+    ("/lib/python3.11/http/client.py", True), ("/src/shop/client.py", False),
+    ("/src/shop/_base.py", False)])
+def test_pythons_library_is_known_by_its_folders(tmp_path, file, is_library):
+    stack = ["main", Call("order", "/src/shop.py", 9, "[python]"),
+             Call("wait", file, 20, "[python]"), Call("poll", binary="/lib/libc.so.6")]
+    made = MadeProfile(WAITS).add(stack, 50, wait="event")
+    place = words(table(report(made.write(tmp_path / "waits")).stdout, "Called from"))[0].split()[3]
+    assert place == ("order" if is_library else "wait")
+
+
 def test_a_languages_own_locks_are_not_the_programs_places(tmp_path):
     def method(name, line):
         return Call(name, "Bank.java", line, "[java]")

@@ -155,7 +155,9 @@ static const struct interpreter interpreter = {
 const struct runtime python_runtime = {
     .name = "python",
     .library.compiled_functions = PREFIXES("PyThread_", "_PySemaphore_", "_PyParkingLot_"),
-    .library.files = PREFIXES("threading.py", "queue.py", "socket.py", "selectors.py", "ssl.py"),
+    .library.files =
+        PREFIXES("threading.py", "queue.py", "socket.py", "selectors.py", "ssl.py", "subprocess.py",
+                 "concurrent/futures/_base.py", "http/client.py", "urllib/request.py"),
     .library.signs[MAY_AWAIT_WORK] = "lock_timed|PyEvent_Wait|_PySemaphore_Wait",
     .library.signs[TAKES_LOCK] = "PyThread_acquire_lock|_PyMutex_Lock",
     .library.signs[AWAITS_WORK] = "^Condition.wait|_wait_for_tstate_lock|SimpleQueue",
