@@ -138,6 +138,16 @@ def test_kernel_stack_reaches_the_entry_code_or_says_that_it_does_not(tmp_path):
         lambda sample: any(name.startswith(("__pi_", "__pfx_")) for name in sample.names))
 
 
+def test_new_process_that_waits_for_its_first_turn_lacks_no_kernel_frames(tmp_path):
+    def is_new(sample):
+        return sample.user_names[:1] == ["vfork"] and sample.names.index("vfork") <= 3 and (
+            sample.labels["state"] == "runnable" and "kernel_clone" not in sample.names)
+
+    profile = record(tmp_path, "--mode", "off-cpu", "--", "sh", "-c",
+                     "for i in $(seq 200); do /bin/true; done", samples=20, among=is_new)
+    profile.assert_stacks(lambda sample: KERNEL_GAP not in sample.names, is_new, whole=0.9)
+
+
 def kernel_build_id():
     notes = Path("/sys/kernel/notes").read_bytes()
     start = notes.index(struct.pack("<III4s", 4, 20, 3, b"GNU")) + 16

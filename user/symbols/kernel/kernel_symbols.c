@@ -35,10 +35,7 @@ struct kernel_symbols {
     uint64_t text_start;
     uint64_t text_end;
     struct entry_code entry;
-
-    /* Of the last recording: the kernel stacks that end early, and the frame that says so. */
-    struct table cut_stacks;
-    struct frame_location gap;
+    struct frame_location gap; /* in the last profile, if a stack needs it */
 
     /* With a lookup, the list is read only for modules and for code that the kernel cannot name. */
     struct kernel_lookup *lookup;
@@ -66,7 +63,6 @@ struct pass {
     bool wants_lines;
     unsigned flags;
     struct table mappings; /* by the address of the owner's name; the ID plus 1 */
-    struct table interrupted;
     symbol_frames frames;
 };
 
@@ -90,7 +86,7 @@ void kernel_symbols_destroy(struct kernel_symbols *kernel)
     kernel_lookup_destroy(kernel->lookup);
     kallsyms_deinit(&kernel->list);
     forget_announcements(kernel);
-    table_deinit(&kernel->cut_stacks);
+    entry_code_deinit(&kernel->entry);
     target_file_release(kernel->vmlinux);
     module_lines_deinit(&kernel->modules);
     free(kernel);
@@ -280,36 +276,15 @@ static struct frame_location locate_symbol(struct pass *pass, uint32_t mapping, 
     return location_of_frames(pass->profile, mapping, address, &pass->frames, true);
 }
 
-static const char *name_in_core(struct kernel_symbols *kernel, uint64_t address)
+static const char *name_in_core(void *context, uint64_t address)
 {
+    struct kernel_symbols *kernel = context;
     struct kallsyms_function function = {0};
     if (!kernel->lookup)
         kallsyms_find(&kernel->list, address, &function);
     else if (kernel->level != NAMING_NONE)
         return kernel_lookup_name(kernel->lookup, address);
     return function.name;
-}
-
-/*
- * A caller is recorded by the byte before its return address. If it was interrupted at its first
- * instruction, that byte is another function's.
- */
-static uint64_t address_of(struct pass *pass, uint32_t id)
-{
-    uint64_t address = recording_frame(pass->recording, id)->id;
-    const struct table_entry *interrupted = table_find(&pass->interrupted, id);
-    return address + (interrupted ? interrupted->value : 0);
-}
-
-static void find_interrupted_at_start(struct pass *pass)
-{
-    struct kernel_symbols *kernel = pass->kernel;
-    entry_code_survey(&kernel->entry, pass->recording, &pass->interrupted);
-    table_for_each(entry, &pass->interrupted) {
-        uint64_t address = recording_frame(pass->recording, entry->key)->id;
-        AUTO_FREE char *before = must_strdup(name_in_core(kernel, address) ?: "");
-        entry->value = strcmp(before, name_in_core(kernel, address + 1) ?: "") != 0;
-    }
 }
 
 static struct frame_location locate_core_address(struct pass *pass, uint64_t address)
@@ -333,7 +308,7 @@ static struct frame_location locate_frame(struct pass *pass, uint32_t id)
 {
     struct kernel_symbols *kernel = pass->kernel;
     const struct recorded_frame *frame = recording_frame(pass->recording, id);
-    uint64_t address = address_of(pass, id);
+    uint64_t address = entry_code_address_of(&kernel->entry, pass->recording, id);
     /* The addresses are what the administrator chose to hide, so they stay out of the profile. */
     if (kernel_symbols_are_hidden(kernel))
         return location_of_name(pass->profile, add_mapping(pass, "", anywhere), anywhere.start,
@@ -357,39 +332,17 @@ static struct frame_location locate_frame(struct pass *pass, uint32_t id)
                             false);
 }
 
-/* The kernel's unwinder stops without a word where it has no rule, as in a retpoline. */
-static void find_cut_stacks(struct pass *pass)
-{
-    struct kernel_symbols *kernel = pass->kernel;
-    const struct recording *recording = pass->recording;
-    table_deinit(&kernel->cut_stacks);
-    for (uint32_t id = 0; id < interner_count(&recording->samples); id++) {
-        const struct recorded_sample *sample = interner_data(&recording->samples, id);
-        struct profile_stack stack = recording_stack(recording, sample->kernel_stack);
-        if (!entry_code_is_missed(&kernel->entry, recording, stack) ||
-            !recording_stack(recording, sample->user_stack).count)
-            continue;
-        /* A new thread is on its way out, and has never come in. */
-        uint64_t outermost = recording_frame(recording, stack.locations[stack.count - 1])->id;
-        if (!starts_with(name_in_core(kernel, outermost) ?: "", "ret_from_fork"))
-            table_insert(&kernel->cut_stacks, sample->kernel_stack);
-    }
-    if (kernel->cut_stacks.count)
-        kernel->gap = location_of_name(pass->profile, add_mapping(pass, "unknown", anywhere),
-                                       anywhere.start, KERNEL_GAP, true);
-}
-
 const struct frame_location *kernel_symbols_gap_of(const struct kernel_symbols *kernel,
                                                    uint32_t stack)
 {
-    return table_find(&kernel->cut_stacks, stack) ? &kernel->gap : NULL;
+    return table_find(&kernel->entry.cut_stacks, stack) ? &kernel->gap : NULL;
 }
 
 static void resolve_in_vmlinux(struct pass *pass, const u32_vector *frames)
 {
     AUTO_VECTOR u64_vector in_file = {0};
     vector_for_each(id, frames) {
-        uint64_t address = address_of(pass, *id);
+        uint64_t address = entry_code_address_of(&pass->kernel->entry, pass->recording, *id);
         if (is_core(pass->kernel, address))
             vector_push(&in_file, address - pass->kernel->vmlinux_bias);
     }
@@ -419,17 +372,18 @@ void kernel_symbols_locate(struct kernel_symbols *kernel, struct symbolizer *sym
         find_vmlinux(kernel, symbolizer);
     if (is_stale(&pass, &frames))
         read_list(kernel);
-    find_interrupted_at_start(&pass);
+    if (kernel->level != NAMING_NONE)
+        entry_code_survey(&kernel->entry, recording, name_in_core, kernel);
     if (needs_vmlinux && kernel->vmlinux)
         resolve_in_vmlinux(&pass, &frames);
     vector_for_each(id, &frames)
         frame_locations[*id] = locate_frame(&pass, *id);
-    if (kernel->level != NAMING_NONE)
-        find_cut_stacks(&pass);
+    if (kernel->entry.cut_stacks.count)
+        kernel->gap = location_of_name(profile, add_mapping(&pass, "unknown", anywhere),
+                                       anywhere.start, KERNEL_GAP, true);
     if (!recording->is_draft)
         keep_announcements(kernel, recording);
     range_index_deinit(&pass.loaded);
     table_deinit(&pass.mappings);
-    table_deinit(&pass.interrupted);
     vector_deinit(&pass.frames);
 }
