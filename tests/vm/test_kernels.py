@@ -123,9 +123,11 @@ def test_kernel_frames_are_named_and_on_top(scenes, kernel):
                          and "vfs_read" in sample.names)
 
 
-def test_few_kernel_stacks_are_taken_for_cut(scenes):
-    scenes.assert_share(0.95, lambda sample: "[kernel frames missing]" not in sample.names,
-                        among=lambda sample: sample.frames[0].address >> 63)
+@pytest.mark.parametrize("case", ["scenes", "off_cpu", "wall", "wakers"])
+def test_few_kernel_stacks_are_taken_for_cut(cases, case):
+    cases[case].profile().assert_share(
+        0.98, lambda sample: "[kernel frames missing]" not in sample.names,
+        among=lambda sample: sample.frames[0].address >> 63)
 
 
 def test_a_thread_is_unwound_to_its_start(scenes):

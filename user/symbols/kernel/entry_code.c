@@ -55,7 +55,10 @@ static void survey_stack(const struct survey *survey, struct profile_stack stack
 static bool is_cut(const struct survey *survey, const struct recorded_sample *sample)
 {
     struct profile_stack stack = recording_stack(survey->recording, sample->kernel_stack);
-    if (!stack.count || !recording_stack(survey->recording, sample->user_stack).count)
+    struct profile_stack user = recording_stack(survey->recording, sample->user_stack);
+    /* An interrupt that ended a wait has a note under it, in place of what it interrupted. */
+    if (!stack.count || !user.count ||
+        recording_frame(survey->recording, user.locations[0])->kind == RECORDED_NOTE)
         return false;
     uint32_t outermost = stack.locations[stack.count - 1];
     /* A new thread has never come in: it waits for its first turn, or is on its way out. */
