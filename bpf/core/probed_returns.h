@@ -39,6 +39,7 @@ INLINE void undo_half_made_call(struct walk *walk, struct uprobe_task *probed, _
     /* No instruction has left the copy, or the one that has is a return. */
     if (!copy || is_just_past(address, original) || stack.popped == address)
         return;
+    /* A call's return address leads to the copy, is then popped, and is pushed again, mended. */
     if (is_just_past(stack.top, copy))
         walk->saved.sp += CALL_PUSHES;
     else if (is_just_past(stack.top, original) ||
