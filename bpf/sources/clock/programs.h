@@ -55,7 +55,7 @@ int clock_on_tick(struct bpf_perf_event_data *context)
         return 0;
 
     begin_sample(walk, TRIGGER_clock, slot, task, now);
-    walk->sample.is_kernel_leaf_exact = 1;
+    walk->sample.is_kernel_leaf_exact = is_in_kernel;
     if (is_in_kernel && settings.wants_kernel_stack)
         identify_kernel_stack(
             slot, bpf_get_stack(context, walk->frames, MAX_KERNEL_FRAMES * sizeof(__u64), 0));

@@ -126,7 +126,7 @@ static __noinline int begin_counter_sample(struct bpf_perf_event_data *context, 
         release_slot(walk->sample.header.slot);
         return -1;
     }
-    walk->sample.is_kernel_leaf_exact = 1;
+    walk->sample.is_kernel_leaf_exact = is_in_kernel;
     if (is_in_kernel)
         take_kernel_stack(context, walk, event);
     walk->sample.outcome =
