@@ -143,6 +143,9 @@ def check_probed_instruction(directory, probed, function, whole=0.99, **settings
         return not sample.whole or (not set(PROBED_CALLS).isdisjoint(sample.names) and
                                     "first_hit" not in sample.names)
 
+    def is_in_function(sample):
+        return is_in_call(sample) and (not sample.whole or function in sample.names)
+
     def is_right(sample):
         calls = PROBED_CALLS[:sum(name in PROBED_CALLS for name in sample.names)]
         return sample.user_names[:len(calls) + 2] == [*reversed(calls), "stepped", "play_scene"]
@@ -151,6 +154,8 @@ def check_probed_instruction(directory, probed, function, whole=0.99, **settings
     profile = record(directory, "--", probed, "stepped", 300, samples=1000, among=is_in_call,
                      env={name: str(value) for name, value in settings.items()})
     profile.assert_stacks(is_right, is_in_call, whole=whole)
+    # After a probed return most samples are in the caller, and would hide the incomplete ones.
+    profile.assert_stacks(is_right, is_in_function, whole=whole, samples=300)
 
 
 @pytest.mark.parametrize("function, offset", [
