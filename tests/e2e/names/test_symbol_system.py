@@ -63,13 +63,26 @@ def leaves_by_thread(profile):
     return names
 
 
-def test_bpf_programs_that_take_turns_at_an_address_keep_their_names(spinner, tmp_path):
-    names = leaves_by_thread(record(tmp_path, "--", spinner, "turns", samples=100))
+def assert_turns_keep_their_names(profile):
+    names = leaves_by_thread(profile)
     turns = {thread for thread in names if thread.startswith("turn")}
     assert len(turns) >= 2
     for thread in turns:
         assert names[thread] & turns == {thread}
         assert "[bpf: several programs]" not in names[thread]
+
+
+def test_bpf_programs_that_take_turns_at_an_address_keep_their_names(spinner, tmp_path):
+    assert_turns_keep_their_names(record(tmp_path, "--", spinner, "turns", samples=100))
+
+
+def test_bpf_programs_keep_their_names_for_each_of_two_profilers(spinner, tmp_path):
+    with (waiting("sh", "-c", f"echo; read line; exec {spinner} turns") as shell,
+          recording(tmp_path, "-p", shell.pid) as first,
+          recording(tmp_path, "-p", shell.pid) as second):
+        shell.go()
+        for recorder in first, second:
+            assert_turns_keep_their_names(recorder.finish())
 
 
 def test_bpf_program_from_before_the_run_does_not_take_its_successors_name(spinner, tmp_path):
@@ -95,12 +108,21 @@ def test_bpfprofs_own_programs_are_named_though_they_are_gone(tmp_path):
     profile.assert_stacks(lambda sample: "main" in sample.names, is_in_own_program, whole=0.5)
 
 
+def kernel_symbols():
+    rows = map(str.split, Path("/proc/kallsyms").read_text().splitlines())
+    return [(int(address, 16), kind, name) for address, kind, name, *_ in rows]
+
+
+def kernel_addresses():
+    return {name: address for address, _, name in kernel_symbols()}
+
+
 def kernel_functions():
     """The names at each address, without those of the padding before a function."""
     functions = {}
-    for address, kind, name, *_ in map(str.split, Path("/proc/kallsyms").read_text().splitlines()):
+    for address, kind, name in kernel_symbols():
         if kind in "tTwW" and not name.startswith("__pfx_"):
-            functions.setdefault(int(address, 16), set()).add(name)
+            functions.setdefault(address, set()).add(name)
     return functions
 
 
@@ -126,7 +148,7 @@ def test_kernel_stack_reaches_the_entry_code_or_says_that_it_does_not(tmp_path):
     def outermost(sample):
         return sample.frames[-len(sample.user_frames) - 1]
 
-    addresses = {name: address for address, names in kernel_functions().items() for name in names}
+    addresses = kernel_addresses()
     entry_code = range(addresses["__entry_text_start"], addresses["__entry_text_end"])
     profile = record(tmp_path, "--", *SMALL_SYSTEM_CALLS, rate=9999, samples=5000,
                      among=is_in_kernel)
@@ -156,8 +178,7 @@ def kernel_build_id():
 
 def write_vmlinux(folder):
     """Stands in for a debug package: it puts vfs_read on line 42, and is linked elsewhere."""
-    rows = [line.split() for line in Path("/proc/kallsyms").read_text().splitlines()]
-    addresses = {row[2]: int(row[0], 16) for row in rows}
+    addresses = kernel_addresses()
     start = addresses["vfs_read"]
     size = min(address for address in addresses.values() if address > start) - start
     text = addresses.get("_text", addresses["_stext"] - 0x10000)

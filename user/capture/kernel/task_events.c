@@ -73,13 +73,23 @@ static bool parse(const struct perf_event_header *header, struct cursor *body,
     }
 }
 
-/* Returns the record's time, which comes last in it. */
+/* It comes last. But a symbol's record grows by unwritten bytes for each earlier listener. */
+static size_t offset_of_time(const struct perf_event_header *header, struct span bytes)
+{
+    if (header->type != PERF_RECORD_KSYMBOL)
+        return header->size - sizeof(uint64_t);
+    size_t name_offset = sizeof(*header) + 2 * sizeof(uint64_t);
+    struct cursor name = cursor_at(bytes, name_offset);
+    return name_offset + roundup(strlen(cursor_string(&name)) + 1, sizeof(uint64_t));
+}
+
+/* Returns the record's time. */
 static int64_t take_record(struct task_events *events, const struct perf_event_header *header)
 {
     struct span bytes = {(const uint8_t *)header, header->size};
     if (events->tap)
         events->tap->on_task_event(events->tap, bytes);
-    struct cursor body = cursor_at(bytes, header->size - sizeof(uint64_t));
+    struct cursor body = cursor_at(bytes, offset_of_time(header, bytes));
     struct task_event event = {.time = (int64_t)cursor_u64(&body) + events->clock_offset};
     body = cursor_at(bytes, sizeof(*header));
     if (header->type == PERF_RECORD_LOST) {
