@@ -32,20 +32,17 @@ static void read_symbols(struct probe_search *search)
 {
     if (TAKE(search->has_symbols, true))
         return;
-    elf_symbols_add(&search->symbols, search->binary);
     if (!binary_has_symbol_table(search->binary) &&
-        ((search->finder &&
-          debug_file_for_binary(search->finder, search->binary, &search->debug) == 0) ||
-         mini_debug_open(search->binary, &search->debug) == 0))
-        elf_symbols_add(&search->symbols, search->debug);
+        (!search->finder ||
+         debug_file_for_binary(search->finder, search->binary, &search->debug) != 0))
+        mini_debug_open(search->binary, &search->debug);
+    elf_symbols_init(&search->symbols, search->binary, search->debug);
 }
 
-static void visit_index(const struct elf_symbols *symbols, const struct range_index *index,
-                        function_visitor *visit, void *context)
+static void visit_in_order(const struct symbol_order *order, function_visitor *visit, void *context)
 {
-    vector_for_each(range, &index->ranges) {
-        struct elf_symbol symbol = elf_symbol_table_get(&symbols->tables.items[range->value >> 32],
-                                                        (uint32_t)range->value);
+    for (size_t rank = 0; rank < order->symbols.count; rank++) {
+        struct elf_symbol symbol = symbol_order_get(order, rank);
         const char *version = strchr(symbol.name, '@');
         AUTO_FREE char *plain =
             version ? must_have(strndup(symbol.name, version - symbol.name)) : NULL;
@@ -60,8 +57,8 @@ static void visit_index(const struct elf_symbols *symbols, const struct range_in
 void probe_search_functions(struct probe_search *search, function_visitor *visit, void *context)
 {
     read_symbols(search);
-    visit_index(&search->symbols, &search->symbols.sized, visit, context);
-    visit_index(&search->symbols, &search->symbols.sizeless, visit, context);
+    visit_in_order(&search->symbols.sized, visit, context);
+    visit_in_order(&search->symbols.sizeless, visit, context);
 }
 
 static struct sites *sites_of(struct probe_search *search)

@@ -95,12 +95,10 @@ static void add_whole_function(struct flow *flow, uint64_t inside)
 
 static uint64_t find_by_name(const struct elf_symbols *symbols, const char *name, size_t length)
 {
-    vector_for_each(range, &symbols->sized.ranges) {
-        const char *own =
-            elf_symbol_table_get(&symbols->tables.items[range->value >> 32], (uint32_t)range->value)
-                .name;
-        if (strncmp(own, name, length) == 0 && strchr("@", own[length]))
-            return range->start;
+    for (size_t rank = 0; rank < symbols->sized.symbols.count; rank++) {
+        struct elf_symbol own = symbol_order_get(&symbols->sized, rank);
+        if (strncmp(own.name, name, length) == 0 && strchr("@", own.name[length]))
+            return own.address;
     }
     return 0;
 }

@@ -3,7 +3,7 @@
 #include "runtimes/hotspot/naming.h"
 #include "runtimes/hotspot/stepper.h"
 #include "runtimes/hotspot/threads.h"
-#include "symbols/elf/elf_symbols.h"
+#include "symbols/elf/symbol_table.h"
 
 static void *detect(struct binary *binary, struct runtime_binaries *facts)
 {

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "runtimes/interpreter/interpreter.h"
-#include "symbols/elf/elf_symbols.h"
+#include "symbols/elf/symbol_table.h"
 
 enum {
     LARGEST_LOOP = 1 << 20,

@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-#include "symbols/elf/elf_symbols.h"
+#include "symbols/elf/symbol_table.h"
 
 enum {
     MOST_OPS = 512

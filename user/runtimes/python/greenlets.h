@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "symbols/elf/elf_symbols.h"
+#include "symbols/elf/symbol_table.h"
 #include "unwind/cfi/rules.h"
 
 /* All zeroes gives no rules. */

@@ -3,7 +3,7 @@
 #include <elf.h>
 #include <sys/param.h>
 
-#include "symbols/elf/elf_symbols.h"
+#include "symbols/elf/symbol_table.h"
 #include "unwind/code/references.h"
 
 /* The symbol table starts out with the number of built-in IDs, and two null pointers. */

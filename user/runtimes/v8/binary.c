@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "runtimes/interpreter/interpreter.h"
-#include "symbols/elf/elf_symbols.h"
+#include "symbols/elf/symbol_table.h"
 
 enum {
     MOST_NAME_COPIES = 4,

@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-#include "symbols/elf/elf_symbols.h"
+#include "symbols/elf/symbol_table.h"
 #include "unwind/code/references.h"
 
 #define X86_CLONE3_CALL "\xb8\xb3\x01\x00\x00\x0f\x05" /* mov $435, %eax; syscall */

@@ -147,21 +147,23 @@ void file_symbols_begin_batch(struct file_symbols *symbols, u64_vector *addresse
                               addresses->count - covered);
 }
 
-static struct elf_symbols *elf_symbols_of(struct file_symbols *symbols)
+/* The file that has the symbols that were stripped, or NULL. */
+static const struct binary *find_stripped_symbols(struct file_symbols *symbols)
 {
-    if (TAKE(symbols->has_read_elf, true))
-        return &symbols->elf;
-    elf_symbols_add(&symbols->elf, symbols->binary);
     if (binary_has_symbol_table(symbols->binary))
-        return &symbols->elf;
-    if (symbols->debug && binary_has_symbol_table(symbols->debug)) {
-        elf_symbols_add(&symbols->elf, symbols->debug);
-        return &symbols->elf;
-    }
+        return NULL;
+    if (symbols->debug && binary_has_symbol_table(symbols->debug))
+        return symbols->debug;
     int result = mini_debug_open(symbols->binary, &symbols->mini_debug);
     if (result < 0 && result != -ENOENT)
         log_warning("the MiniDebugInfo of %s is damaged or too large", symbols->binary->path);
-    elf_symbols_add(&symbols->elf, symbols->mini_debug);
+    return symbols->mini_debug;
+}
+
+static struct elf_symbols *elf_symbols_of(struct file_symbols *symbols)
+{
+    if (!TAKE(symbols->has_read_elf, true))
+        elf_symbols_init(&symbols->elf, symbols->binary, find_stripped_symbols(symbols));
     return &symbols->elf;
 }
 
@@ -175,13 +177,15 @@ static bool find_unwind_entry(struct file_symbols *symbols, uint64_t address, ui
 bool file_symbols_function_at(struct file_symbols *symbols, uint64_t address, uint64_t *start,
                               uint64_t *end)
 {
-    const struct indexed_range *symbol = range_index_find(&elf_symbols_of(symbols)->sized, address);
-    if (!symbol)
+    const struct symbol_order *functions = &elf_symbols_of(symbols)->sized;
+    size_t rank = SIZE_MAX;
+    if (!symbol_order_next_covering(functions, address, &rank))
         return (symbols->runtime && symbols->runtime->function_at &&
                 symbols->runtime->function_at(symbols->runtime_symbols, address, start, end)) ||
                find_unwind_entry(symbols, address, start, end);
-    *start = symbol->start;
-    *end = symbol->start + symbol->size;
+    struct elf_symbol symbol = symbol_order_peek(functions, rank);
+    *start = symbol.address;
+    *end = symbol.address + symbol.size;
     return true;
 }
 
@@ -200,9 +204,11 @@ static const char *name_from_vdso_jump(struct file_symbols *symbols, uint64_t st
 {
     if (strcmp(symbols->binary->path, MAPPING_VDSO) != 0)
         return NULL;
-    vector_for_each(range, &symbols->elf.sized.ranges)
-        if (jump_target(symbols->binary, range->start) == start)
-            return elf_symbols_covering(&symbols->elf, range->start);
+    for (size_t rank = 0; rank < symbols->elf.sized.symbols.count; rank++) {
+        uint64_t exported = symbol_order_peek(&symbols->elf.sized, rank).address;
+        if (jump_target(symbols->binary, exported) == start)
+            return elf_symbols_covering(&symbols->elf, exported);
+    }
     return NULL;
 }
 
