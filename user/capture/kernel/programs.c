@@ -3,10 +3,13 @@
 #include <bpf/bpf.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "capture/kernel/handles.h"
 #include "capture/kernel/kernel_types.h"
 #include "capture/probes/probes.h"
 #include "host/bpf_code.h"
@@ -21,8 +24,7 @@
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
 
 enum {
-    HASH_OVERHEAD = 72,
-    MOST_PROBE_SITES = 8192,
+    MOST_PROBE_SITES = 8192
 };
 
 struct named_link {
@@ -31,7 +33,8 @@ struct named_link {
 };
 
 struct programs {
-    struct programs_bpf *skeleton;
+    struct programs_bpf *skeleton; /* until all is attached */
+    struct handles handles;
     const struct capture_options *options;
     const struct source *source;
     struct settings settings;
@@ -191,23 +194,9 @@ static int choose_parts(struct programs *programs, const struct programs *previo
         bool is_constant = bpf_map__map_flags(map) & BPF_F_RDONLY_PROG;
         bpf_map__set_autocreate(map, is_wanted(programs, name));
         if (previous && !is_constant && is_wanted(previous, name))
-            result = result ?: bpf_map__reuse_fd(map, bpf_map__fd(find_map(previous, name)));
+            result = result ?: bpf_map__reuse_fd(map, handles_find(&previous->handles, name));
     }
     return result;
-}
-
-uint64_t programs_map_bytes(const struct programs *programs)
-{
-    uint64_t bytes = 0;
-    struct bpf_map *map;
-    bpf_object__for_each_map(map, programs->skeleton->obj) {
-        enum bpf_map_type type = bpf_map__type(map);
-        uint64_t entry_size =
-            bpf_map__value_size(map) + (type == BPF_MAP_TYPE_HASH ? HASH_OVERHEAD : 0);
-        if (bpf_map__autocreate(map))
-            bytes += bpf_map__max_entries(map) * (type == BPF_MAP_TYPE_RINGBUF ? 1 : entry_size);
-    }
-    return bytes;
 }
 
 static void *view(struct kernel_maps *maps, const struct bpf_map *map, int *result)
@@ -300,7 +289,7 @@ static int load(struct programs *programs, const struct capture_options *options
             (*trigger)->configure(programs, options, &maps->sizes, &programs->settings.triggers);
     programs->skeleton->rodata->settings = programs->settings;
 
-    result = choose_parts(programs, previous) ?: programs_bpf__load(programs->skeleton);
+    result = choose_parts(programs, previous) ?: programs_bpf__load(programs->skeleton) ?: handles_init(&programs->handles, programs->skeleton->obj);
     if (result < 0)
         return host_explain_failure("load the BPF programs", result, error);
     if (!previous && (result = open_maps(programs->skeleton, &options->targets, maps)) < 0)
@@ -335,6 +324,7 @@ void programs_destroy(struct programs *programs)
         bpf_link__destroy(attached->link);
     vector_deinit(&programs->links);
     programs_bpf__destroy(programs->skeleton);
+    handles_deinit(&programs->handles);
     free(programs);
 }
 
@@ -364,8 +354,20 @@ struct uprobe_program programs_hold_for_probes(const struct programs *programs, 
 {
     return (struct uprobe_program){
         fcntl(programs_descriptor(programs, program), F_DUPFD_CLOEXEC, 0),
-        fcntl(bpf_map__fd(programs->skeleton->maps.probe_sites), F_DUPFD_CLOEXEC, 0),
+        fcntl(handles_find(&programs->handles, "probe_sites"), F_DUPFD_CLOEXEC, 0),
         programs->settings.has_probe_links};
+}
+
+static void drop_object(struct programs *programs)
+{
+    const struct bpf_object_skeleton *parts = programs->skeleton->skeleton;
+    /* Only whole pages: these are constants of bpfprof's own file, between others. */
+    uintptr_t page_size = programs->settings.page_size;
+    uintptr_t start = roundup((uintptr_t)parts->data, page_size);
+    madvise((void *)start, ((uintptr_t)parts->data + parts->data_sz - start) & -page_size,
+            MADV_DONTNEED);
+    programs_bpf__destroy(TAKE(programs->skeleton, NULL));
+    malloc_trim(0);
 }
 
 int programs_attach_all(struct programs *programs, struct error *error)
@@ -378,6 +380,7 @@ int programs_attach_all(struct programs *programs, struct error *error)
     trigger_for_each(trigger, programs->source)
         if (result == 0 && (*trigger)->attach)
             result = (*trigger)->attach(programs);
+    drop_object(programs);
     return result < 0 ? host_explain_failure("attach to the kernel's tracepoints", result, error)
                       : 0;
 }
@@ -414,9 +417,14 @@ uint32_t programs_runtimes(const struct programs *programs)
     return programs->settings.runtimes;
 }
 
+uint64_t programs_map_bytes(const struct programs *programs)
+{
+    return programs->handles.map_bytes;
+}
+
 int programs_descriptor(const struct programs *programs, const char *program)
 {
-    return bpf_program__fd(find_program(programs, program));
+    return handles_find(&programs->handles, program);
 }
 
 int programs_open_iterator(const struct programs *programs, const char *program)
@@ -429,21 +437,23 @@ int programs_open_iterator(const struct programs *programs, const char *program)
 
 int programs_look_up(const struct programs *programs, const char *map, const void *key, void *value)
 {
-    return bpf_map_lookup_elem(bpf_map__fd(find_map(programs, map)), key, value);
+    return bpf_map_lookup_elem(handles_find(&programs->handles, map), key, value);
 }
 
 int programs_update(const struct programs *programs, const char *map, const void *key,
                     const void *value)
 {
-    return bpf_map_update_elem(bpf_map__fd(find_map(programs, map)), key, value, BPF_ANY);
+    return bpf_map_update_elem(handles_find(&programs->handles, map), key, value, BPF_ANY);
 }
 
 void programs_empty_map(const struct programs *programs, const char *map)
 {
-    const struct bpf_map *found = find_map(programs, map);
-    uint32_t count = bpf_map__max_entries(found);
-    AUTO_FREE void *keys = must_calloc(count, bpf_map__key_size(found));
-    AUTO_FREE void *values = must_calloc(count, bpf_map__value_size(found));
-    bpf_map_lookup_and_delete_batch(bpf_map__fd(found), NULL, &(uint32_t){0}, keys, values, &count,
-                                    NULL);
+    int descriptor = handles_find(&programs->handles, map);
+    struct bpf_map_info info = {0};
+    if (bpf_obj_get_info_by_fd(descriptor, &info, &(uint32_t){sizeof(info)}) < 0)
+        return;
+    AUTO_FREE void *keys = must_calloc(info.max_entries, info.key_size);
+    AUTO_FREE void *values = must_calloc(info.max_entries, info.value_size);
+    bpf_map_lookup_and_delete_batch(descriptor, NULL, &(uint32_t){0}, keys, values,
+                                    &info.max_entries, NULL);
 }

@@ -26,10 +26,13 @@ int programs_load(const struct capture_options *options, uint32_t wanted_runtime
 /* Detaches it too. Accepts NULL. */
 void programs_destroy(struct programs *programs);
 
-/* Attaches all but what hangs on a CPU's perf events. It stays idle until it is made current. */
-int programs_attach_all(struct programs *programs, struct error *error);
 /* Queues its functions' names, as the kernel does for a load that comes after the trackers. */
 void programs_announce(const struct programs *programs, struct task_events *events);
+/*
+ * Attaches all but what hangs on a CPU's perf events. It stays idle until it is made current.
+ * Nothing can be announced or attached by name after this.
+ */
+int programs_attach_all(struct programs *programs, struct error *error);
 /* NULL leaves none current, which ends sampling. */
 void programs_make_current(const struct programs *programs, struct kernel_maps *maps);
 
