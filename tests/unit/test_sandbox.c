@@ -54,7 +54,7 @@ static uint32_t do_deed(struct channel *channel, enum deed deed)
     if (deed == CRASH)
         __builtin_trap();
     if (deed == SLEEP)
-        channel_receive(channel, true, &(struct received){0});
+        channel_receive(channel, -1, &(struct received){0});
     if (deed == HOARD)
         free(must_calloc(2, MEMORY_LIMIT));
     if (deed == BABBLE && write(channel->socket, memset((char[64]){0}, 0xff, 64), 64) < 0)
@@ -65,7 +65,7 @@ static uint32_t do_deed(struct channel *channel, enum deed deed)
 static void serve(struct channel *channel)
 {
     struct message reply = {0};
-    for (struct received request; channel_receive(channel, true, &request) == 0;) {
+    for (struct received request; channel_receive(channel, -1, &request) == 0;) {
         message_begin(&reply, 0);
         message_put(&reply, &(uint32_t){do_deed(channel, request.type)});
         channel_send(channel, &reply, -1);

@@ -208,7 +208,7 @@ static void serve(struct channel *channel)
     /* The kernel counts the files in envelopes against this process's limit on descriptors. */
     host_raise_limits();
     CLEANUP(message_deinit) struct message reply = {0};
-    for (struct received request; channel_receive(channel, true, &request) == 0;)
+    for (struct received request; channel_receive(channel, -1, &request) == 0;)
         (request.type == COMPARE_FILES ? compare_files : answer)(&request, &reply);
 }
 

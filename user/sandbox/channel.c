@@ -137,7 +137,7 @@ int channel_send(struct channel *channel, const struct message *message, int pat
     return 0;
 }
 
-static int read_more(struct channel *channel, bool waits, size_t wanted)
+static int read_more(struct channel *channel, int patience_milliseconds, size_t wanted)
 {
     byte_vector *input = &channel->input;
     vector_remove(input, 0, TAKE(channel->consumed, 0));
@@ -146,10 +146,10 @@ static int read_more(struct channel *channel, bool waits, size_t wanted)
     size_t descriptor_count;
     struct iovec room = {input->items + input->count, input->capacity - input->count};
     /* A wait in recvmsg would also be woken, for nothing, when the peer reads what was sent. */
-    if (waits)
-        poll(&(struct pollfd){.fd = channel->socket, .events = POLLIN}, 1, -1);
+    if (patience_milliseconds)
+        poll(&(struct pollfd){.fd = channel->socket, .events = POLLIN}, 1, patience_milliseconds);
     ssize_t got =
-        socket_receive(channel->socket, room, waits ? 0 : MSG_DONTWAIT,
+        socket_receive(channel->socket, room, patience_milliseconds < 0 ? 0 : MSG_DONTWAIT,
                        channel->takes_descriptors ? descriptors : NULL, &descriptor_count);
     if (got <= 0)
         return got == -EAGAIN ? -EAGAIN : -EPIPE;
@@ -158,7 +158,7 @@ static int read_more(struct channel *channel, bool waits, size_t wanted)
     return 0;
 }
 
-int channel_receive(struct channel *channel, bool waits, struct received *received)
+int channel_receive(struct channel *channel, int patience_milliseconds, struct received *received)
 {
     close_oldest_descriptors(channel, TAKE(channel->current_descriptors, 0));
     for (;;) {
@@ -175,7 +175,7 @@ int channel_receive(struct channel *channel, bool waits, struct received *receiv
             *received = (struct received){header.type, cursor_at(body, 0), channel};
             return 0;
         }
-        int result = read_more(channel, waits, sizeof(header) + header.size);
+        int result = read_more(channel, patience_milliseconds, sizeof(header) + header.size);
         if (result < 0)
             return result;
     }

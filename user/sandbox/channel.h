@@ -57,8 +57,9 @@ void channel_deinit(struct channel *channel);
 /* Fails with -ETIMEDOUT if the other side reads nothing for `patience`, or never if that is -1. */
 int channel_send(struct channel *channel, const struct message *message, int patience_milliseconds);
 
-/* Fails with -EAGAIN unless it `waits`, -EPIPE once the other side is gone, or -EPROTO. */
-int channel_receive(struct channel *channel, bool waits, struct received *received);
+/* Fails with -EAGAIN if nothing comes for `patience`, -EPIPE once the other side is gone, or
+ * -EPROTO. */
+int channel_receive(struct channel *channel, int patience_milliseconds, struct received *received);
 
 /* The system calls underneath, for sockets that carry nothing but descriptors. */
 ssize_t socket_send(int socket, struct iovec *parts, size_t part_count, const int *descriptors,

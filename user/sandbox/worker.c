@@ -128,7 +128,7 @@ static void pass_on_to_log(struct worker *worker, struct received *message)
 int worker_poll(struct worker *worker, struct received *reply)
 {
     for (;;) {
-        int result = channel_receive(&worker->channel, false, reply);
+        int result = channel_receive(&worker->channel, 0, reply);
         if (result < 0 && result != -EAGAIN)
             return fail(worker, result);
         /* Also between messages, or a worker that kept talking would never be timed. */

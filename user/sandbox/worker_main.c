@@ -1,12 +1,18 @@
 #include "sandbox/worker_main.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <malloc.h>
 #include <signal.h>
 #include <sys/prctl.h>
 
 #include "base/log.h"
 #include "sandbox/confine.h"
+
+enum {
+    MILLISECONDS_BEFORE_REST = 1000
+};
 
 /* The log has no other way to reach it. */
 static struct channel *log_channel;
@@ -67,4 +73,16 @@ void worker_main(const struct worker_kind *kind, int socket, pid_t parent)
         confine(kind, parent);
     kind->serve(&channel);
     _exit(0);
+}
+
+int worker_await_request(struct channel *channel, struct received *request,
+                         void (*rest)(void *context), void *context)
+{
+    int result = channel_receive(channel, MILLISECONDS_BEFORE_REST, request);
+    if (result != -EAGAIN)
+        return result;
+    if (rest)
+        rest(context);
+    malloc_trim(0);
+    return channel_receive(channel, -1, request);
 }

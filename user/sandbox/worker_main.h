@@ -11,6 +11,10 @@ void worker_main_detach(const char *name, int socket, pid_t parent);
 __attribute__((noreturn)) void worker_main(const struct worker_kind *kind, int socket,
                                            pid_t parent);
 
+/* Once none has come for a second, calls `rest`, which may be NULL, and gives back free memory. */
+int worker_await_request(struct channel *channel, struct received *request,
+                         void (*rest)(void *context), void *context);
+
 /* Exit statuses. The first is also what the must_* functions exit with. */
 enum {
     WORKER_EXIT_OUT_OF_MEMORY = 1,

@@ -62,7 +62,7 @@ static void serve(struct channel *channel)
 {
     struct jit_cache cache = {0};
     struct message reply = {0};
-    for (struct received request; channel_receive(channel, true, &request) == 0;) {
+    for (struct received request; channel_receive(channel, -1, &request) == 0;) {
         answer(&cache, &request, &reply);
         if (channel_send(channel, &reply, -1) < 0)
             return;

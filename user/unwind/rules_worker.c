@@ -3,10 +3,10 @@
 
 #include "base/table.h"
 #include "files/target_file.h"
+#include "sandbox/worker_main.h"
 #include "symbols/debug/debug_links.h"
 #include "unwind/replies.h"
 
-#define TIDY_INTERVAL SECOND
 /* After this, a deleted file's disk space can be freed. */
 #define IDLE_TIME (120 * SECOND)
 
@@ -50,12 +50,10 @@ static void forget_least_recent(struct parsed_files *files, int64_t unless_used_
         forget(files, oldest->key);
 }
 
-static void tidy(struct parsed_files *files)
+static void tidy(void *context)
 {
+    struct parsed_files *files = context;
     int64_t now = clock_read(CLOCK_MONOTONIC);
-    if (++files->requests_since_tidy < REQUESTS_BETWEEN_TRIMS &&
-        now - files->tidied_at < TIDY_INTERVAL)
-        return;
     table_for_each(entry, &files->by_id) {
         const struct parsed_file *file = entry->pointer;
         if (file->used_at >= files->tidied_at)
@@ -125,7 +123,7 @@ static void serve(struct channel *channel)
 {
     struct parsed_files files = {0};
     struct message reply = {0};
-    for (struct received request; channel_receive(channel, true, &request) == 0; tidy(&files)) {
+    for (struct received request; worker_await_request(channel, &request, tidy, &files) == 0;) {
         int32_t result = 0;
         message_begin(&reply, request.type);
         message_put(&reply, &result);
@@ -133,6 +131,8 @@ static void serve(struct channel *channel)
         memcpy(reply.body.items, &result, sizeof(result));
         if (channel_send(channel, &reply, -1) < 0)
             return;
+        if (++files.requests_since_tidy >= REQUESTS_BETWEEN_TRIMS)
+            tidy(&files);
     }
 }
 

@@ -195,7 +195,7 @@ static void serve(struct channel *channel)
     struct asked_files files;
     asked_files_init(&files, channel);
     struct message reply = {0};
-    for (struct received request; channel_receive(channel, true, &request) == 0;) {
+    for (struct received request; channel_receive(channel, -1, &request) == 0;) {
         message_begin(&reply, NAMING_DONE);
         answer(&request, &files, &reply);
         if (channel_send(channel, &reply, -1) < 0)

@@ -12,7 +12,7 @@ int take_enveloped_file(struct received *message)
 static int ask(struct asked_files *files, struct received *answer)
 {
     if (channel_send(files->channel, &files->question, -1) < 0 ||
-        channel_receive(files->channel, true, answer) < 0)
+        channel_receive(files->channel, -1, answer) < 0)
         _exit(0);
     return (int32_t)cursor_u32(&answer->body);
 }

@@ -4,6 +4,7 @@
 #include "base/interner.h"
 #include "base/log.h"
 #include "files/target_file.h"
+#include "sandbox/worker_main.h"
 #include "symbols/code/describe.h"
 #include "symbols/elf/load_bias.h"
 #include "symbols/elf/symbol_table.h"
@@ -275,8 +276,8 @@ static void serve(struct channel *channel)
         [NAME_GENERATED_CODE] = name_generated_code,
     };
     struct naming_worker worker = {channel, .reply.type = NAMING_DONE};
-    for (struct received request;
-         channel_receive(channel, true, &request) == 0 && request.type < ARRAY_COUNT(handlers);
+    for (struct received request; worker_await_request(channel, &request, NULL, NULL) == 0 &&
+                                  request.type < ARRAY_COUNT(handlers);
          send_reply(&worker, NAMING_DONE))
         handlers[request.type](&worker, &request);
 }

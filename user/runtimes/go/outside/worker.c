@@ -148,7 +148,7 @@ static void serve(struct channel *channel)
 {
     struct table files = {0};
     struct message reply = {0};
-    for (struct received request; channel_receive(channel, true, &request) == 0;) {
+    for (struct received request; channel_receive(channel, -1, &request) == 0;) {
         int32_t result = 0;
         message_begin(&reply, request.type);
         message_put(&reply, &result);
