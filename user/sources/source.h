@@ -106,6 +106,7 @@ struct source {
     bool is_snapshot; /* it tells how things stand, so it needs no duration and cannot be summed */
     const struct trigger *triggers[MAX_SOURCE_TRIGGERS]; /* ends with NULL */
     bool can_count_idle_time;
+    bool keeps_to_rate; /* no CPU takes more samples in any second */
     bool
         is_thinned; /* it picks samples out of events: -c applies, and the default rate is higher */
     bool needs_whole_window;     /* a recording that is cut for its size would change its values */

@@ -9,6 +9,7 @@
 enum {
     KIB = 1024,
     MIB = 1024 * KIB,
+    FEW_SAMPLES_IN_A_SECOND = 64,
 };
 
 uint32_t power_of_two(uint64_t wanted, uint32_t least, uint32_t most)
@@ -62,10 +63,16 @@ int sizes_choose(const struct capture_options *options, struct sizes *sizes)
         .stack_bytes = 2 * MIB,
         .code_files = open_file_limit(cpus),
     };
+    /* The ring still holds a whole second of misses, and so few cost little if a space is gone. */
+    if (options->source->keeps_to_rate && cpus * options->rate <= FEW_SAMPLES_IN_A_SECOND) {
+        sizes->ring = FEW_SAMPLES_IN_A_SECOND * 32 * KIB;
+        sizes->spaces = listed ? sizes->spaces : 512;
+        sizes->space_mappings = MIN(sizes->space_mappings, 4 * MAX_SPACE_MAPPINGS);
+    }
     trigger_for_each(trigger, options->source)
         sizes->slots_per_cpu += sizes_slots_of(*trigger);
     sizes->slots = sizes->cpus * sizes->slots_per_cpu + 1;
-    sizes->chunks = sizes->pool_words / 32;
+    sizes->chunks = sizes->pool_words / 128; /* a large file's take about 700 words each */
     if (options->has_small_tables) {
         sizes->ring = 4 * MIB;
         sizes->spaces = 2;

@@ -52,6 +52,7 @@ const struct source cpu_source = {
     .sample_types = (const struct sample_type[]){{"samples", "count"}, {"cpu", "nanoseconds"}, {0}},
     .triggers = {&clock_trigger},
     .can_count_idle_time = true,
+    .keeps_to_rate = true,
     .advice_if_empty = "No tick found a target running: a higher -F catches brief work, and "
                        "'--mode wall' shows waiting.",
     .check_topic = "sampler",
