@@ -1,7 +1,5 @@
 #include "runtimes/native_library.h"
 
-#include <ctype.h>
-
 #include "base/text.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
@@ -30,17 +28,27 @@ bool is_c_library_function(const char *name)
                                           "__clock_nanosleep"));
 }
 
+/* C++ programs have such namespaces too. Rust's other modules neither wait nor allocate. */
+static bool is_rust_module(const char *module)
+{
+    return starts_with_any(
+        module,
+        PREFIXES("alloc::", "any::", "array::", "bool::", "borrow::", "boxed::", "cell::", "char::",
+                 "clone::", "cmp::", "collections::", "convert::", "default::", "error::Error",
+                 "ffi::", "fmt::", "future::future::", "future::poll_fn::", "hash::", "hint::",
+                 "intrinsics::", "iter::", "marker::", "mem::", "num::", "ops::", "option::",
+                 "panic::", "panicking::", "pin::", "ptr::", "raw_vec::", "rc::", "result::",
+                 "slice::", "str::", "string::", "sync::Arc", "sync::Weak", "sync::arcinner_",
+                 "sync::atomic::", "task::raw_waker::", "task::poll::", "task::wake::", "tuple::",
+                 "vec::"));
+}
+
 static bool is_library_path(const char *path)
 {
-    /* C++ programs have such namespaces too, but Rust's hold only modules, in lower case. */
-    const char *module = after_prefix(path, "core::") ?: after_prefix(path, "alloc::");
-    if (module)
-        return islower((unsigned char)*module) &&
-               starts_with(module + strspn(module, NAME_CHARACTERS), "::");
-    return starts_with_any(
-        path,
-        PREFIXES("std::", "__gnu_cxx::", "absl::", "boost::", "hashbrown::", "parking_lot::",
-                 "parking_lot_core::", "lock_api::", "crossbeam_channel::", "crossbeam_utils::"));
+    return starts_with_any(path,
+                           PREFIXES("std::", "core::", "alloc::", "__gnu_cxx::", "absl::",
+                                    "boost::", "hashbrown::", "parking_lot::", "parking_lot_core::",
+                                    "lock_api::", "crossbeam_channel::", "crossbeam_utils::"));
 }
 
 /* A type with no path is built in, as u8 is, or stands for any, as T does. */
@@ -72,6 +80,9 @@ bool is_cxx_or_rust_library_function(const char *name)
 {
     if (name[0] == '<')
         return is_library_method(name);
+    const char *module = after_prefix(name, "core::") ?: after_prefix(name, "alloc::");
+    if (module)
+        return is_rust_module(module);
     return is_library_path(name) ||
            starts_with_any(name, PREFIXES("operator new", "__gthread_", "__cxa_guard_",
                                           "execute_native_thread_routine", "__rust_", "__rdl_",
