@@ -106,8 +106,12 @@ static const struct code_generator *generator_of_sample(const struct recording *
     return generator;
 }
 
-static char *complain_of_generated_code(const struct code_generator *generator)
+static char *complain_of_generated_code(const struct code_generator *generator, bool is_unread)
 {
+    if (generator && is_unread)
+        return must_format(
+            "code that %s generated, since it had not finished starting or had exited",
+            generator->name);
     if (generator)
         return must_format("code that %s generated: %s", generator->name, generator->fix);
     return must_strdup("generated code: have its runtime write a perf map or a jitdump (Node: "
@@ -160,7 +164,7 @@ void advice_blame_mapping(struct advice *advice, const struct recording *recordi
     const struct recorded_mapping *blamed = &recording->mappings.items[mapping];
     AUTO_FREE char *text =
         blamed->is_generated
-            ? complain_of_generated_code(generator_of_sample(recording, sample))
+            ? complain_of_generated_code(generator_of_sample(recording, sample), blamed->is_unread)
             : complain_of_file(path_of(recording, mapping), blamed, has_debuginfod);
     add_complaint(advice, text, count);
 }

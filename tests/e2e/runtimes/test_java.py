@@ -11,7 +11,7 @@ from support.bpf_maps import kept_empty
 from support.java import (NEWEST, OLDEST, build_scenes, is_true, java_command, java_of,
                           method_names, record_scenes)
 from support.recording import record, record_enough, recording, waiting
-from support.tools import WORKLOADS
+from support.tools import WORKLOADS, compile_workload
 
 RELEASES = [int(word) for word in os.environ.get("BPFPROF_TEST_JDKS", f"{OLDEST} {NEWEST}").split()]
 MILLISECONDS = 250
@@ -115,3 +115,11 @@ def test_a_thread_that_sleeps_until_the_exit_keeps_its_frames(tmp_path):
     profile.assert_stacks(
         lambda sample: sample.calls("Stuck.take", "java.util.concurrent.LinkedBlockingQueue.take"),
         lambda sample: sample.labels["thread"] == "idle" and sample.weight > 1e9, whole=1)
+
+
+def test_a_jvm_that_has_not_started_is_not_told_to_change_its_flags(tmp_path):
+    program = compile_workload("symbols/generator.c", tmp_path / "java")
+    library = java_of(NEWEST).parents[1] / "lib/server/libjvm.so"
+    profile = record(tmp_path, "--", "env", f"LD_PRELOAD={library}", program, "none", 70)
+    assert "code that Java generated, since it had not finished starting" in profile.stderr
+    assert "PreserveFramePointer" not in profile.stderr

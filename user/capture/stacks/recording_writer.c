@@ -98,7 +98,8 @@ static uint32_t add_mapping(struct recording_writer *writer, struct process *pro
     uint32_t path = mapping->file ? interner_add_text(&recording->strings, mapping->file->path) : 0;
     uint64_t what = file ? file->id : owner;
     uint64_t key[] = {mapping->start, mapping->end, mapping->offset, path,
-                      what << 3 | was_stalled << 2 | code->is_generated << 1 | !file};
+                      what << 4 | code->is_unread << 3 | was_stalled << 2 |
+                          code->is_generated << 1 | !file};
     uint32_t index = interner_add(&writer->mapping_keys, key, sizeof(key));
     if (index < recording->mappings.count)
         return index;
@@ -109,6 +110,7 @@ static uint32_t add_mapping(struct recording_writer *writer, struct process *pro
                                           .path = path,
                                           .is_main = mapping->file && mapping->file->is_program,
                                           .is_generated = code->is_generated,
+                                          .is_unread = code->is_unread,
                                           .process = owner,
                                           .file = hold_file(writer, file),
                                           .was_stalled = was_stalled,

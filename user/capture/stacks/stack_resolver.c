@@ -88,6 +88,12 @@ static bool must_wait(const struct attempt *attempt, const struct code *code)
 
 static void add_frame(struct attempt *attempt, const struct code *code, uint64_t address)
 {
+    struct code unread;
+    if (code && code->is_generated && generated_stack_is_pending(attempt->generated)) {
+        unread = *code;
+        unread.is_unread = true;
+        code = &unread;
+    }
     recording_writer_add_user_frame(attempt->resolver->writer, attempt->process, code, address);
 }
 
