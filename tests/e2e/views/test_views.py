@@ -201,6 +201,14 @@ def test_pythons_library_is_known_by_its_folders(tmp_path, file, is_library):
     assert place == ("order" if is_library else "wait")
 
 
+def test_a_long_place_leaves_room_for_what_it_called(tmp_path):
+    place = Call("take_from_the_queue_of_references", "/src/a_queue_of_references.c", 155)
+    made = MadeProfile(WAITS).add([place, Call("epoll_wait", binary="/lib/libc.so.6")], 50,
+                                  wait="event")
+    text = report(made.write(tmp_path / "waits"), env=plain_environment(COLUMNS="90")).stdout
+    assert words(table(text, "Called from"))[1] == "> epoll_wait"
+
+
 def test_a_languages_own_locks_are_not_the_programs_places(tmp_path):
     def method(name, line):
         return Call(name, "Bank.java", line, "[java]")

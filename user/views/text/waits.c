@@ -130,6 +130,11 @@ static void write_site(struct text_page *page, const struct wait_sites *sites,
     size_t indent = page->column + 2;
     write_place(page, &row->site);
     if (row->site.callee != row->site.caller) {
+        /* A long place would leave only the name's last letters. */
+        if (page_room(page) < SHORTEST_NAME + strlen(" > ")) {
+            page_end_line(page);
+            page_pad_to(page, indent - 1);
+        }
         page_print(page, STYLE_DIM, " > ");
         page_function(page, row->site.callee, page_room(page));
     }
