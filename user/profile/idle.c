@@ -46,8 +46,8 @@ static unsigned signs_of_function(struct signs *signs, const struct profile *pro
     return *known |= IS_MATCHED;
 }
 
-static bool awaits_work(struct signs *signs, const struct profile *profile,
-                        const struct profile_sample *sample)
+static unsigned signs_of_sample(struct signs *signs, const struct profile *profile,
+                                const struct profile_sample *sample)
 {
     struct profile_stack stack = profile_stack(profile, sample->stack);
     bool is_on_futex = strcmp(label_text(profile, sample->labels, LABEL_WAIT), "lock") == 0;
@@ -57,17 +57,22 @@ static bool awaits_work(struct signs *signs, const struct profile *profile,
         for (uint32_t line = 0; line < location->line_count; line++)
             seen |= signs_of_function(signs, profile, location->lines[line].function);
     }
-    return (seen & 1 << MAY_AWAIT_WORK) && (!(seen & 1 << TAKES_LOCK) || (seen & 1 << AWAITS_WORK));
+    return seen;
 }
 
-static bool is_idle_sleep(const struct profile *profile, uint32_t labels)
+static bool awaits_work(unsigned seen, const char *waker)
 {
-    const char *waker = label_text(profile, labels, LABEL_WAKER);
+    return (seen & 1 << MAY_AWAIT_WORK) &&
+           (!(seen & 1 << TAKES_LOCK) || (seen & 1 << AWAITS_WORK)) &&
+           (!waker[0] || strcmp(waker, WAKER_TIMER) == 0 || (seen & 1 << SERVES_RUNTIME));
+}
+
+static bool may_be_idle(const struct profile *profile, uint32_t labels)
+{
     const char *object = label_text(profile, labels, LABEL_WAIT_OBJECT);
     bool awaits_answer = object[0] != '/' && strstr(object, PEER_MARK);
     return strcmp(label_text(profile, labels, LABEL_STATE), "sleeping") == 0 &&
-           strcmp(label_text(profile, labels, LABEL_WAIT), "disk") != 0 && !awaits_answer &&
-           (!waker[0] || strcmp(waker, WAKER_TIMER) == 0);
+           strcmp(label_text(profile, labels, LABEL_WAIT), "disk") != 0 && !awaits_answer;
 }
 
 void idle_threads_find(const struct profile *profile, struct table *idle)
@@ -92,11 +97,12 @@ void idle_threads_find(const struct profile *profile, struct table *idle)
         vector_resize(&times, interner_count(&keys));
         double weight = (double)profile_values(profile, id)[column];
         times.items[thread].total += weight;
-        if (!is_idle_sleep(profile, sample->labels) || !awaits_work(&signs, profile, sample))
+        const char *waker = label_text(profile, sample->labels, LABEL_WAKER);
+        if (!may_be_idle(profile, sample->labels) ||
+            !awaits_work(signs_of_sample(&signs, profile, sample), waker))
             continue;
         times.items[thread].idle += weight;
-        times.items[thread].unended +=
-            *label_text(profile, sample->labels, LABEL_WAKER) ? 0 : weight;
+        times.items[thread].unended += *waker ? 0 : weight;
     }
     for (size_t thread = 0; thread < times.count; thread++) {
         struct thread_time time = times.items[thread];

@@ -11,6 +11,7 @@ enum wait_sign {
     MAY_AWAIT_WORK, /* on a futex; any other wait may */
     TAKES_LOCK,     /* one that is built on such a wait */
     AWAITS_WORK,    /* in a way that takes or holds such a lock */
+    SERVES_RUNTIME, /* the thread is the runtime's own, and is woken for small chores */
     WAIT_SIGN_COUNT,
 };
 

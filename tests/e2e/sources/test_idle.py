@@ -1,5 +1,6 @@
 """--hide-idle tells the threads that wait for work from those that are stuck, in any language."""
 import pytest
+from support import java, javascript
 from support.made_profile import MadeProfile
 from support.profiles import read_profile
 from support.python import SYSTEM, python
@@ -22,10 +23,14 @@ COMMANDS = {
 }
 
 
-def threads_not_idle(profile):
+def samples_not_idle(profile):
     busy = profile.path.with_name("busy.pb.gz")
     report(profile.path, "--hide-idle", "-o", busy)
-    return {sample.labels["thread"] for sample in read_profile(busy).samples}
+    return read_profile(busy).samples
+
+
+def threads_not_idle(profile):
+    return {sample.labels["thread"] for sample in samples_not_idle(profile)}
 
 
 @pytest.mark.parametrize("language", COMMANDS)
@@ -58,6 +63,24 @@ def test_a_futex_is_judged_by_the_library_above_it(stack, is_idle, tmp_path):
     made.add_values(["fsync"], [1, SECOND], thread="busy", tid=2, state="blocked", wait="disk")
     profile = read_profile(made.write(tmp_path / "made.pb.gz"))
     assert threads_not_idle(profile) == ({"busy"} if is_idle else {"busy", "judged"})
+
+
+@pytest.mark.parametrize(("command", "function"), [
+    (lambda: (*javascript.node_command(javascript.NEWEST), "-e", "setTimeout(() => {}, 2000)"),
+     "DelayedTaskScheduler"),
+    (lambda: (java.java_of(java.NEWEST), WORKLOADS / "java/Nap.java"), "signal_thread_entry")],
+    ids=("node", "java"))
+def test_a_runtimes_own_thread_is_idle_though_it_is_woken_to_end(command, function, tmp_path):
+    def is_in_it(sample):
+        return any(function in name for name in sample.names)
+
+    # On a crowded machine, waiting for a CPU can take over a hundredth of so short a life.
+    def is_hidden():
+        profile = record(tmp_path, "--mode", "wall", "--symbols", "names", "--", *command())
+        assert any(is_in_it(sample) and "waker" in sample.labels for sample in profile.samples)
+        return not any(map(is_in_it, samples_not_idle(profile)))
+
+    assert wait_until(is_hidden)
 
 
 def test_a_thread_that_slept_for_part_of_the_run(tmp_path):

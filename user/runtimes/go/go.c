@@ -64,6 +64,7 @@ const struct runtime go_runtime = {
     .library.compiled_functions = PREFIXES("runtime.", "runtime/", "syscall.", "internal/", "sync.",
                                            "net.", "os.", "os/", "time.Sleep"),
     .library.signs[MAY_AWAIT_WORK] = "notet?sleep|futexsleep",
+    .library.signs[SERVES_RUNTIME] = "^runtime.(stopm|sysmon|templateThread)$",
     .detect = detect,
     .close_binary = close_binary,
     .visit_rules = visit_rules,

@@ -41,6 +41,10 @@ const struct runtime hotspot_runtime = {
                                   "java.io.", "java.net.", "jdk.internal.", "sun."),
     .library.signs[TAKES_LOCK] =
         "ObjectMonitor::[Ee]nter|^java.util.concurrent.locks.(Reentrant|Stamped)",
+    .library.signs[SERVES_RUNTIME] =
+        "^(CompileQueue::get|ConcurrentGCThread::run|GangWorker::loop|VMThread::run|"
+        "WatcherThread::sleep|ServiceThread::service_thread_entry|signal_thread_entry|"
+        "java.lang.ref.Reference.waitForReferencePendingList)$",
     .detect = detect,
 };
 

@@ -7,6 +7,7 @@
 const struct runtime v8_runtime = {
     .name = "v8",
     .library.files = PREFIXES("node:"),
+    .library.signs[SERVES_RUNTIME] = "^node::.*(PlatformWorkerThread|DelayedTaskScheduler)",
     .detect = v8_detect,
 };
 
