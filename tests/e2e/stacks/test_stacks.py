@@ -1,4 +1,5 @@
 """Stacks are whole and right for code without frame pointers, whatever their shape."""
+import os
 import re
 import time
 
@@ -38,11 +39,23 @@ def test_shape_is_whole_and_finished_in_the_kernel(tmp_path, shapes, scene, call
     assert profile.stats["finished_in_kernel_share"] >= 0.95
 
 
+def is_past_huge_frame(sample):
+    return starts_with("main", "huge", "huge_frame")(sample) or (
+        sample.whole and sample.calls("start_thread", "huge_frame"))
+
+
 def test_brief_processes_with_a_frame_larger_than_the_copy(tmp_path, shapes):
     profile = record(tmp_path, "--", "sh", "-c", f"for i in $(seq 30); do {shapes} huge 5; done")
     assert profile.stats["finished_in_user_space"] >= 30
-    profile.assert_share(1, lambda sample: starts_with("main", "huge", "huge_frame")(sample) or (
-        sample.whole and sample.calls("start_thread", "huge_frame")), among=has("leaf"))
+    profile.assert_share(1, is_past_huge_frame, among=has("leaf"))
+
+
+def test_the_small_ring_of_a_slow_clock_holds_the_largest_copies(tmp_path, shapes):
+    command = ("--", "sh", "-c", f"for i in $(seq 30); do {shapes} huge 25; done")
+    profile = record(tmp_path, *command, rate=max(64 // os.cpu_count(), 1), samples=20)
+    profile.assert_share(1, is_past_huge_frame, among=has("leaf"))
+    usual = record(tmp_path, "--", "true", rate=99)
+    assert profile.stats["cost"]["map_bytes"] < usual.stats["cost"]["map_bytes"] - (3 << 20)
 
 
 def test_callback_through_libc(tmp_path, shapes):

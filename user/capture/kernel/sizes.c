@@ -63,16 +63,18 @@ int sizes_choose(const struct capture_options *options, struct sizes *sizes)
         .stack_bytes = 2 * MIB,
         .code_files = open_file_limit(cpus),
     };
-    /* The ring still holds a whole second of misses, and so few cost little if a space is gone. */
+    /* A large file's chunks take about 700 words each, but a host can have many small files. */
+    sizes->chunks = sizes->pool_words / 32;
+    /* The ring still holds a second of misses, and so few cost little if a table is too small. */
     if (options->source->keeps_to_rate && cpus * options->rate <= FEW_SAMPLES_IN_A_SECOND) {
         sizes->ring = FEW_SAMPLES_IN_A_SECOND * 32 * KIB;
         sizes->spaces = listed ? sizes->spaces : 512;
         sizes->space_mappings = MIN(sizes->space_mappings, 4 * MAX_SPACE_MAPPINGS);
+        sizes->chunks /= 4;
     }
     trigger_for_each(trigger, options->source)
         sizes->slots_per_cpu += sizes_slots_of(*trigger);
     sizes->slots = sizes->cpus * sizes->slots_per_cpu + 1;
-    sizes->chunks = sizes->pool_words / 128; /* a large file's take about 700 words each */
     if (options->has_small_tables) {
         sizes->ring = 4 * MIB;
         sizes->spaces = 2;
