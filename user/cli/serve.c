@@ -1,5 +1,6 @@
 /* `bpfprof serve`: its options, and starting and ending its processes. */
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/param.h>
@@ -233,6 +234,9 @@ static int feed_sinks(struct serve *serve, struct session *session, const struct
 
 static int sample(struct serve *serve, const struct link *link, struct error *error)
 {
+    /* Left to itself, malloc raises both after a large block, and then keeps megabytes for good. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, 256 << 10);
     struct session *session;
     int result = session_start(&serve->session, &session, error);
     if (result < 0)

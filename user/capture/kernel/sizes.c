@@ -71,6 +71,8 @@ int sizes_choose(const struct capture_options *options, struct sizes *sizes)
         sizes->spaces = listed ? sizes->spaces : 512;
         sizes->space_mappings = MIN(sizes->space_mappings, 4 * MAX_SPACE_MAPPINGS);
         sizes->chunks /= 4;
+        sizes->sent_entries /= 8;
+        sizes->stack_bytes /= 8;
     }
     trigger_for_each(trigger, options->source)
         sizes->slots_per_cpu += sizes_slots_of(*trigger);
