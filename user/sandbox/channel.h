@@ -57,8 +57,7 @@ void channel_deinit(struct channel *channel);
 /* Fails with -ETIMEDOUT if the other side reads nothing for `patience`, or never if that is -1. */
 int channel_send(struct channel *channel, const struct message *message, int patience_milliseconds);
 
-/* Fails with -EAGAIN if nothing comes for `patience`, -EPIPE once the other side is gone, or
- * -EPROTO. */
+/* Fails with -EAGAIN after `patience` in silence, -EPIPE if the other side is gone, or -EPROTO. */
 int channel_receive(struct channel *channel, int patience_milliseconds, struct received *received);
 
 /* The system calls underneath, for sockets that carry nothing but descriptors. */

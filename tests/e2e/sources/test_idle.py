@@ -83,6 +83,15 @@ def test_a_runtimes_own_thread_is_idle_though_it_is_woken_to_end(command, functi
     assert wait_until(is_hidden)
 
 
+def test_only_the_runtimes_own_threads_may_have_been_woken(tmp_path):
+    made = MadeProfile(OFF_CPU, duration=SECOND)
+    woken = {"state": "sleeping", "wait": "lock", "waker": "shop"}
+    for tid, thread in enumerate(("runtime.stopm", "runtime.stoplockedm"), 1):
+        made.add_values([thread, "runtime.notesleep"], [1, SECOND], thread=thread, tid=tid, **woken)
+    profile = read_profile(made.write(tmp_path / "made.pb.gz"))
+    assert threads_not_idle(profile) == {"runtime.stoplockedm"}
+
+
 def test_a_thread_that_slept_for_part_of_the_run(tmp_path):
     """One that a timer woke may have run for the rest; one that never woke may have begun late."""
     made = MadeProfile(OFF_CPU, duration=10 * SECOND)

@@ -289,7 +289,8 @@ static int load(struct programs *programs, const struct capture_options *options
             (*trigger)->configure(programs, options, &maps->sizes, &programs->settings.triggers);
     programs->skeleton->rodata->settings = programs->settings;
 
-    result = choose_parts(programs, previous) ?: programs_bpf__load(programs->skeleton) ?: handles_init(&programs->handles, programs->skeleton->obj);
+    result = choose_parts(programs, previous) ?: programs_bpf__load(programs->skeleton);
+    result = result ?: handles_init(&programs->handles, programs->skeleton->obj);
     if (result < 0)
         return host_explain_failure("load the BPF programs", result, error);
     if (!previous && (result = open_maps(programs->skeleton, &options->targets, maps)) < 0)
