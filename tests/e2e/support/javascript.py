@@ -96,9 +96,7 @@ def _is_true_call(caller, callee, is_in_leaf):
     if caller.file == "made":
         return callee.name.split(".")[-1] in MADE_CALLS[caller.name]
     # Node.js runs a file, and the scenes run what they have made, as a function with no name.
-    # One whose source was collected before it could be read has no lines.
-    if callee.name == "(anonymous)" and (callee.start_line == 1 or (
-            callee.file == "made" and not callee.start_line and not is_of_scenes(caller))):
+    if callee.name == "(anonymous)" and callee.start_line == 1:
         return not is_of_scenes(caller) or "runInThisContext" in source_line(caller)
     # Between its calls, Maglev records one line, that of the loop, for all of an innermost loop.
     if is_in_leaf and tier(caller) == "Maglev" and "for (" in source_line(caller):

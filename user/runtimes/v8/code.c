@@ -84,9 +84,7 @@ static int32_t find_in_bytecodes(const struct v8_engine *engine, uint64_t byteco
 {
     AUTO_VECTOR byte_vector copy = {0};
     uint64_t table = v8_field(engine, bytecodes, engine->release->bytecode_positions);
-    /* V8 may leave the table to be made when it is wanted. Node.js does not let it. */
-    if (offset >= v8_integer(engine, bytecodes, V8_ARRAY_LENGTH) ||
-        (uint32_t)v8_field(engine, table, V8_ARRAY_LENGTH))
+    if (offset >= v8_integer(engine, bytecodes, V8_ARRAY_LENGTH))
         return V8_NOWHERE;
     return v8_find_position(v8_bytes(engine, table, V8_ARRAY_DATA, &copy),
                             engine->release->positions_have_flags, offset)

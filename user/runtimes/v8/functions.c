@@ -159,10 +159,16 @@ static const struct script *find_script(struct v8_engine *engine, uint64_t objec
     struct script *script = table_get_pointer(&engine->scripts, key);
     if (script)
         return script;
+    /* Without its source the script is dead, and its functions' names may be those of later ones.
+     */
+    uint64_t source = v8_field(engine, object, SCRIPT_SOURCE);
+    if (!v8_visit_string(engine, source, LONGEST_SCRIPT, NULL, NULL) &&
+        !v8_is_a(engine, source, V8_ODDBALL_TYPE))
+        return NULL;
     script = must_calloc(1, sizeof(*script));
     script->name = read_script_name(engine, object);
     script->first_line = v8_integer(engine, object, SCRIPT_LINE_OFFSET);
-    read_lines(engine, v8_field(engine, object, SCRIPT_SOURCE), script);
+    read_lines(engine, source, script);
     engine->function_bytes += 2 * sizeof(*script) + strlen(script->name) +
                               script->lines.capacity * sizeof(*script->lines.items);
     return table_insert(&engine->scripts, key)->pointer = script;
@@ -224,6 +230,15 @@ static bool read_scope(const struct v8_engine *engine, uint64_t scope, struct fu
     return is_read;
 }
 
+/* A dead function's record can outlast its other parts, whose places the next function takes. */
+static bool is_intact(const struct v8_engine *engine, uint64_t shared)
+{
+    uint64_t bytecodes = v8_bytecodes_of(engine, shared);
+    uint64_t positions = v8_field(engine, bytecodes, engine->release->bytecode_positions);
+    /* V8 may leave that table to be made when it is wanted. Node.js does not let it. */
+    return v8_holds_bytes(engine, positions) || v8_is_a(engine, positions, V8_ODDBALL_TYPE);
+}
+
 static const struct function *find_function(struct v8_engine *engine, uint64_t shared)
 {
     const struct v8_release *release = engine->release;
@@ -231,6 +246,8 @@ static const struct function *find_function(struct v8_engine *engine, uint64_t s
     struct function *function = table_get_pointer(&engine->functions, key);
     if (function || !v8_is_a(engine, shared, V8_SHARED_TYPE))
         return function;
+    if (!is_intact(engine, shared))
+        return NULL;
     struct function found = {
         .script = find_script(engine, v8_field(engine, shared, release->shared_script))};
     if (!found.script ||

@@ -43,11 +43,20 @@ uint64_t v8_element(const struct v8_engine *engine, uint64_t array, uint64_t ind
     return element & 1 ? element & ~(uint64_t)WEAK_BIT : element;
 }
 
+bool v8_holds_bytes(const struct v8_engine *engine, uint64_t array)
+{
+    const __u64 *constants = engine->facts.constants;
+    uint32_t type = v8_type(engine, array);
+    return type >= V8_STRING_TYPE_LIMIT &&
+           (type == constants[V8_BYTES_TYPE] || type == constants[V8_TRUSTED_BYTES_TYPE] ||
+            type == constants[V8_BYTECODE_TYPE]);
+}
+
 struct span v8_bytes(const struct v8_engine *engine, uint64_t array, uint64_t header_size,
                      byte_vector *copy)
 {
     uint32_t length = v8_integer(engine, array, V8_ARRAY_LENGTH);
-    if (!v8_is_reference(array) || length > LONGEST_ARRAY)
+    if (!v8_holds_bytes(engine, array) || length > LONGEST_ARRAY)
         return (struct span){0};
     vector_resize(copy, length);
     bool is_read = target_memory_peek(engine->memory, array - 1 + header_size, copy->items, length);
@@ -102,10 +111,11 @@ static bool visit_part(struct string_reader *reader, uint64_t string, size_t sta
     uint64_t second = v8_field(engine, string, STRING_SECOND);
     switch (type & STRING_FORM_MASK) {
     case STRING_IS_FLAT:
-        return visit_characters(reader, string - 1 + STRING_FIRST + start * width, width, count);
+        return !reader->visit ||
+               visit_characters(reader, string - 1 + STRING_FIRST + start * width, width, count);
     case STRING_IS_EXTERNAL:
-        return !(type & STRING_HIDES_DATA) &&
-               visit_characters(reader, second + start * width, width, count);
+        return !reader->visit || (!(type & STRING_HIDES_DATA) &&
+                                  visit_characters(reader, second + start * width, width, count));
     case STRING_IS_SLICE:
         return visit_part(reader, first, start + (second >> 32), count);
     case STRING_IS_ALIAS:

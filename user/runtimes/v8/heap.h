@@ -72,7 +72,11 @@ static inline bool v8_is_a(const struct v8_engine *engine, uint64_t object, enum
 /* A weak reference comes back as an ordinary one. */
 uint64_t v8_element(const struct v8_engine *engine, uint64_t array, uint64_t index);
 
-/* An array of bytes, which lies in `copy` afterwards. None if it is too long, or cannot be read. */
+/* What a collection leaves in a dead array's place has a size where that had its length. */
+bool v8_holds_bytes(const struct v8_engine *engine, uint64_t array);
+
+/* An array of bytes, which lies in `copy` afterwards. None if it is too long, dead or unreadable.
+ */
 struct span v8_bytes(const struct v8_engine *engine, uint64_t array, uint64_t header_size,
                      byte_vector *copy);
 
@@ -80,7 +84,9 @@ uint32_t v8_string_length(const struct v8_engine *engine, uint64_t string);
 
 typedef void v8_text_visitor(const uint16_t *units, size_t count, void *context);
 
-/* Visits up to `limit` UTF-16 units in order. False if it is no string, or not all could be read.
+/*
+ * Visits up to `limit` UTF-16 units in order. False if it is no string, or not all could be read.
+ * Without a visitor, it only checks that all its pieces are there.
  */
 bool v8_visit_string(const struct v8_engine *engine, uint64_t string, size_t limit,
                      v8_text_visitor *visit, void *context);

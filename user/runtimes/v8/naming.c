@@ -154,6 +154,15 @@ static enum stack_end name_baseline(struct question *question, const struct v8_c
     return name_plainly(question, "Sparkplug", "[prologue]", true);
 }
 
+static bool is_code_unchanged(const struct question *question)
+{
+    uint64_t code;
+    target_memory_peek(question->engine->memory,
+                       question->address - (has(question, V8_IS_LEAF) ? 0 : 7), &code,
+                       sizeof(code));
+    return v8_hash_code(code) == V8_CODE_HASH(question->frame->position);
+}
+
 static enum stack_end name_optimized(struct question *question, const struct v8_code *code,
                                      bool has_frame)
 {
@@ -164,7 +173,7 @@ static enum stack_end name_optimized(struct question *question, const struct v8_
         shared = shared ?: question->shared;
         if (v8_identity_of(engine, shared) != V8_FUNCTION_IDENTITY(question->frame->identity))
             return STACK_CODE_GONE;
-    } else if (!has(question, V8_IS_LEAF)) {
+    } else if (!has(question, V8_IS_LEAF) || !is_code_unchanged(question)) {
         return STACK_CODE_GONE;
     } else if (!shared) {
         return name_plainly(question, question->naming->tier, "[prologue]", true);
@@ -204,15 +213,6 @@ static enum stack_end name_in_code(struct question *question, const struct v8_co
                    ? name_by_frame(question)
                    : name_plainly(question, "builtin", "[wrapper]", true);
     }
-}
-
-static bool is_code_unchanged(const struct question *question)
-{
-    uint64_t code;
-    target_memory_peek(question->engine->memory,
-                       question->address - (has(question, V8_IS_LEAF) ? 0 : 7), &code,
-                       sizeof(code));
-    return v8_hash_code(code) == V8_CODE_HASH(question->frame->position);
 }
 
 /* WebAssembly is compiled outside the heap, and an add-on may have a compiler of its own. */

@@ -1,19 +1,31 @@
 #include "runtimes/v8/stepper.h"
 
+#include "runtimes/v8/builtins.h"
 #include "runtimes/v8/functions.h"
 #include "runtimes/v8/heap.h"
 
+static bool is_interpreting(struct v8_engine *engine, uint64_t address)
+{
+    const struct v8_builtin *builtin = v8_find_builtin(engine, address, false, &(uint64_t){0});
+    return builtin && builtin->role == V8_RUNS_FUNCTIONS;
+}
+
 /*
- * Unless the kernel copied it, the closure is read later than the stack was, and another may have
- * taken its place. Bytecodes seldom move, and only their own function has them.
+ * The function is read later than the stack was, and another may have taken its place. Bytecodes
+ * seldom move, and only their own function has them. If they are gone, nothing vouches for it.
  */
 static void check_function(struct v8_engine *engine, struct v8_walker *walker,
                            struct generated_frame *frame)
 {
     uint64_t shared = V8_ADDRESS(frame->position);
     uint64_t bytecodes = v8_slot(walker, V8_BYTECODES_SLOT);
-    if (!(shared & 1) || !v8_is_a(engine, bytecodes, V8_BYTECODE_TYPE))
+    if (!(shared & 1))
         return;
+    if (!v8_is_a(engine, bytecodes, V8_BYTECODE_TYPE)) {
+        if (v8_is_reference(bytecodes) && is_interpreting(engine, walker->at->address))
+            frame->position += V8_LOST_FUNCTION - shared;
+        return;
+    }
     if (v8_bytecodes_of(engine, shared) == bytecodes) {
         table_insert(&engine->owners, bytecodes)->value = shared;
         return;
