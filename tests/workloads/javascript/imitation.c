@@ -21,6 +21,7 @@ enum type {
     PAIR = 1,
     EXTERNAL_STRING = 10,
     BYTECODES = 200,
+    BYTES,
     CODE,
     DEBUG_INFO,
     INTERPRETER_DATA,
@@ -34,6 +35,7 @@ int major __asm__("_ZN2v88internal7Version6major_E") = MAJOR;
 int minor __asm__("_ZN2v88internal7Version6minor_E") = 2;
 int v8dbg_TaggedSize = 8;
 int v8dbg_class_BytecodeArray__data__uintptr_t = 54;
+int v8dbg_type_ByteArray__BYTE_ARRAY_TYPE = BYTES;
 int v8dbg_type_BytecodeArray__BYTECODE_ARRAY_TYPE = BYTECODES;
 int v8dbg_type_Code__CODE_TYPE = CODE;
 int v8dbg_type_DebugInfo__DEBUG_INFO_TYPE = DEBUG_INFO;
@@ -138,14 +140,13 @@ int main(int count, char **arguments)
     source = add_string("function pretend() {\n    pretend();\n}\n");
     script = ADD(SCRIPT, source, add_string("made-up.js"));
     /* From the first bytecode on, it is at the source's 26th character. */
-    uint64_t positions = ADD(OTHER, INTEGER(2), 2 | 26 * 4 << 8);
+    uint64_t positions = ADD(BYTES, INTEGER(2), 2 | 26 * 4 << 8);
     uint64_t bytecodes = ADD(BYTECODES, INTEGER(8), 0, 0, positions);
     shared = ADD(SHARED, bytecodes, ADD(SCOPE, INTEGER(1 << 12), 0, 0, name), 0, script);
     uint64_t closure = ADD(OTHER, 0, 0, shared);
 
     if (strcmp(arguments[1], "cycles") == 0) {
         make_cycle(name);
-        make_cycle(source);
     } else if (strcmp(arguments[1], "huge") == 0) {
         make_huge(name);
         make_huge(source);
