@@ -12,6 +12,7 @@
 
 enum {
     OBJECT_WORDS = 16,
+    PAIR_TYPE = 1,
     TEXT_TYPE = 8,
     FIRST_OTHER_TYPE = 128,
     FREE_SPACE_TYPE = 250,
@@ -142,6 +143,13 @@ TEST(a_function_that_has_lost_any_part_has_no_name)
     }
 }
 
+TEST(a_source_that_contains_itself_gives_no_name)
+{
+    set_type(heap.source, PAIR_TYPE);
+    words_of(heap.source)[2] = words_of(heap.source)[3] = heap.source;
+    assert_false(is_named());
+}
+
 TEST(a_table_that_has_not_been_made_yet_is_no_loss)
 {
     words_of(heap.bytecodes)[4] = make(V8_ODDBALL_TYPE);
@@ -176,6 +184,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         WITH_HEAP(free_space_is_no_table_though_it_has_a_length),
         WITH_HEAP(a_function_that_has_lost_any_part_has_no_name),
+        WITH_HEAP(a_source_that_contains_itself_gives_no_name),
         WITH_HEAP(a_table_that_has_not_been_made_yet_is_no_loss),
         WITH_HEAP(an_interpreted_frame_whose_bytecodes_are_gone_is_not_a_later_functions),
     };
