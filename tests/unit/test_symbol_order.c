@@ -23,8 +23,7 @@ static void check_against_a_scan(const struct symbol_order *order,
     assert_int_equal(symbol_order_count_up_to(order, address), started);
     uint64_t last_start = UINT64_MAX;
     uint32_t last_number = 0;
-    symbol_order_for_each_covering(rank, order, address)
-    {
+    symbol_order_for_each_covering(rank, order, address) {
         uint32_t number = order->symbols.items[rank].number;
         const Elf64_Sym *entry = &entries[SYMBOL_TABLE(number)][SYMBOL_INDEX(number)];
         assert_true(address - entry->st_value < entry->st_size);

@@ -159,8 +159,7 @@ static const struct script *find_script(struct v8_engine *engine, uint64_t objec
     struct script *script = table_get_pointer(&engine->scripts, key);
     if (script)
         return script;
-    /* Without its source the script is dead, and its functions' names may be those of later ones.
-     */
+    /* Without its source it is dead, and its functions' names may be those of later ones. */
     uint64_t source = v8_field(engine, object, SCRIPT_SOURCE);
     if (!v8_visit_string(engine, source, LONGEST_SCRIPT, NULL, NULL) &&
         !v8_is_a(engine, source, V8_ODDBALL_TYPE))

@@ -75,8 +75,7 @@ uint64_t v8_element(const struct v8_engine *engine, uint64_t array, uint64_t ind
 /* What a collection leaves in a dead array's place has a size where that had its length. */
 bool v8_holds_bytes(const struct v8_engine *engine, uint64_t array);
 
-/* An array of bytes, which lies in `copy` afterwards. None if it is too long, dead or unreadable.
- */
+/* An array of bytes, which lies in `copy` afterwards. None if too long, dead or unreadable. */
 struct span v8_bytes(const struct v8_engine *engine, uint64_t array, uint64_t header_size,
                      byte_vector *copy);
 

@@ -133,8 +133,7 @@ static const char *best_alias(struct elf_symbols *symbols, const struct symbol_o
     struct alias best = {0};
     uint64_t best_start = 0;
     size_t seen = 0;
-    symbol_order_for_each_covering(rank, order, address)
-    {
+    symbol_order_for_each_covering(rank, order, address) {
         uint64_t start = symbol_order_peek(order, rank).address;
         if ((best.name && start != best_start) || ++seen > MOST_ALIASES)
             break;
@@ -178,8 +177,7 @@ const char *elf_symbols_covering_as(struct elf_symbols *symbols, uint64_t addres
         return best;
     AUTO_VECTOR byte_vector other = {0};
     size_t seen = 0;
-    symbol_order_for_each_covering(rank, &symbols->sized, address)
-    {
+    symbol_order_for_each_covering(rank, &symbols->sized, address) {
         if (++seen > MOST_ALIASES)
             break;
         if (is_spelling_of(read_alias(&symbols->sized, rank, &other).name, name))
