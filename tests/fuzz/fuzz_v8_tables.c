@@ -33,5 +33,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                          &bytecode) &&
         (bytecode < V8_NOWHERE || bytecode >= (int64_t)bytecodes.size))
         abort();
+    struct v8_handled handled = {size % 5, size % 7, size % 3, size % 2};
+    bytecode = v8_find_handled(bytecodes, &sizes, handled, offset, offset / 2);
+    if (bytecode < V8_NOWHERE || bytecode >= (int64_t)bytecodes.size)
+        abort();
     return 0;
 }

@@ -80,7 +80,8 @@ struct v8_scratch {
  *
  *   place     the address in the code, with the flags below
  *   identity  a hash of the function's script and its number there, which a collection does not
- *             change; and below that an interpreted frame's place in its bytecodes
+ *             change; and below that an interpreted frame's place in its bytecodes. A leaf that an
+ *             interpreted frame has called has there what may be that frame's place by now
  *   position  a hash of the instructions at the address; and below that what the frame pointer
  *             shows: the function's shared record, or a marker for the type of frame, or 0
  */

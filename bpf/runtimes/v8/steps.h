@@ -192,25 +192,32 @@ V8_SHARED int v8_has_bytecodes(struct v8_walker *walker, __u64 bytecodes)
     return has_them;
 }
 
+V8_SHARED __u32 v8_saved_offset(__u64 slot)
+{
+    return (__u32)slot || slot >> 32 >= V8_BYTECODE_LIMIT ? 0 : slot >> 32;
+}
+
 /* Compiled code keeps anything in these slots, which would make each of its stacks a new one. */
 V8_SHARED __u32 v8_bytecode_offset(struct v8_walker *walker)
 {
-    const struct walk_position *at = walker->at;
-    __u64 saved = v8_slot(walker, V8_OFFSET_SLOT);
-    __u64 offset = (__u32)saved || saved >> 32 >= V8_BYTECODE_LIMIT ? 0 : saved >> 32;
-    if (!offset && !at->is_exact)
+    __u32 offset = v8_saved_offset(v8_slot(walker, V8_OFFSET_SLOT));
+    if (!offset && !walker->at->is_exact)
         return 0;
-    __u64 bytecodes = v8_slot(walker, V8_BYTECODES_SLOT);
-    if (!v8_has_bytecodes(walker, bytecodes))
+    if (!v8_has_bytecodes(walker, v8_slot(walker, V8_BYTECODES_SLOT)))
         return 0;
-    if (!offset)
-        return V8_SOME_BYTECODE;
-    /* The frame has it only as of the last call. */
-    __u64 running = v8_register(at, V8_OFFSET_REGISTER);
-    return v8_register(at, V8_BYTECODES_REGISTER) == bytecodes && running > V8_SOME_BYTECODE &&
-                   running < V8_BYTECODE_LIMIT
-               ? running
-               : offset;
+    return offset ?: V8_SOME_BYTECODE;
+}
+
+/* A frame has its offset only as of the last call. `fp` is that of the leaf's caller. */
+V8_SHARED void v8_note_running_offset(struct v8_walker *walker, __u64 fp,
+                                      struct generated_frame *leaf)
+{
+    __u64 bytecodes = v8_register(walker->at, V8_BYTECODES_REGISTER);
+    __u64 running = v8_register(walker->at, V8_OFFSET_REGISTER);
+    if (running > V8_SOME_BYTECODE && running < V8_BYTECODE_LIMIT && v8_is_reference(bytecodes) &&
+        v8_stack(walker, fp - V8_BYTECODES_SLOT) == bytecodes &&
+        v8_saved_offset(v8_stack(walker, fp - V8_OFFSET_SLOT)))
+        leaf->identity = V8_FUNCTION_IDENTITY(leaf->identity) << 32 | running;
 }
 
 V8_SHARED void v8_note_code(struct v8_walker *walker, __u64 address, int is_exact)
@@ -252,6 +259,11 @@ V8_SHARED void v8_describe_twin(struct v8_walker *walker, struct generated_frame
     __u64 caller = v8_loose_return_address(walker);
     *twin = (struct generated_frame){V8_IS_TWIN, leaf->identity, V8_ADDRESS(leaf->position)};
     leaf->place |= V8_IS_LEAF | V8_HAS_TWIN;
+    __u64 fp = walker->at->registers[REGISTER_FP];
+    if (!leaf->identity)
+        v8_note_running_offset(walker, v8_stack(walker, fp), leaf);
+    else if (caller && V8_BYTECODE_OFFSET(leaf->identity))
+        v8_note_running_offset(walker, fp, leaf);
     if (!caller)
         return;
     leaf->place |= V8_HAS_RETURN_ADDRESS;
@@ -277,6 +289,8 @@ V8_SHARED int v8_describe_bare_leaf(struct v8_walker *walker, struct generated_f
     *rule = frame_pointer_rule(progress);
     *frame = (struct generated_frame){V8_ADDRESS(walker->at->address) | V8_IS_LEAF, 0,
                                       v8_hash_code(code) << 48};
+    if (v8_has_frame_pointer(walker->at))
+        v8_note_running_offset(walker, walker->at->registers[REGISTER_FP], frame);
     return 1;
 }
 

@@ -1,5 +1,6 @@
 """JavaScript's frames, read from outside a Node.js that was started with no option for it."""
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ from support.javascript import (NEWEST, OLDEST, function_names, functions, is_tr
 from support.javascript_scenes import CHECKS, WHOLE, calls, check_all_stacks, check_hot_line
 from support.recording import record, record_enough, record_until_done, waiting
 from support.stacks import both, has, incomplete
-from support.tools import run
+from support.tools import WORKLOADS, run
 from support.waiting import wait_until
 
 RELEASES = os.environ.get("BPFPROF_TEST_NODES", f"{OLDEST} {NEWEST}").split()
@@ -115,6 +116,31 @@ def test_each_tier_has_its_lines(node, tmp_path):
         profile.gather(50, lambda sample: has("inner")(sample)
                        and tier(functions(sample)[-1]) == name)
         check_all_stacks(profile)
+
+
+def test_the_interpreter_is_on_the_line_of_the_bytecode_that_it_handles(node, tmp_path):
+    script = WORKLOADS / "javascript" / "bytecodes.cjs"
+    lines = {kind: number for number, text in enumerate(script.read_text().splitlines(), 1)
+             for kind in text.partition("; // ")[2].split()}
+
+    def true_line(sample):
+        callee = sample.names[sample.names.index("interpreted") - 1]
+        return lines.get(re.sub("(Wide)?Handler$", "", callee))
+
+    def is_known(sample):
+        return "interpreted" in sample.names[1:] and true_line(sample)
+
+    def line(sample):
+        return sample.frames[sample.names.index("interpreted")].line
+
+    def once():
+        with waiting(*node, "--allow-natives-syntax", "--no-sparkplug", script) as target:
+            return record_until_done(tmp_path, target, "--plumbing", rate=3999)
+
+    profile = record_enough(once, 1)
+    profile.assert_stacks(lambda sample: line(sample) in (0, true_line(sample)), is_known, WHOLE,
+                          500)
+    profile.assert_share(0.98, line, is_known)
 
 
 def test_worker_threads(node, tmp_path):

@@ -233,10 +233,11 @@ static enum stack_end add_frame(struct generated_stack *stack, const struct gene
     struct generating_process *generating = stack->generating;
     if (!generating || !generating->instance)
         return STACK_MAPPING_CHANGED;
-    if (!TAKE(generating->names.wants_next, false) && (frame->place & GENERATED_IS_OPTIONAL))
+    if (!stack->handover.wants_next && (frame->place & GENERATED_IS_OPTIONAL))
         return STACK_GOES_ON;
-    enum stack_end end = generated_names_add_frame(&generating->names, generating->generator,
-                                                   generating->instance, frame, stack->writer);
+    enum stack_end end =
+        generated_names_add_frame(&generating->names, generating->generator, generating->instance,
+                                  frame, &stack->handover, stack->writer);
     if (end != STACK_CODE_GONE)
         return end;
     /* Its callers are still true. */

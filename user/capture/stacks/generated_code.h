@@ -29,6 +29,7 @@ struct generated_stack {
     struct raw_sample *sample;
     struct recording_writer *writer;
     struct generating_process *generating; /* or NULL */
+    struct generated_handover handover;
     bool has_searched;
     bool has_gap; /* a frame could not be named */
 };

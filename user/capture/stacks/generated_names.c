@@ -57,8 +57,9 @@ static uint32_t keep(struct generated_names *names, const struct generator *gene
         must_format("[%s%s%s]", generator->language, naming->tier ? ":" : "", naming->tier ?: "");
     AUTO_VECTOR VECTOR(struct recorded_call) calls = {0};
     size_t before = stored_bytes(names);
-    vector_push(&calls,
-                {.name = interner_add_text(&names->strings, mapping), .line = naming->wants_next});
+    vector_push(&calls, {.name = interner_add_text(&names->strings, mapping),
+                         .line = naming->wants_next,
+                         .start_line = naming->informs_next});
     vector_for_each(call, &naming->calls)
         vector_push(&calls, {interner_add_text(&names->strings, call->name),
                              interner_add_text(&names->strings, call->file), call->line,
@@ -92,20 +93,23 @@ static void record(struct generated_names *names, uint32_t id, struct recording_
     uint32_t *recorded = &names->recorded_as.items[id];
     *recorded = *recorded ?: describe(names, id, writer) + 1;
     recording_writer_add_known_frame(writer, *recorded - 1, false);
-    names->wants_next = ((const struct recorded_call *)interner_data(&names->calls, id))->line;
 }
 
 enum stack_end generated_names_add_frame(struct generated_names *names,
                                          const struct generator *generator, void *instance,
                                          const struct generated_frame *frame,
+                                         struct generated_handover *handover,
                                          struct recording_writer *writer)
 {
+    struct generated_frame callee = TAKE(*handover, (struct generated_handover){0}).callee;
     uint64_t key = hash_bytes(frame, sizeof(*frame));
+    if (callee.place)
+        key = hash_combine(key, hash_bytes(&callee, sizeof(callee)));
     struct table_entry *entry = table_find(&names->frames, key);
     if (!entry) {
         if (!allowance_remains(&names->growth, MOST_GROWTH_AT_ONCE, GROWTH_PER_MILLISECOND))
             return STACK_CODE_GONE;
-        struct frame_naming naming = {0};
+        struct frame_naming naming = {.callee = callee.place ? &callee : NULL};
         enum stack_end end = generator->name(instance, frame, &naming);
         AUTO_VECTOR symbol_frames calls = naming.calls;
         if (end != STACK_GOES_ON)
@@ -115,8 +119,13 @@ enum stack_end generated_names_add_frame(struct generated_names *names,
         entry = table_insert(&names->frames, key);
         entry->value = calls.count ? keep(names, generator, &naming) : LEFT_OUT;
     }
-    if (entry->value != LEFT_OUT)
-        record(names, entry->value, writer);
+    if (entry->value == LEFT_OUT)
+        return STACK_GOES_ON;
+    record(names, entry->value, writer);
+    const struct recorded_call *asked = interner_data(&names->calls, entry->value);
+    handover->wants_next = asked->line;
+    if (asked->start_line)
+        handover->callee = *frame;
     return STACK_GOES_ON;
 }
 

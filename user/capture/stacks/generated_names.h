@@ -7,14 +7,20 @@
 /* All zeroes is an empty one. It outlives a recording, since the code may not. */
 struct generated_names {
     struct interner strings;
-    /* Arrays of recorded_call. The first has the mapping's name, and `wants_next` as its line. */
+    /* Arrays of recorded_call. The first has the mapping's name, and what its naming asked of the
+     * next frame. */
     struct interner calls;
     struct table frames; /* by a hash of the frame */
     struct table threads;
     struct allowance growth; /* in bytes, since the recording keeps every name */
     uint64_t recording;      /* its serial... */
     u32_vector recorded_as;  /* ...and by `calls`, the ID there plus 1 */
-    bool wants_next;         /* as the naming of the last frame added says */
+};
+
+/* What the naming of one frame leaves for the next of its stack. */
+struct generated_handover {
+    bool wants_next;
+    struct generated_frame callee; /* has no place unless it informs the next */
 };
 
 void generated_names_deinit(struct generated_names *names);
@@ -23,6 +29,7 @@ void generated_names_deinit(struct generated_names *names);
 enum stack_end generated_names_add_frame(struct generated_names *names,
                                          const struct generator *generator, void *instance,
                                          const struct generated_frame *frame,
+                                         struct generated_handover *handover,
                                          struct recording_writer *writer);
 
 /* NULL if the kernel's name is the best there is. Valid until the next call of either. */

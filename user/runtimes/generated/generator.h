@@ -22,6 +22,8 @@
 
 /* Its strings are valid until the next call of the generator. */
 struct frame_naming {
+    const struct generated_frame *callee; /* given, if that frame's naming set `informs_next` */
+    bool informs_next;
     bool wants_next;     /* which is GENERATED_IS_OPTIONAL */
     const char *tier;    /* a constant, as in "interpreted" */
     symbol_frames calls; /* innermost first, or none to leave the frame out */

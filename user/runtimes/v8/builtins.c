@@ -24,7 +24,10 @@ enum {
 struct name_entry {
     uint64_t name;
     uint32_t kind;
-    uint32_t others[3];
+    uint32_t padding;
+    /* These two are a handler's. */
+    uint8_t bytecode;
+    uint8_t operand_bytes;
 };
 
 static enum v8_builtin_role role_of(const char *name)
@@ -76,6 +79,20 @@ static bool read_layout(struct v8_engine *engine, uint64_t layouts, uint64_t cod
            (uint64_t)builtin->offset + builtin->size <= code_size;
 }
 
+/* The last builtins are the interpreter's, in the order of their bytecodes. */
+static void mark_handlers(struct v8_builtin *builtins, const u32_vector *kinds)
+{
+    for (size_t i = kinds->count; i-- > 1 && kinds->items[i] == kinds->items[kinds->count - 1];) {
+        struct v8_handled *handled = &builtins[i].handled;
+        builtins[i].role = V8_HANDLES_BYTECODES;
+        handled->jumps =
+            starts_with(builtins[i].name, "Jump") || starts_with(builtins[i].name, "Switch");
+        /* The short stores to registers share one. */
+        if (!handled->width && handled->last)
+            handled->first = builtins[i - 1].handled.last + 1;
+    }
+}
+
 /* Succeeds if the table at `layouts` divides that much code among the builtins that have names. */
 static bool read_table(struct v8_engine *engine, uint64_t layouts, uint64_t code_size,
                        uint64_t names)
@@ -94,14 +111,14 @@ static bool read_table(struct v8_engine *engine, uint64_t layouts, uint64_t code
             break;
         covered += builtin.size;
         builtin.role = role_of(name);
+        builtin.handled = (struct v8_handled){entry.bytecode, entry.bytecode,
+                                              .width = MIN(entry.operand_bytes / 2, 2)};
         builtin.name =
             interner_data(&engine->builtin_names, interner_add_text(&engine->builtin_names, name));
         vector_push(&engine->builtins, builtin);
         vector_push(&kinds, entry.kind);
     }
-    /* The last are the interpreter's handlers of bytecodes. */
-    for (size_t i = kinds.count; i-- > 0 && kinds.items[i] == kinds.items[kinds.count - 1];)
-        engine->builtins.items[i].role = V8_IS_PLUMBING;
+    mark_handlers(engine->builtins.items, &kinds);
     vector_sort(&engine->builtins, compare_builtins);
     return covered <= code_size && covered > code_size / 10 * 9;
 }

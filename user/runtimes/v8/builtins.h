@@ -2,10 +2,12 @@
 #pragma once
 
 #include "runtimes/v8/engine.h"
+#include "runtimes/v8/tables.h"
 
 enum v8_builtin_role {
     V8_DOES_WORK,
     V8_IS_PLUMBING,
+    V8_HANDLES_BYTECODES,
     V8_RUNS_FUNCTIONS, /* in their own frames, which it builds or takes down */
     V8_ENTERS_FROM_NATIVE,
     V8_DEOPTIMIZES,
@@ -17,6 +19,7 @@ struct v8_builtin {
     uint32_t number;
     enum v8_builtin_role role;
     const char *name;
+    struct v8_handled handled;
 };
 
 /* Fails until V8 has started. */

@@ -91,13 +91,33 @@ static int32_t find_in_bytecodes(const struct v8_engine *engine, uint64_t byteco
         .offset;
 }
 
+/* A frame's offset counts from the reference. */
+static int64_t from_first_bytecode(const struct v8_engine *engine, uint32_t offset)
+{
+    return offset + 1LL - (uint32_t)engine->facts.constants[V8_BYTECODE_HEADER_SIZE];
+}
+
 bool v8_add_interpreted_call(struct v8_engine *engine, uint64_t shared, uint32_t offset,
                              symbol_frames *calls)
 {
-    /* It counts from the reference. */
-    int64_t bytecode = offset + 1LL - (uint32_t)engine->facts.constants[V8_BYTECODE_HEADER_SIZE];
     return v8_add_call(engine, shared,
-                       find_in_bytecodes(engine, v8_bytecodes_of(engine, shared), bytecode), calls);
+                       find_in_bytecodes(engine, v8_bytecodes_of(engine, shared),
+                                         from_first_bytecode(engine, offset)),
+                       calls);
+}
+
+bool v8_add_handled_call(struct v8_engine *engine, uint64_t shared, struct v8_handled handled,
+                         uint32_t running, uint32_t saved, symbol_frames *calls)
+{
+    uint64_t bytecodes = v8_bytecodes_of(engine, shared);
+    AUTO_VECTOR byte_vector copy = {0};
+    int64_t bytecode = v8_find_handled(
+        v8_bytes(engine, bytecodes, engine->facts.constants[V8_BYTECODE_HEADER_SIZE], &copy),
+        &engine->bytecode_sizes, handled, from_first_bytecode(engine, running),
+        from_first_bytecode(engine, saved));
+    return v8_add_call(engine, shared,
+                       bytecode < 0 ? V8_NOWHERE : find_in_bytecodes(engine, bytecodes, bytecode),
+                       calls);
 }
 
 bool v8_is_in_baseline_prologue(const struct v8_engine *engine, const struct v8_code *code,

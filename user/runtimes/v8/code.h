@@ -30,6 +30,9 @@ uint64_t v8_optimized_function(const struct v8_engine *engine, const struct v8_c
 /* `offset` is as a frame has it. */
 bool v8_add_interpreted_call(struct v8_engine *engine, uint64_t shared, uint32_t offset,
                              symbol_frames *calls);
+/* Likewise, of a frame that a handler is working for. `running` is as a leaf has it, or 0. */
+bool v8_add_handled_call(struct v8_engine *engine, uint64_t shared, struct v8_handled handled,
+                         uint32_t running, uint32_t saved, symbol_frames *calls);
 /* Fails if the code is not that function's. */
 bool v8_add_baseline_call(struct v8_engine *engine, const struct v8_code *code, uint64_t shared,
                           uint64_t address, symbol_frames *calls);

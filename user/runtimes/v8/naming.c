@@ -44,6 +44,7 @@ static enum stack_end name_plainly(struct question *question, const char *tier, 
 
 static enum stack_end name_builtin(struct question *question, const struct v8_builtin *builtin)
 {
+    question->naming->informs_next = builtin->role == V8_HANDLES_BYTECODES;
     return name_plainly(question, "builtin", builtin->name, builtin->role != V8_DOES_WORK);
 }
 
@@ -70,8 +71,16 @@ static enum stack_end name_by_frame(struct question *question)
     struct v8_engine *engine = question->engine;
     uint32_t offset = V8_BYTECODE_OFFSET(question->frame->identity);
     question->naming->tier = offset == V8_SOME_BYTECODE ? "Sparkplug" : "Ignition";
-    return found_if(question->shared && v8_add_interpreted_call(engine, question->shared, offset,
-                                                                &question->naming->calls));
+    if (!question->shared)
+        return STACK_CODE_GONE;
+    symbol_frames *calls = &question->naming->calls;
+    const struct generated_frame *callee = question->naming->callee;
+    const struct v8_builtin *handler =
+        callee ? v8_find_builtin(engine, V8_ADDRESS(callee->place), false, &(uint64_t){0}) : NULL;
+    return found_if(handler
+                        ? v8_add_handled_call(engine, question->shared, handler->handled,
+                                              V8_BYTECODE_OFFSET(callee->identity), offset, calls)
+                        : v8_add_interpreted_call(engine, question->shared, offset, calls));
 }
 
 /* A leaf has no frame, and what it will return to is not at hand. */
@@ -209,7 +218,7 @@ static enum stack_end name_in_code(struct question *question, const struct v8_co
                    : name_plainly(question, "regexp", "[regexp]", false);
     default:
         /* With --interpreted-frames-native-stack, each function has its own copy of the entry. */
-        return has_frame && V8_BYTECODE_OFFSET(question->frame->identity)
+        return has_frame && question->is_function && V8_BYTECODE_OFFSET(question->frame->identity)
                    ? name_by_frame(question)
                    : name_plainly(question, "builtin", "[wrapper]", true);
     }

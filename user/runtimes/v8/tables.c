@@ -1,5 +1,7 @@
 #include "runtimes/v8/tables.h"
 
+#include "base/memory.h"
+
 enum {
     WIDE_PREFIX = 0,
     EXTRA_WIDE_PREFIX = 1,
@@ -59,6 +61,36 @@ bool v8_find_bytecode(struct span table, struct span bytecodes,
         skip_bytecode(&code, sizes);
     }
     return !lengths.failed && !code.failed;
+}
+
+static bool is_handled(struct span bytecodes, struct v8_handled handled, uint64_t offset)
+{
+    return offset < bytecodes.size && bytecodes.data[offset] >= handled.first &&
+           bytecodes.data[offset] <= handled.last;
+}
+
+static bool starts_bytecode(struct span bytecodes, const struct v8_bytecode_sizes *sizes,
+                            uint64_t offset)
+{
+    struct cursor code = cursor_at(bytecodes, 0);
+    while (code.position < offset && !code.failed)
+        skip_bytecode(&code, sizes);
+    return code.position == offset && cursor_remaining(&code);
+}
+
+int64_t v8_find_handled(struct span bytecodes, const struct v8_bytecode_sizes *sizes,
+                        struct v8_handled handled, int64_t running, int64_t saved)
+{
+    if (is_handled(bytecodes, handled, running) ||
+        (handled.jumps && starts_bytecode(bytecodes, sizes, running)))
+        return running;
+    int64_t before = running - sizes->by_width[handled.width][handled.last];
+    /* It moves on before it ends, and may take a short store too. What is saved has its prefix. */
+    int64_t others[] = {before, before - 1, saved + !!handled.width};
+    for (size_t i = 0; i < ARRAY_COUNT(others); i++)
+        if (is_handled(bytecodes, handled, others[i]))
+            return others[i];
+    return V8_NOWHERE;
 }
 
 struct v8_safepoint v8_find_safepoint(struct span safepoints, struct v8_safepoint_format format,

@@ -15,6 +15,14 @@ struct v8_bytecode_sizes {
     uint8_t by_width[3][256];
 };
 
+/* The bytecodes that one of the interpreter's handlers is for. */
+struct v8_handled {
+    uint8_t first;
+    uint8_t last;
+    uint8_t width; /* an index in `by_width` */
+    bool jumps;
+};
+
 struct v8_source_position v8_unpack_position(uint64_t packed);
 
 /* For an offset in bytecodes or instructions. `has_flags` is a release's `positions_have_flags`. */
@@ -26,6 +34,13 @@ struct v8_source_position v8_find_position(struct span table, bool has_flags, in
  */
 bool v8_find_bytecode(struct span table, struct span bytecodes,
                       const struct v8_bytecode_sizes *sizes, uint64_t offset, int64_t *bytecode);
+
+/*
+ * The offset of the bytecode that a handler is at, or V8_NOWHERE. Neither offset can be trusted: a
+ * handler may use the register of `running` for anything, and `saved` may be an earlier bytecode's.
+ */
+int64_t v8_find_handled(struct span bytecodes, const struct v8_bytecode_sizes *sizes,
+                        struct v8_handled handled, int64_t running, int64_t saved);
 
 struct v8_safepoint_format {
     size_t start;
