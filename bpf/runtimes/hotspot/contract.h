@@ -160,11 +160,15 @@ struct hotspot_scratch {
 
 /*
  * A generated_frame's place is a Method or a block, with one of these above it. Its position is a
- * pointer to a bytecode, or else an offset in the block with the flags below.
+ * pointer to a bytecode, or else an offset in the block with the flags below. Above the pointer, a
+ * frame that has called anything but a method has the interpreter's offset, in units.
  */
 #define HOTSPOT_INTERPRETED (1ULL << 48)
 #define HOTSPOT_IN_BLOB (2ULL << 48)
 #define HOTSPOT_ADDRESS(place) ((place) & ((1ULL << 48) - 1))
+
+#define HOTSPOT_INTERPRETER_UNIT 16
+#define HOTSPOT_INTERPRETER_OFFSET(position) (((position) >> 48) * HOTSPOT_INTERPRETER_UNIT)
 
 #define HOTSPOT_WAS_INTERRUPTED (1ULL << 32)
 #define HOTSPOT_CALLED_JAVA (1ULL << 33)     /* so the compiler has described this very place */

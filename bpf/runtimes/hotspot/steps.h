@@ -172,6 +172,8 @@ HOTSPOT_SHARED int hotspot_step_interpreted(struct hotspot_walker *walker,
     __u64 running = at->is_exact ? hotspot_register(at, HOTSPOT_BYTECODE_REGISTER) : 0;
     if (running && running - found->bytecode + 65536 < 2 * 65536ULL)
         found->bytecode = running;
+    if (!at->is_exact && !is_calling && hotspot_is_at_bytecode(walker))
+        found->bytecode |= (at->address - vm->interpreter.start) / HOTSPOT_INTERPRETER_UNIT << 48;
     /* So that a chain of frame pointers cannot go round. */
     at->registers[REGISTER_SP] = fp;
     return hotspot_return_to(walker, caller, sender_sp, hotspot_stack(walker, fp));

@@ -9,8 +9,8 @@ import pytest
 from support import java_scenes
 from support.bpf_maps import kept_empty
 from support.java import (NEWEST, OLDEST, build_scenes, is_true, java_command, java_of,
-                          method_names, record_scenes)
-from support.recording import record, record_enough, recording, waiting
+                          method_names, methods, record_scenes, source_line)
+from support.recording import record, record_enough, record_until_done, recording, waiting
 from support.tools import WORKLOADS, compile_workload
 
 RELEASES = [int(word) for word in os.environ.get("BPFPROF_TEST_JDKS", f"{OLDEST} {NEWEST}").split()]
@@ -83,6 +83,23 @@ def test_a_virtual_thread_that_waits_in_a_monitor_has_each_frame_once(tmp_path, 
     options = ["-XX:CompileCommand=exclude,java.lang.Object::wait0"]
     java_scenes.check_monitors(
         record_scenes(tmp_path, java_of(NEWEST), classes, ["Monitors"], 2 * MILLISECONDS, options))
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_routine_that_the_interpreter_calls_has_its_own_line_or_none(classes, release, tmp_path):
+    def once():
+        with waiting(*java_command(java_of(release), classes, "-Xint", "Routines")) as jvm:
+            return record_until_done(tmp_path, jvm, rate=1999)
+
+    def is_called_by(method):
+        return lambda sample: method in sample.names[1:] and any(
+            "fmod" in name or "drem" in name for name in sample.names)
+
+    profile = record_enough(once, 1)
+    profile.assert_stacks(lambda sample: "the only remainder" in source_line(methods(sample)[-1]),
+                          is_called_by("Routines.once"), java_scenes.WHOLE, 50)
+    profile.assert_stacks(lambda sample: methods(sample)[-1].line == 0,
+                          is_called_by("Routines.twice"), java_scenes.WHOLE, 50)
 
 
 @pytest.mark.parametrize("release", RELEASES)

@@ -1,6 +1,7 @@
 #include "runtimes/hotspot/jvm.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 
 #include "runtimes/hotspot/methods.h"
 #include "runtimes/hotspot/objects.h"
@@ -154,6 +155,13 @@ static void find_heaps(struct jvm *jvm)
     vm->code.size = jvm_read_static(jvm, "CodeCache::_high_bound") - vm->code.start;
 }
 
+/* Not plain getfield and putfield, which run once and have been rewritten when they are read. */
+static bool calls_without_saving(const char *bytecode_name)
+{
+    return fnmatch("@([fd]rem|[fd]2[il]|aa*|@(get|put)static|*fast_*field|fast_a@(ldc|access)*)",
+                   bytecode_name, FNM_EXTMATCH) == 0;
+}
+
 /* The interpreter is a row of described pieces, in which the entries of methods lie together. */
 static void find_interpreter(struct jvm *jvm)
 {
@@ -167,8 +175,13 @@ static void find_interpreter(struct jvm *jvm)
         char text[32];
         uint64_t description = jvm_read_field(jvm, piece, "InterpreterCodelet::_description");
         uint64_t end = piece + jvm_read_field(jvm, piece, "InterpreterCodelet::_size");
-        if (target_memory_text(jvm->memory, description, text, sizeof(text)) &&
-            strstr(text, "method entry point")) {
+        if (!target_memory_text(jvm->memory, description, text, sizeof(text)))
+            *text = '\0';
+        if (calls_without_saving(text))
+            vector_push(&jvm->unsaving_templates,
+                        {piece - vm->interpreter.start, end - vm->interpreter.start,
+                         jvm_read_field(jvm, piece, "InterpreterCodelet::_bytecode")});
+        if (strstr(text, "method entry point")) {
             vm->method_entries.start = vm->method_entries.start ?: piece;
             vm->method_entries.size = end - vm->method_entries.start;
         }
@@ -241,5 +254,6 @@ void jvm_close(struct jvm *jvm)
     jvm_forget_methods(jvm);
     java_threads_destroy(jvm->threads);
     vm_structs_deinit(&jvm->structs);
+    vector_deinit(&jvm->unsaving_templates);
     free(jvm);
 }

@@ -33,6 +33,13 @@ struct class_layout {
     uint32_t symbol_body;
 };
 
+/* The interpreter's code for one bytecode, in offsets from the interpreter's start. */
+struct bytecode_template {
+    uint64_t start;
+    uint64_t end;
+    uint8_t bytecode;
+};
+
 struct jvm {
     struct target_memory *memory;
     struct vm_structs structs;
@@ -40,6 +47,8 @@ struct jvm {
     struct hotspot_process vm;
     struct scope_layout scopes;
     struct class_layout classes;
+    /* Those that call the JVM's arithmetic or a collector's barrier without saving their place. */
+    VECTOR(struct bytecode_template) unsaving_templates;
     uint32_t array_length;
     uint32_t array_data; /* of bytes and of characters */
 

@@ -7,6 +7,7 @@
 
 enum {
     LONGEST_SYMBOL = 1024, /* a longer one is cut */
+    MOST_ON_ONE_LINE = 16,
     MOST_LINES = 65536,
     MOST_METHOD_BYTES = 8 << 20,
     HAS_LINE_TABLE = 1,
@@ -91,6 +92,28 @@ struct symbol_frame java_method_frame(const struct java_method *method, uint64_t
         .line = index < method->bytecode_size ? find_line(method, index) : line,
         .start_line = method->first_line,
     };
+}
+
+/* An operand can pass for the bytecode, which may cost the line, but cannot make it wrong. */
+uint64_t jvm_find_bytecode(const struct jvm *jvm, const struct java_method *method,
+                           uint8_t bytecode, uint64_t saved)
+{
+    size_t size = method->bytecode_size;
+    AUTO_FREE uint8_t *code = must_calloc(size + 1, 1);
+    if (!target_memory_peek(jvm->memory, method->bytecodes, code, size))
+        return size;
+    if (saved < size && code[saved] == bytecode)
+        return saved;
+    uint64_t found = size;
+    for (size_t i = 0, count = 0; i < size; i++) {
+        if (code[i] != bytecode)
+            continue;
+        if (count++ &&
+            (count > MOST_ON_ONE_LINE || find_line(method, i) != find_line(method, found)))
+            return size;
+        found = i;
+    }
+    return found;
 }
 
 /* A hidden class's name ends in its address, which would keep two runs from being compared. */

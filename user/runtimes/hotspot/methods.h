@@ -30,6 +30,13 @@ void jvm_forget_methods(struct jvm *jvm);
 /* A frame at a bytecode's index. One outside the method has a line only if it has just one. */
 struct symbol_frame java_method_frame(const struct java_method *method, uint64_t index);
 
+/*
+ * The index of a bytecode that is being run: `saved` if it is there, or else one on the only line
+ * that can have it, or else one outside the method.
+ */
+uint64_t jvm_find_bytecode(const struct jvm *jvm, const struct java_method *method,
+                           uint8_t bytecode, uint64_t saved);
+
 /* The text of a Symbol, or NULL. The caller frees it. */
 char *jvm_read_symbol(const struct jvm *jvm, uint64_t symbol);
 /* The same for an entry of a constant pool. */

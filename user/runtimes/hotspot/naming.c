@@ -18,9 +18,17 @@ static enum stack_end name_interpreted(struct jvm *jvm, const struct generated_f
         return STACK_CODE_GONE;
     naming->tier = method->bytecode_size ? "interpreted" : "native";
     /* During a collection, JDK 8 keeps an index in the frame instead of an address. */
-    bool is_index = frame->position <= UINT16_MAX;
-    vector_push(&naming->calls,
-                java_method_frame(method, frame->position - (is_index ? 0 : method->bytecodes)));
+    uint64_t index = HOTSPOT_ADDRESS(frame->position);
+    if (index > UINT16_MAX)
+        index -= method->bytecodes;
+    uint64_t offset = HOTSPOT_INTERPRETER_OFFSET(frame->position);
+    vector_for_each(template, &jvm->unsaving_templates) {
+        if (offset >= template->start && offset < template->end) {
+            index = jvm_find_bytecode(jvm, method, template->bytecode, index);
+            break;
+        }
+    }
+    vector_push(&naming->calls, java_method_frame(method, index));
     return STACK_GOES_ON;
 }
 
