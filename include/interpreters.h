@@ -43,6 +43,8 @@ struct interpreter_binary {
     __u64 signature;
     /* All of its code, if it calls code of its JIT's that may have no frame pointer. */
     struct address_range jit_callers;
+    /* Or else, if that code mostly has one, what calls it besides the loop; or the loop. */
+    struct address_range jit_entry;
     union {
         EACH_INTERPRETER(BINARY_MEMBER)
     };

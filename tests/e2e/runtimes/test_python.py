@@ -4,19 +4,19 @@ import re
 import pytest
 
 from support.python import (SCENES, START, SYSTEM, check_callback, check_compress,
-                            check_lines, check_sleeper, check_split, has_in_order, is_one_of,
-                            python, python_frames, python_names, releases, under)
+                            check_lines, check_sleeper, check_split, command, has_in_order,
+                            is_one_of, python, python_frames, python_names, releases, under)
 from support.recording import record, record_waiting, recording, waiting
 from support.stacks import check_too_deep, has, incomplete, is_whole
 from support.tools import compile_workload, run
 
 NAMES_ONLY = ("--symbols", "names")
 UNREAD = "[function could not be read]"
-RELEASES = releases("3.9", SYSTEM, "3.15")
+RELEASES = releases("3.9", SYSTEM, "3.15", "3.15+jit")
 
 
 def play(folder, release, milliseconds, *scenes, options=NAMES_ONLY, flags=(), **settings):
-    return record(folder, *options, "--", python(release), *flags, SCENES, milliseconds, *scenes,
+    return record(folder, *options, "--", *command(release), *flags, SCENES, milliseconds, *scenes,
                   **{"rate": 2999, "samples": 1, **settings})
 
 
@@ -35,7 +35,7 @@ def test_a_split_and_its_lines(release, tmp_path):
     profile = play(tmp_path, release, 500, "split", rate=7999)
     # With so many, 3 points is over four standard deviations.
     check_split(profile, samples=3600)
-    check_lines(profile)
+    check_lines(profile, has_jit="+" in release)
     profile.assert_share(0.99, is_whole)
     assert profile.share(has("Cart.total"), among=under("split")) == pytest.approx(0.75, abs=0.03)
 
@@ -125,8 +125,9 @@ def test_threads_have_their_names_and_say_who_has_the_gil(release, tmp_path):
         return {sample.labels.get("gil") for sample in profile.samples if wanted(sample)}
     assert not profile.count(lambda sample: under("squeeze")(sample)
                              and sample.labels["thread"] in workers)
-    if release.endswith("t"):
-        assert states(python_names) == {None}
+    if release == "3.14t":
+        # It turns the GIL on while it imports an extension, of which zlib is the last.
+        assert states(has("deflate")) == {None}
         return
     assert states(has("deflate")) == {"released"}
     assert "held" in states(lambda sample: sample.names[0] == "spin")
@@ -139,7 +140,7 @@ def test_threads_have_their_names_and_say_who_has_the_gil(release, tmp_path):
 
 @pytest.mark.parametrize("mode", ["wall", "off-cpu"])
 def test_a_thread_that_was_asleep_before_the_run(release, mode, tmp_path):
-    with waiting(python(release), SCENES, 0, "asleep") as target:
+    with waiting(*command(release), SCENES, 0, "asleep") as target:
         check_sleeper(record(tmp_path, *NAMES_ONLY, "--mode", mode, "-p", target.pid, "-d", "100ms",
                              samples=1, among=under("doze")))
 
@@ -153,7 +154,8 @@ def test_forked_workers(tmp_path):
 
 
 @pytest.mark.parametrize("release", [name for name in releases("3.15")
-                                     if name not in (SYSTEM, "3.9", "3.10", "3.11")])
+                                     if name not in (SYSTEM, "3.9", "3.10", "3.11")
+                                     and "+" not in name])
 def test_the_trampolines_of_x_perf(release, tmp_path):
     profile = play(tmp_path, release, 100, "callback", flags=("-X", "perf"))
     for pid in {sample.labels["pid"] for sample in profile.samples}:
@@ -174,7 +176,7 @@ def embedding(embedder, release):
 
 
 @pytest.mark.parametrize("release", [name for name in releases("3.9")
-                                     if name not in (SYSTEM, "3.15")])
+                                     if name not in (SYSTEM, "3.15") and "+" not in name])
 def test_an_embedded_interpreter(release, embedder, tmp_path):
     with waiting(*embedding(embedder, release), SCENES, 200, "asleep", "split") as target:
         profile = record_waiting(tmp_path, target, *NAMES_ONLY, "-p", target.pid)

@@ -13,7 +13,8 @@ SYSTEM = "system"
 ASKED_FOR = os.environ.get("BPFPROF_TEST_PYTHONS", "").split()
 START = ("<module>", "main", "repeat")
 # Those that the interpreter must not show, in a build with symbols or without.
-PLUMBING = re.compile(r"_PyEval_|Vectorcall|_PyObject_MakeTpCall|cfunction_|python[\d.]*\+0x")
+PLUMBING = re.compile(
+    r"_PyEval_|Vectorcall|_PyObject_MakeTpCall|cfunction_|python[\d.]*\+0x|_PyJIT_Entry|\[jit\]")
 
 
 def releases(*usual):
@@ -27,6 +28,12 @@ def python(release):
     if not (program := CACHE / f"python-{release}" / "bin" / "python").exists():
         pytest.skip(f"Python {release} is missing: run scripts/fetch-python {release}")
     return program
+
+
+def command(release):
+    """Of one such as "3.15" or "3.15+jit"."""
+    number, _, jit = release.partition("+")
+    return (*(["env", "PYTHON_JIT=1"] if jit else []), python(number))
 
 
 def python_frames(sample):
@@ -66,8 +73,9 @@ def check_split(profile, samples=100):
                           among=under("split"), samples=samples)
 
 
-def check_lines(profile):
-    hot = line_of(SCENES, "the hot line")
+def check_lines(profile, has_jit=False):
+    """In the JIT's code the innermost frame has no line."""
+    hot = 0 if has_jit else line_of(SCENES, "the hot line")
     profile.assert_share(0.99, lambda sample: python_frames(sample)[-1].line == hot,
                          among=lambda sample: python_names(sample)[-2:] == ("Cart.total", "spin"))
     callers = {(frame.name, frame.file.rpartition("/")[2], frame.start_line, frame.line)

@@ -20,6 +20,7 @@ struct native_frame {
     uint32_t id;
     enum native_role role;
     uint64_t sp;
+    bool may_call_jit;
 };
 
 struct anchored_frame {

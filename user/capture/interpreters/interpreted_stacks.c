@@ -251,6 +251,13 @@ static enum native_role role_of(const struct code *code, uint64_t address)
     return is_in_loop(binary, address - code->bias) ? NATIVE_IN_LOOP : NATIVE_IN_INTERPRETER;
 }
 
+static bool may_call_jit(const struct code *code, uint64_t address)
+{
+    const struct interpreter_binary *binary = &code->file->layout.runtimes.interpreter;
+    return binary->jit_callers.end || is_in_range(&binary->jit_entry, address - code->bias) ||
+           (binary->jit_entry.end && is_in_loop(binary, address - code->bias));
+}
+
 /* The frames of a loop that only goes on with another's belong to that other. */
 static void note_reentry(struct interpreted_stacks *stacks, const struct code *code,
                          uint64_t address)
@@ -277,7 +284,8 @@ void interpreted_stacks_note_native(struct interpreted_stacks *stacks, const str
     /* Another interpreter's frames in the same stack stay as they are. */
     if (stacks->interpreter && stacks->interpreter != interpreter)
         role = NATIVE_ELSEWHERE;
-    vector_push(&stacks->native, {stacks->writer->frames.items[stacks->native.count], role, sp});
+    vector_push(&stacks->native, {stacks->writer->frames.items[stacks->native.count], role, sp,
+                                  role && may_call_jit(code, address)});
 }
 
 /* To a position that has no line: a JIT's code saves its place only when it calls a function. */
@@ -307,9 +315,10 @@ void interpreted_stacks_note_frameless_jit(struct interpreted_stacks *stacks,
 /* What a JIT has made of the interpreted frames says nothing more than they do. */
 static void drop_jit_frames(struct interpreted_stacks *stacks)
 {
-    if (!stacks->chain->interpreter.binary.jit_callers.end)
+    const struct interpreter_binary *binary = &stacks->chain->interpreter.binary;
+    if (!binary->jit_callers.end && !binary->jit_entry.end)
         return;
-    bool is_called_by_interpreter = false;
+    bool may_be_jit = false;
     bool is_leaf_compiled = false;
     for (size_t i = stacks->native.count; i-- > 0;) {
         struct native_frame *native = &stacks->native.items[i];
@@ -317,11 +326,13 @@ static void drop_jit_frames(struct interpreted_stacks *stacks)
             native->id == NO_FRAME ? NULL
                                    : recording_mapping_of(stacks->writer->recording, native->id);
         bool is_generated = mapping && mapping->is_generated;
-        is_leaf_compiled = is_generated || (is_leaf_compiled && native->role != NATIVE_IN_LOOP);
-        if (is_called_by_interpreter && is_generated)
+        /* Code at which the walk ended may be the JIT's too. */
+        is_leaf_compiled = (is_generated && (may_be_jit || i + 1 == stacks->native.count)) ||
+                           (is_leaf_compiled && native->role != NATIVE_IN_LOOP);
+        if (may_be_jit && is_generated)
             native->id = NO_FRAME;
         else
-            is_called_by_interpreter = native->role;
+            may_be_jit = native->may_call_jit;
     }
     if (is_leaf_compiled)
         move_leaf_to(stacks, UINT32_MAX);

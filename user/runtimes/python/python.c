@@ -88,6 +88,7 @@ static const char *const plumbing[] = {
     "clear_gen_frame",
     "initialize_locals",
     "py_trampoline_evaluator",
+    "_PyJIT_Entry",
     /* Calls */
     "*[Vv]ector[Cc]all*",
     "*PyObject_Call*",

@@ -136,6 +136,16 @@ static const char *find_layout(const struct binary *binary, uint32_t version,
     return python->is_free_threaded && python->minor != 14 ? " (free-threaded)" : NULL;
 }
 
+/* Before 3.15, the loop calls it directly. A build without a JIT has no executors. */
+static struct address_range find_jit_entry(const struct binary *binary, struct address_range loop)
+{
+    struct address_range entry = {0};
+    if (!interpreter_find_export(binary, "_PyJIT_Entry", &entry) &&
+        exports(binary, "_Py_Executors_InvalidateAll"))
+        return loop;
+    return entry;
+}
+
 bool python_describe(struct binary *binary, struct interpreter_binary *facts)
 {
     struct address_range loop;
@@ -144,12 +154,14 @@ bool python_describe(struct binary *binary, struct interpreter_binary *facts)
     uint32_t version = find_version(binary);
     const char *lack = find_layout(binary, version, &facts->python);
     facts->runtime = RUNTIME_python;
-    if (!lack && interpreter_find_export(binary, "_PyEval_EvalFrameDefault", &loop))
+    if (!lack && interpreter_find_export(binary, "_PyEval_EvalFrameDefault", &loop)) {
         interpreter_describe(binary, RUNTIME_python, loop, facts);
-    else if (version)
+        facts->jit_entry = find_jit_entry(binary, loop);
+    } else if (version) {
         snprintf(facts->release, sizeof(facts->release), "%u.%u%s", version >> 24,
                  facts->python.minor, lack ?: "");
-    else
+    } else {
         strcpy(facts->release, "3.8 or older");
+    }
     return true;
 }
