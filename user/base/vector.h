@@ -91,20 +91,27 @@ __attribute__((returns_nonnull)) void *vector_grow(void *items, size_t *capacity
          item && item < (vector)->items + (vector)->count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* For a vector sorted by `field`: how many of its items have a field of at most `key`. */
-#define vector_count_up_to(vector, field, key)                                  \
-    ({                                                                          \
-        size_t search_low = 0;                                                  \
-        size_t search_high = (vector)->count;                                   \
-        while (search_low < search_high) {                                      \
-            size_t search_middle = search_low + (search_high - search_low) / 2; \
-            if ((vector)->items[search_middle].field <= (key))                  \
-                search_low = search_middle + 1;                                 \
-            else                                                                \
-                search_high = search_middle;                                    \
-        }                                                                       \
-        search_low;                                                             \
+/*
+ * A binary search for the first `index` from `low` up to `high` at which `is_before` is false, or
+ * else `high`. That expression must be true up to some index, and false from there on.
+ */
+#define SEARCH_FIRST_NOT(index, low, high, is_before)                         \
+    ({                                                                        \
+        size_t search_low = (low);                                            \
+        for (size_t search_high = (high); search_low < search_high;) {        \
+            const size_t index = search_low + (search_high - search_low) / 2; \
+            if (is_before)                                                    \
+                search_low = (index) + 1;                                     \
+            else                                                              \
+                search_high = (index);                                        \
+        }                                                                     \
+        search_low;                                                           \
     })
+
+/* For a vector sorted by `field`: how many of its items have a field of at most `key`. */
+#define vector_count_up_to(vector, field, key)          \
+    SEARCH_FIRST_NOT(search_middle, 0, (vector)->count, \
+                     (vector)->items[search_middle].field <= (key))
 
 /* The result that qsort wants, without overflow. */
 #define COMPARE(left, right) (((left) > (right)) - ((left) < (right)))

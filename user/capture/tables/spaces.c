@@ -129,15 +129,8 @@ static const struct space_mapping *nth_lowest(const struct space_version *versio
 
 static size_t count_starting_by(const struct space_version *version, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = version->mappings.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (nth_lowest(version, middle)->start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return SEARCH_FIRST_NOT(rank, 0, version->mappings.count,
+                            nth_lowest(version, rank)->start <= address);
 }
 
 static int find_mapping(const struct space_version *version, uint64_t address)

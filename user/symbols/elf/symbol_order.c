@@ -55,15 +55,9 @@ size_t symbol_order_count_up_to(const struct symbol_order *order, uint64_t addre
     size_t passed = vector_count_up_to(&order->milestones, address, address);
     if (!passed)
         return 0;
-    size_t low = (passed - 1) * MILESTONE_DISTANCE + 1;
-    for (size_t high = MIN(passed * MILESTONE_DISTANCE, order->symbols.count); low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (symbol_order_peek(order, middle).address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return SEARCH_FIRST_NOT(rank, (passed - 1) * MILESTONE_DISTANCE + 1,
+                            MIN(passed * MILESTONE_DISTANCE, order->symbols.count),
+                            symbol_order_peek(order, rank).address <= address);
 }
 
 bool symbol_order_next_covering(const struct symbol_order *order, uint64_t address, size_t *rank)

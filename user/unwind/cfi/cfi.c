@@ -161,15 +161,7 @@ static size_t count_up_to(const struct source *source, uint64_t address)
     for (size_t count = source->last_count; count <= source->last_count + 1; count++)
         if (has_count_up_to(source, address, count))
             return count;
-    size_t low = 0;
-    for (size_t high = source->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (entry_at(source, middle).start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return SEARCH_FIRST_NOT(i, 0, source->count, entry_at(source, i).start <= address);
 }
 
 /* Also lowers `next_start` to where the source's next function begins. */

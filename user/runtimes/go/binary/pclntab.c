@@ -79,16 +79,7 @@ bool go_table_function(struct go_table *table, uint32_t index, struct go_functio
 
 uint32_t go_table_index_from(struct go_table *table, uint64_t address)
 {
-    uint32_t low = 0;
-    uint32_t high = table->function_count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (entry_of(table, middle + 1) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return SEARCH_FIRST_NOT(i, 0, table->function_count, entry_of(table, i + 1) <= address);
 }
 
 bool go_table_function_at(struct go_table *table, uint64_t address, struct go_function *function)
