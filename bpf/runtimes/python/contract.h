@@ -9,6 +9,7 @@ struct python_layout {
     __u16 interpreter_threads;
     __u16 interpreter_gil; /* from 3.12, a pointer to it */
     __u16 thread_gil_bit;  /* from 3.13, the one that says that it holds the GIL; counted in bits */
+    __u8 thread_status;    /* from 3.12 */
     __u8 thread_next;
     __u8 thread_interpreter;
     __u8 thread_frame; /* in 3.11 and 3.12, the record that a call of the loop keeps on its stack */
@@ -31,6 +32,7 @@ struct python_layout {
 
 struct python_binary {
     __u64 runtime; /* the ELF address of _PyRuntime */
+    __u32 runtime_size;
     __u16 minor;
     __u16 is_free_threaded;
     struct python_layout layout;
@@ -52,6 +54,9 @@ enum python_gil {
 struct python_cursor {
     __u64 next_interpreter;
     __u64 next_thread;
+    /* A thread's states are suspended, but for that of the interpreter which it entered last. */
+    __u32 may_have_suspended;
+    __u32 wants_suspended;
     __u64 frame;
     __u64 loop_record;     /* in 3.11 the _PyCFrame of the run, and in 3.12 that of the first */
     __u64 may_be_unfilled; /* that record, since its loop has only just been called */

@@ -212,6 +212,8 @@ PORTABLE enum chain_outcome python_step_chain(struct chain *chain)
     if (chain->stage != PYTHON_IN_FRAMES)
         return python_search(chain);
     enum chain_outcome outcome = python_take_frame(chain);
+    if (outcome == CHAIN_WHOLE)
+        return python_leave_state(chain);
     if (outcome != CHAIN_BROKEN || !cursor->may_be_unfilled)
         return outcome;
     cursor->frame = python_skip_unfilled_record(chain);

@@ -11,6 +11,7 @@
 #define PYTHON_GIL_SIZE 208
 /* Within so many bytes of its start, the loop publishes its record and then fills it in. */
 #define PYTHON_LOOP_PROLOGUE 192
+#define PYTHON_WAS_ENTERED_LAST 8 /* bound_gilstate, in a state's status */
 #define FUTEX_COMMAND(operation) ((operation)&0x7f)
 #define FUTEX_WAKE_COMMAND 1
 
@@ -99,46 +100,83 @@ PORTABLE __u64 python_first_frame(struct chain *chain)
                : frame;
 }
 
-/* A thread has a state in each interpreter that it has entered. One with frames is the one. */
+/* The first is a part of the runtime, and no other is suspended for its sake. */
+PORTABLE int python_is_first_interpreter(const struct chain *chain, __u64 interpreter)
+{
+    const struct python_binary *python = python_of(chain);
+    return interpreter - chain->interpreter.bias - python->runtime < python->runtime_size;
+}
+
+/* A thread has a state in each interpreter that it has entered. Only those with frames count. */
 PORTABLE int python_try_thread(struct chain *chain, __u64 thread)
 {
     const struct python_layout *layout = &python_of(chain)->layout;
     struct python_cursor *cursor = &chain->cursor.python;
     chain_read(chain, thread, cursor->block, layout->thread_id + sizeof(__u64));
+    cursor->next_thread = python_field(cursor->block, layout->thread_next);
     if (chain->thread_pointer - python_field(cursor->block, layout->thread_id) >=
-            PYTHON_THREAD_ID_REACH ||
-        !(cursor->frame = python_first_frame(chain)))
+        PYTHON_THREAD_ID_REACH)
         return 0;
-    chain->hint = thread;
-    chain->summary.state = python_gil_of(chain, thread);
+    __u32 is_suspended =
+        layout->thread_status && !(cursor->block[layout->thread_status] & PYTHON_WAS_ENTERED_LAST);
+    cursor->may_have_suspended |= is_suspended;
+    if (is_suspended != cursor->wants_suspended || !(cursor->frame = python_first_frame(chain)))
+        return 0;
+    cursor->may_have_suspended =
+        layout->thread_status &&
+        !python_is_first_interpreter(chain,
+                                     python_field(cursor->block, layout->thread_interpreter));
+    if (!is_suspended) {
+        chain->hint = thread;
+        chain->summary.state = python_gil_of(chain, thread);
+    }
     chain->stage = PYTHON_IN_FRAMES;
     return 1;
+}
+
+/* The list has the newest interpreter first, which is the order in which they are left. */
+PORTABLE enum chain_outcome python_begin_search(struct chain *chain, __u32 wants_suspended)
+{
+    const struct python_binary *python = python_of(chain);
+    struct python_cursor *cursor = &chain->cursor.python;
+    chain->stage = PYTHON_SEARCHING;
+    cursor->wants_suspended = wants_suspended;
+    cursor->next_thread = 0;
+    cursor->next_interpreter = chain_word(chain, chain->interpreter.bias + python->runtime +
+                                                     python->layout.runtime_interpreters);
+    return CHAIN_GOES_ON;
+}
+
+/* After a state's outermost frame. Another interpreter's may have called it. */
+PORTABLE enum chain_outcome python_leave_state(struct chain *chain)
+{
+    struct python_cursor *cursor = &chain->cursor.python;
+    if (!cursor->may_have_suspended)
+        return CHAIN_WHOLE;
+    chain->stage = PYTHON_SEARCHING;
+    return cursor->wants_suspended ? CHAIN_GOES_ON : python_begin_search(chain, 1);
 }
 
 /* Tries the hint, and then one thread or interpreter at a step. */
 PORTABLE enum chain_outcome python_search(struct chain *chain)
 {
-    const struct python_binary *python = python_of(chain);
-    const struct python_layout *layout = &python->layout;
+    const struct python_layout *layout = &python_of(chain)->layout;
     struct python_cursor *cursor = &chain->cursor.python;
     int is_first = chain->stage == PYTHON_AT_START;
     __u64 thread = is_first ? chain->hint : cursor->next_thread;
     cursor->file = cursor->code_address = cursor->window_start = cursor->window_frame = 0;
+    if (is_first)
+        cursor->may_have_suspended = cursor->wants_suspended = 0;
     if (thread && python_try_thread(chain, thread))
         return CHAIN_GOES_ON;
-    if (is_first) {
-        chain->stage = PYTHON_SEARCHING;
-        cursor->next_thread = 0;
-        cursor->next_interpreter = chain_word(chain, chain->interpreter.bias + python->runtime +
-                                                         layout->runtime_interpreters);
-    } else if (thread) {
-        cursor->next_thread = python_field(cursor->block, layout->thread_next);
-    } else if (cursor->next_interpreter) {
-        __u64 interpreter = cursor->next_interpreter;
-        cursor->next_thread = chain_word(chain, interpreter + layout->interpreter_threads);
-        cursor->next_interpreter = chain_word(chain, interpreter + layout->interpreter_next);
-    } else {
-        return CHAIN_WHOLE;
-    }
+    if (is_first)
+        return python_begin_search(chain, 0);
+    if (thread)
+        return CHAIN_GOES_ON;
+    __u64 interpreter = cursor->next_interpreter;
+    if (!interpreter)
+        return cursor->wants_suspended ? CHAIN_WHOLE : python_leave_state(chain);
+    cursor->next_thread = chain_word(chain, interpreter + layout->interpreter_threads);
+    cursor->next_interpreter = chain_word(chain, interpreter + layout->interpreter_next);
     return CHAIN_GOES_ON;
 }

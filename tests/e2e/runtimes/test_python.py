@@ -3,16 +3,18 @@ import re
 
 import pytest
 
-from support.python import (SCENES, START, SYSTEM, check_callback, check_compress,
+from support.python import (SCENES, SOURCES, START, SYSTEM, check_callback, check_compress,
                             check_lines, check_sleeper, check_split, command, has_in_order,
                             is_one_of, python, python_frames, python_names, releases, under)
 from support.recording import record, record_waiting, recording, waiting
-from support.stacks import check_too_deep, has, incomplete, is_whole
+from support.stacks import both, check_too_deep, has, incomplete, is_whole
 from support.tools import compile_workload, run
 
 NAMES_ONLY = ("--symbols", "names")
 UNREAD = "[function could not be read]"
 RELEASES = releases("3.9", SYSTEM, "3.15", "3.15+jit")
+FROM_3_12 = [name for name in releases("3.15")
+             if name not in (SYSTEM, "3.9", "3.10", "3.11") and "+" not in name]
 
 
 def play(folder, release, milliseconds, *scenes, options=NAMES_ONLY, flags=(), **settings):
@@ -153,9 +155,21 @@ def test_forked_workers(tmp_path):
     profile.assert_share(0.99, is_whole)
 
 
-@pytest.mark.parametrize("release", [name for name in releases("3.15")
-                                     if name not in (SYSTEM, "3.9", "3.10", "3.11")
-                                     and "+" not in name])
+@pytest.mark.parametrize("release", FROM_3_12)
+def test_a_second_interpreter_stands_above_the_first(release, tmp_path):
+    profile = record(tmp_path, *NAMES_ONLY, "--", python(release), SOURCES / "interpreters.py",
+                     rate=2999, samples=1)
+    inside = ("outer", "<module>", "inner", "inner.<locals>.<lambda>")
+    threads = {"python": ("<module>",),
+               "guest": ("Thread._bootstrap", "Thread._bootstrap_inner", "Thread.run")}
+    for thread, start in threads.items():
+        profile.assert_stacks(
+            lambda sample: python_names(sample) in ((*start, *inside[:3]), (*start, *inside)),
+            among=both(lambda sample: sample.labels["thread"] == thread, has("inner")),
+            samples=200)
+
+
+@pytest.mark.parametrize("release", FROM_3_12)
 def test_the_trampolines_of_x_perf(release, tmp_path):
     profile = play(tmp_path, release, 100, "callback", flags=("-X", "perf"))
     for pid in {sample.labels["pid"] for sample in profile.samples}:

@@ -43,13 +43,14 @@ static const struct python_layout layouts[NEWEST + 1] = {
             .unicode_header = 72},
     [12] = {FROM_3_12, .runtime_interpreters = 40, .interpreter_threads = 72,
             .interpreter_gil = 384, .thread_next = 8, .thread_interpreter = 16, .thread_frame = 56,
-            .thread_id = 136, .frame_owner = 70, .frame_size = 72, .code_size = 192},
-    [13] = {FROM_3_12, .thread_gil_bit = 32 * 8 + 5, .frame_owner = 70, .frame_size = 72,
-            .code_size = 200},
-    [14] = {FROM_3_12, .thread_gil_bit = 36 * 8, .frame_owner = 74, .frame_size = 80,
-            .code_size = 208},
-    [15] = {FROM_3_12, .thread_gil_bit = 36 * 8, .frame_owner = 74, .frame_size = 80,
-            .code_size = 208},
+            .thread_status = 24, .thread_id = 136, .frame_owner = 70, .frame_size = 72,
+            .code_size = 192},
+    [13] = {FROM_3_12, .thread_status = 32, .thread_gil_bit = 32 * 8 + 5, .frame_owner = 70,
+            .frame_size = 72, .code_size = 200},
+    [14] = {FROM_3_12, .thread_status = 32, .thread_gil_bit = 36 * 8, .frame_owner = 74,
+            .frame_size = 80, .code_size = 208},
+    [15] = {FROM_3_12, .thread_status = 32, .thread_gil_bit = 36 * 8, .frame_owner = 74,
+            .frame_size = 80, .code_size = 208},
 };
 
 /* Where the table at the start of _PyRuntime has the offsets that a patch release may change. */
@@ -127,6 +128,7 @@ static const char *find_layout(const struct binary *binary, uint32_t version,
     if (python->minor < FIRST_SELF_DESCRIBED && exports(binary, "_Py_ForgetReference"))
         return " (Py_TRACE_REFS)";
     python->runtime = runtime.start;
+    python->runtime_size = runtime.end - runtime.start;
     python->layout = layouts[python->minor];
     python->layout.object_header = 16;
     if (python->minor >= FIRST_SELF_DESCRIBED && !read_own_description(binary, python))
