@@ -2,6 +2,7 @@
 import copy
 import functools
 import os
+import re
 import signal
 
 import pytest
@@ -11,7 +12,8 @@ from support.bpf_maps import kept_empty
 from support.java import (NEWEST, OLDEST, build_scenes, is_true, java_command, java_of,
                           method_names, methods, record_scenes, source_line)
 from support.recording import record, record_enough, record_until_done, recording, waiting
-from support.tools import WORKLOADS, compile_workload
+from support.stacks import has
+from support.tools import WORKLOADS, compile_workload, run
 
 RELEASES = [int(word) for word in os.environ.get("BPFPROF_TEST_JDKS", f"{OLDEST} {NEWEST}").split()]
 MILLISECONDS = 250
@@ -76,6 +78,24 @@ def test_a_virtual_thread_is_whole_whatever_the_rule_cache_drops(tmp_path, class
     profile = record_enough(once, 1)
     java_scenes.check_virtual(profile)
     profile.assert_stacks(is_true, java_scenes.in_method("Virtual$Task.run"), java_scenes.WHOLE)
+
+
+def test_adapters_from_an_aot_cache_are_known_as_adapters(tmp_path, classes):
+    java, jar, cache = java_of(NEWEST), tmp_path / "scenes.jar", tmp_path / "scenes.aot"
+    run("jar", "--create", "--file", jar, "-C", classes, ".")
+
+    def command(option, milliseconds):
+        return java_command(java, classes, "-cp", jar, option, "Scenes", milliseconds, "Mixed")
+
+    def once():
+        with waiting(*command(f"-XX:AOTCache={cache}", 2 * MILLISECONDS)) as jvm:
+            return record_until_done(tmp_path, jvm, rate=3999)
+
+    run(*command(f"-XX:AOTCacheOutput={cache}", 1), input="\n\n")
+    profile = record_enough(once, 1)
+    profile.assert_stacks(is_true, has("I2C/C2I adapters"), java_scenes.WHOLE, 20)
+    assert not any(re.fullmatch("[DFIJL]+", name) for sample in profile.samples
+                   for name in sample.names)
 
 
 def test_a_virtual_thread_that_waits_in_a_monitor_has_each_frame_once(tmp_path, classes):

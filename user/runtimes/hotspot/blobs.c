@@ -6,6 +6,7 @@
 #include "runtimes/hotspot/walker.h"
 
 enum {
+    ADAPTER_KIND = 3,
     MOST_HOPS = 4096,
     MOST_INLINED = 128,
     MOST_SKIPPED_PLACES = 16,
@@ -35,6 +36,10 @@ bool jvm_find_blob(const struct jvm *jvm, uint64_t address, struct hotspot_blob 
 
 const char *jvm_stub_name(struct jvm *jvm, const struct hotspot_blob *blob)
 {
+    /* One that was loaded from an AOT cache is named by its arguments' types, as in "LI". */
+    const struct vm_entry *kind = vm_structs_find(&jvm->structs, "CodeBlob::_kind");
+    if (kind && target_memory_number(jvm->memory, blob->start + kind->value, 1) == ADAPTER_KIND)
+        return "I2C/C2I adapters";
     uint64_t name = target_memory_pointer(jvm->memory, blob->block + jvm->vm.blob.name.offset);
     return target_memory_text(jvm->memory, name, jvm->stub_name, sizeof(jvm->stub_name))
                ? jvm->stub_name
