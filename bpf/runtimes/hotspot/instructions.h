@@ -171,7 +171,11 @@ HOTSPOT_SHARED int hotspot_is_entering_interpreter(__u64 code)
 /* An adapter ends with moves to and from the stack, mov x20, sp, and those two. */
 HOTSPOT_SHARED int hotspot_is_moving_arguments(__u64 code)
 {
-    return (code & 0x3b0003e0) == 0x390003e0 || (__u32)code == 0x910003f4 ||
+    /* Two arguments may go in one stp. Registers that are only being saved are in their order. */
+    __u64 first = code & 31;
+    __u64 second = code >> 10 & 31;
+    int is_pair = (code & 0xffc003e0) == 0xa90003e0 && second != first + 1 && second != 31;
+    return (code & 0x3b0003e0) == 0x390003e0 || is_pair || (__u32)code == 0x910003f4 ||
            hotspot_is_entering_interpreter(code);
 }
 

@@ -14,6 +14,7 @@
 
 #define HOTSPOT_FREE_SEGMENT 0xff
 #define HOTSPOT_LARGEST_FRAME (1 << 20)
+#define HOTSPOT_CALL_SIZE (CALL_PUSHES ? 5 : 4)
 #define HOTSPOT_IDENTITY_MASK ((1U << CACHE_TAG_SHIFT) - 1)
 #define HOTSPOT_IDENTITY_HAS_HASH 1
 
@@ -81,6 +82,9 @@ HOTSPOT_SHARED int hotspot_decode_blob(const struct hotspot_blob_layout *layout,
     blob->call_stubs = hotspot_place(header, layout->call_stubs, blob->start);
     blob->handlers = hotspot_place(header, layout->handlers, blob->start);
     blob->deoptimizer = hotspot_place(header, layout->deoptimizer, blob->start);
+    /* From JDK 26, C2 gives none for exceptions, and the deoptimizer is entered after its call. */
+    if (blob->handlers > blob->end)
+        blob->handlers = blob->deoptimizer - HOTSPOT_CALL_SIZE;
     blob->handle_deoptimizer = hotspot_place(header, layout->handle_deoptimizer, blob->start);
     blob->original_pc = hotspot_field(header, layout->original_pc);
     return 1;

@@ -139,11 +139,22 @@ static struct named_thread *find_thread(struct generated_names *names, pid_t id)
     return entry->pointer;
 }
 
+/* From JDK 26, a long name loses its middle instead of its end. */
+static bool is_shortened(const char *name, const char *kernel_name)
+{
+    char shortened[TASK_NAME_SIZE];
+    size_t length = strlen(name);
+    if (length < TASK_NAME_SIZE)
+        return false;
+    snprintf(shortened, sizeof(shortened), "%.7s..%.6s", name, name + length - 6);
+    return strncmp(shortened, kernel_name, TASK_NAME_SIZE) == 0;
+}
+
 /* The kernel's name is of the sample's moment, unless the thread has only inherited it. */
 static bool fits(const char *name, const struct sample_record *record)
 {
     const char *kernel_name = (const char *)record->thread_name;
-    return strncmp(name, kernel_name, TASK_NAME_SIZE - 1) == 0 ||
+    return strncmp(name, kernel_name, TASK_NAME_SIZE - 1) == 0 || is_shortened(name, kernel_name) ||
            strncmp((const char *)record->process_name, kernel_name, TASK_NAME_SIZE - 1) == 0;
 }
 

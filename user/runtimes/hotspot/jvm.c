@@ -9,7 +9,7 @@
 
 enum {
     OLDEST_RELEASE = 8,
-    NEWEST_RELEASE = 25,
+    NEWEST_RELEASE = 27,
     MOST_CODELETS = 1024,
 };
 
@@ -63,10 +63,14 @@ static void find_blob_layout(struct jvm *jvm)
     blob->handlers = blob_field(jvm, "nmethod::_exception_offset");
     blob->deoptimizer = blob_field(jvm, "CompiledMethod::_deopt_handler_begin "
                                         "nmethod::_deopt_handler_offset "
+                                        "nmethod::_deopt_handler_entry_offset "
                                         "nmethod::_deoptimize_offset");
-    blob->handle_deoptimizer = blob_field(jvm, "CompiledMethod::_deopt_mh_handler_begin "
-                                               "nmethod::_deopt_mh_handler_offset "
-                                               "nmethod::_deoptimize_mh_offset");
+    /* Until JDK 26, a call of a method handle had one of its own. */
+    blob->handle_deoptimizer = jvm->release >= 26
+                                   ? blob->deoptimizer
+                                   : blob_field(jvm, "CompiledMethod::_deopt_mh_handler_begin "
+                                                     "nmethod::_deopt_mh_handler_offset "
+                                                     "nmethod::_deoptimize_mh_offset");
     blob->original_pc = blob_field(jvm, "nmethod::_orig_pc_offset");
 }
 

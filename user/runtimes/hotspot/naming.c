@@ -1,5 +1,6 @@
 #include "runtimes/hotspot/naming.h"
 
+#include "base/text.h"
 #include "runtimes/hotspot/blobs.h"
 #include "runtimes/hotspot/code_paths.h"
 #include "runtimes/hotspot/methods.h"
@@ -32,6 +33,17 @@ static enum stack_end name_interpreted(struct jvm *jvm, const struct generated_f
     return STACK_GOES_ON;
 }
 
+/* JDK 26 says "Stub Generator dsin_stub" for "dsin", and 27 "dsin_stub (stub gen)". */
+static const char *undecorate(char *name)
+{
+    static const char prefix[] = "Stub Generator ";
+    bool has_prefix = starts_with(name, prefix);
+    char *suffix = has_prefix ? strrchr(name, '_') : strstr(name, "_stub (stub gen)");
+    if (suffix && starts_with(suffix, "_stub"))
+        *suffix = '\0';
+    return has_prefix ? name + strlen(prefix) : name;
+}
+
 /* One blob holds many of the JVM's routines, such as jbyte_arraycopy. Gives NULL for none. */
 static const char *find_routine(struct jvm *jvm, uint64_t pc)
 {
@@ -45,7 +57,7 @@ static const char *find_routine(struct jvm *jvm, uint64_t pc)
          i++)
         if (bounds[0] <= pc && pc < bounds[1] &&
             target_memory_text(jvm->memory, entry.name, jvm->stub_name, sizeof(jvm->stub_name)))
-            return jvm->stub_name;
+            return undecorate(jvm->stub_name);
     return NULL;
 }
 
