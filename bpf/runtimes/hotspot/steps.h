@@ -8,6 +8,8 @@
 #define HOTSPOT_LAST_SP_SLOT 16 /* 0 unless the method is calling another */
 #define HOTSPOT_METHOD_SLOT 24
 
+#define HOTSPOT_ARM64_THROWER_REGISTER 3
+
 /* Arguments and locals lie between a method's frame and its caller's. */
 #define HOTSPOT_MOST_LOCALS_SIZE (65536 * 8)
 
@@ -208,8 +210,9 @@ HOTSPOT_SHARED int hotspot_step_adapter(struct hotspot_walker *walker)
 HOTSPOT_SHARED int hotspot_step_popped(struct hotspot_walker *walker)
 {
     __u64 sp = walker->at->registers[REGISTER_SP];
-    return CALL_PUSHES && hotspot_return_to(walker, hotspot_stack(walker, sp - CALL_PUSHES), sp,
-                                            hotspot_register(walker->at, REGISTER_FP));
+    __u64 caller = CALL_PUSHES ? hotspot_stack(walker, sp - CALL_PUSHES)
+                               : hotspot_register(walker->at, HOTSPOT_ARM64_THROWER_REGISTER);
+    return hotspot_return_to(walker, caller, sp, hotspot_register(walker->at, REGISTER_FP));
 }
 
 HOTSPOT_SHARED struct rule hotspot_frame_rule(enum hotspot_progress progress, __u64 frame_size)

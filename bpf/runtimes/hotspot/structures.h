@@ -133,7 +133,7 @@ HOTSPOT_SHARED __u64 hotspot_rule_key_at(const struct hotspot_blob *blob,
 #define HOTSPOT_WHOLE_BLOB 0
 /* The adapters between interpreted and compiled calls move the return address about. */
 #define HOTSPOT_RULE_ADAPTER FIRST_RULE_OF(RUNTIME_hotspot)
-/* On an exception's way to its handler, the return address lies just under the stack pointer. */
+/* On an exception's way to its handler, the return address is under the stack, or in a register. */
 #define HOTSPOT_RULE_POPPED (HOTSPOT_RULE_ADAPTER + 1)
 
 /* A reference of generational ZGC's. On x86-64, the address starts above the one bit of four. */

@@ -44,13 +44,8 @@ static void add_jump(struct exit_rules *found, struct rule rule)
 
 static void note_jump(struct search *search, struct emulation end)
 {
-#ifndef MACHINE_X86_64
-    /* The return address goes from the frame into some other register than the link. */
-    if (search->pops && symbolic_equal(end.sp, (struct symbolic){BASE_SP, .offset = 16}) &&
-        end.link.base == BASE_UNKNOWN)
-        return add_jump(&search->found, hotspot_frame_rule(HOTSPOT_FRAME_PUSHED, 0));
-#endif
-    if (CALL_PUSHES && search->pops && symbolic_equal(end.sp, (struct symbolic){.base = BASE_SP}))
+    bool is_popped = search->pops && symbolic_equal(end.sp, (struct symbolic){.base = BASE_SP});
+    if (CALL_PUSHES && is_popped)
         return add_jump(&search->found, (struct rule){.kind = HOTSPOT_RULE_POPPED});
     for (int popped = search->pops ? CALL_PUSHES : 0; popped <= CALL_PUSHES; popped += 8) {
         struct rule rule;
@@ -59,6 +54,12 @@ static void note_jump(struct search *search, struct emulation end)
         if (infer_rule_at_return(&before, &rule))
             add_jump(&search->found, rule);
     }
+    /* On arm64, the return address goes from the frame into some other register than the link. */
+    if (!CALL_PUSHES && search->pops &&
+        symbolic_equal(end.sp, (struct symbolic){BASE_SP, .offset = 16}))
+        add_jump(&search->found, hotspot_frame_rule(HOTSPOT_FRAME_PUSHED, 0));
+    if (is_popped)
+        add_jump(&search->found, (struct rule){.kind = HOTSPOT_RULE_POPPED});
 }
 
 static void follow_path(struct search *search, struct emulation emulation)
