@@ -116,8 +116,8 @@ HOTSPOT_SHARED enum hotspot_exit hotspot_exit_progress(__u64 code, int returns_t
 
 #define HOTSPOT_RETURN 0xd65f03c0
 #define HOTSPOT_JUMP_TO_X8 0xd61f0100
-#define HOTSPOT_PUSH_PAIR 0xa9bf7bfd /* stp x29, x30, [sp, #-16]! */
-#define HOTSPOT_POP_PAIR 0xa8c17bfd  /* ldp x29, x30, [sp], #16 */
+#define HOTSPOT_PUSH_PAIR 0xa9bf7bfd     /* stp x29, x30, [sp, #-16]! */
+#define HOTSPOT_POP_PAIR 0xa8c17bfd      /* ldp x29, x30, [sp], #16 */
 
 HOTSPOT_SHARED enum hotspot_progress hotspot_prologue_progress(const struct hotspot_code *code)
 {
@@ -178,6 +178,13 @@ HOTSPOT_SHARED int hotspot_is_moving_arguments(__u64 code)
     return (code & 0x3b0003e0) == 0x390003e0 || is_pair || (__u32)code == 0x910003f4 ||
            hotspot_is_entering_interpreter(code);
 }
+
+/* Around the barrier at an adapter's entry, and around a frame that the collector's part makes. */
+#define HOTSPOT_BARRIER_START 0xa9bf7fea /* stp x10, xzr, [sp, #-16]! */
+#define HOTSPOT_BARRIER_END 0xa8c17fea
+#define HOTSPOT_BARRIER_PUSH 0xa9bf7bfd /* stp x29, x30, [sp, #-16]! */
+#define HOTSPOT_BARRIER_POP 0xa8c17bfd
+#define HOTSPOT_BARRIER_REACH 8 /* of its usual path from either end, in instructions */
 
 /* JDK 25 clears a flag of the thread's on the way out: strb wzr, [x28, #n]. */
 #define HOTSPOT_FLAG_STORE_SIZE 4

@@ -181,12 +181,35 @@ HOTSPOT_SHARED int hotspot_step_interpreted(struct hotspot_walker *walker,
     return hotspot_return_to(walker, caller, sender_sp, hotspot_stack(walker, fp));
 }
 
+#ifdef MACHINE_ARM64
+/* How many bytes the barrier at an adapter's entry has pushed, or 0 outside it. */
+HOTSPOT_SHARED __u64 hotspot_barrier_depth(struct hotspot_walker *walker)
+{
+    __u64 pushed = 16;
+    __u64 to_pop = 16;
+    for (__u64 distance = 0; distance < 4ULL * HOTSPOT_BARRIER_REACH; distance += 4) {
+        __u64 before = hotspot_read(walker, walker->at->address - distance - 4, 4);
+        __u64 after = hotspot_read(walker, walker->at->address + distance, 4);
+        if (before == HOTSPOT_BARRIER_END || after == HOTSPOT_BARRIER_START)
+            break;
+        if (before == HOTSPOT_BARRIER_START)
+            return pushed;
+        if (after == HOTSPOT_BARRIER_END)
+            return to_pop;
+        pushed = before == HOTSPOT_BARRIER_PUSH ? 32 : pushed;
+        to_pop = after == HOTSPOT_BARRIER_POP ? 32 : to_pop;
+    }
+    return 0;
+}
+#endif
+
 HOTSPOT_SHARED int hotspot_step_adapter(struct hotspot_walker *walker)
 {
     struct walk_position *at = walker->at;
     __u64 caller = hotspot_loose_return_address(walker);
     __u64 sp = at->registers[REGISTER_SP];
     __u64 sender_sp = hotspot_register(at, walker->vm->sender_sp_register);
+    __u64 fp = hotspot_register(at, REGISTER_FP);
 #ifdef MACHINE_X86_64
     __u64 held = hotspot_register(at, HOTSPOT_ENTRY_RETURN_REGISTER);
     /* Room that has just been made for the arguments may still have an old return address. */
@@ -201,10 +224,13 @@ HOTSPOT_SHARED int hotspot_step_adapter(struct hotspot_walker *walker)
 #else
     /* Until room has been made for the arguments, the register may be from an earlier call. */
     if (!hotspot_is_moving_arguments(hotspot_read(walker, at->address, 8)) &&
-        !hotspot_is_entering_interpreter(hotspot_read(walker, at->address - 4, 8)))
-        sender_sp = sp;
+        !hotspot_is_entering_interpreter(hotspot_read(walker, at->address - 4, 8))) {
+        __u64 depth = hotspot_barrier_depth(walker);
+        sender_sp = sp + depth;
+        fp = depth == 32 ? hotspot_stack(walker, sp) : fp;
+    }
 #endif
-    return hotspot_return_to(walker, caller, sender_sp, hotspot_register(at, REGISTER_FP));
+    return hotspot_return_to(walker, caller, sender_sp, fp);
 }
 
 HOTSPOT_SHARED int hotspot_step_popped(struct hotspot_walker *walker)
