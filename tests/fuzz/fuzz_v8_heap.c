@@ -46,7 +46,8 @@ static struct v8_engine *make_engine(struct target_memory *memory, uint8_t choic
     memset(&engine->bytecode_sizes, 2, sizeof(engine->bytecode_sizes));
     engine->vm.builtins = HEAP;
     engine->vm.builtins_size = 64;
-    vector_push(&engine->builtins, {0, 64, 0, choice / 4 % (V8_DEOPTIMIZES + 1), "Builtin"});
+    vector_push(&engine->builtins,
+                {0, 64, 0, choice / 4 % (V8_DEOPTIMIZES + 1), .name = "Builtin"});
     return engine;
 }
 

@@ -179,11 +179,9 @@ HOTSPOT_SHARED int hotspot_is_moving_arguments(__u64 code)
            hotspot_is_entering_interpreter(code);
 }
 
-/* Around the barrier at an adapter's entry, and around a frame that the collector's part makes. */
+/* Around the barrier at an adapter's entry. The collector's part of it may push a pair too. */
 #define HOTSPOT_BARRIER_START 0xa9bf7fea /* stp x10, xzr, [sp, #-16]! */
 #define HOTSPOT_BARRIER_END 0xa8c17fea
-#define HOTSPOT_BARRIER_PUSH 0xa9bf7bfd /* stp x29, x30, [sp, #-16]! */
-#define HOTSPOT_BARRIER_POP 0xa8c17bfd
 #define HOTSPOT_BARRIER_REACH 8 /* of its usual path from either end, in instructions */
 
 /* JDK 25 clears a flag of the thread's on the way out: strb wzr, [x28, #n]. */

@@ -8,7 +8,7 @@
 #define HOTSPOT_LAST_SP_SLOT 16 /* 0 unless the method is calling another */
 #define HOTSPOT_METHOD_SLOT 24
 
-#define HOTSPOT_ARM64_THROWER_REGISTER 3
+#define HOTSPOT_ARM64_THROWER_REGISTER 3 /* where an exception came from */
 
 /* Arguments and locals lie between a method's frame and its caller's. */
 #define HOTSPOT_MOST_LOCALS_SIZE (65536 * 8)
@@ -196,8 +196,8 @@ HOTSPOT_SHARED __u64 hotspot_barrier_depth(struct hotspot_walker *walker)
             return pushed;
         if (after == HOTSPOT_BARRIER_END)
             return to_pop;
-        pushed = before == HOTSPOT_BARRIER_PUSH ? 32 : pushed;
-        to_pop = after == HOTSPOT_BARRIER_POP ? 32 : to_pop;
+        pushed = before == HOTSPOT_PUSH_PAIR ? 32 : pushed;
+        to_pop = after == HOTSPOT_POP_PAIR ? 32 : to_pop;
     }
     return 0;
 }

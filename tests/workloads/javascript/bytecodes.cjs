@@ -2,6 +2,7 @@
 // works, and prints another.
 // usage: node --allow-natives-syntax --no-sparkplug bytecodes.cjs
 'use strict';
+const vm = require('vm');
 
 const NUMBERS = [1, 2, 3, 4, 5, 6, 7, 8];
 const STORED = new Int32Array(128);
@@ -30,7 +31,7 @@ function interpreted(count) {
     return sum;
 }
 
-new Function('target', '%NeverOptimizeFunction(target)')(interpreted);
+vm.runInThisContext('target => %NeverOptimizeFunction(target)')(interpreted);
 console.log();
 process.stdin.once('data', () => {
     while (process.cpuUsage().user < 8e5) interpreted(10000);

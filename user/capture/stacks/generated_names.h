@@ -7,8 +7,8 @@
 /* All zeroes is an empty one. It outlives a recording, since the code may not. */
 struct generated_names {
     struct interner strings;
-    /* Arrays of recorded_call. The first has the mapping's name, and what its naming asked of the
-     * next frame. */
+    /* Arrays of recorded_call. The first has the mapping's name, and for lines a naming's two
+     * flags. */
     struct interner calls;
     struct table frames; /* by a hash of the frame */
     struct table threads;
