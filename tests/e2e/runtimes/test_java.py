@@ -113,7 +113,7 @@ def test_a_routine_that_the_interpreter_calls_has_its_own_line_or_none(classes, 
 
     def is_called_by(method):
         return lambda sample: method in sample.names[1:] and any(
-            "fmod" in name.lower() for name in sample.names)
+            re.search("[Ff]mod|drem", name) for name in sample.names)
 
     profile = record_enough(once, 1)
     profile.assert_stacks(lambda sample: "the only remainder" in source_line(methods(sample)[-1]),
