@@ -27,7 +27,11 @@ def program(request, tmp_path_factory):
 
 
 def test_waits(program, tmp_path):
-    profile = record(tmp_path, "--mode", "off-cpu", "--", program, samples=3)
+    # Each place waits once, and under load the kernel's tracepoint misses one return in hundreds.
+    for _ in range(3):
+        profile = record(tmp_path, "--mode", "off-cpu", "--", program, samples=3)
+        if profile.stats["unplaced_seconds"] < 0.5:
+            break
     places = {(site["name"].removeprefix("own_places::"), site["wait"]): site
               for site in wait_sites(profile)}
     assert {("holds", "sleep"), ("contends", "lock"), ("receives", "lock")} <= set(places)
