@@ -75,11 +75,15 @@ func rest(turn int) {
 	}
 }
 
-func shuffle() {
+func scatterWaiters() []chan int {
 	slots := make([]chan int, 20000)
 	for i := 0; i < 200; i++ {
 		slots[i] = waiter()
 	}
+	return slots
+}
+
+func shuffle(slots []chan int) {
 	random := rand.New(rand.NewSource(1))
 	for turn := 0; ; turn++ {
 		i, j := random.Intn(len(slots)), random.Intn(len(slots))
@@ -138,7 +142,7 @@ func healthyScene(int) func() {
 			time.Sleep(100 * time.Millisecond)
 		}
 	}()
-	go shuffle()
+	go shuffle(scatterWaiters())
 	passAround()
 	go serve()
 	return runtime.GC
