@@ -251,11 +251,11 @@ static enum native_role role_of(const struct code *code, uint64_t address)
     return is_in_loop(binary, address - code->bias) ? NATIVE_IN_LOOP : NATIVE_IN_INTERPRETER;
 }
 
-static bool may_call_jit(const struct code *code, uint64_t address)
+static bool may_call_jit(const struct code *code, uint64_t address, enum native_role role)
 {
     const struct interpreter_binary *binary = &code->file->layout.runtimes.interpreter;
     return binary->jit_callers.end || is_in_range(&binary->jit_entry, address - code->bias) ||
-           (binary->jit_entry.end && is_in_loop(binary, address - code->bias));
+           (binary->jit_entry.end && role == NATIVE_IN_LOOP);
 }
 
 /* The frames of a loop that only goes on with another's belong to that other. */
@@ -285,7 +285,7 @@ void interpreted_stacks_note_native(struct interpreted_stacks *stacks, const str
     if (stacks->interpreter && stacks->interpreter != interpreter)
         role = NATIVE_ELSEWHERE;
     vector_push(&stacks->native, {stacks->writer->frames.items[stacks->native.count], role, sp,
-                                  role && may_call_jit(code, address)});
+                                  role && may_call_jit(code, address, role)});
 }
 
 /* To a position that has no line: a JIT's code saves its place only when it calls a function. */
